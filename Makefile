@@ -1,0 +1,73 @@
+# Every target installs what it needs, and no more, under .deps/.
+# The machine needs only make and one of micromamba, mamba or conda.
+
+DUCKDB_VERSION := 2.0.0
+BUILD ?= build
+DEPS := $(CURDIR)/.deps
+CONDA := $(firstword $(foreach name,micromamba mamba conda,$(shell command -v $(name))))
+CPP_FILES = $(shell find src tests bench -name node_modules -prune -o \( -name '*.cc' -o -name '*.h' \) -print)
+
+SHELL := bash
+.SHELLFLAGS := -euo pipefail -c
+export PATH := $(DEPS)/build/bin:$(PATH)
+export CCACHE_DIR ?= $(DEPS)/ccache
+export CCACHE_BASEDIR := $(CURDIR)
+export CCACHE_NOHASHDIR := true
+export PARALLAX_BINARY := $(abspath $(BUILD))/bin/parallax
+# Cloud SDKs otherwise probe the virtual machine's metadata address.
+export COSMOS_DISABLE_IMDS_ACCESS := true
+export AWS_EC2_METADATA_DISABLED := true
+
+.PHONY: build configure demo test test-full test-slow lint format bench clean
+
+build: configure
+	cmake --build $(BUILD) --target $(or $(TARGET),parallax)
+
+configure: $(BUILD)/build.ninja
+
+demo: build
+	python examples/live_telemetry.py
+
+test: configure $(DEPS)/test.pip tests/node_modules
+	cmake --build $(BUILD) --target parallax unit_tests
+	ctest --test-dir $(BUILD) --output-on-failure --parallel 2
+	$(DEPS)/test-python/bin/pytest tests -m 'not slow'
+	npm --prefix tests test
+
+test-slow: build $(DEPS)/test.pip tests/node_modules
+	$(DEPS)/test-python/bin/pytest tests -m slow
+
+test-full: test test-slow
+
+bench: configure $(DEPS)/peers.conda $(DEPS)/bench.pip
+	cmake --build $(BUILD) --target parallax bench_tools
+	PATH=$$PATH:$(DEPS)/peers/bin $(DEPS)/bench-python/bin/python -m bench $(ARGS)
+
+clean:
+	rm -rf $(BUILD)
+
+$(BUILD)/build.ninja: $(DEPS)/build.conda $(DEPS)/duckdb-$(DUCKDB_VERSION)
+	cmake -S . -B $(BUILD) -G Ninja -DCMAKE_BUILD_TYPE=Release -DCMAKE_CXX_COMPILER=g++ \
+	  -DCMAKE_CXX_COMPILER_LAUNCHER=ccache -DCMAKE_PREFIX_PATH=$(DEPS)/build \
+	  -DDUCKDB_ROOT=$(DEPS)/duckdb-$(DUCKDB_VERSION) -DDUCKDB_VERSION=$(DUCKDB_VERSION) $(CMAKE_FLAGS)
+	touch $@
+
+.PRECIOUS: $(DEPS)/%.conda
+$(DEPS)/%.conda: env/%.yml
+	$(if $(CONDA),,$(error Install micromamba, mamba or conda and put it on the PATH))
+	rm -rf $(DEPS)/$*
+	$(CONDA) env create --yes --quiet --prefix $(DEPS)/$* --file $<
+	touch $@
+
+$(DEPS)/%.pip: env/%-python.txt $(DEPS)/build.conda
+	python -m venv --clear $(DEPS)/$*-python
+	$(DEPS)/$*-python/bin/pip install --quiet --requirement $<
+	touch $@
+
+$(DEPS)/duckdb-$(DUCKDB_VERSION): | $(DEPS)/build.conda
+	env/duckdb.sh $(DUCKDB_VERSION) $@.partial
+	mv $@.partial $@
+
+tests/node_modules: tests/package-lock.json | $(DEPS)/build.conda
+	npm --prefix tests ci --silent
+	touch $@

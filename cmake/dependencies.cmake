@@ -1,0 +1,28 @@
+# Finds the prebuilt libraries that the Makefile installs.
+find_package(Threads REQUIRED)
+find_package(Arrow CONFIG REQUIRED)
+find_package(Parquet CONFIG REQUIRED)
+find_package(CLI11 CONFIG REQUIRED)
+find_package(GTest CONFIG REQUIRED)
+find_package(OpenSSL REQUIRED)
+find_package(mimalloc CONFIG REQUIRED)
+find_package(roaring CONFIG REQUIRED)
+find_package(simdjson CONFIG REQUIRED)
+find_package(spdlog CONFIG REQUIRED)
+find_library(UTF8PROC_LIBRARY utf8proc REQUIRED)
+
+find_path(BOOST_HEADERS boost/beast.hpp REQUIRED)
+add_library(boost INTERFACE IMPORTED)
+target_include_directories(boost INTERFACE ${BOOST_HEADERS})
+
+# RocksDB's own CMake package asks for the headers of every compression library.
+find_library(ROCKSDB_LIBRARY rocksdb REQUIRED)
+find_path(ROCKSDB_HEADERS rocksdb/db.h REQUIRED)
+add_library(rocksdb SHARED IMPORTED)
+set_target_properties(rocksdb PROPERTIES IMPORTED_LOCATION ${ROCKSDB_LIBRARY})
+target_include_directories(rocksdb INTERFACE ${ROCKSDB_HEADERS})
+
+add_library(duckdb SHARED IMPORTED)
+set_target_properties(duckdb PROPERTIES IMPORTED_LOCATION ${DUCKDB_ROOT}/lib/libduckdb.so)
+target_include_directories(duckdb INTERFACE ${DUCKDB_ROOT}/include)
+target_compile_definitions(duckdb INTERFACE PARALLAX_DUCKDB_VERSION="v${DUCKDB_VERSION}")

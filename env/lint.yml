@@ -1,0 +1,5 @@
+# Formatters and linters for C++. Those for Python and JavaScript come from their own registries.
+channels: [conda-forge, nodefaults]
+dependencies:
+  - clang-format=22
+  - clang-tools=22

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "base/result.h"
+#include "lake/lake.h"
+#include "store/store.h"
+
+namespace parallax::engine {
+class Engine;
+}
+
+namespace parallax::api::admin {
+
+// POST /api/sql. Takes {database, query}; gives {columns: [{name, type}], rows: [[...]]}.
+// Blocks until the query has finished.
+[[nodiscard]] Result<std::string> RunSql(const store::Store& store, lake::Lake& lake,
+                                         engine::Engine& engine, std::string_view request_body);
+
+}  // namespace parallax::api::admin

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+
+namespace parallax {
+
+// Fit for keys.
+std::string RandomBytes(std::size_t count);
+
+// A version 4 UUID. Unique but not secret: it comes from a fast generator seeded per thread.
+std::string RandomUuid();
+
+// Fastest when a thread signs with the same key as it did last time.
+std::string HmacSha256(std::string_view key, std::string_view message);
+
+// Takes the same time wherever the first difference is.
+bool SecretsEqual(std::string_view a, std::string_view b);
+
+}  // namespace parallax

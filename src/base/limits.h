@@ -1,0 +1,25 @@
+#pragma once
+
+#include <cstddef>
+
+// The limits that users can meet. docs/limits.md explains each.
+namespace parallax::limits {
+
+inline constexpr std::size_t kKibibyte = 1024;
+inline constexpr std::size_t kMebibyte = 1024 * kKibibyte;
+
+inline constexpr std::size_t kDocumentBytes = 2 * kMebibyte;
+inline constexpr std::size_t kDocumentDepth = 128;  // Levels below the document itself.
+inline constexpr std::size_t kIdBytes = 1023;
+inline constexpr std::size_t kNameCharacters = 255;
+inline constexpr std::size_t kPartitionKeyBytes = 2048;
+inline constexpr std::size_t kPartitionKeyPaths = 3;
+inline constexpr std::size_t kPageBytes = 4 * kMebibyte;
+
+inline constexpr std::size_t kHeaderBytes = 64 * kKibibyte;
+inline constexpr std::size_t kRequestBytes = 8 * kMebibyte;
+
+inline constexpr std::size_t kTableColumns = 1000;
+inline constexpr std::size_t kColumnDepth = 24;
+
+}  // namespace parallax::limits

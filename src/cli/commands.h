@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/result.h"
+
+// What each command does. command_line.cc fills in the arguments, prints any error, and turns it
+// into exit status 1.
+namespace parallax::cli {
+
+struct ServeArguments {
+  std::string data_folder = "parallax-data";
+  std::string host = "127.0.0.1";
+  std::uint16_t port = 8081;
+  std::string key;
+  std::string lake;
+  std::size_t memory_bytes = 0;  // 0 for half of the machine's.
+  std::string certificate_file;
+  std::string private_key_file;
+};
+[[nodiscard]] Status Serve(const ServeArguments& arguments);
+
+struct SqlArguments {
+  std::string database;
+  std::string format = "table";
+  std::string query;  // "-" for standard input.
+};
+[[nodiscard]] Status Sql(const SqlArguments& arguments);
+
+struct ImportArguments {
+  std::string target;  // DB/CONTAINER
+  std::vector<std::string> files;
+  std::optional<std::string> partition_key;
+  bool overwrite = false;
+};
+[[nodiscard]] Status Import(const ImportArguments& arguments);
+
+}  // namespace parallax::cli

@@ -1,0 +1,218 @@
+#include "document/parser.h"
+
+#include <algorithm>
+#include <cstdlib>
+#include <vector>
+
+#include <simdjson.h>
+
+#include "base/limits.h"
+#include "base/text.h"
+
+namespace parallax::document {
+
+namespace ondemand = simdjson::ondemand;
+
+// Appends the nodes of one JSON text. A member that returns false has set problem().
+class TreeBuilder {
+ public:
+  explicit TreeBuilder(std::vector<Value>& nodes) : nodes_(nodes) {}
+
+  const std::string& problem() const { return problem_; }
+
+  // `source` is a simdjson document or value.
+  template <typename Source>
+  bool Add(Source& source, std::string_view key, std::size_t depth) {
+    ondemand::json_type type{};
+    std::string_view token;
+    if (!Check(source.type().get(type)) || !Check(Token(source).get(token))) return false;
+    const std::size_t index = nodes_.size();
+    Value& node = nodes_.emplace_back();
+    node.key_ = key;
+    node.json_ = TrimWhitespace(token);
+    switch (type) {
+      case ondemand::json_type::object: return AddObject(source, index, depth);
+      case ondemand::json_type::array: return AddArray(source, index, depth);
+      case ondemand::json_type::string:
+        node.type_ = Type::kString;
+        return Check(source.get_string().get(node.string_));
+      case ondemand::json_type::number: return ReadNumber(source, node);
+      default: return ReadLiteral(source, node);
+    }
+  }
+
+  bool Check(simdjson::error_code error) {
+    return error == simdjson::SUCCESS || Refuse(simdjson::error_message(error));
+  }
+
+ private:
+  template <typename Source>
+  static simdjson::simdjson_result<std::string_view> Token(Source& source) {
+    return source.raw_json_token();
+  }
+
+  bool Refuse(std::string problem) {
+    problem_ = std::move(problem);
+    return false;
+  }
+
+  template <typename Source>
+  bool AddObject(Source& source, std::size_t index, std::size_t depth) {
+    ondemand::object object;
+    if (!CheckDepth(depth) || !Check(source.get_object().get(object))) return false;
+    const char* end = nodes_[index].json_.begin() + 1;
+    for (auto result : object) {
+      ondemand::field field;
+      std::string_view key;
+      if (!Check(std::move(result).get(field)) || !Check(field.unescaped_key().get(key))) {
+        return false;
+      }
+      const std::size_t child = nodes_.size();
+      if (!Add(field.value(), key, depth + 1)) return false;
+      end = nodes_[child].json_.end();
+    }
+    Close(index, Type::kObject, end);
+    return CheckNamesDiffer(nodes_[index]);
+  }
+
+  template <typename Source>
+  bool AddArray(Source& source, std::size_t index, std::size_t depth) {
+    ondemand::array array;
+    if (!CheckDepth(depth) || !Check(source.get_array().get(array))) return false;
+    const char* end = nodes_[index].json_.begin() + 1;
+    for (auto result : array) {
+      ondemand::value element;
+      const std::size_t child = nodes_.size();
+      if (!Check(result.get(element)) || !Add(element, {}, depth + 1)) return false;
+      end = nodes_[child].json_.end();
+    }
+    Close(index, Type::kArray, end);
+    return true;
+  }
+
+  // Only white space lies between `content_end` and the closing bracket.
+  void Close(std::size_t index, Type type, const char* content_end) {
+    Value& node = nodes_[index];
+    while (*content_end != '}' && *content_end != ']') ++content_end;
+    node.type_ = type;
+    node.descendants_ = nodes_.size() - index - 1;
+    node.json_ = {node.json_.begin(), content_end + 1};
+  }
+
+  template <typename Source>
+  bool ReadNumber(Source& source, Value& node) {
+    ondemand::number number;
+    const simdjson::error_code error = source.get_number().get(number);
+    if (error == simdjson::SUCCESS && number.is_int64()) {
+      node.type_ = Type::kInteger;
+      node.integer_ = number.get_int64();
+      node.number_ = static_cast<double>(node.integer_);
+      return true;
+    }
+    node.type_ = Type::kDouble;
+    if (error == simdjson::SUCCESS) {
+      node.number_ = number.as_double();
+      return true;
+    }
+    const auto digits = node.json_.substr(node.json_.starts_with('-') ? 1 : 0);
+    const bool is_long_integer = error == simdjson::BIGINT_ERROR && !digits.starts_with('0') &&
+                                 digits.find_first_not_of("0123456789") == std::string_view::npos;
+    if (const auto nearest = ParseNumber<double>(node.json_); nearest && is_long_integer) {
+      node.number_ = *nearest;
+      return true;
+    }
+    return Refuse(std::format("{} is not a number that a double can hold", Abbreviate(node.json_)));
+  }
+
+  template <typename Source>
+  bool ReadLiteral(Source& source, Value& node) {
+    bool ignored = false;
+    if (node.json_ == "null") {
+      node.type_ = Type::kNull;
+      return Check(source.is_null().get(ignored));
+    }
+    if (node.json_ != "true" && node.json_ != "false") {
+      return Refuse(std::format("'{}' is not a JSON value", Abbreviate(node.json_)));
+    }
+    node.type_ = Type::kBoolean;
+    node.integer_ = node.json_ == "true" ? 1 : 0;
+    return Check(source.get_bool().get(ignored));
+  }
+
+  bool CheckDepth(std::size_t depth) {
+    return depth <= limits::kDocumentDepth ||
+           Refuse(std::format("it nests deeper than {} levels", limits::kDocumentDepth));
+  }
+
+  bool CheckNamesDiffer(const Value& object) {
+    // Names that differ in this cheap fingerprint differ, which settles most small objects.
+    std::uint64_t seen = 0;
+    std::size_t count = 0;
+    for (const Value& property : object) {
+      if (++count > 24) return CheckNamesDifferBySorting(object);
+      const std::string_view key = property.key_;
+      const std::size_t hash = key.empty() ? 0 : key.size() * 7 + key.front() * 3UZ + key.back();
+      const std::uint64_t bit = std::uint64_t{1} << (hash % 64);
+      if ((seen & bit) != 0 && FirstNamed(object, key) != &property) return RefuseRepeat(key);
+      seen |= bit;
+    }
+    return true;
+  }
+
+  static const Value* FirstNamed(const Value& object, std::string_view key) { return &object[key]; }
+
+  bool CheckNamesDifferBySorting(const Value& object) {
+    std::vector<std::string_view> keys;
+    for (const Value& property : object) keys.push_back(property.key_);
+    std::ranges::sort(keys);
+    const auto repeat = std::ranges::adjacent_find(keys);
+    return repeat == keys.end() || RefuseRepeat(*repeat);
+  }
+
+  bool RefuseRepeat(std::string_view key) {
+    return Refuse(std::format("an object has two properties named '{}'", Abbreviate(key)));
+  }
+
+  std::vector<Value>& nodes_;
+  std::string problem_;
+};
+
+struct Parser::Buffers {
+  ondemand::parser parser;
+  std::string padded_text;
+  std::vector<Value> nodes;
+};
+
+Parser::Parser() : buffers_(std::make_unique<Buffers>()) {}
+Parser::Parser(Parser&&) noexcept = default;
+Parser& Parser::operator=(Parser&&) noexcept = default;
+Parser::~Parser() = default;
+
+Result<const Value*> Parser::Parse(std::string_view json) {
+  auto& [parser, text, nodes] = *buffers_;
+  text.assign(json).append(simdjson::SIMDJSON_PADDING, ' ');
+  nodes.clear();
+  TreeBuilder builder(nodes);
+  ondemand::document root;
+  const bool parsed =
+      builder.Check(parser.iterate(text.data(), json.size(), text.size()).get(root)) &&
+      builder.Add(root, {}, 0) &&
+      builder.Check(nodes.front().json().size() == TrimWhitespace(json).size()
+                        ? simdjson::SUCCESS
+                        : simdjson::TRAILING_CONTENT);
+  if (!parsed) return Fail(ErrorCode::kInvalidArgument, "invalid JSON: {}", builder.problem());
+  return &nodes.front();
+}
+
+Result<const Value*> Parser::ParseObject(std::string_view json) {
+  ASSIGN_OR_RETURN(const Value* value, Parse(json));
+  if (!value->is(Type::kObject)) {
+    return Fail(ErrorCode::kInvalidArgument, "expected a JSON object, found {}",
+                Abbreviate(value->json()));
+  }
+  return value;
+}
+
+bool IsValidUtf8(std::string_view text) { return simdjson::validate_utf8(text); }
+
+}  // namespace parallax::document

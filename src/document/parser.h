@@ -1,0 +1,34 @@
+#pragma once
+
+#include <memory>
+#include <string_view>
+
+#include "base/result.h"
+#include "document/value.h"
+
+namespace parallax::document {
+
+// Turns JSON text into values. Reuse one: it keeps its buffers. Not thread-safe.
+class Parser {
+ public:
+  Parser();
+  Parser(Parser&&) noexcept;
+  Parser& operator=(Parser&&) noexcept;
+  ~Parser();
+
+  // Never gives null. The value is valid until the next call, and does not refer to `json`.
+  // Refuses anything but one JSON value in UTF-8, and also what could not be kept faithfully: a
+  // repeated property name, a number beyond the range of a double, nesting past kDocumentDepth.
+  [[nodiscard]] Result<const Value*> Parse(std::string_view json);
+
+  // As Parse, and refuses any value but an object.
+  [[nodiscard]] Result<const Value*> ParseObject(std::string_view json);
+
+ private:
+  struct Buffers;
+  std::unique_ptr<Buffers> buffers_;
+};
+
+bool IsValidUtf8(std::string_view text);
+
+}  // namespace parallax::document

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/result.h"
+#include "document/value.h"
+
+namespace parallax::lake {
+
+// The values of one type at one place in a table's documents.
+//
+// A schema only grows: fields are appended, a kNull field takes the first other type that comes,
+// and a kInteger field widens to kDouble. A property's first field is its plain column; values of
+// other types go to sibling fields with the same key.
+struct Field {
+  std::string key;          // The property's true name. Empty for the root and array elements.
+  std::string name;         // For queries. Unique among its siblings without regard to case.
+  std::string stored_name;  // For files: as unique, and free of characters that readers refuse.
+  document::Type type = document::Type::kNull;
+  std::vector<Field> children;  // An object's properties, or an array's one element field.
+  bool overflowed = false;      // A limit has left some property of this object without a field.
+
+  // False if no typed value has been seen at or below this field. Files cannot have an empty
+  // column, so until then its values ({} or [], say) are all in the residual.
+  bool is_stored() const;
+
+  bool operator==(const Field&) const = default;
+};
+
+// What a document's own properties come after, in the root of every schema.
+inline constexpr std::string_view kRidColumn = "_rid";
+inline constexpr std::string_view kTimestampColumn = "_ts";
+inline constexpr std::string_view kEtagColumn = "_etag";
+// Columns that every file has and no query sees.
+inline constexpr std::string_view kSequenceColumn = "_sequence";
+inline constexpr std::string_view kResidualColumn = "_residual";
+
+// The root field of a table that has had no documents.
+Field EmptySchema();
+
+std::size_t CountFields(const Field& root);
+
+std::string SerializeSchema(const Field& root);
+[[nodiscard]] Result<Field> ParseSchema(std::string_view json);
+
+}  // namespace parallax::lake

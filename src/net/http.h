@@ -1,0 +1,52 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+namespace parallax::net {
+
+// The text belongs to the connection, and is valid until the request is answered.
+struct Request {
+  std::string_view method;
+  std::string_view path;   // Still percent-encoded.
+  std::string_view query;  // What follows '?'.
+  std::string_view body;
+  std::vector<std::pair<std::string_view, std::string_view>> headers;  // Names in lower case.
+  bool is_tls = false;
+
+  // Empty if absent. Requires `name` in lower case.
+  std::string_view Header(std::string_view name) const;
+  // Decoded. Nothing if absent or malformed.
+  std::optional<std::string> QueryParameter(std::string_view name) const;
+};
+
+class Response {
+ public:
+  explicit Response(int status = 200, std::string json_body = {})
+      : status_(status), body_(std::move(json_body)) {}
+
+  int status() const { return status_; }
+  const std::string& body() const { return body_; }
+  const std::string& header_lines() const { return header_lines_; }
+
+  // Percent-encodes any control character in `value`, so that it cannot end the header.
+  Response& AddHeader(std::string_view name, std::string_view value);
+
+ private:
+  int status_;
+  std::string body_;
+  std::string header_lines_;
+};
+
+// Sends the response. Call it exactly once, from any thread.
+using Reply = std::move_only_function<void(Response)>;
+
+// Runs on a network thread, so it must hand anything slow to another.
+using Handler = std::function<void(const Request&, Reply)>;
+
+}  // namespace parallax::net

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "base/clock.h"
+#include "base/result.h"
+#include "store/partition_key.h"
+#include "store/types.h"
+
+namespace parallax::store {
+
+inline constexpr std::int32_t kKeepForever = -1;
+
+struct ContainerSettings {
+  PartitionScheme partitioning;
+  // Seconds for which a row stays visible to analytics after its last write, or kKeepForever.
+  // Empty means that the container has no analytical store.
+  std::optional<std::int32_t> analytical_ttl_seconds;
+  // A JSON object of settings that clients expect back and the store does not act on.
+  std::string client_properties = "{}";
+};
+
+struct Container {
+  ContainerId id = 0;
+  DatabaseId database_id = 0;
+  std::string name;
+  std::string database_name;
+  Sequence version = 0;  // Changes with the settings.
+  Timestamp modified;
+  ContainerSettings settings;
+};
+
+struct Database {
+  DatabaseId id = 0;
+  std::string name;
+  Sequence version = 0;
+  Timestamp modified;
+  std::map<std::string, std::shared_ptr<const Container>, std::less<>> containers;
+};
+
+// The databases and containers at one moment. Immutable, so any thread may read it.
+// Names are case-sensitive.
+struct Catalog {
+  std::map<std::string, Database, std::less<>> databases;
+
+  [[nodiscard]] Result<const Database*> FindDatabase(std::string_view name) const;
+  [[nodiscard]] Result<std::shared_ptr<const Container>> FindContainer(std::string_view database,
+                                                                       std::string_view name) const;
+
+  // Null if there is none.
+  const Database* DatabaseWithId(DatabaseId id) const;
+  std::shared_ptr<const Container> ContainerWithId(ContainerId id) const;
+};
+
+// Refuses a database or container name that Cosmos would. `kind` is for the message.
+[[nodiscard]] Status CheckName(std::string_view kind, std::string_view name);
+
+}  // namespace parallax::store

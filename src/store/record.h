@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "base/clock.h"
+#include "base/result.h"
+#include "store/partition_key.h"
+#include "store/types.h"
+
+namespace parallax::store {
+
+// Names a document within its container. The bytes sort by partition key hash.
+struct DocumentKey {
+  RangeId range = 0;
+  std::string bytes;
+
+  static DocumentKey Of(const PartitionKey& partition, std::string_view id);
+};
+
+// What the store adds to each version of a document.
+struct Stamp {
+  Sequence sequence = 0;  // Of the change that wrote this version.
+  Sequence created = 0;   // Of the change that created the document; its identity until deleted.
+  Lsn lsn = 0;
+  Timestamp time;
+};
+
+struct Document {
+  Stamp stamp;
+  std::string body;  // A JSON object, without system properties.
+};
+
+// One entry of the change log. The text belongs to whatever read it.
+struct Change {
+  enum class Kind : std::uint8_t { kCreate, kReplace, kDelete };
+
+  Kind kind = Kind::kCreate;
+  Stamp stamp;
+  Sequence supersedes = 0;  // The version that this change replaces or deletes; 0 for a create.
+  std::string_view key;
+  std::string_view body;  // Empty for a delete.
+};
+
+}  // namespace parallax::store

@@ -1,0 +1,113 @@
+#pragma once
+
+#include <cstddef>
+#include <filesystem>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <span>
+#include <stop_token>
+#include <string>
+#include <string_view>
+
+#include "base/clock.h"
+#include "base/limits.h"
+#include "base/result.h"
+#include "store/catalog.h"
+#include "store/record.h"
+#include "store/transaction.h"
+
+namespace rocksdb {
+class Env;
+}
+
+namespace parallax::store {
+
+struct StoreOptions {
+  std::filesystem::path folder;
+  std::size_t memory_bytes = 256 * limits::kMebibyte;
+  const Clock* clock = &Clock::System();
+  rocksdb::Env* environment = nullptr;  // The file system under RocksDB; null for the real one.
+};
+
+// Walks the log of one partition key range in commit order. Not thread-safe.
+class LogReader {
+ public:
+  virtual ~LogReader() = default;
+
+  // Null at the end. The change is valid until the next call.
+  [[nodiscard]] virtual Result<const Change*> Next() = 0;
+};
+
+// The catalog, the documents and their change log. Whatever a member shows is on disk already.
+// Thread-safe. Must outlive everything that it hands out, catalog entries apart.
+class Store {
+ public:
+  // Makes the store if the folder has none. Fails if another process has it open, or if its
+  // format is not this program's.
+  [[nodiscard]] static Result<std::unique_ptr<Store>> Open(const StoreOptions& options);
+
+  // Finishes the transactions under way first.
+  virtual ~Store() = default;
+
+  virtual const Clock& clock() const = 0;
+
+  // --- The catalog. Changes block until they are on disk.
+
+  virtual std::shared_ptr<const Catalog> catalog() const = 0;
+  [[nodiscard]] virtual Result<Database> CreateDatabase(std::string_view name) = 0;
+  [[nodiscard]] virtual Status DeleteDatabase(DatabaseId id) = 0;
+  [[nodiscard]] virtual Result<std::shared_ptr<const Container>> CreateContainer(
+      DatabaseId database, std::string_view name, ContainerSettings settings) = 0;
+  // Fails with kPreconditionFailed if the container has changed since `current` was read.
+  [[nodiscard]] virtual Result<std::shared_ptr<const Container>> ReplaceContainer(
+      const Container& current, ContainerSettings settings) = 0;
+  [[nodiscard]] virtual Status DeleteContainer(ContainerId id) = 0;
+
+  // --- Documents.
+
+  [[nodiscard]] virtual Result<std::optional<Document>> Read(ContainerId container,
+                                                             const DocumentKey& key) const = 0;
+
+  // Visits documents at one snapshot, in key order from `from` to just before `to`, until `visit`
+  // returns false. An empty `to` means the end.
+  using Visitor = std::function<bool(std::string_view key, const Stamp&, std::string_view body)>;
+  [[nodiscard]] virtual Status Scan(ContainerId container, std::string_view from,
+                                    std::string_view to, const Visitor& visit) const = 0;
+
+  // Runs `body` on this thread, and again whenever a concurrent write invalidates what it read.
+  // If it succeeds, its writes are applied together. `done` gets the outcome once the writes,
+  // and everything that `body` saw, are on disk. It may run on the commit thread, so it must be
+  // brief. The stamps are those of the writes, in order.
+  using Body = std::function<Status(Transaction&)>;
+  using Done = std::move_only_function<void(Result<std::span<const Stamp>>)>;
+  virtual void Transact(ContainerId container, const Body& body, Done done) = 0;
+
+  // Transact, blocking until it is done.
+  [[nodiscard]] Status TransactAndWait(ContainerId container, const Body& body);
+
+  // --- The log.
+
+  // Every change up to this one is on disk, and no later one has been acknowledged.
+  virtual Sequence committed() const = 0;
+  // The last committed change to a container's documents, or 0.
+  virtual Sequence LastChange(ContainerId container) const = 0;
+  virtual Lsn LastLsn(ContainerId container, RangeId range) const = 0;
+
+  // Blocks until committed() exceeds `sequence`, or a stop is requested.
+  virtual void WaitForCommitAfter(Sequence sequence, const std::stop_token& stop) const = 0;
+
+  // The changes in (after, through]. Requires through <= committed().
+  virtual std::unique_ptr<LogReader> ReadLog(ContainerId container, RangeId range, Sequence after,
+                                             Sequence through) const = 0;
+
+  // --- Small values that other modules keep with the data.
+
+  [[nodiscard]] virtual Result<std::optional<std::string>> ReadNote(
+      std::string_view name) const = 0;
+  // Blocks until the value is on disk. No value erases the note.
+  [[nodiscard]] virtual Status WriteNote(std::string_view name,
+                                         std::optional<std::string_view> value) = 0;
+};
+
+}  // namespace parallax::store

@@ -1,0 +1,122 @@
+"""Starts real servers, and calls them as users do."""
+
+import base64
+import hashlib
+import hmac
+import http.client
+import json
+import os
+import re
+import signal
+import subprocess
+import threading
+import urllib.parse
+from dataclasses import dataclass
+from email.utils import formatdate
+from pathlib import Path
+
+os.environ["COSMOS_DISABLE_IMDS_ACCESS"] = "true"
+os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
+
+TESTS = Path(__file__).parent
+BINARY = os.environ.get("PARALLAX_BINARY", TESTS.parent / "build/bin/parallax")
+CONNECTION = re.compile(r"AccountEndpoint=(\w+://[^;]+)/;AccountKey=([^;]+);")
+
+
+@dataclass
+class Response:
+    status: int
+    headers: http.client.HTTPMessage
+    text: str
+
+    @property
+    def json(self):
+        return json.loads(self.text)
+
+
+class Server:
+    """`parallax serve` on a free loopback port, with all of its files under `folder`."""
+
+    def __init__(self, folder, *options):
+        self.folder = Path(folder)
+        self.data = self.folder / "data"
+        self.options = options
+        self.environment = os.environ | {"XDG_STATE_HOME": str(self.folder / "state")}
+
+    def __enter__(self):
+        return self.start()
+
+    def __exit__(self, *_):
+        self.stop()
+
+    def start(self):
+        command = [BINARY, "serve", "--data", self.data, "--port", "0", *self.options]
+        self.process = subprocess.Popen(
+            command, stdout=subprocess.PIPE, text=True, env=self.environment
+        )
+        self.connections = threading.local()
+        for line in self.process.stdout:
+            if found := CONNECTION.search(line):
+                self.endpoint, self.key = found.groups()
+                self.port = urllib.parse.urlsplit(self.endpoint).port
+                return self
+        raise RuntimeError(f"the server exited with status {self.process.wait()}")
+
+    def stop(self, how=signal.SIGTERM):
+        self.process.send_signal(how)
+        status = self.process.wait(timeout=60)
+        self.process.stdout.close()
+        assert status == (0 if how == signal.SIGTERM else -how)
+
+    def run(self, *arguments, stdin=b""):
+        """Runs a client command, which finds this server by itself. Output is decoded."""
+        done = subprocess.run(
+            [BINARY, *map(str, arguments)], input=stdin, capture_output=True, env=self.environment
+        )
+        done.stdout, done.stderr = done.stdout.decode(), done.stderr.decode()
+        return done
+
+    def request(self, method, path, body=None, headers=None):
+        """One request with no credentials, on this thread's own connection."""
+        if not hasattr(self.connections, "http"):
+            self.connections.http = http.client.HTTPConnection("127.0.0.1", self.port, timeout=120)
+        if not isinstance(body, str | bytes | None):
+            body = json.dumps(body)
+        if isinstance(body, str):
+            body = body.encode()
+        self.connections.http.request(method, path, body, headers or {})
+        reply = self.connections.http.getresponse()
+        return Response(reply.status, reply.headers, reply.read().decode())
+
+    def api(self, path, body=None):
+        return self.request("POST", f"/api/{path}", body, {"Authorization": f"Bearer {self.key}"})
+
+    def cosmos(self, method, path, body=None, headers=None, partition=None, date=None):
+        """A signed Cosmos request. `partition` is the list of partition key values."""
+        steps = path.strip("/").split("/")
+        kind, link = (steps[-1], steps[:-1]) if len(steps) % 2 else (steps[-2], steps)
+        date = date or formatdate(usegmt=True)
+        text = f"{method.lower()}\n{kind}\n{'/'.join(link)}\n{date.lower()}\n\n"
+        digest = hmac.digest(base64.b64decode(self.key), text.encode(), hashlib.sha256)
+        token = f"type=master&ver=1.0&sig={base64.b64encode(digest).decode()}"
+        signed = {"authorization": urllib.parse.quote(token, safe=""), "x-ms-date": date}
+        if partition is not None:
+            signed["x-ms-documentdb-partitionkey"] = json.dumps(partition)
+        return self.request(method, urllib.parse.quote(path), body, signed | (headers or {}))
+
+    def load(self, database, container, documents):
+        """Upserts documents, into a container that is made with an analytical store if need be."""
+        lines = "\n".join(json.dumps(document) for document in documents)
+        reply = self.api(f"import/{database}/{container}?overwrite=true", lines)
+        assert reply.status == 200 and not reply.json["errors"], reply.text
+
+    def sql(self, database, query):
+        """The rows of a T-SQL query that must succeed."""
+        reply = self.api("sql", {"database": database, "query": query})
+        assert reply.status == 200, reply.text
+        return reply.json["rows"]
+
+    def flush(self, database, container):
+        reply = self.api(f"lake/{database}/{container}/flush")
+        assert reply.status == 200, reply.text
+        return reply.json
