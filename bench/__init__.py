@@ -1,0 +1,1 @@
+"""Measures Parallax beside its peers, in one run on one machine."""

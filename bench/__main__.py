@@ -1,0 +1,39 @@
+"""Exits with status 1 if a system failed or answers differed. A missed target is only reported."""
+
+import os
+import signal
+import sys
+
+from bench.context import Context
+from bench.options import parse_options
+from bench.processes import BenchError
+from bench.report import Report
+from bench.suites import analytics, imports, startup, writes
+
+SUITES = {
+    "startup": startup.run,
+    "writes": writes.run,
+    "import": imports.run,
+    "analytics": analytics.run,
+}
+
+
+def main() -> int:
+    context = Context(parse_options(), Report())
+    os.environ["AWS_EC2_METADATA_DISABLED"] = "true"  # ClickHouse holds a cloud SDK.
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, signal.default_int_handler)  # Clean up as for Ctrl-C.
+    try:
+        for suite in context.options.suites:
+            SUITES[suite](context)
+    except (BenchError, OSError) as error:
+        print(f"bench: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return 130
+    context.report.print_summary()
+    return 1 if context.report.wrong_answers else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,59 @@
+"""The command line."""
+
+import argparse
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from bench.queries import SHAPES
+
+SUITES = ("startup", "writes", "import", "analytics")
+PEERS = ("postgresql", "mongodb", "clickhouse", "duckdb")
+
+
+@dataclass(frozen=True)
+class Options:
+    suites: Sequence[str]
+    peers: Sequence[str]
+    seed: int
+    connections: Sequence[int]
+    keys: int
+    seconds: float
+    import_documents: int
+    shapes: Sequence[str]
+    documents: int
+    other_documents: int | None
+    repeats: int
+
+
+def positive(text: str) -> int:
+    if int(text) < 1:
+        raise ValueError(text)
+    return int(text)
+
+
+def parse_options() -> Options:
+    parser = argparse.ArgumentParser(
+        prog="python -m bench",
+        description="Measures Parallax beside its peers, and prints the figures as Markdown.",
+        formatter_class=argparse.ArgumentDefaultsHelpFormatter,
+    )
+    add = parser.add_argument
+    add("suites", nargs="*", choices=SUITES, help="all if none are named")
+    add("--peers", nargs="*", choices=PEERS, default=PEERS, help="what to compare with")
+    add("--seed", type=positive, default=1, help="for documents and keys")
+
+    add = parser.add_argument_group("writes").add_argument
+    add("--connections", nargs="+", type=positive, default=[64], help="one run for each number")
+    add("--keys", type=positive, default=200_000, help="documents loaded beforehand")
+    add("--seconds", type=positive, default=10, help="length of each run")
+
+    add = parser.add_argument_group("import").add_argument
+    add("--import-documents", type=positive, default=1_000_000, help="telemetry documents")
+
+    add = parser.add_argument_group("analytics").add_argument
+    add("--shapes", nargs="+", choices=SHAPES, default=list(SHAPES), help="data sets")
+    add("--documents", type=positive, default=4_000_000, help="telemetry documents")
+    add("--other-documents", type=positive, help="of each other shape, if not a quarter as many")
+    add("--repeats", type=positive, default=5, help="warm runs of each query")
+    given = parser.parse_args()
+    return Options(**vars(given) | {"suites": given.suites or SUITES})

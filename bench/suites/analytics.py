@@ -1,0 +1,117 @@
+"""Analytical queries over a loaded table, with every answer checked against the peers'."""
+
+import math
+import statistics
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from bench.context import Context
+from bench.queries import SHAPES, Query, Rows
+from bench.report import Report, megabytes, milliseconds, print_table, progress, times
+from bench.systems.clickhouse import ClickHouse
+from bench.systems.duck import DuckDb
+from bench.systems.parallax import Parallax
+from bench.systems.system import Warehouse
+from bench.tool import Dataset
+
+SYSTEMS: list[type[Warehouse]] = [Parallax, ClickHouse, DuckDb]
+TARGET_PEER = ClickHouse.name
+TARGET_RATIO = 1
+
+
+@dataclass(frozen=True)
+class Result:
+    """One system's figures for one data set. Each list has an entry per query."""
+
+    load_seconds: float
+    size: str
+    seconds: Mapping[str, Sequence[float]]  # For the "first run", and the "warm median".
+    answers: Sequence[Sequence[Rows]]  # From every run.
+
+
+def same_value(a: object, b: object) -> bool:
+    if isinstance(a, float | int) and isinstance(b, float | int):
+        exact = isinstance(a, int) and isinstance(b, int)
+        return a == b if exact else math.isclose(a, b, rel_tol=1e-9)  # Sums differ in their order.
+    return str(a) == str(b)  # A date equals its text.
+
+
+def same_rows(a: Rows, b: Rows) -> bool:
+    return len(a) == len(b) and all(
+        len(x) == len(y) and all(map(same_value, x, y)) for x, y in zip(a, b, strict=True)
+    )
+
+
+def measure(system: Warehouse, dataset: Dataset, queries: Sequence[Query], repeats: int) -> Result:
+    load_seconds = system.time_import(dataset)
+    system.settle(dataset.shape)
+    size = megabytes(system.stored_bytes(dataset.shape))
+    if isinstance(system, Parallax):
+        size += f", of which columns {megabytes(system.column_bytes(dataset.shape))}"
+
+    seconds: list[list[float]] = [[] for _ in queries]
+    answers: list[list[Rows]] = [[] for _ in queries]
+    for _ in range(1 + repeats):
+        for index, sql in enumerate(map(system.translate, queries)):
+            start = time.perf_counter()
+            answers[index].append(system.query(sql))
+            seconds[index].append(time.perf_counter() - start)
+    first = [runs[0] for runs in seconds]
+    warm = [statistics.median(runs[1:]) for runs in seconds]
+    return Result(load_seconds, size, {"first run": first, "warm median": warm}, answers)
+
+
+def check_answers(
+    report: Report, shape: str, queries: Sequence[Query], results: Mapping[str, Result]
+) -> None:
+    """Compares every answer with Parallax's first."""
+    for index, query in enumerate(queries):
+        ours = results[Parallax.name].answers[index][0]
+        for name, result in results.items():
+            if other := [rows for rows in result.answers[index] if not same_rows(ours, rows)]:
+                report.wrong_answers.append(
+                    f"{shape}, {query.name}: Parallax gave {ours}, then {name} gave {other[0]}"
+                )
+
+
+def report_times(
+    report: Report, title: str, queries: Sequence[Query], seconds: Mapping[str, Sequence[float]]
+) -> None:
+    labels = [*(query.name for query in queries), "geometric mean"]
+    columns = {name: [*each, statistics.geometric_mean(each)] for name, each in seconds.items()}
+    ratios = {
+        name: [theirs / ours for theirs, ours in zip(column, columns[Parallax.name], strict=True)]
+        for name, column in columns.items()
+        if name != Parallax.name
+    }
+    cells = {f"{name}, ms": map(milliseconds, column) for name, column in columns.items()}
+    cells |= {f"Against {name}": map(times, column) for name, column in ratios.items()}
+    print_table(title, ["Query", *cells], list(zip(labels, *cells.values(), strict=True)))
+    if TARGET_PEER in ratios:
+        report.add_ratio_target(title, TARGET_PEER, ratios[TARGET_PEER][-1], TARGET_RATIO)
+
+
+def run_dataset(context: Context, dataset: Dataset) -> None:
+    queries = SHAPES[dataset.shape](dataset.count)
+    results = {}
+    for kind in context.chosen(SYSTEMS):
+        progress(f"analytics, {dataset.shape}: {kind.name}")
+        with context.start(kind) as system:
+            results[kind.name] = measure(system, dataset, queries, context.options.repeats)
+    check_answers(context.report, dataset.shape, queries, results)
+
+    title = f"Analytics: {dataset.count:,} {dataset.shape} documents"
+    loads = [[name, f"{each.load_seconds:.2f}", each.size] for name, each in results.items()]
+    print_table(f"{title}, load", ["System", "Seconds", "On disk, MB"], loads)
+    for state in results[Parallax.name].seconds:
+        seconds = {name: result.seconds[state] for name, result in results.items()}
+        report_times(context.report, f"{title}, {state}", queries, seconds)
+
+
+def run(context: Context) -> None:
+    options = context.options
+    fewer = options.other_documents or math.ceil(options.documents / 4)
+    for shape in options.shapes:
+        count = options.documents if shape == "telemetry" else fewer
+        run_dataset(context, Dataset(shape, count, options.seed))

@@ -1,0 +1,83 @@
+"""Durable upserts and point reads of telemetry, from connections that each wait for their reply."""
+
+import itertools
+import time
+from dataclasses import dataclass
+
+from bench import tool
+from bench.context import Context
+from bench.options import Options
+from bench.report import milliseconds, print_table, progress, times
+from bench.systems.mongo import Mongo
+from bench.systems.parallax import Parallax
+from bench.systems.postgres import Postgres
+from bench.systems.system import DocumentStore
+from bench.tool import Workload
+
+SYSTEMS: list[type[DocumentStore]] = [Parallax, Postgres, Mongo]
+TABLE = "telemetry"  # The load generator knows it by this name.
+WORK: dict[Workload, str] = {"upsert": "Durable upserts", "read": "Point reads"}
+TARGET_CONNECTIONS = 64
+TARGETS = {("upsert", Postgres.name): 1.2, ("upsert", Mongo.name): 4, ("read", Postgres.name): 1.2}
+
+type Case = tuple[Workload, int]  # With the number of connections.
+
+
+@dataclass(frozen=True)
+class Figures:
+    per_second: float
+    p50: float
+    p99: float
+
+
+def measure(store: DocumentStore, options: Options) -> dict[Case, Figures]:
+    seeds = itertools.count(options.seed)
+
+    def drive(workload: Workload, connections: int, seconds: float) -> Figures:
+        load = tool.load(
+            workload,
+            store.load_arguments(),
+            connections=connections,
+            keys=options.keys,
+            seconds=seconds,
+            seed=next(seeds),
+        )
+        elapsed = load.elapsed
+        if workload != "read":
+            store.catch_up(TABLE)
+            elapsed = time.monotonic() - load.start
+        return Figures(load.operations / elapsed, load.p50, load.p99)
+
+    store.create_for_upserts(TABLE)
+    drive("preload", TARGET_CONNECTIONS, options.seconds)
+    figures = {}
+    for workload, connections in itertools.product(WORK, options.connections):
+        store.settle(TABLE)
+        drive(workload, connections, options.seconds / 5)  # Warms up.
+        figures[workload, connections] = drive(workload, connections, options.seconds)
+    store.check_count(TABLE, options.keys)
+    return figures
+
+
+def run(context: Context) -> None:
+    options = context.options
+    results = {}
+    for kind in context.chosen(SYSTEMS):
+        progress(f"writes: {kind.name}")
+        with context.start(kind) as store:
+            results[kind.name] = measure(store, options)
+
+    rows = []
+    for (workload, connections), ours in results[Parallax.name].items():
+        for name, cases in results.items():
+            theirs = cases[workload, connections]
+            ratio = ours.per_second / theirs.per_second
+            figures = [f"{theirs.per_second:,.0f}", *map(milliseconds, (theirs.p50, theirs.p99))]
+            rows.append([WORK[workload], str(connections), name, *figures, times(ratio)])
+            if connections == TARGET_CONNECTIONS and (target := TARGETS.get((workload, name))):
+                context.report.add_ratio_target(WORK[workload], name, ratio, target)
+    print_table(
+        f"Writes and reads: {options.keys:,} keys, {options.seconds} s a run",
+        ["Work", "Connections", "System", "Per second", "p50, ms", "p99, ms", "Parallax's speed"],
+        rows,
+    )

@@ -1,0 +1,113 @@
+"""Parallax with its default settings, and an analytical store on every container."""
+
+import base64
+import hmac
+import http.client
+import json
+import time
+import urllib.parse
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
+from email.utils import formatdate
+from pathlib import Path
+from typing import Any
+
+from bench.processes import LOOPBACK, BenchError, Command, Server, run
+from bench.queries import Query, Rows
+from bench.systems.system import DocumentStore, Warehouse, folder_bytes
+from bench.tool import PARALLAX
+
+
+class Parallax(DocumentStore, Warehouse):
+    name = "Parallax"
+
+    def __init__(self, folder: Path, cleanup: ExitStack) -> None:
+        super().__init__(folder, cleanup)
+        self._data = folder / "data"
+        self.launched = time.monotonic()
+        self._server = Server(
+            [PARALLAX, "serve", "--data", self._data, "--port", 0],
+            folder / "log",
+            environment={"XDG_STATE_HOME": str(folder / "state")},
+        )
+        cleanup.callback(self._server.stop)
+        found = self._server.wait_for_output(
+            r"AccountEndpoint=http://127\.0\.0\.1:(\d+)/;AccountKey=([^;]+);"
+        )
+        self._port, self._key = int(found[1]), found[2]
+        self._http = http.client.HTTPConnection(LOOPBACK, self._port, timeout=600)
+        cleanup.callback(self._http.close)
+
+    def version(self) -> str:
+        return run([PARALLAX, "--version"])
+
+    def check_health(self) -> None:
+        self._request("GET", "/healthz", None, {})
+        self._cosmos("GET", "", "")
+
+    def create_for_upserts(self, table: str) -> None:
+        container = {
+            "id": table,
+            "partitionKey": {"paths": ["/id"], "kind": "Hash", "version": 2},
+            "indexingPolicy": {"indexingMode": "none", "automatic": False},
+            "analyticalStorageTtl": -1,
+        }
+        self._cosmos("POST", "", "dbs", {"id": "bench"})
+        self._cosmos("POST", "dbs/bench", "colls", container)
+
+    def load_arguments(self) -> Command:
+        return ["--protocol", "cosmos", "--port", self._port, "--key", self._key]
+
+    def catch_up(self, table: str) -> None:
+        self._api(f"lake/bench/{table}/flush")
+
+    def import_files(self, table: str, files: Sequence[Path]) -> None:
+        server = {"PARALLAX_ENDPOINT": f"http://{LOOPBACK}:{self._port}", "PARALLAX_KEY": self._key}
+        run([PARALLAX, "import", f"bench/{table}", *files], environment=server)
+        self.catch_up(table)
+
+    def settle(self, table: str) -> None:
+        self.catch_up(table)
+        self._server.wait_until_idle()
+
+    def stored_bytes(self, table: str) -> int:
+        """Rows, change log and columns, with the files that are kept for outside readers."""
+        return folder_bytes(self._data)
+
+    def column_bytes(self, table: str) -> int:
+        """The files in the newest version of the Delta table."""
+        location = Path(self._api(f"lake/bench/{table}/flush")["location"])
+        sizes: dict[str, int] = {}
+        for commit in sorted(location.glob("_delta_log/*.json")):
+            actions = [json.loads(line) for line in commit.read_text().splitlines()]
+            sizes |= {action["remove"]["path"]: 0 for action in actions if "remove" in action}
+            sizes |= {a["add"]["path"]: a["add"]["size"] for a in actions if "add" in a}
+        return sum(sizes.values())
+
+    def translate(self, query: Query) -> str:
+        return query.with_top()
+
+    def query(self, sql: str) -> Rows:
+        rows: Rows = self._api("sql", {"database": "bench", "query": sql})["rows"]
+        return rows
+
+    def _api(self, path: str, body: object = None) -> Any:
+        headers = {"Authorization": f"Bearer {self._key}"}
+        return json.loads(self._request("POST", f"/api/{path}", body, headers))
+
+    def _cosmos(self, method: str, parent: str, kind: str, body: object = None) -> None:
+        date = formatdate(usegmt=True)
+        text = f"{method.lower()}\n{kind}\n{parent}\n{date.lower()}\n\n"
+        digest = hmac.digest(base64.b64decode(self._key), text.encode(), "sha256")
+        token = f"type=master&ver=1.0&sig={base64.b64encode(digest).decode()}"
+        headers = {"Authorization": urllib.parse.quote(token, safe=""), "x-ms-date": date}
+        self._request(method, "/" + f"{parent}/{kind}".strip("/"), body, headers)
+
+    def _request(self, method: str, path: str, body: object, headers: Mapping[str, str]) -> bytes:
+        content = None if body is None else json.dumps(body).encode()
+        self._http.request(method, path, content, headers)
+        reply = self._http.getresponse()
+        answer = reply.read()
+        if reply.status >= 300:
+            raise BenchError(f"{method} {path} {body or ''} gave {reply.status}: {answer.decode()}")
+        return answer
