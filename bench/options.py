@@ -54,6 +54,8 @@ def parse_options() -> Options:
     add("--shapes", nargs="+", choices=SHAPES, default=list(SHAPES), help="data sets")
     add("--documents", type=positive, default=4_000_000, help="telemetry documents")
     add("--other-documents", type=positive, help="of each other shape, if not a quarter as many")
-    add("--repeats", type=positive, default=5, help="warm runs of each query")
+    # ClickHouse compiles a query on its fourth run, so the median needs several more.
+    add("--repeats", type=positive, default=9, help="warm runs of each query")
     given = parser.parse_args()
-    return Options(**vars(given) | {"suites": given.suites or SUITES})
+    given.suites = given.suites or SUITES
+    return Options(**vars(given))

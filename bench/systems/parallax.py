@@ -7,14 +7,14 @@ import json
 import time
 import urllib.parse
 from collections.abc import Mapping, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from email.utils import formatdate
 from pathlib import Path
 from typing import Any
 
 from bench.processes import LOOPBACK, BenchError, Command, Server, run
 from bench.queries import Query, Rows
-from bench.systems.system import DocumentStore, Warehouse, folder_bytes
+from bench.systems.system import DocumentStore, Warehouse
 from bench.tool import PARALLAX
 
 
@@ -72,7 +72,11 @@ class Parallax(DocumentStore, Warehouse):
 
     def stored_bytes(self, table: str) -> int:
         """Rows, change log and columns, with the files that are kept for outside readers."""
-        return folder_bytes(self._data)
+        total = 0
+        for file in self._data.rglob("*"):
+            with suppress(FileNotFoundError):  # The server may have just removed it.
+                total += file.stat().st_size
+        return total
 
     def column_bytes(self, table: str) -> int:
         """The files in the newest version of the Delta table."""

@@ -12,11 +12,6 @@ from bench.queries import Query, Rows
 from bench.tool import Dataset
 
 
-def folder_bytes(folder: Path) -> int:
-    """The size of every file below a folder in which nothing is being removed."""
-    return sum(file.stat().st_size for file in folder.rglob("*") if file.is_file())
-
-
 class System(ABC):
     name: ClassVar[str]
 
