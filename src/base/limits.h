@@ -22,4 +22,17 @@ inline constexpr std::size_t kRequestBytes = 8 * kMebibyte;
 inline constexpr std::size_t kTableColumns = 1000;
 inline constexpr std::size_t kColumnDepth = 24;
 
+inline constexpr std::size_t kCsvColumns = 16384;
+inline constexpr std::size_t kColumnNameBytes = 512;
+
+inline constexpr std::size_t kQueryBytes = kMebibyte;
+inline constexpr std::size_t kQueryDepth = 256;
+inline constexpr std::size_t kQueryTerms = 100'000;  // Once shorthands have been written out.
+inline constexpr std::size_t kQueryTables = 256;
+inline constexpr std::size_t kSubqueryDepth = 32;
+inline constexpr std::size_t kResultColumns = 4096;
+inline constexpr std::size_t kLikePatternBytes = 8000;
+inline constexpr std::size_t kComputedTextBytes = 16 * kMebibyte;
+inline constexpr std::size_t kSqlResultBytes = 64 * kMebibyte;
+
 }  // namespace parallax::limits

@@ -1,6 +1,7 @@
 #include "cli/command_line.h"
 
 #include <cstdio>
+#include <map>
 #include <print>
 
 #include <CLI/CLI.hpp>
@@ -42,14 +43,62 @@ CLI::App* AddSql(CLI::App& app, SqlArguments& arguments) {
   return sql;
 }
 
+// An option whose value is one of the words in `choices`.
+template <typename Choice>
+CLI::Option* AddChoice(CLI::App& command, const std::string& name, std::optional<Choice>& target,
+                       const std::map<std::string, Choice>& choices, const std::string& help) {
+  const auto store = [&target, choices](const std::string& word) { target = choices.at(word); };
+  return command.add_option_function<std::string>(name, store, help)->check(CLI::IsMember(choices));
+}
+
+void AddCsvOptions(CLI::App& command, import::CsvOptions& csv) {
+  using enum import::ColumnType;
+  const auto store_types = [&csv](const std::vector<std::string>& settings) {
+    const std::map<std::string, import::ColumnType> types = {
+        {"text", kText}, {"number", kNumber}, {"boolean", kBoolean}};
+    for (const std::string& setting : settings) {
+      const std::size_t equals = setting.rfind('=');
+      const auto type = types.find(setting.substr(equals + 1));
+      if (equals == std::string::npos || type == types.end()) {
+        throw CLI::ValidationError("--type", "expected COLUMN=text, number or boolean");
+      }
+      csv.types[setting.substr(0, equals)] = type->second;
+    }
+  };
+  command.option_defaults()->group("CSV options (default: worked out from the file)");
+  AddChoice(command, "--separator", csv.separator,
+            {{"comma", ','}, {"semicolon", ';'}, {"tab", '\t'}, {"pipe", '|'}}, "Between cells");
+  AddChoice(command, "--decimal", csv.decimal_mark, {{"point", '.'}, {"comma", ','}},
+            "The decimal mark of numbers");
+  command.add_option("--header-line", csv.header_line, "The line that names the columns")
+      ->check(CLI::PositiveNumber.description(""));
+  command.add_option("--columns", csv.columns, "Names for the columns of a file with no header")
+      ->type_name("NAME,...")
+      ->delimiter(',')
+      ->allow_extra_args(false);
+  command
+      .add_option_function<std::vector<std::string>>("--type", store_types,
+                                                     "Read a column as text, number or boolean")
+      ->type_name("COLUMN=TYPE")
+      ->allow_extra_args(false);
+  command.add_flag("--pad-rows", csv.pad_rows, "Fill short rows with nulls, not reject them");
+}
+
 CLI::App* AddImport(CLI::App& app, ImportArguments& arguments) {
-  CLI::App* import = app.add_subcommand("import", "Load files into a container");
-  import->add_option("DB/CONTAINER", arguments.target, "Created if it does not exist")->required();
-  import->add_option("FILE", arguments.files, "JSON, JSON Lines, CSV or Parquet; - for stdin");
-  import->add_option("--partition-key", arguments.partition_key,
-                     "Partition key path of a new container (default: /id)");
-  import->add_flag("--overwrite", arguments.overwrite, "Replace documents that already exist");
-  return import;
+  using enum import::Format;
+  CLI::App* command = app.add_subcommand("import", "Load files into a container");
+  command->add_option("DB/CONTAINER", arguments.target, "Created if it does not exist")->required();
+  command->add_option("FILE", arguments.files, "JSON, JSON Lines, CSV or Parquet; - for stdin");
+  command->add_option("--partition-key", arguments.partition_key,
+                      "Partition key path of a new container (default: /id)");
+  command->add_flag("--overwrite", arguments.overwrite, "Replace documents that already exist");
+  AddChoice(*command, "--format", arguments.options.format,
+            {{"json", kJson}, {"csv", kCsv}, {"parquet", kParquet}},
+            "How to read the files (default: by name, or else by content)");
+  command->add_flag("--nan-as-null", arguments.options.nan_as_null,
+                    "Read NaN and infinity in Parquet as null, not reject their rows");
+  AddCsvOptions(*command, arguments.options.csv);
+  return command;
 }
 
 }  // namespace

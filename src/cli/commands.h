@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/result.h"
+#include "import/options.h"
 
 // What each command does. command_line.cc fills in the arguments, prints any error, and turns it
 // into exit status 1.
@@ -36,6 +37,7 @@ struct ImportArguments {
   std::vector<std::string> files;
   std::optional<std::string> partition_key;
   bool overwrite = false;
+  import::Options options;
 };
 [[nodiscard]] Status Import(const ImportArguments& arguments);
 

@@ -1,0 +1,92 @@
+#include "cli/import_uploader.h"
+
+#include "base/limits.h"
+
+namespace parallax::cli {
+namespace {
+
+constexpr std::size_t kBatchBytes = limits::kMebibyte;
+constexpr std::size_t kBatchRecords = 16'384;
+static_assert(kBatchBytes + limits::kDocumentBytes < limits::kRequestBytes);
+
+}  // namespace
+
+Status ImportUploader::Add(std::uint64_t position, std::string_view json) {
+  filling_.body.append(json).push_back('\n');
+  return Append(position, {});
+}
+
+Status ImportUploader::Reject(std::uint64_t position, std::string reason) {
+  return Append(position, std::move(reason));
+}
+
+void ImportUploader::Note(std::uint64_t position, std::string message) {
+  report_(std::format("{}:{}: note: {}", file_, position, message));
+}
+
+Status ImportUploader::Flush() {
+  RETURN_IF_ERROR(Send());
+  return Settle();
+}
+
+Status ImportUploader::Append(std::uint64_t position, std::string problem) {
+  ++records_;
+  filling_.records.push_back({file_, position, std::move(problem)});
+  if (filling_.body.size() < kBatchBytes && filling_.records.size() < kBatchRecords) return {};
+  return Send();
+}
+
+Status ImportUploader::Send() {
+  RETURN_IF_ERROR(Settle());
+  std::swap(sent_, filling_);
+  filling_.body.clear();
+  filling_.records.clear();
+  reply_ = std::async(std::launch::async, [this] { return client_.Post(target_, sent_.body); });
+  return {};
+}
+
+Status ImportUploader::Settle() {
+  if (!reply_.valid()) return status_;
+  status_ = Count(reply_.get());
+  if (!status_ && totals_.written > 0 && !sent_.records.empty()) {
+    const Record& first = sent_.records.front();
+    status_ = WithContext(
+        std::format("nothing from {}:{} on is known to be imported", first.file, first.position),
+        status_.error());
+  }
+  return status_;
+}
+
+Status ImportUploader::Count(const Result<std::string>& reply) {
+  if (!reply) return std::unexpected(reply.error());
+  ASSIGN_OR_RETURN(const document::Value* parsed, parser_.ParseObject(*reply));
+  const document::Value& answer = *parsed;
+  totals_.written += answer["written"].integer();
+  totals_.replaced += answer["replaced"].integer();
+  totals_.generated_ids += answer["generatedIds"].integer();
+  totals_.converted_ids += answer["convertedIds"].integer();
+  totals_.missing_partition_keys += answer["missingPartitionKeys"].integer();
+
+  std::vector<Record*> lines;
+  for (Record& record : sent_.records) {
+    if (record.problem.empty()) lines.push_back(&record);
+  }
+  std::int64_t answered = answer["written"].integer();
+  for (const document::Value& error : answer["errors"]) {
+    const std::int64_t line = error["line"].integer();
+    if (line < 1 || line > std::ssize(lines)) continue;
+    lines[line - 1]->problem = error["message"].string();
+    if (error["code"].string() == "Conflict") ++totals_.conflicts;
+    ++answered;
+  }
+  for (const Record& record : sent_.records) {
+    if (record.problem.empty()) continue;
+    ++totals_.rejected;
+    report_(std::format("{}:{}: {}", record.file, record.position, record.problem));
+  }
+  if (answered == std::ssize(lines)) return {};
+  return Fail(ErrorCode::kInternal, "the server answered for {} of {} records", answered,
+              lines.size());
+}
+
+}  // namespace parallax::cli
