@@ -1,0 +1,47 @@
+#pragma once
+
+#include <chrono>
+#include <cstddef>
+#include <filesystem>
+#include <functional>
+#include <memory>
+#include <span>
+#include <stop_token>
+
+#include "base/limits.h"
+#include "base/result.h"
+#include "plan/plan.h"
+#include "plan/value.h"
+
+namespace parallax::engine {
+
+struct EngineOptions {
+  std::size_t memory_bytes = 1024 * limits::kMebibyte;  // Shared by all running queries.
+  std::filesystem::path spill_folder;                   // Made when first needed.
+  std::chrono::milliseconds time_limit = std::chrono::minutes(10);
+};
+
+// Takes one row of a result, whose text is valid only during the call. A failure stops the query,
+// and is what Run returns.
+using RowSink = std::function<Status(std::span<const plan::Value>)>;
+
+// Runs plans. They can reach no file but the spill folder, and no network. Thread-safe.
+class Engine {
+ public:
+  // Returns at once: the rest of the start-up goes on in the background.
+  [[nodiscard]] static Result<std::unique_ptr<Engine>> Open(EngineOptions options);
+
+  // Requires that no call to Run is in progress.
+  virtual ~Engine() = default;
+
+  // Streams the rows to `sink` on the calling thread, which also does a share of the work, at its
+  // own priority. Rows may have been delivered before a failure. Fails with kCancelled once `stop`
+  // is requested, and with kExhausted past the time or memory limit.
+  [[nodiscard]] virtual Status Run(const plan::Query& query, const RowSink& sink,
+                                   std::stop_token stop) = 0;
+
+  // Interrupts running queries and refuses new ones, with kUnavailable. Does not wait.
+  virtual void Shutdown() = 0;
+};
+
+}  // namespace parallax::engine

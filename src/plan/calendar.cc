@@ -1,0 +1,83 @@
+#include "plan/calendar.h"
+
+#include <array>
+#include <format>
+#include <iterator>
+
+#include "plan/value.h"
+
+namespace parallax::plan {
+namespace {
+
+constexpr std::chrono::sys_days kFirstDay = std::chrono::year(1) / 1 / 1;
+
+}  // namespace
+
+CivilDate DateOf(Ticks ticks) {
+  const std::chrono::year_month_day date(kFirstDay + std::chrono::days(ticks / kTicksPerDay));
+  return {static_cast<int>(date.year()), static_cast<unsigned>(date.month()),
+          static_cast<unsigned>(date.day())};
+}
+
+std::optional<Ticks> StartOf(CivilDate date) {
+  if (date.year < 1 || date.year > 9999 || date.month < 1 || date.month > 12 || date.day < 1 ||
+      date.day > 31) {
+    return std::nullopt;
+  }
+  const auto day = std::chrono::year(static_cast<int>(date.year)) / static_cast<int>(date.month) /
+                   static_cast<int>(date.day);
+  if (!day.ok()) return std::nullopt;
+  return (std::chrono::sys_days(day) - kFirstDay).count() * kTicksPerDay;
+}
+
+Ticks ToTicks(Timestamp timestamp) {
+  return (timestamp - kFirstDay).count() * (kTicksPerSecond / 1000);
+}
+
+std::string_view MonthName(std::int64_t month) {
+  static constexpr std::array<std::string_view, 12> kNames = {
+      "January", "February", "March",     "April",   "May",      "June",
+      "July",    "August",   "September", "October", "November", "December"};
+  return kNames[month - 1];
+}
+
+std::string FormatTime(Ticks ticks, std::string_view pattern, std::int64_t scale) {
+  const CivilDate date = DateOf(ticks);
+  const std::int64_t hour = ticks % kTicksPerDay / kTicksPerHour;
+  // Rounds, because a coarse time lies between milliseconds. It never carries into the second.
+  const auto step = static_cast<Ticks>(PowerOfTen(kMaxTimeScale - scale));
+  const std::int64_t fraction = (ticks % kTicksPerSecond + step / 2) / step;
+  std::string text;
+  const auto append = [&](std::int64_t number, std::int64_t digits) {
+    std::format_to(std::back_inserter(text), "{:0{}}", number, digits);
+  };
+  for (const char letter : pattern) {
+    switch (letter) {
+      case 'Y': append(date.year, 4); break;
+      case 'm': append(date.month, 2); break;
+      case 'b': text += MonthName(date.month).substr(0, 3); break;
+      case 'd': append(date.day, 2); break;
+      case 'e': text += std::format("{:2}", date.day); break;
+      case 'H': append(hour, 2); break;
+      case 'l': text += std::format("{:2}", (hour + 11) % 12 + 1); break;
+      case 'p': text += hour < 12 ? "AM" : "PM"; break;
+      case 'M': append(ticks / kTicksPerMinute % 60, 2); break;
+      case 'S': append(ticks / kTicksPerSecond % 60, 2); break;
+      case 'f':
+      case 'F':
+        if (scale == 0 || (letter == 'F' && fraction == 0)) break;
+        text += '.';
+        append(fraction, scale);
+        break;
+      default: text += letter;
+    }
+  }
+  return text;
+}
+
+std::string FormatIsoTime(Ticks ticks, const Type& type) {
+  return FormatTime(ticks, type.is(TypeKind::kDate) ? "Y-m-d" : "Y-m-dTH:M:Sf",
+                    type.is(TypeKind::kCoarseTime) ? 3 : type.scale);
+}
+
+}  // namespace parallax::plan

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "base/clock.h"
+#include "plan/type.h"
+
+namespace parallax::plan {
+
+// Steps of 100 ns since the start of the year 1, a Monday, in the Gregorian calendar and no zone.
+using Ticks = std::int64_t;
+
+inline constexpr Ticks kTicksPerSecond = 10'000'000;
+inline constexpr Ticks kTicksPerMinute = 60 * kTicksPerSecond;
+inline constexpr Ticks kTicksPerHour = 60 * kTicksPerMinute;
+inline constexpr Ticks kTicksPerDay = 24 * kTicksPerHour;
+inline constexpr Ticks kEndOfTime = 3'652'059 * kTicksPerDay;  // The start of the year 10000.
+inline constexpr Ticks kYear1900 = 693'595 * kTicksPerDay;
+
+enum class TimePart : std::uint8_t {
+  kYear,
+  kQuarter,
+  kMonth,
+  kDayOfYear,
+  kDay,
+  kWeek,  // Starts on Sunday.
+  kIsoWeek,
+  kWeekday,  // Sunday is 1.
+  kHour,
+  kMinute,
+  kSecond,
+  kMillisecond,
+  kMicrosecond,
+  kNanosecond,
+};
+
+// The order that the numbers of a written date must have. Any allows year first or month first.
+enum class DateOrder : std::uint8_t { kAny, kYearFirst, kMonthFirst, kDayFirst };
+
+struct CivilDate {
+  std::int64_t year = 1;
+  std::int64_t month = 1;
+  std::int64_t day = 1;
+};
+
+CivilDate DateOf(Ticks ticks);
+// Empty unless it is a real date in the years 1 to 9999.
+std::optional<Ticks> StartOf(CivilDate date);
+Ticks ToTicks(Timestamp timestamp);
+
+// In English. Requires 1 <= month <= 12.
+std::string_view MonthName(std::int64_t month);
+
+// In `pattern`, these letters stand for fields, and all else for itself:
+//   Y year   m month   b month's short name   d day   e day, padded with a space
+//   H hour   l hour of 12, padded with a space   p AM or PM   M minute   S second
+//   f a point and `scale` digits, if scale > 0   F the same, unless they are all zero
+std::string FormatTime(Ticks ticks, std::string_view pattern, std::int64_t scale);
+
+// ISO 8601, with as many digits as `type` holds.
+std::string FormatIsoTime(Ticks ticks, const Type& type);
+
+}  // namespace parallax::plan
