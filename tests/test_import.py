@@ -210,7 +210,7 @@ def test_parquet_types_keep_their_values(target):
             [{"a": True}, None],
             [{"a": True}, None],
         ),
-        "pair": (pa.list_(pa.int8(), 2), [1, 2], [1, 2]),
+        "pairs": (pa.list_(pa.list_(pa.int8(), 2)), [[1, 2]], [[1, 2]]),
         "map": (pa.map_(pa.string(), pa.int8()), [("k", 1)], {"k": 1}),
         "int_map": (pa.map_(pa.int8(), pa.string()), [(1, "v")], [{"key": 1, "value": "v"}]),
         "nothing": (pa.null(), None, None),
