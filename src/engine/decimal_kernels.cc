@@ -1,0 +1,119 @@
+#include <algorithm>
+
+#include <boost/multiprecision/cpp_int.hpp>
+
+#include "base/text.h"
+#include "engine/kernels.h"
+#include "plan/query_error.h"
+
+namespace parallax::engine::kernels {
+namespace {
+
+using plan::kMaxPrecision;
+using plan::PowerOfTen;
+using plan::Rounding;
+
+// Holds every intermediate result: at most 38 digits, shifted by at most 76.
+using Big = boost::multiprecision::int512_t;
+
+Big BigPowerOfTen(Integer exponent) {
+  if (exponent <= kMaxPrecision) return PowerOfTen(exponent);
+  return BigPowerOfTen(exponent - kMaxPrecision) * Big(PowerOfTen(kMaxPrecision));
+}
+
+Big Rescale(const Big& value, Integer from, Integer to,
+            Rounding rounding = Rounding::kHalfAwayFromZero) {
+  if (to == from) return value;
+  if (to > from) return value * BigPowerOfTen(to - from);
+  const Big divisor = BigPowerOfTen(from - to);
+  Big quotient;
+  Big remainder;
+  divide_qr(value, divisor, quotient, remainder);
+  const bool away = (rounding == Rounding::kHalfAwayFromZero && abs(remainder) * 2 >= divisor) ||
+                    (rounding == Rounding::kDown && remainder < 0) ||
+                    (rounding == Rounding::kUp && remainder > 0);
+  return away ? quotient + value.sign() : quotient;
+}
+
+std::unexpected<Error> DecimalOverflow(Integer precision, Integer scale) {
+  return Overflow(std::format("decimal({},{})", precision, scale));
+}
+
+Result<Wide> Fit(const Big& value, Integer value_scale, Integer precision, Integer scale) {
+  const Big rounded = Rescale(value, value_scale, scale);
+  if (abs(rounded) >= Big(PowerOfTen(precision))) return DecimalOverflow(precision, scale);
+  return static_cast<Wide>(rounded);
+}
+
+}  // namespace
+
+Result<Wide> AddDecimals(Wide a, Integer a_scale, Wide b, Integer b_scale, Integer precision,
+                         Integer scale) {
+  const Integer common = std::max(a_scale, b_scale);
+  return Fit(Rescale(a, a_scale, common) + Rescale(b, b_scale, common), common, precision, scale);
+}
+
+Result<Wide> MultiplyDecimals(Wide a, Integer a_scale, Wide b, Integer b_scale, Integer precision,
+                              Integer scale) {
+  return Fit(Big(a) * Big(b), a_scale + b_scale, precision, scale);
+}
+
+Result<Wide> DivideDecimals(Wide a, Integer a_scale, Wide b, Integer b_scale, Integer precision,
+                            Integer scale) {
+  if (b == 0) return DivisionByZero();
+  const Big dividend = Rescale(a, a_scale, scale + b_scale, Rounding::kTowardZero);
+  return Fit(dividend / Big(b), scale, precision, scale);
+}
+
+Result<Wide> DecimalRemainder(Wide a, Integer a_scale, Wide b, Integer b_scale, Integer precision,
+                              Integer scale) {
+  if (b == 0) return DivisionByZero();
+  const Integer common = std::max(a_scale, b_scale);
+  return Fit(Rescale(a, a_scale, common) % Rescale(b, b_scale, common), common, precision, scale);
+}
+
+Result<Wide> RoundDecimal(Wide value, Integer value_scale, Integer digits, Rounding rounding,
+                          Integer precision, Integer scale) {
+  digits = std::clamp<Integer>(digits, -kMaxPrecision - 1, value_scale);
+  return Fit(Rescale(value, value_scale, digits, rounding), digits, precision, scale);
+}
+
+Result<Wide> DoubleToDecimal(double value, Integer precision, Integer scale) {
+  // Enough spare digits that printing cannot round a value up to a half.
+  return TextToDecimal(std::format("{:.{}f}", value, scale + 25), precision, scale);
+}
+
+Result<Wide> TextToDecimal(Text text, Integer precision, Integer scale) {
+  Text numeral = TrimSpaces(text);
+  const bool is_negative = numeral.starts_with('-');
+  if (is_negative || numeral.starts_with('+')) numeral.remove_prefix(1);
+  const Text whole = numeral.substr(0, numeral.find('.'));
+  const Text fraction = numeral.substr(std::min(whole.size() + 1, numeral.size()));
+  const auto is_digit = [](char c) { return c >= '0' && c <= '9'; };
+  if ((whole.empty() && fraction.empty()) || !std::ranges::all_of(whole, is_digit) ||
+      !std::ranges::all_of(fraction, is_digit)) {
+    return plan::QueryError(8114, "cannot convert '{}' to decimal", Abbreviate(text));
+  }
+  Wide value = 0;
+  for (const char digit : whole) {
+    if (value >= PowerOfTen(kMaxPrecision - 1)) return DecimalOverflow(precision, scale);
+    value = value * 10 + (digit - '0');
+  }
+  if (value >= PowerOfTen(precision - scale)) return DecimalOverflow(precision, scale);
+  const auto digit_at = [&](Integer i) { return i < std::ssize(fraction) ? fraction[i] - '0' : 0; };
+  for (Integer i = 0; i < scale; ++i) value = value * 10 + digit_at(i);
+  if (digit_at(scale) >= 5) ++value;
+  if (value >= PowerOfTen(precision)) return DecimalOverflow(precision, scale);
+  return is_negative ? -value : value;
+}
+
+double DecimalToDouble(Wide value, Integer scale) {
+  constexpr Wide kLargestExact = Wide{1} << 53;
+  constexpr Integer kLargestExactPower = 22;
+  if (value >= -kLargestExact && value <= kLargestExact && scale <= kLargestExactPower) {
+    return static_cast<double>(value) / static_cast<double>(PowerOfTen(scale));
+  }
+  return ParseNumber<double>(plan::FormatDecimal(value, scale)).value_or(0);
+}
+
+}  // namespace parallax::engine::kernels

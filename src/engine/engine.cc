@@ -1,0 +1,104 @@
+#include "engine/engine.h"
+
+#include <future>
+
+#include <duckdb.hpp>
+#include <duckdb/main/query_result_stream.hpp>
+
+#include "base/thread_pool.h"
+#include "engine/errors.h"
+#include "engine/sandbox.h"
+#include "engine/scan.h"
+#include "engine/sql_writer.h"
+#include "engine/vectors.h"
+
+namespace parallax::engine {
+namespace {
+
+plan::Value ReadValue(const duckdb::UnifiedVectorFormat& column, duckdb::idx_t row) {
+  if (IsNull(column, row)) return {};
+  switch (column.physical_type) {
+    case duckdb::PhysicalType::BOOL: return Read<bool>(column, row);
+    case duckdb::PhysicalType::INT64: return Read<std::int64_t>(column, row);
+    case duckdb::PhysicalType::INT128: return Read<plan::Wide>(column, row);
+    case duckdb::PhysicalType::DOUBLE: return Read<double>(column, row);
+    case duckdb::PhysicalType::VARCHAR: return Read<std::string_view>(column, row);
+    default: throw duckdb::InternalException("a result column has a type that no plan has");
+  }
+}
+
+Status Deliver(duckdb::DataChunk& chunk, const RowSink& sink) {
+  std::vector<duckdb::UnifiedVectorFormat> columns(chunk.ColumnCount());
+  for (std::size_t i = 0; i < columns.size(); ++i) chunk.data[i].ToUnifiedFormat(columns[i]);
+  std::vector<plan::Value> values(columns.size());
+  for (duckdb::idx_t row = 0; row < chunk.size(); ++row) {
+    for (std::size_t i = 0; i < columns.size(); ++i) values[i] = ReadValue(columns[i], row);
+    RETURN_IF_ERROR(sink(values));
+  }
+  return {};
+}
+
+Status Execute(duckdb::DuckDB& database, Statement statement, const RowSink& sink,
+               const std::stop_token& stop) {
+  try {
+    duckdb::Connection connection(database);
+    const std::stop_callback interrupt(stop, [&] { connection.Interrupt(); });
+    SetScans(connection, std::move(statement.scans));
+    auto result = connection.Submit(statement.sql);
+    if (result->HasError()) return std::unexpected(TranslateError(result->GetErrorObject()));
+    // Starting a query clears an interrupt that came before.
+    if (stop.stop_requested()) connection.Interrupt();
+    duckdb::QueryResultStream<> stream(std::move(result));
+    while (const auto chunk = stream.Fetch()) RETURN_IF_ERROR(Deliver(*chunk, sink));
+    if (stream.HasError()) return std::unexpected(TranslateError(stream.GetErrorObject()));
+    return {};
+  } catch (const std::exception& exception) {
+    return std::unexpected(TranslateError(duckdb::ErrorData(exception)));
+  }
+}
+
+class DuckDbEngine final : public Engine {
+ public:
+  explicit DuckDbEngine(EngineOptions options)
+      : options_(std::move(options)), database_(std::async(std::launch::async, [this] {
+          SetUpThread("engine", Priority::kBackground);
+          return OpenSandbox(options_);
+        })) {}
+
+  Status Run(const plan::Query& query, const RowSink& sink, std::stop_token stop) override {
+    const auto& database = database_.get();
+    if (!database) return std::unexpected(database.error());
+    std::stop_source either;
+    const std::stop_callback on_stop(stop, [&] { either.request_stop(); });
+    const std::stop_callback on_shutdown(shutdown_.get_token(), [&] { either.request_stop(); });
+    if (!either.stop_requested()) {
+      Status status = Execute(**database, WriteSql(query), sink, either.get_token());
+      if (status || status.error().code != ErrorCode::kCancelled) return status;
+    }
+    if (shutdown_.stop_requested()) return Fail(ErrorCode::kUnavailable, "the server is stopping");
+    if (stop.stop_requested()) return Fail(ErrorCode::kCancelled, "the query was cancelled");
+    return Fail(ErrorCode::kExhausted, "the query ran past the time limit of {:g} s",
+                std::chrono::duration<double>(options_.time_limit).count());
+  }
+
+  void Shutdown() override { shutdown_.request_stop(); }
+
+ private:
+  const EngineOptions options_;
+  std::stop_source shutdown_;
+  const std::shared_future<Result<std::unique_ptr<duckdb::DuckDB>>> database_;
+};
+
+}  // namespace
+
+Result<std::unique_ptr<Engine>> Engine::Open(EngineOptions options) {
+  // Headers of one version link against a library of another, and then crash.
+  const std::string_view version = duckdb::DuckDB::LibraryVersion();
+  if (version != PARALLAX_DUCKDB_VERSION) {
+    return Fail(ErrorCode::kInternal, "this program was built for DuckDB {}, but loaded {}",
+                PARALLAX_DUCKDB_VERSION, version);
+  }
+  return std::make_unique<DuckDbEngine>(std::move(options));
+}
+
+}  // namespace parallax::engine

@@ -1,0 +1,218 @@
+// Lifts the kernels, which take one row, into DuckDB functions, which take vectors.
+
+#include "engine/functions.h"
+
+#include <algorithm>
+#include <array>
+#include <type_traits>
+#include <utility>
+
+#include <duckdb.hpp>
+#include <duckdb/main/extension/extension_loader.hpp>
+
+#include "base/limits.h"
+#include "engine/errors.h"
+#include "engine/kernels.h"
+#include "engine/vectors.h"
+
+namespace parallax::engine {
+namespace {
+
+using duckdb::idx_t;
+using duckdb::LogicalType;
+using plan::Function;
+
+// DuckDB does not count the strings of a vector against its memory limit.
+constexpr std::size_t kVectorTextBytes = 256 * limits::kMebibyte;
+
+template <typename T>
+LogicalType SqlType() {
+  if constexpr (std::is_same_v<T, bool>) return LogicalType::BOOLEAN;
+  if constexpr (std::is_same_v<T, double>) return LogicalType::DOUBLE;
+  if constexpr (std::is_same_v<T, plan::Wide>) return LogicalType::HUGEINT;
+  if constexpr (kIsText<T>) return LogicalType::VARCHAR;
+  return LogicalType::BIGINT;
+}
+
+template <typename T>
+struct Outcome {
+  using Type = T;
+  static constexpr bool kCanFail = false;
+};
+template <typename T>
+struct Outcome<Result<T>> {
+  using Type = T;
+  static constexpr bool kCanFail = true;
+};
+
+template <typename T>
+class VectorOutput {
+ public:
+  explicit VectorOutput(duckdb::Vector& vector) : vector_(vector) {
+    vector.SetVectorType(duckdb::VectorType::FLAT_VECTOR);
+    data_ = duckdb::FlatVector::GetDataMutable<Stored<T>>(vector);
+  }
+
+  void SetNull(idx_t row) { duckdb::FlatVector::SetNull(vector_, row, true); }
+
+  void Set(idx_t row, const T& value) {
+    if constexpr (kIsText<T>) {
+      text_bytes_ += std::is_same_v<T, std::string> ? value.size() : 0;
+      if (text_bytes_ > kVectorTextBytes) {
+        ThrowThroughDuckDb(
+            {ErrorCode::kExhausted, "the query makes too many long strings at once"});
+      }
+      data_[row] = duckdb::StringVector::AddStringOrBlob(vector_, value.data(), value.size());
+    } else if constexpr (std::is_same_v<T, plan::Wide>) {
+      data_[row] = {static_cast<std::int64_t>(value >> 64), static_cast<std::uint64_t>(value)};
+    } else {
+      data_[row] = value;
+    }
+  }
+
+ private:
+  duckdb::Vector& vector_;
+  Stored<T>* data_;
+  std::size_t text_bytes_ = 0;
+};
+
+template <auto kKernel, typename = decltype(kKernel)>
+struct Lifted;
+
+template <auto kKernel, typename Returned, typename... Arguments>
+struct Lifted<kKernel, Returned (*)(Arguments...)> {
+  using Output = Outcome<Returned>::Type;
+  static constexpr bool kCanFail = Outcome<Returned>::kCanFail;
+
+  template <std::size_t... kIndex>
+  static void Run(duckdb::DataChunk& input, duckdb::Vector& result, bool null_on_error,
+                  std::index_sequence<kIndex...> /*indexes*/) {
+    std::array<duckdb::UnifiedVectorFormat, sizeof...(kIndex)> columns;
+    (input.data[kIndex].ToUnifiedFormat(columns[kIndex]), ...);
+    const bool has_nulls = (columns[kIndex].validity.CanHaveNull() || ...);
+    const bool is_constant = input.AllConstant();
+    const idx_t rows = is_constant ? 1 : input.size();
+    VectorOutput<Output> output(result);
+    for (idx_t row = 0; row < rows; ++row) {
+      if (has_nulls && (IsNull(columns[kIndex], row) || ...)) {
+        output.SetNull(row);
+        continue;
+      }
+      const Returned value = kKernel(Read<Arguments>(columns[kIndex], row)...);
+      if constexpr (!kCanFail) {
+        output.Set(row, value);
+      } else if (value.has_value()) {
+        output.Set(row, *value);
+      } else if (null_on_error && value.error().code == ErrorCode::kInvalidArgument) {
+        output.SetNull(row);
+      } else {
+        ThrowThroughDuckDb(value.error());
+      }
+    }
+    if (is_constant) result.SetVectorType(duckdb::VectorType::CONSTANT_VECTOR);
+  }
+
+  static void Execute(duckdb::DataChunk& input, duckdb::Vector& result, bool null_on_error) {
+    Run(input, result, null_on_error, std::index_sequence_for<Arguments...>());
+  }
+
+  static duckdb::vector<LogicalType> Types() {
+    return {SqlType<Arguments>()..., SqlType<Output>()};
+  }
+};
+
+struct Kernel {
+  std::string_view name;
+  void (*execute)(duckdb::DataChunk&, duckdb::Vector&, bool null_on_error);
+  duckdb::vector<LogicalType> (*types)();  // Of the arguments, then of the result.
+  bool can_fail;
+};
+
+template <auto kKernel>
+constexpr Kernel Lift(std::string_view name) {
+  using Lifting = Lifted<kKernel>;
+  return {name, Lifting::Execute, Lifting::Types,
+          Lifting::kCanFail || std::is_same_v<typename Lifting::Output, std::string>};
+}
+
+constexpr auto kKernels = std::to_array<std::pair<Function, Kernel>>({
+    {Function::kPower, Lift<kernels::Power>("px_power")},
+    {Function::kSqrt, Lift<kernels::Sqrt>("px_sqrt")},
+    {Function::kLog, Lift<kernels::Log>("px_log")},
+    {Function::kLog10, Lift<kernels::Log10>("px_log10")},
+    {Function::kRoundDouble, Lift<kernels::RoundDouble>("px_round_double")},
+    {Function::kAddDecimals, Lift<kernels::AddDecimals>("px_add_decimals")},
+    {Function::kMultiplyDecimals, Lift<kernels::MultiplyDecimals>("px_multiply_decimals")},
+    {Function::kDivideDecimals, Lift<kernels::DivideDecimals>("px_divide_decimals")},
+    {Function::kDecimalRemainder, Lift<kernels::DecimalRemainder>("px_decimal_remainder")},
+    {Function::kRoundDecimal, Lift<kernels::RoundDecimal>("px_round_decimal")},
+    {Function::kCheckRange, Lift<kernels::CheckRange>("px_check_range")},
+    {Function::kDoubleToInteger, Lift<kernels::DoubleToInteger>("px_double_to_integer")},
+    {Function::kDoubleToDecimal, Lift<kernels::DoubleToDecimal>("px_double_to_decimal")},
+    {Function::kDecimalToDouble, Lift<kernels::DecimalToDouble>("px_decimal_to_double")},
+    {Function::kDecimalToText, Lift<plan::FormatDecimal>("px_decimal_to_text")},
+    {Function::kDoubleToText, Lift<kernels::DoubleToText>("px_double_to_text")},
+    {Function::kTimeToText, Lift<plan::FormatTime>("px_time_to_text")},
+    {Function::kTextToBoolean, Lift<kernels::TextToBoolean>("px_text_to_boolean")},
+    {Function::kTextToInteger, Lift<kernels::TextToInteger>("px_text_to_integer")},
+    {Function::kTextToDecimal, Lift<kernels::TextToDecimal>("px_text_to_decimal")},
+    {Function::kTextToDouble, Lift<kernels::TextToDouble>("px_text_to_double")},
+    {Function::kTextToTime, Lift<kernels::TextToTime>("px_text_to_time")},
+    {Function::kTextToUtc, Lift<kernels::TextToUtc>("px_text_to_utc")},
+    {Function::kFitTime, Lift<kernels::FitTime>("px_fit_time")},
+    {Function::kFitNumeral, Lift<kernels::FitNumeral>("px_fit_numeral")},
+    {Function::kPad, Lift<kernels::Pad>("px_pad")},
+    {Function::kConcat, Lift<kernels::Concat>("px_concat")},
+    {Function::kReverse, Lift<kernels::Reverse>("px_reverse")},
+    {Function::kTrimStart, Lift<kernels::TrimStart>("px_trim_start")},
+    {Function::kTrimEnd, Lift<kernels::TrimEnd>("px_trim_end")},
+    {Function::kLeft, Lift<kernels::Left>("px_left")},
+    {Function::kRight, Lift<kernels::Right>("px_right")},
+    {Function::kSubstring, Lift<kernels::Substring>("px_substring")},
+    {Function::kFind, Lift<kernels::Find>("px_find")},
+    {Function::kReplace, Lift<kernels::Replace>("px_replace")},
+    {Function::kLike, Lift<kernels::Like>("px_like")},
+    {Function::kDictionaryKey, Lift<kernels::DictionaryKey>("px_dictionary_key")},
+    {Function::kTimePart, Lift<kernels::TimePart>("px_time_part")},
+    {Function::kAddTime, Lift<kernels::AddTime>("px_add_time")},
+    {Function::kCountTime, Lift<kernels::CountTime>("px_count_time")},
+    {Function::kTruncateTime, Lift<kernels::TruncateTime>("px_truncate_time")},
+    {Function::kEndOfMonth, Lift<kernels::EndOfMonth>("px_end_of_month")},
+    {Function::kMakeDate, Lift<kernels::MakeDate>("px_make_date")},
+});
+
+void Register(duckdb::ExtensionLoader& loader, const Kernel& kernel, bool null_on_error) {
+  duckdb::vector<LogicalType> types = kernel.types();
+  const LogicalType result_type = types.back();
+  types.pop_back();
+  const std::string name =
+      std::format("{}{}", null_on_error ? kNullOnErrorPrefix : "", kernel.name);
+  duckdb::ScalarFunction function(
+      duckdb::Identifier(name), std::move(types), result_type,
+      [execute = kernel.execute, null_on_error](duckdb::DataChunk& input, duckdb::ExpressionState&,
+                                                duckdb::Vector& result) {
+        execute(input, result, null_on_error);
+      });
+  if (kernel.can_fail) function.SetFallible();
+  // Otherwise DuckDB may assume that only a null argument gives null.
+  if (null_on_error) function.SetNullHandling(duckdb::FunctionNullHandling::SPECIAL_HANDLING);
+  loader.RegisterFunction(std::move(function));
+}
+
+}  // namespace
+
+std::string_view KernelName(Function function) {
+  const auto* found = std::ranges::find(kKernels, function, &std::pair<Function, Kernel>::first);
+  return found == kKernels.end() ? "" : found->second.name;
+}
+
+void RegisterKernels(duckdb::DatabaseInstance& database) {
+  duckdb::ExtensionLoader loader(database, "parallax");
+  Register(loader, Lift<kernels::CheckFinite>(kCheckFinite), false);
+  for (const auto& [function, kernel] : kKernels) {
+    Register(loader, kernel, false);
+    if (kernel.can_fail) Register(loader, kernel, true);
+  }
+}
+
+}  // namespace parallax::engine

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <string_view>
+
+#include "plan/function.h"
+
+namespace duckdb {
+class DatabaseInstance;
+}
+
+namespace parallax::engine {
+
+// Fails on a double that is not finite, and otherwise gives it back.
+inline constexpr std::string_view kCheckFinite = "px_finite";
+// Before the name of a kernel that can fail, names the variant that gives null instead.
+inline constexpr std::string_view kNullOnErrorPrefix = "try_";
+
+// The SQL name of the kernel that computes `function`, or nothing if DuckDB's own operators do.
+std::string_view KernelName(plan::Function function);
+
+void RegisterKernels(duckdb::DatabaseInstance& database);
+
+}  // namespace parallax::engine

@@ -1,0 +1,53 @@
+#include "engine/sandbox.h"
+
+#include <duckdb.hpp>
+
+#include "engine/functions.h"
+#include "engine/scan.h"
+
+namespace parallax::engine {
+namespace {
+
+// Room for a plan that is within the front ends' limits.
+constexpr std::uint64_t kExpressionDepth = 16 * limits::kQueryDepth;
+
+void Configure(duckdb::DBConfig& config, const EngineOptions& options) {
+  using duckdb::Value;
+  config.options.maximum_memory = options.memory_bytes;
+  config.options.temporary_directory = options.spill_folder;
+  config.options.use_temporary_directory = !options.spill_folder.empty();
+  const std::initializer_list<std::pair<const char*, Value>> settings = {
+      {"max_execution_time", Value::BIGINT(options.time_limit.count())},
+      {"max_expression_depth", Value::UBIGINT(kExpressionDepth)},
+      {"preserve_insertion_order", Value::BOOLEAN(false)},
+      {"error_on_division_by_zero", Value::BOOLEAN(true)},
+      // It holds no data that a failed query could have damaged.
+      {"disable_database_invalidation", Value::BOOLEAN(true)},
+      {"autoinstall_known_extensions", Value::BOOLEAN(false)},
+      {"autoload_known_extensions", Value::BOOLEAN(false)},
+      {"allow_community_extensions", Value::BOOLEAN(false)},
+  };
+  for (const auto& [name, value] : settings) config.SetOptionByName(name, value);
+}
+
+}  // namespace
+
+Result<std::unique_ptr<duckdb::DuckDB>> OpenSandbox(const EngineOptions& options) {
+  try {
+    duckdb::DBConfig config;
+    Configure(config, options);
+    auto database = std::make_unique<duckdb::DuckDB>(nullptr, &config);
+    RegisterKernels(*database->instance);
+    duckdb::Connection connection(*database);
+    RegisterScanFunction(connection);
+    // Only on a running database does this leave the spill folder open.
+    connection.Query("SET enable_external_access = false")->ThrowIfError();
+    connection.Query("SET lock_configuration = true")->ThrowIfError();
+    return database;
+  } catch (const std::exception& exception) {
+    return Fail(ErrorCode::kInternal, "the query engine could not start: {}",
+                duckdb::ErrorData(exception).RawMessage());
+  }
+}
+
+}  // namespace parallax::engine

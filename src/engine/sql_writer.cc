@@ -1,0 +1,399 @@
+#include "engine/sql_writer.h"
+
+#include <algorithm>
+#include <span>
+#include <unordered_set>
+
+#include "base/encoding.h"
+#include "engine/functions.h"
+
+namespace parallax::engine {
+namespace {
+
+using plan::AggregateFunction;
+using plan::Expression;
+using plan::ExpressionPtr;
+using plan::Function;
+using plan::Representation;
+using Kind = Expression::Kind;
+
+std::string_view SqlType(const plan::Type& type) {
+  switch (type.representation()) {
+    case Representation::kBoolean: return "BOOLEAN";
+    case Representation::kInteger: return "BIGINT";
+    case Representation::kWide: return "HUGEINT";
+    case Representation::kDouble: return "DOUBLE";
+    case Representation::kText: return "VARCHAR";
+  }
+  std::unreachable();
+}
+
+struct LiteralSpeller {
+  std::string operator()(std::monostate /*null*/) const { return "NULL"; }
+  std::string operator()(const auto& value) const { return std::format("'{}'", value); }
+  std::string operator()(const std::string& text) const {
+    return std::format("decode(from_hex('{}'))", EncodeHex(text));
+  }
+};
+
+// The arguments go between `open` and `close`.
+struct Spelling {
+  std::string_view open;
+  std::string_view separator = ", ";
+  std::string_view close = ")";
+};
+
+// Requires a function that has no kernel, and no case of its own in WriteCall.
+Spelling NativeSpelling(const Expression& call) {
+  switch (call.function) {
+    case Function::kAnd: return {"(", " AND "};
+    case Function::kOr: return {"(", " OR "};
+    case Function::kNot: return {"(NOT "};
+    case Function::kIsNull: return {.open = "(", .close = " IS NULL)"};
+    case Function::kEqual: return {"(", " = "};
+    case Function::kNotEqual: return {"(", " <> "};
+    case Function::kLess: return {"(", " < "};
+    case Function::kLessOrEqual: return {"(", " <= "};
+    case Function::kGreater: return {"(", " > "};
+    case Function::kGreaterOrEqual: return {"(", " >= "};
+    case Function::kCoalesce: return {"coalesce("};
+    case Function::kAdd: return {"(", " + "};
+    case Function::kSubtract: return {"(", " - "};
+    case Function::kMultiply: return {"(", " * "};
+    case Function::kDivide: return {"(", call.type.is(plan::TypeKind::kDouble) ? " / " : " // "};
+    case Function::kRemainder: return {"(", " % "};
+    case Function::kNegate: return {"(- "};
+    case Function::kAbs: return {"abs("};
+    case Function::kSign: return {.open = "sign(", .close = ")::BIGINT"};
+    case Function::kFloor: return {"floor("};
+    case Function::kCeiling: return {"ceil("};
+    case Function::kExp: return {"exp("};
+    case Function::kLength: return {"length("};
+    case Function::kLower: return {"lower("};
+    case Function::kUpper: return {"upper("};
+    case Function::kStartsWith: return {"prefix("};
+    case Function::kEndsWith: return {"suffix("};
+    case Function::kContains: return {"contains("};
+    default: std::unreachable();
+  }
+}
+
+std::string_view AggregateName(AggregateFunction function) {
+  switch (function) {
+    case AggregateFunction::kCountRows: return "count_star";
+    case AggregateFunction::kCount: return "count";
+    case AggregateFunction::kSum: return "sum";
+    case AggregateFunction::kAverage: return "avg";
+    case AggregateFunction::kMin: return "min";
+    case AggregateFunction::kMax: return "max";
+    case AggregateFunction::kMinBy: return "arg_min";
+    case AggregateFunction::kMaxBy: return "arg_max";
+    case AggregateFunction::kAny: return "any_value";
+    case AggregateFunction::kSampleVariance: return "var_samp";
+    case AggregateFunction::kPopulationVariance: return "var_pop";
+  }
+  std::unreachable();
+}
+
+std::string_view JoinName(plan::JoinKind kind) {
+  switch (kind) {
+    case plan::JoinKind::kCross: return "CROSS";
+    case plan::JoinKind::kInner: return "INNER";
+    case plan::JoinKind::kLeft: return "LEFT";
+    case plan::JoinKind::kRight: return "RIGHT";
+    case plan::JoinKind::kFull: return "FULL";
+  }
+  std::unreachable();
+}
+
+// True where DuckDB gives an infinity in place of an error.
+bool MayBeInfinite(const Expression& call) {
+  return call.kind == Kind::kCall && call.type.is(plan::TypeKind::kDouble) &&
+         (call.function == Function::kAdd || call.function == Function::kSubtract ||
+          call.function == Function::kMultiply || call.function == Function::kDivide ||
+          call.function == Function::kExp);
+}
+
+// Column N of the plan is vN in the SQL.
+class SqlWriter {
+ public:
+  Statement Write(const plan::Query& query) && {
+    plan::Expressions outputs;
+    for (const plan::Output& output : query.outputs) outputs.push_back(output.value);
+    WriteSelect(outputs, *query.root);
+    return FillInScans(query.tables);
+  }
+
+ private:
+  // Which columns a scan needs is known only at the end.
+  struct PendingScan {
+    std::size_t offset = 0;  // In sql_.
+    std::size_t table = 0;
+  };
+
+  Statement FillInScans(std::span<const plan::Table> tables) const {
+    Statement statement;
+    std::vector<std::string> selects;
+    for (const plan::Table& table : tables) {
+      TableScan& scan = statement.scans.emplace_back(table.snapshot);
+      std::string list;
+      for (const plan::Table::Column& column : table.columns) {
+        if (!used_.contains(column.id)) continue;
+        list +=
+            std::format("{}c{} AS v{}", list.empty() ? "" : ", ", scan.columns.size(), column.id);
+        scan.columns.push_back(column.source);
+      }
+      selects.push_back(std::format("SELECT {} FROM {}({})", list.empty() ? "1" : list,
+                                    kScanFunction, selects.size()));
+    }
+    std::size_t copied = 0;
+    for (const auto& [offset, table] : pending_scans_) {
+      statement.sql.append(sql_, copied, offset - copied).append(selects[table]);
+      copied = offset;
+    }
+    statement.sql.append(sql_, copied);
+    return statement;
+  }
+
+  void WriteEach(const auto& items, std::string_view separator, auto write) {
+    std::string_view before;
+    for (const auto& item : items) {
+      sql_ += std::exchange(before, separator);
+      write(item);
+    }
+  }
+
+  void WriteList(std::span<const ExpressionPtr> values, std::string_view separator = ", ") {
+    WriteEach(values, separator, [&](const ExpressionPtr& value) { WriteValue(*value); });
+  }
+
+  void WriteName(plan::ColumnId column) { sql_ += std::format("v{}", column); }
+
+  void WriteAlias(plan::ColumnId column) {
+    sql_ += " AS ";
+    WriteName(column);
+  }
+
+  void WriteDefinitions(std::span<const plan::Definition> definitions) {
+    WriteEach(definitions, ", ", [&](const plan::Definition& definition) {
+      WriteValue(*definition.value);
+      WriteAlias(definition.column);
+    });
+  }
+
+  // Ends a derived table, and names its columns.
+  void WriteColumnNames(std::span<const plan::ColumnId> columns) {
+    sql_ += ") AS t(";
+    WriteEach(columns, ", ", [&](plan::ColumnId column) { WriteName(column); });
+    sql_ += ")";
+  }
+
+  // --- Expressions.
+
+  void WriteValue(const Expression& value) {
+    if (!MayBeInfinite(value)) return WriteUnchecked(value);
+    sql_.append(kCheckFinite).append("(");
+    WriteUnchecked(value);
+    sql_ += ")";
+  }
+
+  // For a place from which an infinity would spread to a result that is checked.
+  void WriteUnchecked(const Expression& value) {
+    switch (value.kind) {
+      case Kind::kLiteral:
+        sql_.append(std::visit(LiteralSpeller(), value.literal)).append("::");
+        sql_ += SqlType(value.type);
+        return;
+      case Kind::kColumn: used_.insert(value.column); return WriteName(value.column);
+      case Kind::kCall: return WriteCall(value);
+      case Kind::kScalarSubquery: sql_ += "("; break;
+      case Kind::kExists: sql_ += "EXISTS ("; break;
+      case Kind::kInSubquery:
+        sql_ += "(";
+        WriteValue(*value.arguments[0]);
+        sql_ += " IN (";
+        break;
+    }
+    const std::span arguments(value.arguments);
+    WriteSelect(arguments.last(arguments.empty() ? 0 : 1), *value.relation);
+    sql_ += value.kind == Kind::kInSubquery ? "))" : ")";
+  }
+
+  void WriteCall(const Expression& call) {
+    const std::span arguments(call.arguments);
+    if (const std::string_view kernel = KernelName(call.function); !kernel.empty()) {
+      sql_.append(call.null_on_error ? kNullOnErrorPrefix : "").append(kernel).append("(");
+      WriteList(arguments);
+      sql_ += ")";
+    } else if (call.function == Function::kCast || call.function == Function::kIntegerToText) {
+      sql_ += call.null_on_error ? "TRY_CAST(" : "CAST(";
+      WriteValue(*arguments[0]);
+      sql_.append(" AS ").append(SqlType(call.type)).append(")");
+    } else if (call.function == Function::kIn) {
+      sql_ += "(";
+      WriteValue(*arguments[0]);
+      sql_ += " IN (";
+      WriteList(arguments.subspan(1));
+      sql_ += "))";
+    } else if (call.function == Function::kCase) {
+      WriteCase(arguments);
+    } else {
+      WriteNative(call);
+    }
+  }
+
+  void WriteCase(std::span<const ExpressionPtr> arguments) {
+    sql_ += "(CASE";
+    for (; arguments.size() > 1; arguments = arguments.subspan(2)) {
+      sql_ += " WHEN ";
+      WriteList(arguments.first(2), " THEN ");
+    }
+    sql_ += " ELSE ";
+    WriteValue(*arguments[0]);
+    sql_ += " END)";
+  }
+
+  void WriteNative(const Expression& call) {
+    const Spelling spelling = NativeSpelling(call);
+    const bool spreads_infinity = MayBeInfinite(call) && call.function != Function::kDivide &&
+                                  call.function != Function::kExp;
+    sql_ += spelling.open;
+    WriteEach(call.arguments, spelling.separator, [&](const ExpressionPtr& argument) {
+      spreads_infinity ? WriteUnchecked(*argument) : WriteValue(*argument);
+    });
+    sql_ += spelling.close;
+  }
+
+  void WriteMeasure(const plan::Measure& measure) {
+    const bool adds = measure.function == AggregateFunction::kSum ||
+                      measure.function == AggregateFunction::kAverage;
+    const bool is_double = measure.type.is(plan::TypeKind::kDouble);
+    // The cast narrows a sum of integers, which DuckDB gives in 128 bits.
+    sql_.append(is_double ? kCheckFinite : "CAST").append("(");
+    sql_.append(AggregateName(measure.function)).append(measure.is_distinct ? "(DISTINCT " : "(");
+    adds ? WriteUnchecked(*measure.arguments[0]) : WriteList(measure.arguments);
+    sql_ += is_double ? "))" : std::format(") AS {})", SqlType(measure.type));
+    WriteAlias(measure.column);
+  }
+
+  // --- Relations.
+
+  void WriteSelect(std::span<const ExpressionPtr> values, const plan::Relation& relation) {
+    sql_ += values.empty() ? "SELECT 1" : "SELECT ";
+    WriteList(values);
+    WriteClauses(relation);
+  }
+
+  // From FROM on. The operators that SQL has as clauses, in its order, share one SELECT.
+  void WriteClauses(const plan::Relation& relation) {
+    const plan::Relation* input = &relation;
+    const auto* limit = Peel<plan::Limit>(input);
+    const auto* sort = Peel<plan::Sort>(input);
+    const auto* filter = Peel<plan::Filter>(input);
+    sql_ += " FROM ";
+    WriteSource(*input);
+    if (filter != nullptr) {
+      sql_ += " WHERE ";
+      WriteValue(*filter->condition);
+    }
+    if (sort != nullptr) {
+      sql_ += " ORDER BY ";
+      WriteEach(sort->keys, ", ", [&](const plan::SortKey& key) {
+        WriteValue(*key.value);
+        sql_.append(key.is_descending ? " DESC" : " ASC");
+        sql_.append(key.nulls_first ? " NULLS FIRST" : " NULLS LAST");
+      });
+    }
+    if (limit != nullptr) WriteLimit(*limit);
+  }
+
+  void WriteLimit(const plan::Limit& limit) {
+    constexpr std::int64_t kMostRows = std::int64_t{1} << 61;  // DuckDB refuses twice as many.
+    if (limit.count && *limit.count < kMostRows) sql_ += std::format(" LIMIT {}", *limit.count);
+    if (limit.offset > 0) sql_ += std::format(" OFFSET {}", std::min(limit.offset, kMostRows));
+  }
+
+  template <typename Node>
+  static const Node* Peel(const plan::Relation*& relation) {
+    const Node* node = std::get_if<Node>(&relation->node);
+    if (node != nullptr) relation = node->input.get();
+    return node;
+  }
+
+  void WriteSource(const plan::Relation& relation) {
+    sql_ += "(";
+    std::visit(
+        [&](const auto& node) {
+          if constexpr (requires { WriteNode(node); }) {
+            WriteNode(node);
+          } else {
+            sql_ += "SELECT *";
+            WriteClauses(relation);
+          }
+        },
+        relation.node);
+    sql_ += ")";
+  }
+
+  void WriteNode(const plan::Scan& scan) { pending_scans_.push_back({sql_.size(), scan.table}); }
+
+  void WriteNode(const plan::Values& values) {
+    if (values.columns.empty()) {
+      sql_ += "SELECT 1";
+      return;
+    }
+    sql_ += "SELECT * FROM (VALUES (";
+    WriteEach(values.rows, "), (", [&](const plan::Expressions& row) { WriteList(row); });
+    sql_ += ")";
+    WriteColumnNames(values.columns);
+  }
+
+  void WriteNode(const plan::Project& project) {
+    sql_ += "SELECT *, ";
+    WriteDefinitions(project.columns);
+    WriteClauses(*project.input);
+  }
+
+  void WriteNode(const plan::Aggregate& aggregate) {
+    sql_ += "SELECT ";
+    WriteDefinitions(aggregate.keys);
+    if (!aggregate.keys.empty() && !aggregate.measures.empty()) sql_ += ", ";
+    WriteEach(aggregate.measures, ", ", [&](const auto& measure) { WriteMeasure(measure); });
+    if (aggregate.keys.empty() && aggregate.measures.empty()) sql_ += "count_star()";
+    sql_ += " FROM ";
+    WriteSource(*aggregate.input);
+    for (std::size_t i = 1; i <= aggregate.keys.size(); ++i) {
+      sql_ += std::format("{}{}", i == 1 ? " GROUP BY " : ", ", i);
+    }
+  }
+
+  void WriteNode(const plan::Join& join) {
+    sql_ += "SELECT * FROM ";
+    WriteSource(*join.left);
+    sql_ += std::format(" {} JOIN ", JoinName(join.kind));
+    WriteSource(*join.right);
+    if (!join.condition) return;
+    sql_ += " ON ";
+    WriteValue(*join.condition);
+  }
+
+  void WriteNode(const plan::Union& node) {
+    sql_ += "SELECT * FROM (";
+    WriteEach(node.branches, " UNION ALL ", [&](const plan::Union::Branch& branch) {
+      sql_ += "(";
+      WriteSelect(branch.values, *branch.input);
+      sql_ += ")";
+    });
+    WriteColumnNames(node.columns);
+  }
+
+  std::string sql_;
+  std::unordered_set<plan::ColumnId> used_;
+  std::vector<PendingScan> pending_scans_;
+};
+
+}  // namespace
+
+Statement WriteSql(const plan::Query& query) { return SqlWriter().Write(query); }
+
+}  // namespace parallax::engine

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "engine/scan.h"
+#include "plan/plan.h"
+
+namespace parallax::engine {
+
+struct Statement {
+  std::string sql;
+  std::vector<TableScan> scans;  // One per table, with only the columns that `sql` reads.
+};
+
+// Spells a plan in DuckDB's SQL. No name of the user's appears in it, and no character of theirs
+// that SQL gives a meaning to.
+Statement WriteSql(const plan::Query& query);
+
+}  // namespace parallax::engine

@@ -1,0 +1,227 @@
+// Reads dates and times as SQL Server does under its default language, us_english.
+
+#include <array>
+#include <optional>
+
+#include "base/text.h"
+#include "engine/kernels.h"
+#include "plan/query_error.h"
+
+namespace parallax::engine::kernels {
+namespace {
+
+using plan::CivilDate;
+using plan::DateOrder;
+
+struct WrittenTime {
+  Ticks local = 0;
+  std::optional<Ticks> offset;  // From UTC, if written as a number.
+  std::size_t fraction_digits = 0;
+};
+
+class TimeParser {
+ public:
+  TimeParser(Text text, DateOrder order) : rest_(TrimSpaces(text)), order_(order) {}
+
+  std::optional<WrittenTime> Parse() {
+    time_.local = plan::kYear1900;
+    if (!rest_.empty() && !AtClock()) {
+      const std::optional<CivilDate> date = ReadDate();
+      const std::optional<Ticks> midnight = date ? plan::StartOf(*date) : std::nullopt;
+      if (!midnight) return std::nullopt;
+      time_.local = *midnight;
+      if (Accept('T') && rest_.empty()) return std::nullopt;
+      SkipSpaces();
+    }
+    if (!rest_.empty() && rest_ != "Z" && !ReadClock()) return std::nullopt;
+    if (!ReadZone() || !rest_.empty()) return std::nullopt;
+    return time_;
+  }
+
+ private:
+  struct Number {
+    Integer value = 0;
+    std::size_t digits = 0;  // Zero if there was none.
+
+    bool is_short() const { return digits == 1 || digits == 2; }
+    // Zero if this cannot be one.
+    Integer year() const {
+      if (is_short()) return value + (value < 50 ? 2000 : 1900);
+      return digits == 4 ? value : 0;
+    }
+  };
+
+  bool Accept(char c) {
+    if (!rest_.starts_with(c)) return false;
+    rest_.remove_prefix(1);
+    return true;
+  }
+
+  void SkipSpaces() {
+    while (Accept(' ')) {
+    }
+  }
+
+  Number ReadNumber() {
+    Number number;
+    while (!rest_.empty() && rest_[0] >= '0' && rest_[0] <= '9' && number.digits < 10) {
+      number = {number.value * 10 + (rest_[0] - '0'), number.digits + 1};
+      rest_.remove_prefix(1);
+    }
+    return number;
+  }
+
+  // Empty if neither AM nor PM is next.
+  std::optional<bool> ReadIsAfternoon() {
+    SkipSpaces();
+    const bool is_afternoon = EqualsIgnoreAsciiCase(rest_.substr(0, 2), "pm");
+    if (!is_afternoon && !EqualsIgnoreAsciiCase(rest_.substr(0, 2), "am")) return std::nullopt;
+    rest_.remove_prefix(2);
+    return is_afternoon;
+  }
+
+  bool AtClock() const {
+    TimeParser ahead = *this;
+    return ahead.ReadNumber().is_short() && (ahead.Accept(':') || ahead.ReadIsAfternoon());
+  }
+
+  // Zero if no month's name is next.
+  Integer ReadMonthName() {
+    if (rest_.empty() || rest_[0] < 'A') return 0;
+    for (Integer month = 1; month <= 12; ++month) {
+      for (const Text name : {plan::MonthName(month), plan::MonthName(month).substr(0, 3)}) {
+        if (!EqualsIgnoreAsciiCase(rest_.substr(0, name.size()), name)) continue;
+        rest_.remove_prefix(name.size());
+        return month;
+      }
+    }
+    return 0;
+  }
+
+  std::optional<CivilDate> ReadDate() {
+    std::array<Number, 3> numbers;
+    std::size_t count = 0;
+    Integer named_month = 0;
+    bool has_space = false;
+    for (std::size_t field = 0; field < 3 && !rest_.empty(); ++field) {
+      if (field > 0) {
+        const bool has_mark = Accept('-') || Accept('/') || Accept('.') || Accept(',');
+        SkipSpaces();
+        if (!has_mark && (AtClock() || rest_.starts_with('T'))) break;
+        has_space |= !has_mark;
+      }
+      if (named_month == 0 && (named_month = ReadMonthName()) != 0) continue;
+      numbers[count] = ReadNumber();
+      if (numbers[count++].digits == 0) return std::nullopt;
+    }
+    const auto& [a, b, c] = numbers;
+    if (named_month != 0) {
+      if (count == 1 && a.digits == 4) return CivilDate{a.value, named_month, 1};
+      if (count != 2) return std::nullopt;
+      return a.digits == 4 ? CivilDate{a.value, named_month, b.value}
+                           : CivilDate{b.year(), named_month, a.value};
+    }
+    if (count == 1) return Unseparated(a);
+    if (count != 3 || has_space || !b.is_short()) return std::nullopt;
+    return Separated(a, b, c);
+  }
+
+  static std::optional<CivilDate> Unseparated(Number number) {
+    if (number.digits == 4) return CivilDate{number.value, 1, 1};
+    if (number.digits != 6 && number.digits != 8) return std::nullopt;
+    const Number year{number.value / 10'000, number.digits - 4};
+    return CivilDate{year.year(), number.value / 100 % 100, number.value % 100};
+  }
+
+  // A stated order also asks for all four digits of the year.
+  std::optional<CivilDate> Separated(Number a, Number b, Number c) const {
+    const bool is_any = order_ == DateOrder::kAny;
+    if (a.digits == 4 && c.is_short() && (is_any || order_ == DateOrder::kYearFirst)) {
+      return CivilDate{a.value, b.value, c.value};
+    }
+    if (!a.is_short() || order_ == DateOrder::kYearFirst || (!is_any && c.digits != 4)) {
+      return std::nullopt;
+    }
+    return order_ == DateOrder::kDayFirst ? CivilDate{c.year(), b.value, a.value}
+                                          : CivilDate{c.year(), a.value, b.value};
+  }
+
+  bool ReadSixtieths(Ticks unit, Ticks& sum) {
+    const Number number = ReadNumber();
+    sum += number.value % 60 * unit;
+    return number.is_short() && number.value < 60;
+  }
+
+  bool ReadClock() {
+    if (!AtClock()) return false;
+    Integer hour = ReadNumber().value;
+    if (Accept(':')) {
+      if (!ReadSixtieths(plan::kTicksPerMinute, time_.local)) return false;
+      if (Accept(':') && !(ReadSixtieths(plan::kTicksPerSecond, time_.local) && ReadFraction())) {
+        return false;
+      }
+    }
+    if (hour > 23) return false;
+    if (const std::optional<bool> is_afternoon = ReadIsAfternoon()) {
+      if (*is_afternoon ? hour == 0 : hour > 12) return false;
+      hour = hour % 12 + (*is_afternoon ? 12 : 0);
+    }
+    time_.local += hour * plan::kTicksPerHour;
+    return true;
+  }
+
+  // After a colon, the number counts milliseconds.
+  bool ReadFraction() {
+    const bool is_milliseconds = Accept(':');
+    if (!is_milliseconds && !Accept('.')) return true;
+    const Number number = ReadNumber();
+    time_.fraction_digits = is_milliseconds ? 3 : number.digits;
+    if (number.digits == 0 || number.digits > (is_milliseconds ? 3 : 9)) return false;
+    const auto nanoseconds =
+        number.value * static_cast<Integer>(plan::PowerOfTen(9 - time_.fraction_digits));
+    time_.local += (nanoseconds + 50) / 100;
+    return true;
+  }
+
+  bool ReadZone() {
+    SkipSpaces();
+    const bool is_behind = Accept('-');
+    if (!is_behind && !Accept('+')) return Accept('Z') || rest_.empty();
+    Ticks offset = 0;
+    if (!ReadSixtieths(plan::kTicksPerHour, offset) || !Accept(':') ||
+        !ReadSixtieths(plan::kTicksPerMinute, offset)) {
+      return false;
+    }
+    time_.offset = is_behind ? -offset : offset;
+    return offset <= 14 * plan::kTicksPerHour;
+  }
+
+  Text rest_;
+  DateOrder order_;
+  WrittenTime time_;
+};
+
+std::unexpected<Error> NotATime(Text text) {
+  return plan::QueryError(241, "cannot convert '{}' to a date or time", Abbreviate(text));
+}
+
+}  // namespace
+
+Result<Ticks> TextToTime(Text text, plan::TypeKind kind, DateOrder order) {
+  const std::optional<WrittenTime> time = TimeParser(text, order).Parse();
+  if (!time) return NotATime(text);
+  if (kind == plan::TypeKind::kCoarseTime && (time->offset || time->fraction_digits > 3)) {
+    return plan::QueryError(241, "cannot convert '{}' to datetime; cast it to datetime2",
+                            Abbreviate(text));
+  }
+  return std::min(time->local, plan::kEndOfTime - 1);
+}
+
+Result<Ticks> TextToUtc(Text text) {
+  const std::optional<WrittenTime> time = TimeParser(text, DateOrder::kAny).Parse();
+  const Ticks utc = time ? time->local - time->offset.value_or(0) : -1;
+  if (utc < 0 || utc >= plan::kEndOfTime) return NotATime(text);
+  return utc;
+}
+
+}  // namespace parallax::engine::kernels

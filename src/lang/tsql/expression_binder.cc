@@ -1,0 +1,211 @@
+#include <algorithm>
+
+#include "base/limits.h"
+#include "lang/tsql/arithmetic.h"
+#include "lang/tsql/binder.h"
+#include "lang/tsql/comparison.h"
+#include "lang/tsql/conversion.h"
+#include "lang/tsql/errors.h"
+#include "lang/tsql/functions.h"
+#include "lang/tsql/types.h"
+
+namespace parallax::lang::tsql {
+namespace {
+
+using plan::ExpressionPtr;
+using plan::Function;
+using Kind = ast::Expression::Kind;
+
+// One level of T-SQL can take a few in the plan, for its conversions and checks.
+constexpr std::size_t kPlanHeight = 4 * limits::kQueryDepth;
+
+ExpressionPtr Logic(Function function, plan::Expressions operands) {
+  return plan::Call(plan::kBoolean, function, std::move(operands));
+}
+
+ExpressionPtr StringLiteral(const ast::Expression& node) {
+  return plan::Literal({.kind = plan::TypeKind::kText,
+                        .length = std::max(static_cast<int>(CountCharacters(node.text)), 1),
+                        .is_national = node.type.is_national},
+                       node.text);
+}
+
+Result<ExpressionPtr> Between(const plan::Expressions& operands) {
+  ASSIGN_OR_RETURN(auto above, Compare(Function::kGreaterOrEqual, operands[0], operands[1]));
+  ASSIGN_OR_RETURN(auto below, Compare(Function::kLessOrEqual, operands[0], operands[2]));
+  return Logic(Function::kAnd, {std::move(above), std::move(below)});
+}
+
+Result<ExpressionPtr> In(plan::Expressions operands) {
+  ASSIGN_OR_RETURN(operands, EqualityKeys(std::move(operands)));
+  return Logic(Function::kIn, std::move(operands));
+}
+
+Result<ExpressionPtr> SimpleCase(const plan::Expressions& operands) {
+  plan::Expressions branches(operands.begin() + 1, operands.end());
+  for (std::size_t i = 0; i + 1 < branches.size(); i += 2) {
+    ASSIGN_OR_RETURN(branches[i], Compare(Function::kEqual, operands[0], branches[i]));
+  }
+  return Choose(std::move(branches));
+}
+
+Result<ExpressionPtr> Cast(const ast::Expression& node, const plan::Expressions& operands) {
+  ConversionOptions options{.null_on_error = node.is_try};
+  if (operands.size() > 1) {
+    const auto* style = std::get_if<std::int64_t>(&operands[1]->literal);
+    if (style == nullptr) return NotSupported("a CONVERT style that is not a whole number");
+    options.style = *style;
+  }
+  return Convert(operands[0], node.type, options);
+}
+
+// For the kinds of node that need nothing but their operands.
+Result<ExpressionPtr> Lower(const ast::Expression& node, plan::Expressions operands) {
+  switch (node.kind) {
+    case Kind::kNull: return plan::Null({});
+    case Kind::kNumber: return NumberLiteral(node.text);
+    case Kind::kString: return StringLiteral(node);
+    case Kind::kPlus: return operands[0];
+    case Kind::kMinus: return Negate(operands[0]);
+    case Kind::kArithmetic: return Arithmetic(node.function, operands[0], operands[1]);
+    case Kind::kCase: return Choose(std::move(operands));
+    case Kind::kSimpleCase: return SimpleCase(operands);
+    case Kind::kCast: return Cast(node, operands);
+    case Kind::kAnd: return Logic(Function::kAnd, std::move(operands));
+    case Kind::kOr: return Logic(Function::kOr, std::move(operands));
+    case Kind::kNot: return Logic(Function::kNot, std::move(operands));
+    case Kind::kIsNull: return Logic(Function::kIsNull, std::move(operands));
+    case Kind::kComparison: return Compare(node.function, operands[0], operands[1]);
+    case Kind::kBetween: return Between(operands);
+    case Kind::kLike: return Like(std::move(operands));
+    case Kind::kIn: return In(std::move(operands));
+    default: return QueryError(102, "* can stand only alone in a select list, or in COUNT(*)");
+  }
+}
+
+}  // namespace
+
+Result<ExpressionPtr> Binder::BindValue(const ast::Expression& node, Scope& scope) {
+  if (node.is_condition()) {
+    return At(node.position, QueryError(102, "a condition is not a value; use CASE or IIF"));
+  }
+  ASSIGN_OR_RETURN(const ExpressionPtr value, BindWithinLimits(node, scope));
+  plan::Type type = value->type;
+  if (type.is(plan::TypeKind::kText)) type.collation = std::max(type.collation, context_.collation);
+  return plan::Retype(type, value);
+}
+
+Result<ExpressionPtr> Binder::BindCondition(const ast::Expression& node, Scope& scope) {
+  if (node.is_condition()) return BindWithinLimits(node, scope);
+  return At(node.position,
+            QueryError(4145, "expected a condition, not a value; compare it, as in 'flag = 1'"));
+}
+
+Result<ExpressionPtr> Binder::BindWithinLimits(const ast::Expression& node, Scope& scope) {
+  const Deeper deeper(depth_);
+  RETURN_IF_ERROR(CheckDepth(node.position));
+  const std::size_t terms_before = terms_;
+  ASSIGN_OR_RETURN(ExpressionPtr value, BindNode(node, scope));
+  RETURN_IF_ERROR(CountTerms(terms_before + value->terms, node.position));
+  if (value->height > kPlanHeight) return TooDeep(node.position);
+  return value;
+}
+
+Result<ExpressionPtr> Binder::BindNode(const ast::Expression& node, Scope& scope) {
+  if (node.kind == Kind::kColumn) {
+    ASSIGN_OR_RETURN(const NamedColumn column, scope.Resolve(node.name));
+    return column.value;
+  }
+  if (node.kind == Kind::kCall) {
+    return IsAggregateFunction(node.text) ? BindAggregate(node, scope) : BindCall(node, scope);
+  }
+  if (node.query) return BindSubquery(node, scope);
+  ASSIGN_OR_RETURN(plan::Expressions operands, BindOperands(node, scope));
+  return Locate(node.position, Lower(node, std::move(operands)));
+}
+
+Result<plan::Expressions> Binder::BindOperands(const ast::Expression& node, Scope& scope) {
+  const bool is_logic =
+      node.kind == Kind::kAnd || node.kind == Kind::kOr || node.kind == Kind::kNot;
+  plan::Expressions operands(node.operands.size());
+  for (std::size_t i = 0; i < operands.size(); ++i) {
+    const bool is_when = node.kind == Kind::kCase && i % 2 == 0 && i + 1 < operands.size();
+    ASSIGN_OR_RETURN(operands[i], is_logic || is_when ? BindCondition(node.operands[i], scope)
+                                                      : BindValue(node.operands[i], scope));
+  }
+  return operands;
+}
+
+Result<ExpressionPtr> Binder::BindCall(const ast::Expression& call, Scope& scope) {
+  const ScalarFunction* function = FindScalarFunction(call.text);
+  if (function == nullptr) {
+    auto failure = NotSupported(std::format("the function {}", Abbreviate(call.text)));
+    failure.error().number = 195;
+    return At(call.position, std::move(failure));
+  }
+  if (call.is_distinct) return At(call.position, QueryError(102, "DISTINCT needs an aggregate"));
+  plan::Expressions arguments;
+  for (const ast::Expression& operand : call.operands) {
+    if (arguments.empty() && function->parameters.starts_with('p')) {
+      if (operand.kind != Kind::kColumn) {
+        return At(operand.position, QueryError(1023, "expected a date part, such as day"));
+      }
+      arguments.push_back(plan::Text(operand.name.ToString()));
+    } else {
+      ASSIGN_OR_RETURN(arguments.emplace_back(), BindValue(operand, scope));
+    }
+  }
+  return Locate(call.position, CallScalar(*function, std::move(arguments), context_.now));
+}
+
+Result<ExpressionPtr> Binder::BindAggregate(const ast::Expression& call, Scope& scope) {
+  Grouping* grouping = scope.grouping();
+  if (grouping == nullptr) {
+    return At(call.position, QueryError(147,
+                                        "an aggregate can stand only in a select list, HAVING "
+                                        "or ORDER BY, and not inside another"));
+  }
+  if (call.operands.size() != 1) {
+    return At(call.position, QueryError(174, "{} takes 1 argument", call.text));
+  }
+  if (grouping->size() >= limits::kResultColumns) return TooManyColumns(call.position);
+  ExpressionPtr argument;
+  if (call.operands[0].kind != Kind::kStar || !call.operands[0].name.parts.empty()) {
+    const std::size_t outer_mentions = scope.outer_mentions();
+    scope.set_grouping(nullptr);
+    ASSIGN_OR_RETURN(argument, BindValue(call.operands[0], scope));
+    scope.set_grouping(grouping);
+    if (scope.outer_mentions() != outer_mentions) {
+      return At(call.position, NotSupported("an aggregate of a column of an outer query"));
+    }
+  }
+  return Locate(call.position, grouping->AddAggregate(call.text, call.is_distinct, argument));
+}
+
+Result<ExpressionPtr> Binder::BindSubquery(const ast::Expression& node, Scope& scope) {
+  using PlanKind = plan::Expression::Kind;
+  ASSIGN_OR_RETURN(plan::Expressions arguments, BindOperands(node, scope));
+  const Deeper deeper(subquery_depth_);
+  if (subquery_depth_ > limits::kSubqueryDepth) {
+    return At(node.position, Fail(ErrorCode::kTooLarge, "subqueries nest more than {} deep",
+                                  limits::kSubqueryDepth));
+  }
+  const std::size_t terms_before = terms_;
+  ASSIGN_OR_RETURN(const Bound bound, BindQuery(*node.query, &scope));
+  const std::size_t terms = terms_ - terms_before;
+  if (node.kind == Kind::kExists) {
+    return plan::Subquery(plan::kBoolean, PlanKind::kExists, bound.relation, terms, {});
+  }
+  if (bound.columns.size() != 1) {
+    return At(node.position, QueryError(116, "this subquery must give exactly one column"));
+  }
+  const ExpressionPtr& column = bound.columns[0].value;
+  if (node.kind == Kind::kSubquery) {
+    return plan::Subquery(column->type, PlanKind::kScalarSubquery, bound.relation, terms, {column});
+  }
+  ASSIGN_OR_RETURN(arguments, Locate(node.position, EqualityKeys({arguments[0], column})));
+  return plan::Subquery(plan::kBoolean, PlanKind::kInSubquery, bound.relation, terms,
+                        std::move(arguments));
+}
+
+}  // namespace parallax::lang::tsql

@@ -1,0 +1,78 @@
+#pragma once
+
+#include <cstdint>
+#include <initializer_list>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "base/result.h"
+#include "base/text.h"
+#include "lang/syntax/precedence.h"
+#include "lang/syntax/token_stream.h"
+#include "lang/tsql/ast.h"
+
+namespace parallax::lang::tsql {
+
+// Reads one statement. Queries are in parser.cc, and expressions in expression_parser.cc.
+class Parser {
+ public:
+  [[nodiscard]] static Result<ast::Statement> Parse(std::string_view text);
+
+  // The grammar that syntax::ParseOperators asks for.
+  struct Meaning {
+    ast::Expression::Kind kind = ast::Expression::Kind::kNull;  // kNull for one that is refused.
+    plan::Function function = plan::Function::kAdd;
+    bool is_negated = false;
+  };
+  using Node = ast::Expression;
+  using Operator = syntax::Operator<Meaning>;
+  static std::span<const Operator> operators();
+  Result<Node> ParseOperand();
+  Result<Node> Apply(const Operator& op, syntax::Position position, std::vector<Node> operands);
+
+ private:
+  explicit Parser(syntax::TokenStream tokens) : tokens_(std::move(tokens)) {}
+
+  Status ParseStatement();
+  Status ParseCommonTable();
+  Result<std::unique_ptr<ast::Query>> ParseQuery();
+  Result<std::unique_ptr<ast::Query>> ParseSubquery();
+  Status ParseTerms(ast::Query& query);
+  Status ParseOrder(ast::Query& query);
+  Result<std::unique_ptr<ast::Select>> ParseSelect();
+  Result<ast::SelectItem> ParseSelectItem();
+  Result<std::int64_t> ParseRowCount(std::string_view clause);
+  Result<ast::TableSource> ParseJoins();
+  Result<ast::TableSource> ParseTable();
+  Result<ast::TableSource> ParseNamedTable();
+  Result<ast::TableSource> ParseDerivedTable();
+  bool SeesDerivedTable() const;
+
+  Result<Node> ParseExpression() { return syntax::ParseOperators(tokens_, *this); }
+  Status ParseExpressions(std::vector<Node>& list);
+  Status ParseRestOfPredicate(Node& predicate);
+  Result<Node> ParseCase();
+  Result<Node> ParseCall();
+  Status ParseArguments(Node& call);
+  Status ParseConversion(Node& cast, bool type_comes_first);
+  Result<plan::Type> ParseType();
+
+  bool SeesIdentifier(std::size_t ahead = 0) const;
+  Result<std::string> ParseIdentifier();
+  Result<ast::Name> ParseName();
+  Result<std::optional<std::string>> ParseAlias();
+  Result<std::vector<std::string>> ParseColumnNames();
+  // Fails, naming it, if one of `phrases` is next.
+  Status Refuse(std::initializer_list<std::string_view> phrases) const;
+
+  syntax::TokenStream tokens_;
+  ast::Statement statement_;
+  StringMap<std::size_t> common_tables_;  // By folded name.
+};
+
+}  // namespace parallax::lang::tsql

@@ -1,0 +1,76 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <span>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "base/result.h"
+#include "base/text.h"
+#include "lang/tsql/ast.h"
+#include "lang/tsql/columns.h"
+#include "lang/tsql/grouping.h"
+
+namespace parallax::lang::tsql {
+
+// The names that one SELECT can see: its FROM clause, then those of the queries around it.
+// Errors come with their position.
+class Scope {
+ public:
+  Scope(ColumnRegistry& registry, Scope* outer) : registry_(registry), outer_(outer) {}
+
+  // Any tail of `name`, such as {"dbo", "orders"}, qualifies the table's columns.
+  [[nodiscard]] Status AddStoredTable(const ast::Name& name, std::size_t table);
+  [[nodiscard]] Status AddDerivedTable(const ast::Name& name, std::vector<NamedColumn> columns);
+
+  // An ON clause sees only the tables of its own join. 0 shows them all again.
+  std::size_t table_count() const { return sources_.size(); }
+  void ShowTablesFrom(std::size_t first) { first_visible_ = first; }
+
+  // In a.b, `a` is a table if it has such a column, and otherwise a column with the field `b`.
+  [[nodiscard]] Result<NamedColumn> Resolve(const ast::Name& name);
+  [[nodiscard]] Result<std::vector<NamedColumn>> ExpandStar(const ast::Expression& star);
+
+  // Whether a column was resolved in this scope, and not in one further out.
+  bool Owns(plan::ColumnId column) const { return mentions_.contains(column); }
+  // How many names have been resolved from here or from a subquery, in this scope and beyond it.
+  std::size_t own_mentions() const { return own_mentions_; }
+  std::size_t outer_mentions() const { return outer_mentions_; }
+
+  // Set while expressions are about groups, not rows. Only then may they have aggregates.
+  Grouping* grouping() const { return grouping_; }
+  void set_grouping(Grouping* grouping) { grouping_ = grouping; }
+
+  // Restates `value` in terms of the group, if there is one.
+  [[nodiscard]] Result<plan::ExpressionPtr> OverGroups(const plan::ExpressionPtr& value) const;
+
+  Scope* outer() const { return outer_; }
+
+ private:
+  struct Source {
+    std::vector<std::string> name;  // Folded.
+    std::optional<std::size_t> table;
+    std::vector<NamedColumn> columns;  // Of a derived table.
+    StringMap<std::size_t> by_name;    // Folded.
+
+    bool IsCalled(std::span<const std::string> qualifier) const;
+  };
+
+  Status Add(const ast::Name& name, Source source);
+  Result<std::optional<NamedColumn>> FindHere(const ast::Name& name);
+  Result<std::optional<NamedColumn>> FindIn(const Source& source,
+                                            std::span<const std::string> path);
+
+  ColumnRegistry& registry_;
+  Scope* outer_;
+  std::vector<Source> sources_;
+  std::size_t first_visible_ = 0;
+  Grouping* grouping_ = nullptr;
+  std::unordered_map<plan::ColumnId, ast::Name> mentions_;  // The latest of each column.
+  std::size_t own_mentions_ = 0;
+  std::size_t outer_mentions_ = 0;
+};
+
+}  // namespace parallax::lang::tsql
