@@ -79,6 +79,13 @@ Result<Wide> RoundDecimal(Wide value, Integer value_scale, Integer digits, Round
 }
 
 Result<Wide> DoubleToDecimal(double value, Integer precision, Integer scale) {
+  // Far enough from a half, the product's own rounding cannot matter.
+  const double scaled = value * static_cast<double>(PowerOfTen(scale));
+  if (const double whole = std::round(scaled);
+      std::abs(scaled) < 1e12 && std::abs(scaled - whole) < 0.499) {
+    const auto rounded = static_cast<Integer>(whole);
+    if (std::abs(rounded) < PowerOfTen(precision)) return rounded;
+  }
   // Enough spare digits that printing cannot round a value up to a half.
   return TextToDecimal(std::format("{:.{}f}", value, scale + 25), precision, scale);
 }

@@ -162,6 +162,8 @@ constexpr auto kKernels = std::to_array<std::pair<Function, Kernel>>({
     {Function::kFitTime, Lift<kernels::FitTime>("px_fit_time")},
     {Function::kFitNumeral, Lift<kernels::FitNumeral>("px_fit_numeral")},
     {Function::kPad, Lift<kernels::Pad>("px_pad")},
+    {Function::kCheckCount, Lift<kernels::CheckCount>("px_check_count")},
+    {Function::kCheckPattern, Lift<kernels::CheckPattern>("px_check_pattern")},
     {Function::kConcat, Lift<kernels::Concat>("px_concat")},
     {Function::kReverse, Lift<kernels::Reverse>("px_reverse")},
     {Function::kTrimStart, Lift<kernels::TrimStart>("px_trim_start")},
@@ -208,6 +210,7 @@ std::string_view KernelName(Function function) {
 
 void RegisterKernels(duckdb::DatabaseInstance& database) {
   duckdb::ExtensionLoader loader(database, "parallax");
+  Register(loader, Lift<kernels::Identity>(kOpaque), false);
   Register(loader, Lift<kernels::CheckFinite>(kCheckFinite), false);
   for (const auto& [function, kernel] : kKernels) {
     Register(loader, kernel, false);

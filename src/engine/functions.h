@@ -12,6 +12,8 @@ namespace parallax::engine {
 
 // Fails on a double that is not finite, and otherwise gives it back.
 inline constexpr std::string_view kCheckFinite = "px_finite";
+// Gives back a condition, which the optimizer then leaves alone.
+inline constexpr std::string_view kOpaque = "px_opaque";
 // Before the name of a kernel that can fail, names the variant that gives null instead.
 inline constexpr std::string_view kNullOnErrorPrefix = "try_";
 

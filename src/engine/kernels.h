@@ -23,6 +23,7 @@ std::unexpected<Error> Overflow(Text type_name);
 std::unexpected<Error> DivisionByZero();
 std::unexpected<Error> InvalidFloatOperation();
 
+inline bool Identity(bool value) { return value; }
 inline Result<double> CheckFinite(double value) {
   if (std::isfinite(value)) return value;
   return Overflow("float");
@@ -67,13 +68,15 @@ inline Text TrimSpaces(Text text) { return TrimEnd(TrimStart(text, " "), " "); }
 Result<std::string> Concat(Text a, Text b);
 std::string Pad(Text text, Integer length);
 std::string Reverse(Text text);
-Result<Text> Left(Text text, Integer count);
-Result<Text> Right(Text text, Integer count);
-Result<Text> Substring(Text text, Integer position, Integer count);
+Result<Integer> CheckCount(Integer count);
+Result<Text> CheckPattern(Text pattern);
+Text Left(Text text, Integer count);
+Text Right(Text text, Integer count);
+Text Substring(Text text, Integer position, Integer count);
 Integer Find(Text text, Text sought, Integer position);
 Result<std::string> Replace(Text text, Text sought, Text replacement, plan::Collation collation);
-Result<bool> Like(Text text, Text pattern, Text escape, plan::Collation collation,
-                  bool ignore_trailing_spaces);
+bool Like(Text text, Text pattern, Text escape, plan::Collation collation,
+          bool ignore_trailing_spaces);
 std::string DictionaryKey(Text text);
 
 // --- Dates and times.

@@ -21,6 +21,7 @@ void Configure(duckdb::DBConfig& config, const EngineOptions& options) {
       {"max_expression_depth", Value::UBIGINT(kExpressionDepth)},
       {"preserve_insertion_order", Value::BOOLEAN(false)},
       {"error_on_division_by_zero", Value::BOOLEAN(true)},
+      {"ieee_floating_point_ops", Value::BOOLEAN(false)},  // Or floats are exempt from that.
       // It holds no data that a failed query could have damaged.
       {"disable_database_invalidation", Value::BOOLEAN(true)},
       {"autoinstall_known_extensions", Value::BOOLEAN(false)},

@@ -32,6 +32,8 @@ struct LiteralSpeller {
   std::string operator()(std::monostate /*null*/) const { return "NULL"; }
   std::string operator()(const auto& value) const { return std::format("'{}'", value); }
   std::string operator()(const std::string& text) const {
+    const auto is_plain = [](char c) { return c >= ' ' && c <= '~' && c != '\'' && c != '\\'; };
+    if (std::ranges::all_of(text, is_plain)) return std::format("'{}'", text);
     return std::format("decode(from_hex('{}'))", EncodeHex(text));
   }
 };
@@ -71,9 +73,7 @@ Spelling NativeSpelling(const Expression& call) {
     case Function::kLength: return {"length("};
     case Function::kLower: return {"lower("};
     case Function::kUpper: return {"upper("};
-    case Function::kStartsWith: return {"prefix("};
-    case Function::kEndsWith: return {"suffix("};
-    case Function::kContains: return {"contains("};
+    case Function::kSimpleLike: return {"(", " LIKE "};
     default: std::unreachable();
   }
 }
@@ -112,6 +112,14 @@ bool MayBeInfinite(const Expression& call) {
          (call.function == Function::kAdd || call.function == Function::kSubtract ||
           call.function == Function::kMultiply || call.function == Function::kDivide ||
           call.function == Function::kExp);
+}
+
+void CollectConjuncts(const Expression& condition, std::vector<const Expression*>& conjuncts) {
+  if (condition.kind != Kind::kCall || condition.function != Function::kAnd) {
+    conjuncts.push_back(&condition);
+    return;
+  }
+  for (const ExpressionPtr& operand : condition.arguments) CollectConjuncts(*operand, conjuncts);
 }
 
 // Column N of the plan is vN in the SQL.
@@ -219,6 +227,26 @@ class SqlWriter {
     sql_ += value.kind == Kind::kInSubquery ? "))" : ")";
   }
 
+  // The optimizer takes minutes over thousands of conjuncts, so it is shown only the first few,
+  // and nothing that it could rewrite into many.
+  void WriteCondition(const Expression& condition) {
+    constexpr std::size_t kMostShown = 32;
+    constexpr std::size_t kMostTerms = 512;
+    std::vector<const Expression*> conjuncts;
+    CollectConjuncts(condition, conjuncts);
+    for (std::size_t i = 0; i < conjuncts.size(); ++i) {
+      if (i > 0) sql_ += " AND ";
+      if (i == kMostShown) sql_.append(kOpaque).append("(");
+      const Expression& conjunct = *conjuncts[i];
+      const bool is_hidden = conjunct.terms > kMostTerms && (conjunct.function == Function::kOr ||
+                                                             conjunct.function == Function::kNot);
+      sql_.append(is_hidden ? kOpaque : "").append("(");
+      WriteValue(conjunct);
+      sql_ += ")";
+    }
+    if (conjuncts.size() > kMostShown) sql_ += ")";
+  }
+
   void WriteCall(const Expression& call) {
     const std::span arguments(call.arguments);
     if (const std::string_view kernel = KernelName(call.function); !kernel.empty()) {
@@ -294,7 +322,7 @@ class SqlWriter {
     WriteSource(*input);
     if (filter != nullptr) {
       sql_ += " WHERE ";
-      WriteValue(*filter->condition);
+      WriteCondition(*filter->condition);
     }
     if (sort != nullptr) {
       sql_ += " ORDER BY ";
@@ -374,7 +402,7 @@ class SqlWriter {
     WriteSource(*join.right);
     if (!join.condition) return;
     sql_ += " ON ";
-    WriteValue(*join.condition);
+    WriteCondition(*join.condition);
   }
 
   void WriteNode(const plan::Union& node) {

@@ -1,7 +1,6 @@
 #include <algorithm>
 #include <array>
 #include <cstring>
-#include <limits>
 #include <optional>
 #include <span>
 
@@ -176,15 +175,24 @@ std::string Reverse(Text text) {
   return reversed;
 }
 
-Result<Text> Left(Text text, Integer count) { return Substring(text, 1, count); }
+Result<Integer> CheckCount(Integer count) {
+  if (count >= 0) return count;
+  return QueryError(537, "the length given to LEFT, RIGHT or SUBSTRING is negative");
+}
 
-Result<Text> Right(Text text, Integer count) {
-  if (count < 0) return QueryError(536, "the length given to RIGHT is negative");
+Result<Text> CheckPattern(Text pattern) {
+  if (pattern.size() <= limits::kLikePatternBytes) return pattern;
+  return Fail(ErrorCode::kTooLarge, "a LIKE pattern is longer than the limit of {} bytes",
+              limits::kLikePatternBytes);
+}
+
+Text Left(Text text, Integer count) { return Substring(text, 1, count); }
+
+Text Right(Text text, Integer count) {
   return Skip(text, static_cast<Integer>(CountCharacters(text)) - count);
 }
 
-Result<Text> Substring(Text text, Integer position, Integer count) {
-  if (count < 0) return QueryError(537, "the length given to LEFT or SUBSTRING is negative");
+Text Substring(Text text, Integer position, Integer count) {
   // Positions before the first use up some of the count.
   if (position < 1) count = std::max<Integer>(count + position, 1) - 1;
   const Text rest = Skip(text, std::max<Integer>(position, 1) - 1);
@@ -223,12 +231,7 @@ Result<std::string> Replace(Text text, Text sought, Text replacement, Collation 
   return result;
 }
 
-Result<bool> Like(Text text, Text pattern, Text escape, Collation collation,
-                  bool ignore_trailing_spaces) {
-  if (pattern.size() > limits::kLikePatternBytes) {
-    return Fail(ErrorCode::kTooLarge, "a LIKE pattern is longer than the limit of {} bytes",
-                limits::kLikePatternBytes);
-  }
+bool Like(Text text, Text pattern, Text escape, Collation collation, bool ignore_trailing_spaces) {
   return LikeMatcher(escape, collation).Matches(text, pattern, ignore_trailing_spaces);
 }
 

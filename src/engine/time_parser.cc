@@ -24,6 +24,9 @@ class TimeParser {
   TimeParser(Text text, DateOrder order) : rest_(TrimSpaces(text)), order_(order) {}
 
   std::optional<WrittenTime> Parse() {
+    if (ReadIsoSeconds()) {
+      return ReadFraction() && ReadZone() && rest_.empty() ? std::optional(time_) : std::nullopt;
+    }
     time_.local = plan::kYear1900;
     if (!rest_.empty() && !AtClock()) {
       const std::optional<CivilDate> date = ReadDate();
@@ -69,6 +72,24 @@ class TimeParser {
       rest_.remove_prefix(1);
     }
     return number;
+  }
+
+  // A short cut for the form that nearly all documents use. Takes nothing unless it is there.
+  bool ReadIsoSeconds() {
+    constexpr Text kShape = "0000-00-00T00:00:00";
+    if (order_ > DateOrder::kYearFirst || rest_.size() < kShape.size()) return false;
+    if (AsciiLower(rest_.back()) == 'm') return false;  // AM or PM.
+    for (std::size_t i = 0; i < kShape.size(); ++i) {
+      if (kShape[i] == '0' ? rest_[i] < '0' || rest_[i] > '9' : rest_[i] != kShape[i]) return false;
+    }
+    const auto pair = [&](std::size_t at) -> Integer {
+      return (rest_[at] - '0') * 10 + (rest_[at + 1] - '0');
+    };
+    const auto midnight = plan::StartOf({pair(0) * 100 + pair(2), pair(5), pair(8)});
+    if (!midnight || pair(11) > 23 || pair(14) > 59 || pair(17) > 59) return false;
+    time_.local = *midnight + ((pair(11) * 60 + pair(14)) * 60 + pair(17)) * plan::kTicksPerSecond;
+    rest_.remove_prefix(kShape.size());
+    return true;
   }
 
   // Empty if neither AM nor PM is next.

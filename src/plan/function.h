@@ -71,22 +71,25 @@ enum class Function : std::uint8_t {
   kFitNumeral,  // (text, length, whether to give "*" and not an error if it is too long)
   kPad,         // (text, length)
 
+  // These give back their argument, or fail. A count or a kLike pattern must pass through one, so
+  // that the functions which take it cannot fail, and can run once per distinct value in a scan.
+  kCheckCount,
+  kCheckPattern,
+
   kConcat,  // (a, b)
   kLength,
   kLower,
   kUpper,
   kReverse,
-  kTrimStart,  // (text, characters)
-  kTrimEnd,    // (text, characters)
-  kLeft,       // (text, count)
-  kRight,      // (text, count)
-  kSubstring,  // (text, position, count)
-  kFind,       // (text, sought, position). Gives 0 if it is absent or empty.
-  kReplace,    // (text, sought, replacement, Collation)
-  kStartsWith,
-  kEndsWith,
-  kContains,
-  kLike,           // (text, pattern, escape, Collation, whether to ignore trailing spaces in text)
+  kTrimStart,   // (text, characters)
+  kTrimEnd,     // (text, characters)
+  kLeft,        // (text, count)
+  kRight,       // (text, count)
+  kSubstring,   // (text, position, count)
+  kFind,        // (text, sought, position). Gives 0 if it is absent or empty.
+  kReplace,     // (text, sought, replacement, Collation)
+  kSimpleLike,  // (text, pattern). The pattern is a literal with no NUL, and no wildcard but '%'.
+  kLike,        // (text, pattern, escape, Collation, whether to ignore trailing spaces in text)
   kDictionaryKey,  // Sorts by letters, then by accents, and never by case.
 
   kTimePart,      // (TimePart, ticks)

@@ -260,6 +260,12 @@ Status Binder::CountTable(syntax::Position position) {
                            limits::kQueryTables));
 }
 
+Status Binder::CountJoin(syntax::Position position) {
+  if (++joins_ <= limits::kQueryJoins) return {};
+  return At(position, Fail(ErrorCode::kTooLarge, "the query has more than the limit of {} joins",
+                           limits::kQueryJoins));
+}
+
 Status Binder::CountTerms(std::size_t terms, syntax::Position position) {
   terms_ = std::max(terms_, terms);
   if (terms_ <= limits::kQueryTerms) return {};

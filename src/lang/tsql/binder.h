@@ -96,6 +96,7 @@ class Binder {
   // A common table expression is bound at each mention, so a short query can ask for a huge plan.
   // These count what the plan has, whatever the text had.
   Status CountTable(syntax::Position position);
+  Status CountJoin(syntax::Position position);
   Status CountTerms(std::size_t terms, syntax::Position position);  // Takes the new total.
   Status CheckDepth(syntax::Position position) const;
   static std::unexpected<Error> TooDeep(syntax::Position position);
@@ -105,8 +106,9 @@ class Binder {
   const BindContext& context_;
   ColumnRegistry registry_;
   std::size_t tables_ = 0;
+  std::size_t joins_ = 0;
   std::size_t terms_ = 0;
-  std::size_t depth_ = 0;  // Of expressions and joins.
+  std::size_t depth_ = 0;  // Of expressions.
   std::size_t subquery_depth_ = 0;
 };
 

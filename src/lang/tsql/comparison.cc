@@ -1,8 +1,6 @@
 #include "lang/tsql/comparison.h"
 
 #include <algorithm>
-#include <limits>
-#include <optional>
 
 #include "base/text.h"
 #include "lang/tsql/conversion.h"
@@ -75,19 +73,6 @@ Result<plan::Expressions> Keys(Function comparison, plan::Expressions values) {
   return values;
 }
 
-// Null unless the pattern is plain text with a '%' at neither, either or both ends.
-ExpressionPtr SimpleLike(const ExpressionPtr& text, std::string_view pattern) {
-  const bool any_start = pattern.starts_with('%');
-  if (any_start) pattern.remove_prefix(1);
-  const bool any_end = pattern.ends_with('%');
-  if (any_end) pattern.remove_suffix(1);
-  if (pattern.find_first_of("%_[") != std::string_view::npos) return nullptr;
-  const Function anchored_start = any_end ? Function::kStartsWith : Function::kEqual;
-  const Function free_start = any_end ? Function::kContains : Function::kEndsWith;
-  return plan::Call(plan::kBoolean, any_start ? free_start : anchored_start,
-                    {text, plan::Text(pattern)});
-}
-
 }  // namespace
 
 ExpressionPtr EqualityKey(const ExpressionPtr& value) { return TextKey(value, Function::kLower); }
@@ -115,8 +100,9 @@ Result<ExpressionPtr> Like(plan::Expressions operands) {
   const bool is_binary = type.collation == Collation::kBinary;
   if (operands.size() == 2) {
     const auto* pattern = std::get_if<std::string>(&operands[1]->literal);
-    if (is_binary && pattern != nullptr) {
-      if (ExpressionPtr simple = SimpleLike(operands[0], *pattern)) return simple;
+    using namespace std::string_view_literals;
+    if (is_binary && pattern != nullptr && pattern->find_first_of("_[\0"sv) == std::string::npos) {
+      return plan::Call(plan::kBoolean, Function::kSimpleLike, std::move(operands));
     }
     operands.push_back(plan::Text(""));
   } else if (const auto* escape = std::get_if<std::string>(&operands[2]->literal)) {
@@ -124,6 +110,7 @@ Result<ExpressionPtr> Like(plan::Expressions operands) {
   } else {
     return NotSupported("ESCAPE with anything but a string literal");
   }
+  operands[1] = plan::Call(type, Function::kCheckPattern, {operands[1]});
   operands.push_back(plan::Option(type.collation));
   operands.push_back(plan::Boolean(!is_binary && !type.is_national));
   return plan::Call(plan::kBoolean, Function::kLike, std::move(operands));

@@ -26,6 +26,7 @@ Result<RelationPtr> Binder::BindFrom(std::span<const ast::TableSource> from, Sco
   if (from.empty()) return MakeRelation(plan::Values{.rows = {{}}});
   ASSIGN_OR_RETURN(RelationPtr left, BindSource(from[0], scope));
   for (const ast::TableSource& source : from.subspan(1)) {
+    RETURN_IF_ERROR(CountJoin(source.position));
     ASSIGN_OR_RETURN(RelationPtr right, BindSource(source, scope));
     left = MakeRelation(plan::Join{plan::JoinKind::kCross, left, std::move(right)});
   }
@@ -47,8 +48,7 @@ Result<RelationPtr> Binder::BindSource(const ast::TableSource& source, Scope& sc
 Result<RelationPtr> Binder::BindJoin(const ast::TableSource& join, Scope& scope) {
   const std::size_t first = scope.table_count();
   plan::Join node{join.join};
-  const Deeper deeper(depth_);
-  RETURN_IF_ERROR(CheckDepth(join.position));
+  RETURN_IF_ERROR(CountJoin(join.position));
   ASSIGN_OR_RETURN(node.left, BindSource(join.sides[0], scope));
   ASSIGN_OR_RETURN(node.right, BindSource(join.sides[1], scope));
   if (join.condition) {

@@ -210,7 +210,7 @@ constexpr auto kFunctions = std::to_array<ScalarFunction>({
     {"GETUTCDATE", "", 0, Now<plan::kCoarseTime>},
     {"IIF", "aaa", 3, nullptr},  // With three arguments, the parser has made it a CASE.
     {"ISNULL", "aa", 2, IsNull},
-    {"LEFT", "ti", 2, OnText<Function::kLeft>},
+    {"LEFT", "tc", 2, OnText<Function::kLeft>},
     {"LEN", "t", 1, Length},
     {"LOG", "ff", 1, Log},
     {"LOG10", "f", 1, OnFloat<Function::kLog10>},
@@ -221,13 +221,13 @@ constexpr auto kFunctions = std::to_array<ScalarFunction>({
     {"POWER", "nf", 2, Power},
     {"REPLACE", "ttt", 3, Replace},
     {"REVERSE", "t", 1, OnText<Function::kReverse>},
-    {"RIGHT", "ti", 2, OnText<Function::kRight>},
+    {"RIGHT", "tc", 2, OnText<Function::kRight>},
     {"ROUND", "nii", 2, Round},
     {"RTRIM", "tt", 1, Trim<Function::kTrimEnd>},
     {"SIGN", "n", 1, Sign},
     {"SQRT", "f", 1, OnFloat<Function::kSqrt>},
     {"SQUARE", "f", 1, Square},
-    {"SUBSTRING", "tii", 3, OnText<Function::kSubstring>},
+    {"SUBSTRING", "tic", 3, OnText<Function::kSubstring>},
     {"SYSDATETIME", "", 0, Now<plan::kTime>},
     {"SYSUTCDATETIME", "", 0, Now<plan::kTime>},
     {"TRIM", "tt", 1, Trim<Function::kTrimStart, Function::kTrimEnd>},
@@ -240,6 +240,10 @@ Lowered ConvertArgument(char parameter, const ExpressionPtr& argument) {
   switch (parameter) {
     case 't': return type.is(TypeKind::kText) ? argument : Convert(argument, plan::kText);
     case 'i': return Convert(argument, plan::kInt64);
+    case 'c': {
+      ASSIGN_OR_RETURN(const ExpressionPtr count, Convert(argument, plan::kInt64));
+      return Call(plan::kInt64, Function::kCheckCount, {count});
+    }
     case 'f': return Convert(argument, plan::kDouble);
     case 'p': return FindDatePart(std::get<std::string>(argument->literal));
     case 'n':

@@ -17,8 +17,9 @@ struct FunctionCall {
 
 struct ScalarFunction {
   std::string_view name;
-  // A letter per parameter, for what its argument is converted to: t text, i bigint, f float,
-  // n some number type, a anything, p the name of a date part. A last '*' repeats the one before.
+  // A letter per parameter, for what its argument is converted to: t text, i bigint, c a count of
+  // characters, f float, n some number type, a anything, p the name of a date part. A last '*'
+  // repeats the one before.
   std::string_view parameters;
   std::size_t required = 0;
   Result<plan::ExpressionPtr> (*lower)(const FunctionCall&) = nullptr;
