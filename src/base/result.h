@@ -13,6 +13,7 @@ enum class ErrorCode : std::uint8_t {
   kInvalidArgument,
   kUnsupported,  // Valid in the system we stand in for, but not offered. The message names it.
   kUnauthorized,
+  kForbidden,
   kNotFound,
   kAlreadyExists,
   kPreconditionFailed,

@@ -26,6 +26,7 @@ struct LakeOptions {
   std::size_t tail_rows = 512 * 1024UZ;
   std::size_t tail_bytes = 128 * limits::kMebibyte;
 
+  std::size_t chunk_rows = 32 * 1024UZ;  // The longest piece of a tail.
   std::size_t row_group_rows = 128 * 1024UZ;
   std::size_t segment_rows = 1024 * 1024UZ;  // Compaction makes nothing longer.
   // How long a file stays for outside readers after the table has stopped using it.

@@ -34,14 +34,24 @@ struct Field {
 inline constexpr std::string_view kRidColumn = "_rid";
 inline constexpr std::string_view kTimestampColumn = "_ts";
 inline constexpr std::string_view kEtagColumn = "_etag";
+inline constexpr std::size_t kSystemFields = 3;
+
 // Columns that every file has and no query sees.
 inline constexpr std::string_view kSequenceColumn = "_sequence";
 inline constexpr std::string_view kResidualColumn = "_residual";
+
+std::string_view TypeName(document::Type type);
+
+// A field whose three names are the same.
+Field PlainField(std::string_view name, document::Type type);
 
 // The root field of a table that has had no documents.
 Field EmptySchema();
 
 std::size_t CountFields(const Field& root);
+
+// True if some integer field has become a double. Requires that `after` grew from `before`.
+bool IsWidened(const Field& before, const Field& after);
 
 std::string SerializeSchema(const Field& root);
 [[nodiscard]] Result<Field> ParseSchema(std::string_view json);

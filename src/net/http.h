@@ -34,7 +34,7 @@ class Response {
   const std::string& body() const { return body_; }
   const std::string& header_lines() const { return header_lines_; }
 
-  // Percent-encodes any control character in `value`, so that it cannot end the header.
+  // A value with a control character is percent-encoded, so that it cannot end the header.
   Response& AddHeader(std::string_view name, std::string_view value);
 
  private:

@@ -33,6 +33,8 @@ struct Container {
   Sequence version = 0;  // Changes with the settings.
   Timestamp modified;
   ContainerSettings settings;
+  // The version at which the analytical store was last turned on, or 0 while it is off.
+  Sequence analytical_since = 0;
 };
 
 struct Database {
@@ -47,6 +49,7 @@ struct Database {
 // Names are case-sensitive.
 struct Catalog {
   std::map<std::string, Database, std::less<>> databases;
+  std::map<ContainerId, std::shared_ptr<const Container>> containers;  // Of every database.
 
   [[nodiscard]] Result<const Database*> FindDatabase(std::string_view name) const;
   [[nodiscard]] Result<std::shared_ptr<const Container>> FindContainer(std::string_view database,
@@ -55,6 +58,9 @@ struct Catalog {
   // Null if there is none.
   const Database* DatabaseWithId(DatabaseId id) const;
   std::shared_ptr<const Container> ContainerWithId(ContainerId id) const;
+
+  // Adds or replaces a container, in a catalog not yet shared. Requires its database.
+  void Put(const std::shared_ptr<const Container>& container);
 };
 
 // Refuses a database or container name that Cosmos would. `kind` is for the message.

@@ -37,6 +37,7 @@ struct Change {
   enum class Kind : std::uint8_t { kCreate, kReplace, kDelete };
 
   Kind kind = Kind::kCreate;
+  bool starts_transaction = false;
   Stamp stamp;
   Sequence supersedes = 0;  // The version that this change replaces or deletes; 0 for a create.
   std::string_view key;

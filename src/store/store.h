@@ -1,16 +1,17 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <filesystem>
 #include <functional>
 #include <memory>
 #include <optional>
-#include <span>
 #include <stop_token>
 #include <string>
 #include <string_view>
 
 #include "base/clock.h"
+#include "base/file_system.h"
 #include "base/limits.h"
 #include "base/result.h"
 #include "store/catalog.h"
@@ -27,7 +28,14 @@ struct StoreOptions {
   std::filesystem::path folder;
   std::size_t memory_bytes = 256 * limits::kMebibyte;
   const Clock* clock = &Clock::System();
-  rocksdb::Env* environment = nullptr;  // The file system under RocksDB; null for the real one.
+  FileSystem* file_system = &FileSystem::Local();
+  rocksdb::Env* environment = nullptr;  // The same files, as RocksDB sees them; null for local.
+};
+
+// Where a container's log ends. All zero if it is empty.
+struct LogEnd {
+  Sequence sequence = 0;
+  std::array<Lsn, kRangesPerContainer> lsns{};
 };
 
 // Walks the log of one partition key range in commit order. Not thread-safe.
@@ -78,9 +86,9 @@ class Store {
   // Runs `body` on this thread, and again whenever a concurrent write invalidates what it read.
   // If it succeeds, its writes are applied together. `done` gets the outcome once the writes,
   // and everything that `body` saw, are on disk. It may run on the commit thread, so it must be
-  // brief. The stamps are those of the writes, in order.
+  // brief. The transaction it gets has its documents stamped, and lasts until it returns.
   using Body = std::function<Status(Transaction&)>;
-  using Done = std::move_only_function<void(Result<std::span<const Stamp>>)>;
+  using Done = std::move_only_function<void(Result<const Transaction*>)>;
   virtual void Transact(ContainerId container, const Body& body, Done done) = 0;
 
   // Transact, blocking until it is done.
@@ -90,15 +98,13 @@ class Store {
 
   // Every change up to this one is on disk, and no later one has been acknowledged.
   virtual Sequence committed() const = 0;
-  // The last committed change to a container's documents, or 0.
-  virtual Sequence LastChange(ContainerId container) const = 0;
-  virtual Lsn LastLsn(ContainerId container, RangeId range) const = 0;
+  [[nodiscard]] virtual Result<LogEnd> EndOfLog(ContainerId container) const = 0;
 
   // Blocks until committed() exceeds `sequence`, or a stop is requested.
   virtual void WaitForCommitAfter(Sequence sequence, const std::stop_token& stop) const = 0;
 
   // The changes in (after, through]. Requires through <= committed().
-  virtual std::unique_ptr<LogReader> ReadLog(ContainerId container, RangeId range, Sequence after,
+  [[nodiscard]] virtual Result<std::unique_ptr<LogReader>> ReadLog(ContainerId container, RangeId range, Sequence after,
                                              Sequence through) const = 0;
 
   // --- Small values that other modules keep with the data.

@@ -7,7 +7,6 @@
 #include <string>
 #include <string_view>
 #include <unordered_map>
-#include <vector>
 
 #include "base/result.h"
 #include "store/record.h"
@@ -47,6 +46,8 @@ class Transaction {
   const std::deque<Slot>& slots() const { return slots_; }
 
  private:
+  friend class Committer;
+
   [[nodiscard]] Result<Slot*> Touch(const DocumentKey& key);
 
   Source source_;

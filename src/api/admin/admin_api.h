@@ -1,0 +1,28 @@
+#pragma once
+
+#include "api/common/account_key.h"
+#include "base/thread_pool.h"
+#include "engine/engine.h"
+#include "lake/lake.h"
+#include "net/http.h"
+#include "store/store.h"
+
+namespace parallax::api::admin {
+
+// Parallax's own routes, under /api. Thread-safe. What it is given must outlive every request.
+struct AdminApi {
+  static bool Serves(std::string_view path) { return path == "/api" || path.starts_with("/api/"); }
+
+  void Handle(const net::Request& request, net::Reply reply) const;
+
+  store::Store& store;
+  lake::Lake& lake;
+  engine::Engine& engine;
+  const AccountKey& key;
+  ThreadPool& workers;
+  ThreadPool& analytics_workers;
+};
+
+net::Response ErrorResponse(const Error& error);
+
+}  // namespace parallax::api::admin

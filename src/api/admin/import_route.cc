@@ -1,0 +1,151 @@
+#include "api/admin/import_route.h"
+
+#include <algorithm>
+#include <map>
+
+#include "base/crypto.h"
+#include "base/text.h"
+#include "document/json_writer.h"
+#include "document/parser.h"
+#include "store/item.h"
+
+namespace parallax::api::admin {
+namespace {
+
+using document::Type;
+using document::Value;
+using store::Container;
+using store::PartitionScheme;
+
+// Bounds the reply, and the transaction, that one request can make.
+constexpr std::size_t kMostLines = 1'000'000;
+
+struct Line {
+  std::int64_t number = 0;
+  store::Item item;
+  bool has_generated_id = false;
+  bool has_converted_id = false;
+  bool lacks_partition_key = false;
+};
+
+struct Report {
+  std::int64_t written = 0;
+  std::int64_t replaced = 0;
+  std::int64_t generated_ids = 0;
+  std::int64_t converted_ids = 0;
+  std::int64_t missing_partition_keys = 0;
+  std::map<std::int64_t, Error> errors;  // By line.
+};
+
+// Another import may be making the same thing at the same moment.
+template <typename T>
+Status UnlessExists(Result<T> created) {
+  if (created || created.error().code == ErrorCode::kAlreadyExists) return {};
+  return std::unexpected(created.error());
+}
+
+Result<std::shared_ptr<const Container>> FindOrCreate(store::Store& store, const ImportTarget& target) {
+  if (!store.catalog()->FindContainer(target.database, target.container)) {
+    ASSIGN_OR_RETURN(PartitionScheme scheme, PartitionScheme::Make(PartitionScheme::Kind::kHashV2,
+                                                                   {target.partition_key.value_or("/id")}));
+    RETURN_IF_ERROR(store::CheckName("container", target.container));
+    RETURN_IF_ERROR(UnlessExists(store.CreateDatabase(target.database)));
+    const auto catalog = store.catalog();
+    ASSIGN_OR_RETURN(const store::Database* database, catalog->FindDatabase(target.database));
+    RETURN_IF_ERROR(UnlessExists(
+        store.CreateContainer(database->id, target.container, {std::move(scheme), store::kKeepForever})));
+  }
+  ASSIGN_OR_RETURN(auto container, store.catalog()->FindContainer(target.database, target.container));
+  const std::vector<std::string>& paths = container->settings.partitioning.paths();
+  if (target.partition_key && paths != std::vector{*target.partition_key}) {
+    return Fail(ErrorCode::kInvalidArgument, "container '{}' exists with the partition key {}, not {}",
+                container->name, paths.front(), Abbreviate(*target.partition_key));
+  }
+  return container;
+}
+
+std::string WithId(const Value& object, std::string_view id) {
+  std::string text;
+  document::JsonWriter json(text);
+  json.BeginObject().Key("id").String(id);
+  for (const Value& property : object) {
+    if (property.key() != "id") json.Key(property.key()).Json(property.json());
+  }
+  json.EndObject();
+  return text;
+}
+
+Result<Line> ReadLine(std::string_view text, const Container& container, document::Parser& parser) {
+  ASSIGN_OR_RETURN(const Value* object, parser.ParseObject(text));
+  const Value& id = (*object)["id"];
+  Line line{.has_generated_id = !id.exists() || id.is(Type::kNull), .has_converted_id = id.is_number()};
+  if (line.has_generated_id || line.has_converted_id) {
+    const std::string new_id = line.has_generated_id ? RandomUuid() : std::string(id.json());
+    ASSIGN_OR_RETURN(object, parser.ParseObject(WithId(*object, new_id)));
+  }
+  ASSIGN_OR_RETURN(line.item, store::MakeItem(container, *object));
+  line.lacks_partition_key = std::ranges::any_of(container.settings.partitioning.properties(),
+                                                 [&](const auto& path) { return !object->At(path).exists(); });
+  return line;
+}
+
+Status WriteLines(std::span<const Line> lines, bool overwrite, store::Transaction& transaction, Report& report) {
+  for (const Line& line : lines) {
+    ASSIGN_OR_RETURN(const store::Document* existing, transaction.Read(line.item.key));
+    if (existing != nullptr && !overwrite) {
+      report.errors[line.number] = store::IdTaken(line.item).error();
+      continue;
+    }
+    ++report.written;
+    report.replaced += existing != nullptr ? 1 : 0;
+    report.generated_ids += line.has_generated_id ? 1 : 0;
+    report.converted_ids += line.has_converted_id ? 1 : 0;
+    report.missing_partition_keys += line.lacks_partition_key ? 1 : 0;
+    RETURN_IF_ERROR(transaction.Put(line.item.key, line.item.body));
+  }
+  return {};
+}
+
+std::string ToJson(const Report& report) {
+  std::string text;
+  document::JsonWriter json(text);
+  json.BeginObject().Key("written").Integer(report.written).Key("replaced").Integer(report.replaced);
+  json.Key("generatedIds").Integer(report.generated_ids).Key("convertedIds").Integer(report.converted_ids);
+  json.Key("missingPartitionKeys").Integer(report.missing_partition_keys).Key("errors").BeginArray();
+  for (const auto& [line, error] : report.errors) {
+    json.BeginObject().Key("line").Integer(line).Key("code").String(ErrorCodeName(error.code));
+    json.Key("message").String(error.message).EndObject();
+  }
+  json.EndArray().EndObject();
+  return text;
+}
+
+}  // namespace
+
+Result<std::string> RunImport(store::Store& store, const ImportTarget& target, std::string_view json_lines) {
+  if (std::cmp_greater(std::ranges::count(json_lines, '\n'), kMostLines)) {
+    return Fail(ErrorCode::kTooLarge, "one request can import {} lines at most", kMostLines);
+  }
+  ASSIGN_OR_RETURN(const auto container, FindOrCreate(store, target));
+  document::Parser parser;
+  std::vector<Line> lines;
+  Report unreadable;
+  std::int64_t number = 0;
+  for (const std::string_view text : Split(json_lines, '\n')) {
+    ++number;
+    if (TrimWhitespace(text).empty()) continue;
+    if (Result<Line> line = ReadLine(text, *container, parser)) {
+      lines.emplace_back(*std::move(line)).number = number;
+    } else {
+      unreadable.errors[number] = line.error();
+    }
+  }
+  Report report;
+  RETURN_IF_ERROR(store.TransactAndWait(container->id, [&](store::Transaction& transaction) {
+    report = unreadable;
+    return WriteLines(lines, target.overwrite, transaction, report);
+  }));
+  return ToJson(report);
+}
+
+}  // namespace parallax::api::admin

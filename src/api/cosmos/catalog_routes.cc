@@ -1,0 +1,145 @@
+#include "api/cosmos/container_json.h"
+#include "api/cosmos/replies.h"
+#include "api/cosmos/routes.h"
+#include "base/encoding.h"
+#include "store/item.h"
+#include "store/resource_id.h"
+
+namespace parallax::api::cosmos {
+namespace {
+
+using document::JsonWriter;
+using document::Value;
+using store::Container;
+using store::Database;
+using store::ResourceId;
+
+std::string SelfLink(const Container& container) {
+  return std::format("dbs/{}/colls/{}/", ResourceId{container.database_id}.ToString(),
+                     ResourceId::Of(container).ToString());
+}
+
+void WriteSystemProperties(JsonWriter& json, const ResourceId& rid, std::string_view self_link,
+                           store::Sequence version, Timestamp modified) {
+  json.Key("_rid").String(rid.ToString()).Key("_self").String(self_link);
+  json.Key("_etag").String(store::Etag(version)).Key("_ts").Integer(store::EpochSeconds(modified));
+}
+
+void Append(std::string& out, const Database& database) {
+  const ResourceId rid = ResourceId::Of(database);
+  JsonWriter json(out);
+  json.BeginObject().Key("id").String(database.name);
+  WriteSystemProperties(json, rid, std::format("dbs/{}/", rid.ToString()), database.version, database.modified);
+  json.Key("_colls").String("colls/").Key("_users").String("users/").EndObject();
+}
+
+void Append(std::string& out, const std::shared_ptr<const Container>& container) {
+  JsonWriter json(out);
+  json.BeginObject().Key("id").String(container->name);
+  WriteSettings(container->settings, json);
+  WriteSystemProperties(json, ResourceId::Of(*container), SelfLink(*container), container->version,
+                        container->modified);
+  for (const std::string_view feed : {"docs", "sprocs", "triggers", "udfs", "conflicts"}) {
+    json.Key(std::format("_{}", feed)).String(std::format("{}/", feed));
+  }
+  json.EndObject();
+}
+
+template <typename Resource>
+net::Response Describe(int status, const Resource& resource, store::Sequence version) {
+  std::string body;
+  Append(body, resource);
+  net::Response response = MakeResponse(status, std::move(body));
+  response.AddHeader("etag", store::Etag(version));
+  return response;
+}
+
+// A continuation is the name to go on from, in hex.
+template <typename ResourcesByName>
+Answer List(const Call& call, const ResourcesByName& resources, FeedPage page) {
+  ASSIGN_OR_RETURN(const std::size_t page_size, call.PageSize());
+  ASSIGN_OR_RETURN(const std::string from, call.HexContinuation());
+  auto next = resources.lower_bound(from);
+  for (; next != resources.end() && page.count() < page_size; ++next) Append(page.Add(), next->second);
+  return std::move(page).Finish(next == resources.end() ? "" : EncodeHex(next->first));
+}
+
+}  // namespace
+
+Answer ListDatabases(const Call& call) {
+  return List(call, call.catalog->databases, FeedPage("", "Databases"));
+}
+
+Answer CreateDatabase(const Call& call) {
+  ASSIGN_OR_RETURN(const Value* body, call.BodyObject());
+  ASSIGN_OR_RETURN(const Database database, call.store.CreateDatabase((*body)["id"].string()));
+  return Describe(201, database, database.version);
+}
+
+Answer ReadDatabase(const Call& call) { return Describe(200, *call.database, call.database->version); }
+
+Answer DeleteDatabase(const Call& call) {
+  RETURN_IF_ERROR(Conditions::Of(call.request).Check(call.database->version));
+  RETURN_IF_ERROR(call.store.DeleteDatabase(call.database->id));
+  return MakeResponse(204, "");
+}
+
+Answer ListContainers(const Call& call) {
+  return List(call, call.database->containers,
+              FeedPage(ResourceId::Of(*call.database).ToString(), "DocumentCollections"));
+}
+
+Answer CreateContainer(const Call& call) {
+  ASSIGN_OR_RETURN(const Value* body, call.BodyObject());
+  ASSIGN_OR_RETURN(store::ContainerSettings settings, ReadSettings(*body, nullptr));
+  ASSIGN_OR_RETURN(const auto container, call.store.CreateContainer(call.database->id, (*body)["id"].string(),
+                                                                    std::move(settings)));
+  return Describe(201, container, container->version);
+}
+
+Answer ReadContainer(const Call& call) { return Describe(200, call.container, call.container->version); }
+
+Answer ReplaceContainer(const Call& call) {
+  ASSIGN_OR_RETURN(const Value* body, call.BodyObject());
+  if ((*body)["id"].string() != call.container->name) {
+    return Fail(ErrorCode::kInvalidArgument, "a container's id cannot be changed");
+  }
+  RETURN_IF_ERROR(Conditions::Of(call.request).Check(call.container->version));
+  ASSIGN_OR_RETURN(store::ContainerSettings settings, ReadSettings(*body, call.container.get()));
+  ASSIGN_OR_RETURN(const auto container, call.store.ReplaceContainer(*call.container, std::move(settings)));
+  return Describe(200, container, container->version);
+}
+
+Answer DeleteContainer(const Call& call) {
+  RETURN_IF_ERROR(Conditions::Of(call.request).Check(call.container->version));
+  RETURN_IF_ERROR(call.store.DeleteContainer(call.container->id));
+  return MakeResponse(204, "");
+}
+
+Answer ListRanges(const Call& call) {
+  const Container& container = *call.container;
+  // Ranges never change, so the container's id serves as their version.
+  const std::string etag = std::format("\"{}\"", container.id);
+  net::Response response = MakeResponse(304, "");
+  if (call.request.Header("if-none-match") != etag) {
+    FeedPage page(ResourceId::Of(container).ToString(), "PartitionKeyRanges");
+    for (store::RangeId range = 0; range < store::kRangesPerContainer; ++range) {
+      const ResourceId rid = ResourceId::OfRange(container, range);
+      const store::PartitionScheme& scheme = container.settings.partitioning;
+      JsonWriter json(page.Add());
+      json.BeginObject().Key("id").String(std::to_string(range));
+      json.Key("minInclusive").String(EncodeHex(scheme.RangeStart(range)));
+      json.Key("maxExclusive").String(EncodeHex(scheme.RangeStart(range + 1)));
+      json.Key("ridPrefix").Integer(range).Key("throughputFraction").Double(1.0 / store::kRangesPerContainer);
+      json.Key("status").String("online").Key("parents").Json("[]");
+      WriteSystemProperties(json, rid, std::format("{}pkranges/{}/", SelfLink(container), rid.ToString()),
+                            container.version, container.modified);
+      json.EndObject();
+    }
+    response = std::move(page).Finish();
+  }
+  response.AddHeader("etag", etag);
+  return response;
+}
+
+}  // namespace parallax::api::cosmos

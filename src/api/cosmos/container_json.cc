@@ -1,0 +1,129 @@
+#include "api/cosmos/container_json.h"
+
+#include <algorithm>
+#include <array>
+#include <limits>
+
+#include "base/text.h"
+#include "document/parser.h"
+
+namespace parallax::api::cosmos {
+namespace {
+
+using document::JsonWriter;
+using document::Type;
+using document::Value;
+using Kind = store::PartitionScheme::Kind;
+
+struct EchoedSetting {
+  std::string_view name;
+  std::string_view default_json;
+};
+
+// These change no result, so they are kept and given back.
+constexpr std::array<EchoedSetting, 3> kEchoedSettings = {{
+    {"indexingPolicy",
+     R"({"indexingMode":"consistent","automatic":true,"includedPaths":[{"path":"/*"}],)"
+     R"("excludedPaths":[{"path":"/\"_etag\"/?"}]})"},
+    {"conflictResolutionPolicy",
+     R"({"mode":"LastWriterWins","conflictResolutionPath":"/_ts","conflictResolutionProcedure":""})"},
+    {"geospatialConfig", R"({"type":"Geography"})"},
+}};
+
+// True for null, and for a policy with nothing in it, as in {"uniqueKeys": []}.
+bool AsksNothing(const Value& value) {
+  if (value.is(Type::kObject)) return std::ranges::all_of(value, AsksNothing);
+  return value.is(Type::kNull) || (value.is(Type::kArray) && value.empty());
+}
+
+Status CheckSupported(const Value& definition) {
+  for (const Value& setting : definition) {
+    const std::string_view name = setting.key();
+    const bool is_known = name == "id" || name == "partitionKey" || name == "analyticalStorageTtl" ||
+                          name.starts_with('_') ||
+                          std::ranges::contains(kEchoedSettings, name, &EchoedSetting::name);
+    if (!is_known && !AsksNothing(setting)) {
+      return Fail(ErrorCode::kUnsupported, "the container setting '{}' is not supported", Abbreviate(name));
+    }
+  }
+  return {};
+}
+
+Result<store::PartitionScheme> ReadPartitioning(const Value& key) {
+  if (!key.is(Type::kObject)) {
+    return Fail(ErrorCode::kInvalidArgument,
+                R"(a container needs a partitionKey, such as {{"paths": ["/id"]}})");
+  }
+  std::vector<std::string> paths;
+  for (const Value& path : key["paths"]) paths.emplace_back(path.string());
+  const std::string_view kind = key["kind"].exists() ? key["kind"].string() : "Hash";
+  const Value& version = key["version"];
+  if (version.exists() && !AsksNothing(version) && version.number() != 1 && version.number() != 2) {
+    return Fail(ErrorCode::kInvalidArgument, "a partition key's version must be 1 or 2");
+  }
+  if (EqualsIgnoreAsciiCase(kind, "MultiHash")) {
+    return store::PartitionScheme::Make(Kind::kMultiHash, std::move(paths));
+  }
+  if (!EqualsIgnoreAsciiCase(kind, "Hash")) {
+    return Fail(ErrorCode::kUnsupported, "the partition key kind {} is not supported: use Hash or MultiHash",
+                Abbreviate(key["kind"].json()));
+  }
+  return store::PartitionScheme::Make(version.number() == 2 ? Kind::kHashV2 : Kind::kHashV1, std::move(paths));
+}
+
+Result<std::optional<std::int32_t>> ReadAnalyticalTtl(const Value& ttl, const store::Container* current) {
+  if (!ttl.exists() || ttl.is(Type::kNull)) {
+    return current != nullptr ? current->settings.analytical_ttl_seconds : std::nullopt;
+  }
+  if (!ttl.is(Type::kInteger) || ttl.integer() < store::kKeepForever ||
+      ttl.integer() > std::numeric_limits<std::int32_t>::max()) {
+    return Fail(ErrorCode::kInvalidArgument,
+                "analyticalStorageTtl must be -1 (for ever), 0 (off) or a number of seconds, not {}",
+                Abbreviate(ttl.json()));
+  }
+  if (ttl.integer() == 0) return std::nullopt;
+  return static_cast<std::int32_t>(ttl.integer());
+}
+
+}  // namespace
+
+Result<store::ContainerSettings> ReadSettings(const Value& definition, const store::Container* current) {
+  RETURN_IF_ERROR(CheckSupported(definition));
+  store::ContainerSettings settings{.client_properties = ""};
+  ASSIGN_OR_RETURN(settings.partitioning, ReadPartitioning(definition["partitionKey"]));
+  // SDKs fill in a version of their own choosing, and a replacement cannot change it.
+  if (current != nullptr && settings.partitioning.paths() == current->settings.partitioning.paths()) {
+    settings.partitioning = current->settings.partitioning;
+  }
+  ASSIGN_OR_RETURN(settings.analytical_ttl_seconds,
+                   ReadAnalyticalTtl(definition["analyticalStorageTtl"], current));
+  JsonWriter json(settings.client_properties);
+  json.BeginObject();
+  for (const EchoedSetting& setting : kEchoedSettings) {
+    const Value& value = definition[setting.name];
+    if (value.is(Type::kObject)) json.Key(setting.name).Write(value);
+  }
+  json.EndObject();
+  return settings;
+}
+
+void WriteSettings(const store::ContainerSettings& settings, JsonWriter& json) {
+  const store::PartitionScheme& scheme = settings.partitioning;
+  json.Key("partitionKey").BeginObject().Key("paths").BeginArray();
+  for (const std::string& path : scheme.paths()) json.String(path);
+  json.EndArray().Key("kind").String(scheme.kind() == Kind::kMultiHash ? "MultiHash" : "Hash");
+  if (scheme.kind() != Kind::kHashV1) json.Key("version").Integer(2);
+  json.EndObject();
+  if (settings.analytical_ttl_seconds) {
+    json.Key("analyticalStorageTtl").Integer(*settings.analytical_ttl_seconds);
+  }
+
+  document::Parser parser;
+  const Value none;
+  const Value& given = *parser.Parse(settings.client_properties).value_or(&none);
+  for (const auto& [name, default_json] : kEchoedSettings) {
+    json.Key(name).Json(given[name].exists() ? given[name].json() : default_json);
+  }
+}
+
+}  // namespace parallax::api::cosmos

@@ -1,0 +1,28 @@
+#pragma once
+
+#include "api/common/account_key.h"
+#include "base/thread_pool.h"
+#include "net/http.h"
+#include "store/store.h"
+
+namespace parallax::api::cosmos {
+
+// The Cosmos DB gateway protocol. Thread-safe. What it is given must outlive every request.
+class CosmosApi {
+ public:
+  // `workers` takes the requests that block, so that they do not hold up a network thread.
+  CosmosApi(store::Store& store, const AccountKey& key, ThreadPool& workers)
+      : store_(store), key_(key), workers_(workers) {}
+
+  void Handle(const net::Request& request, net::Reply reply) const;
+
+ private:
+  // Takes `reply` unless it fails.
+  [[nodiscard]] Status Start(const net::Request& request, net::Reply& reply) const;
+
+  store::Store& store_;
+  const AccountKey& key_;
+  ThreadPool& workers_;
+};
+
+}  // namespace parallax::api::cosmos

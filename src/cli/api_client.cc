@@ -1,0 +1,73 @@
+#include "cli/api_client.h"
+
+#include <cstdlib>
+
+#include "base/text.h"
+#include "cli/server_registry.h"
+#include "document/parser.h"
+
+namespace parallax::cli {
+namespace {
+
+std::string Variable(const char* name) {
+  const char* value = std::getenv(name);
+  return value == nullptr ? "" : value;
+}
+
+// The endpoint less its scheme and final slash, with localhost as its address.
+std::string AddressOf(std::string endpoint) {
+  endpoint.erase(0, endpoint.find("//") + 2);
+  if (endpoint.ends_with('/')) endpoint.pop_back();
+  if (endpoint.starts_with("localhost:")) endpoint.replace(0, endpoint.find(':'), "127.0.0.1");
+  return endpoint;
+}
+
+Result<net::ClientOptions> Locate() {
+  net::ClientOptions options{Variable("PARALLAX_ENDPOINT"), Variable("PARALLAX_KEY")};
+  std::vector<LocalServer> servers = FindLocalServers();
+  if (!options.endpoint.empty()) {
+    std::erase_if(servers, [&](const LocalServer& server) {
+      return AddressOf(server.endpoint) != AddressOf(options.endpoint);
+    });
+  } else if (servers.empty()) {
+    return Fail(ErrorCode::kUnavailable,
+                "no server is running here: start one with `parallax serve`, or set "
+                "PARALLAX_ENDPOINT and PARALLAX_KEY");
+  } else if (servers.size() > 1) {
+    std::string choices;
+    for (const LocalServer& server : servers) {
+      choices += std::format("\n  {} ({})", server.endpoint, server.data_folder);
+    }
+    return Fail(ErrorCode::kInvalidArgument, "several servers are running: set PARALLAX_ENDPOINT to one of{}", choices);
+  }
+  if (!servers.empty()) {
+    if (options.endpoint.empty()) options.endpoint = servers.front().endpoint;
+    if (options.bearer_token.empty()) options.bearer_token = servers.front().key;
+    options.trusted_certificates_file = servers.front().certificate_file;
+  }
+  if (options.bearer_token.empty()) {
+    return Fail(ErrorCode::kUnauthorized, "set PARALLAX_KEY to the key of {}", options.endpoint);
+  }
+  return options;
+}
+
+}  // namespace
+
+Result<ApiClient> ApiClient::Connect() {
+  ASSIGN_OR_RETURN(net::ClientOptions options, Locate());
+  ASSIGN_OR_RETURN(auto http, net::HttpClient::Make(std::move(options)));
+  return ApiClient(std::move(http));
+}
+
+Result<std::string> ApiClient::Post(std::string_view target, std::string_view body) {
+  ASSIGN_OR_RETURN(net::ClientResponse response, http_->Send("POST", target, body));
+  if (response.status / 100 == 2) return std::move(response.body);
+  const ErrorCode code = response.status / 100 == 4 ? ErrorCode::kInvalidArgument : ErrorCode::kUnavailable;
+  document::Parser parser;
+  if (const auto reply = parser.Parse(response.body); reply && (**reply)["error"]["message"].exists()) {
+    return Fail(code, "{}", (**reply)["error"]["message"].string());
+  }
+  return Fail(code, "the server answered with status {}", response.status);
+}
+
+}  // namespace parallax::cli

@@ -1,0 +1,57 @@
+#include "cli/credentials.h"
+
+#include <algorithm>
+#include <array>
+#include <climits>
+#include <vector>
+
+#include <unistd.h>
+
+#include "base/file_system.h"
+#include "base/text.h"
+#include "net/address.h"
+#include "net/certificate.h"
+
+namespace parallax::cli {
+namespace {
+
+std::vector<std::string> NamesFor(const std::string& host) {
+  std::vector<std::string> names = {"localhost", "127.0.0.1", "::1"};
+  if (!net::IsWildcard(host) && !std::ranges::contains(names, host)) names.push_back(host);
+  std::array<char, HOST_NAME_MAX + 1> machine{};
+  if (!net::IsLoopback(host) && ::gethostname(machine.data(), HOST_NAME_MAX) == 0) {
+    names.emplace_back(machine.data());
+  }
+  return names;
+}
+
+}  // namespace
+
+Result<api::AccountKey> LoadOrMakeKey(const std::filesystem::path& data_folder) {
+  const std::filesystem::path path = data_folder / "key";
+  const Result<std::string> text = FileSystem::Local().ReadWhole(path);
+  if (text) {
+    const auto key = api::AccountKey::FromBase64(TrimWhitespace(*text));
+    return key ? key : WithContext(path.string(), key.error());
+  }
+  if (text.error().code != ErrorCode::kNotFound) return std::unexpected(text.error());
+  api::AccountKey key = api::AccountKey::Random();
+  RETURN_IF_ERROR(FileSystem::Local().WriteAtomically(path, key.text() + "\n"));
+  return key;
+}
+
+Result<CertificateFiles> LoadOrMakeCertificate(const std::filesystem::path& data_folder,
+                                               const std::string& host) {
+  FileSystem& files = FileSystem::Local();
+  const CertificateFiles paths{data_folder / "certificate.pem", data_folder / "certificate-key.pem"};
+  const std::vector<std::string> names = NamesFor(host);
+  if (net::IsCertificateFit(files.ReadWhole(paths.certificate).value_or(""), names)) return paths;
+  ASSIGN_OR_RETURN(const net::CertificatePem pem, net::MakeCertificate(names));
+  // In this order, a crash never leaves a certificate beside a key that is not its own.
+  RETURN_IF_ERROR(files.Remove(paths.certificate));
+  RETURN_IF_ERROR(files.WriteAtomically(paths.private_key, pem.private_key));
+  RETURN_IF_ERROR(files.WriteAtomically(paths.certificate, pem.certificate));
+  return paths;
+}
+
+}  // namespace parallax::cli

@@ -1,0 +1,144 @@
+#include <algorithm>
+#include <csignal>
+#include <cstdio>
+#include <print>
+
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "api/admin/admin_api.h"
+#include "api/cosmos/cosmos_api.h"
+#include "api/cosmos/replies.h"
+#include "base/log.h"
+#include "cli/commands.h"
+#include "cli/credentials.h"
+#include "cli/server_registry.h"
+#include "net/address.h"
+#include "net/http_server.h"
+
+namespace parallax::cli {
+namespace {
+
+using namespace std::chrono_literals;
+using Path = std::filesystem::path;
+
+constexpr std::size_t kLeastMemory = 256 * limits::kMebibyte;
+constexpr std::size_t kWorkers = 16;
+constexpr std::size_t kConcurrentQueries = 16;
+
+Path Absolute(const std::string& folder) {
+  std::error_code ignored;
+  return (std::filesystem::absolute(folder, ignored) / "").lexically_normal().parent_path();
+}
+
+Status CheckArguments(const ServeArguments& arguments) {
+  if (arguments.data_folder.empty()) return Fail(ErrorCode::kInvalidArgument, "--data needs a folder");
+  if (arguments.lake.contains("://")) {
+    return Fail(ErrorCode::kUnsupported, "--lake takes a local folder: object storage is not supported");
+  }
+  if (arguments.memory_bytes != 0 && arguments.memory_bytes < kLeastMemory) {
+    return Fail(ErrorCode::kInvalidArgument, "--memory must be at least {}MB", kLeastMemory / limits::kMebibyte);
+  }
+  return {};
+}
+
+std::size_t MemoryBudget(const ServeArguments& arguments) {
+  if (arguments.memory_bytes != 0) return arguments.memory_bytes;
+  return std::max<std::size_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE) / 2, kLeastMemory);
+}
+
+// Call before any thread starts, so that all inherit the mask and only sigwait sees these.
+sigset_t PrepareProcess() {
+  sigset_t stop_signals;
+  sigemptyset(&stop_signals);
+  sigaddset(&stop_signals, SIGINT);
+  sigaddset(&stop_signals, SIGTERM);
+  pthread_sigmask(SIG_BLOCK, &stop_signals, nullptr);
+  std::signal(SIGPIPE, SIG_IGN);
+  if (rlimit files{}; getrlimit(RLIMIT_NOFILE, &files) == 0) {
+    files.rlim_cur = files.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &files);
+  }
+  return stop_signals;
+}
+
+net::Response Refuse(std::string_view path, const Error& error) {
+  return api::admin::AdminApi::Serves(path) ? api::admin::ErrorResponse(error) : api::cosmos::ErrorResponse(error);
+}
+
+// How a client on this machine reaches the server.
+std::string Authority(const std::string& host, std::uint16_t port) {
+  if (net::IsWildcard(host)) return std::format("{}:{}", host == "::" ? "[::1]" : "127.0.0.1", port);
+  return host.contains(':') ? std::format("[{}]:{}", host, port) : std::format("{}:{}", host, port);
+}
+
+void Announce(const LocalServer& server, const std::string& authority, bool allows_plain_http) {
+  std::println("Parallax is serving {}\n", server.data_folder);
+  if (allows_plain_http) std::println("  AccountEndpoint=http://{}/;AccountKey={};", authority, server.key);
+  std::println("  AccountEndpoint=https://{}/;AccountKey={};\n", authority, server.key);
+  std::println("For HTTPS, clients must trust {}", server.certificate_file);
+  std::fflush(stdout);
+}
+
+}  // namespace
+
+Status Serve(const ServeArguments& arguments) {
+  RETURN_IF_ERROR(CheckArguments(arguments));
+  const sigset_t stop_signals = PrepareProcess();
+  const Path data = Absolute(arguments.data_folder);
+  const std::size_t memory = MemoryBudget(arguments);
+
+  // Declared first so that it is destroyed last: work still queued below holds its connections.
+  std::unique_ptr<net::HttpServer> http;
+
+  // The store's lock guards the whole data folder, so nothing is written there before this.
+  ASSIGN_OR_RETURN(const auto store, store::Store::Open({.folder = data / "store", .memory_bytes = memory / 4}));
+  ASSIGN_OR_RETURN(const api::AccountKey key,
+                   arguments.key.empty() ? LoadOrMakeKey(data) : api::AccountKey::FromBase64(arguments.key));
+  CertificateFiles tls{arguments.certificate_file, arguments.private_key_file};
+  if (tls.certificate.empty()) {
+    ASSIGN_OR_RETURN(tls, LoadOrMakeCertificate(data, arguments.host));
+  }
+  const bool allows_plain_http = net::IsLoopback(arguments.host);
+  ASSIGN_OR_RETURN(http, net::HttpServer::Listen({.host = arguments.host,
+                                                  .port = arguments.port,
+                                                  .certificate_file = tls.certificate,
+                                                  .private_key_file = tls.private_key,
+                                                  .allow_plain_http = allows_plain_http,
+                                                  .refuse = Refuse}));
+  ASSIGN_OR_RETURN(const auto lake,
+                   lake::Lake::Open(*store, {.folder = arguments.lake.empty() ? data / "lake" : Absolute(arguments.lake),
+                                             .cache_bytes = memory / 4,
+                                             .tail_bytes = std::min(memory / 16, 256 * limits::kMebibyte)}));
+  ASSIGN_OR_RETURN(const auto engine,
+                   engine::Engine::Open({.memory_bytes = memory / 8 * 3, .spill_folder = data / "spill"}));
+
+  std::optional<ThreadPool> workers(std::in_place, "worker", kWorkers, Priority::kNormal);
+  std::optional<ThreadPool> analytics(std::in_place, "query", kConcurrentQueries, Priority::kBackground);
+  const api::cosmos::CosmosApi cosmos(*store, key, *workers);
+  const api::admin::AdminApi admin{*store, *lake, *engine, key, *workers, *analytics};
+  http->Start([&](const net::Request& request, net::Reply reply) {
+    if (request.path == "/healthz") return reply(net::Response(200, R"({"status":"ok"})"));
+    if (api::admin::AdminApi::Serves(request.path)) return admin.Handle(request, std::move(reply));
+    cosmos.Handle(request, std::move(reply));
+  });
+
+  const std::string authority = Authority(arguments.host, http->port());
+  const LocalServer local{std::format("{}://{}", allows_plain_http ? "http" : "https", authority), key.text(),
+                          Absolute(tls.certificate), data};
+  const Result<Registration> registration = Registration::Make(local);
+  if (!registration) {
+    log::Warning("client commands will need PARALLAX_ENDPOINT and PARALLAX_KEY: " + registration.error().message);
+  }
+  Announce(local, authority, allows_plain_http);
+
+  int signal = 0;
+  sigwait(&stop_signals, &signal);
+  engine->Shutdown();
+  http->Stop(10s);
+  analytics.reset();
+  workers.reset();
+  return {};
+}
+
+}  // namespace parallax::cli

@@ -1,0 +1,276 @@
+#include "engine/scan.h"
+
+#include <algorithm>
+#include <atomic>
+#include <numeric>
+
+#include <duckdb/main/client_context_state.hpp>
+#include <duckdb/main/extension/extension_loader.hpp>
+#include <duckdb/planner/table_filter_set.hpp>
+
+#include "engine/scan_column.h"
+#include "lake/table_version.h"
+
+namespace parallax::engine {
+namespace {
+
+using duckdb::ClientContext;
+using duckdb::idx_t;
+using duckdb::LogicalType;
+
+const lake::Column kNullColumn;
+
+struct Scans final : duckdb::ClientContextState {
+  static Scans& Of(ClientContext& context) {
+    return *context.registered_state->GetOrCreate<Scans>(std::string(kScanFunction));
+  }
+
+  std::vector<std::shared_ptr<const TableScan>> scans;
+};
+
+// The unit of work for a thread.
+struct LiveBlock {
+  const lake::LivePart* live = nullptr;
+  lake::Block block;
+};
+
+struct BoundScan final : duckdb::TableFunctionData {
+  const lake::Column& ColumnAt(duckdb::column_t index) const {
+    return index < scan->columns.size() ? scan->columns[index] : kNullColumn;
+  }
+
+  duckdb::unique_ptr<FunctionData> Copy() const override {
+    return duckdb::make_uniq<BoundScan>(*this);
+  }
+  bool Equals(const FunctionData& other) const override {
+    return scan == other.Cast<BoundScan>().scan;
+  }
+  bool SupportStatementCache() const override { return false; }
+
+  std::shared_ptr<const TableScan> scan;
+  std::vector<LiveBlock> blocks;
+  idx_t live_rows = 0;
+};
+
+struct SharedProgress final : duckdb::GlobalTableFunctionState {
+  explicit SharedProgress(idx_t blocks) : block_count(blocks) {}
+  idx_t MaxThreads() const override { return std::max<idx_t>(block_count, 1); }
+
+  const idx_t block_count;
+  std::atomic<idx_t> next_block = 0;
+};
+
+// One thread's share of a scan. A column of a block is read only once some row needs it.
+class Scanner final : public duckdb::LocalTableFunctionState {
+ public:
+  Scanner(ClientContext& context, const duckdb::TableFunctionInitInput& input)
+      : context_(context), bound_(input.bind_data->Cast<BoundScan>()), outputs_(input.projection_ids) {
+    for (const duckdb::column_t id : input.column_ids) columns_.push_back(&bound_.ColumnAt(id));
+    if (outputs_.empty()) {
+      outputs_.resize(columns_.size());
+      std::iota(outputs_.begin(), outputs_.end(), 0);
+    }
+    if (input.filters) {
+      for (auto& entry : *input.filters) {
+        AddFilter(entry.GetIndex(), entry.Filter().Cast<duckdb::ExpressionFilter>());
+      }
+    }
+    if (bound_.scan->snapshot.oldest_visible_second > 0) HideExpiredRows();
+    // Conditions that can fail go last, so that the others shield them.
+    std::ranges::stable_sort(filters_, {}, [](const Filter& filter) {
+      return filter.column_filter.condition->expr->CanThrow();
+    });
+    duckdb::vector<LogicalType> types;
+    for (const Filter& filter : filters_) types.push_back(VectorType(columns_[filter.column]->type));
+    if (!types.empty()) scratch_.Initialize(context, types);
+  }
+
+  // Leaves `output` empty at the end.
+  void Next(SharedProgress& progress, duckdb::DataChunk& output) {
+    while (offset_ < current_.block.rows || TakeBlock(progress)) {
+      if (context_.IsInterrupted()) throw duckdb::InterruptException();
+      Rows rows = NextLiveRows();
+      scratch_.Reset();
+      for (idx_t i = 0; i < filters_.size() && rows.count > 0; ++i) {
+        if (!filters_[i].passes_whole_block) {
+          Reader(filters_[i].column).Filter(filters_[i].column_filter, rows, scratch_.data[i]);
+        }
+      }
+      if (rows.count == 0) continue;
+      for (idx_t i = 0; i < output.ColumnCount(); ++i) Reader(outputs_[i]).Emit(rows, output.data[i]);
+      output.SetChildCardinality(rows.count);
+      return;
+    }
+  }
+
+ private:
+  struct Filter {
+    idx_t column = 0;
+    ColumnFilter column_filter;
+    bool passes_whole_block = false;
+  };
+
+  void AddFilter(idx_t column, const duckdb::ExpressionFilter& condition) {
+    filters_.push_back({column, {&condition, duckdb::TableFilterState::Initialize(context_, condition)}});
+  }
+
+  void HideExpiredRows() {
+    const lake::Snapshot& snapshot = bound_.scan->snapshot;
+    const std::string name(lake::kTimestampColumn);
+    timestamps_ = lake::FindColumn(*snapshot.schema, {&name, 1}).value_or(kNullColumn);
+    unexpired_ = duckdb::ExpressionFilter::CreateComparisonFilter(
+        duckdb::ExpressionType::COMPARE_GREATERTHANOREQUALTO,
+        duckdb::Value::BIGINT(snapshot.oldest_visible_second));
+    columns_.push_back(&timestamps_);
+    AddFilter(columns_.size() - 1, *unexpired_);
+  }
+
+  bool TakeBlock(SharedProgress& progress) {
+    for (idx_t index = progress.next_block++; index < bound_.blocks.size();
+         index = progress.next_block++) {
+      if (!MayMatch(bound_.blocks[index])) continue;
+      current_ = bound_.blocks[index];
+      offset_ = 0;
+      readers_.clear();
+      readers_.resize(columns_.size());
+      next_dead_ = current_.live->dead->begin();
+      next_dead_->move_equalorlarger(current_.block.first_row);
+      return true;
+    }
+    return false;
+  }
+
+  bool MayMatch(const LiveBlock& candidate) {
+    using enum duckdb::FilterPropagateResult;
+    for (Filter& filter : filters_) {
+      const auto verdict = filter.column_filter.condition->CheckStatistics(
+          context_, BlockStatistics(*candidate.live->part, candidate.block, *columns_[filter.column]));
+      if (verdict == FILTER_ALWAYS_FALSE || verdict == FILTER_FALSE_OR_NULL) return false;
+      filter.passes_whole_block = verdict == FILTER_ALWAYS_TRUE;
+    }
+    return true;
+  }
+
+  Rows NextLiveRows() {
+    const std::uint32_t span = std::min<std::uint32_t>(STANDARD_VECTOR_SIZE, current_.block.rows - offset_);
+    const std::uint32_t first_row = current_.block.first_row + offset_;
+    Rows rows{.offset = offset_, .span = span, .count = span};
+    offset_ += span;
+    auto& dead = *next_dead_;
+    const auto next_dead_position = [&] {
+      return dead.i.has_value ? std::min(*dead - first_row, span) : span;
+    };
+    if (next_dead_position() == span) return rows;
+
+    rows.selection.Initialize(span);
+    duckdb::sel_t* live = rows.selection.data();
+    for (std::uint32_t position = 0; position < span; ++position) {
+      for (const std::uint32_t stop = next_dead_position(); position < stop;) *live++ = position++;
+      if (position < span) ++dead;
+    }
+    rows.count = live - rows.selection.data();
+    return rows;
+  }
+
+  ScanColumn& Reader(idx_t column) {
+    std::optional<ScanColumn>& reader = readers_[column];
+    return reader ? *reader : reader.emplace(*current_.live->part, current_.block, *columns_[column]);
+  }
+
+  ClientContext& context_;
+  const BoundScan& bound_;
+  std::vector<const lake::Column*> columns_;
+  duckdb::vector<idx_t> outputs_;  // Indexes into columns_.
+  lake::Column timestamps_;
+  duckdb::unique_ptr<duckdb::ExpressionFilter> unexpired_;
+  std::vector<Filter> filters_;
+  duckdb::DataChunk scratch_;  // A vector for each filter.
+
+  LiveBlock current_;
+  std::uint32_t offset_ = 0;
+  std::vector<std::optional<ScanColumn>> readers_;
+  std::optional<roaring::Roaring::const_iterator> next_dead_;
+};
+
+duckdb::unique_ptr<duckdb::FunctionData> Bind(ClientContext& context,
+                                              duckdb::TableFunctionBindInput& input,
+                                              duckdb::vector<LogicalType>& types,
+                                              duckdb::vector<duckdb::Identifier>& names) {
+  auto bound = duckdb::make_uniq<BoundScan>();
+  bound->scan = Scans::Of(context).scans.at(input.inputs.at(0).GetValue<std::uint32_t>());
+  for (idx_t i = 0; i < std::max<idx_t>(bound->scan->columns.size(), 1); ++i) {
+    types.push_back(VectorType(bound->ColumnAt(i).type));
+    names.emplace_back(std::format("c{}", i));
+  }
+  for (const lake::LivePart& live : bound->scan->snapshot.version->parts) {
+    if (live.live_rows() == 0) continue;
+    bound->live_rows += live.live_rows();
+    for (const lake::Block& block : ValueOrThrow(live.part->Blocks())) {
+      bound->blocks.push_back({&live, block});
+    }
+  }
+  return bound;
+}
+
+// The planner makes most use of the range of an integer column: to group by it without hashing.
+duckdb::unique_ptr<duckdb::BaseStatistics> TableStatistics(ClientContext& /*context*/,
+                                                           const duckdb::FunctionData* data,
+                                                           duckdb::column_t index) {
+  const auto& bound = data->Cast<BoundScan>();
+  const lake::Column& column = bound.ColumnAt(index);
+  if (column.type != lake::ColumnType::kInteger || bound.blocks.empty()) return nullptr;
+  auto statistics = duckdb::BaseStatistics::CreateEmpty(LogicalType::BIGINT);
+  for (const LiveBlock& each : bound.blocks) {
+    statistics.Merge(BlockStatistics(*each.live->part, each.block, column));
+  }
+  return statistics.CanHaveNoNull() ? statistics.ToUnique() : nullptr;
+}
+
+duckdb::TableFunction MakeScanFunction() {
+  duckdb::TableFunction function(
+      duckdb::Identifier(std::string(kScanFunction)), {LogicalType::INTEGER},
+      [](ClientContext&, duckdb::TableFunctionInput& input, duckdb::DataChunk& output) {
+        input.local_state->Cast<Scanner>().Next(input.global_state->Cast<SharedProgress>(), output);
+      },
+      Bind);
+  function.init_global = [](ClientContext&, duckdb::TableFunctionInitInput& input)
+      -> duckdb::unique_ptr<duckdb::GlobalTableFunctionState> {
+    return duckdb::make_uniq<SharedProgress>(input.bind_data->Cast<BoundScan>().blocks.size());
+  };
+  function.init_local = [](duckdb::ExecutionContext& context, duckdb::TableFunctionInitInput& input,
+                           duckdb::GlobalTableFunctionState*)
+      -> duckdb::unique_ptr<duckdb::LocalTableFunctionState> {
+    return duckdb::make_uniq<Scanner>(context.client, input);
+  };
+  function.cardinality = [](ClientContext&, const duckdb::FunctionData* data) {
+    const idx_t rows = data->Cast<BoundScan>().live_rows;
+    return duckdb::make_uniq<duckdb::NodeStatistics>(rows, rows);
+  };
+  // A query that needs no column, such as a count, asks for this one.
+  function.get_virtual_columns = [](ClientContext&, duckdb::optional_ptr<duckdb::FunctionData>) {
+    duckdb::virtual_column_map_t columns;
+    columns.emplace(duckdb::COLUMN_IDENTIFIER_EMPTY, duckdb::TableColumn("", LogicalType::BOOLEAN));
+    return columns;
+  };
+  function.statistics = TableStatistics;
+  function.projection_pushdown = true;
+  function.filter_pushdown = true;
+  function.filter_prune = true;
+  function.pushdown_expression = [](ClientContext&, const duckdb::LogicalGet&,
+                                    duckdb::Expression& condition) { return !condition.CanThrow(); };
+  return function;
+}
+
+}  // namespace
+
+void RegisterScanFunction(duckdb::Connection& connection) {
+  duckdb::ExtensionLoader(*connection.context->db, "parallax").RegisterFunction(MakeScanFunction());
+}
+
+void SetScans(duckdb::Connection& connection, std::vector<TableScan> scans) {
+  auto& shared = Scans::Of(*connection.context).scans;
+  shared.clear();
+  for (TableScan& scan : scans) shared.push_back(std::make_shared<const TableScan>(std::move(scan)));
+}
+
+}  // namespace parallax::engine

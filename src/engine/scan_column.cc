@@ -1,0 +1,243 @@
+#include "engine/scan_column.h"
+
+#include <arrow/array.h>
+#include <arrow/util/bit_util.h>
+#include <arrow/util/bitmap_ops.h>
+#include <duckdb/common/vector/string_vector.hpp>
+#include <duckdb/storage/table/column_segment.hpp>
+
+namespace parallax::engine {
+namespace {
+
+using duckdb::FlatVector;
+using duckdb::idx_t;
+using duckdb::LogicalType;
+using duckdb::sel_t;
+using duckdb::string_t;
+using duckdb::Vector;
+
+// Keeps an array alive for as long as a vector points into it.
+struct ArrayHolder final : duckdb::AuxiliaryDataHolder {
+  explicit ArrayHolder(std::shared_ptr<arrow::Array> held) : array(std::move(held)) {}
+  std::shared_ptr<arrow::Array> array;
+};
+
+// Sets out[i] from the slot of each wanted row. The loop for all rows can be vectorised.
+template <typename T, typename Read>
+void Gather(const Rows& rows, T* out, Read read) {
+  const std::int64_t offset = rows.offset;
+  const idx_t count = rows.count;
+  if (const sel_t* selected = rows.selection.data()) {
+    for (idx_t i = 0; i < count; ++i) out[i] = read(offset + selected[i]);
+  } else {
+    for (idx_t i = 0; i < count; ++i) out[i] = read(offset + static_cast<std::int64_t>(i));
+  }
+}
+
+template <typename Stored, typename T>
+void GatherNumbers(const arrow::Array& values, const Rows& rows, T* out) {
+  const auto* numbers = values.data()->GetValues<Stored>(1);
+  if (std::is_same_v<Stored, T> && !rows.selection.IsSet()) {
+    std::memcpy(out, numbers + rows.offset, rows.count * sizeof(T));
+  } else {
+    Gather(rows, out, [numbers](std::int64_t slot) { return static_cast<T>(numbers[slot]); });
+  }
+}
+
+void GatherStrings(const std::shared_ptr<arrow::Array>& values, const Rows& rows, Vector& out) {
+  const auto& strings = static_cast<const arrow::StringArray&>(*values);
+  const std::int32_t* offsets = strings.raw_value_offsets();
+  const auto* text = reinterpret_cast<const char*>(strings.raw_data());
+  Gather(rows, FlatVector::GetDataMutable<string_t>(out), [=](std::int64_t slot) {
+    return string_t(text + offsets[slot], offsets[slot + 1] - offsets[slot]);
+  });
+  duckdb::StringVector::AddAuxiliaryData(out, duckdb::make_uniq<ArrayHolder>(values));
+}
+
+void GatherNulls(const arrow::Array& values, const Rows& rows, Vector& out) {
+  if (values.null_count() == 0) return;
+  duckdb::ValidityMask& validity = FlatVector::ValidityMutable(out);
+  validity.EnsureWritable();
+  auto* bits = reinterpret_cast<std::uint8_t*>(validity.GetData());
+  const std::int64_t first = values.offset() + rows.offset;
+  const auto count = static_cast<std::int64_t>(rows.count);
+  if (!rows.selection.IsSet()) {
+    arrow::internal::CopyBitmap(values.null_bitmap_data(), first, count, bits, 0);
+    return;
+  }
+  for (std::int64_t i = 0; i < count; ++i) {
+    arrow::bit_util::SetBitTo(
+        bits, i, arrow::bit_util::GetBit(values.null_bitmap_data(), first + rows.selection.data()[i]));
+  }
+}
+
+duckdb::Value ToValue(const lake::Bounds::Limit& limit, const LogicalType& type) {
+  if (const auto* integer = std::get_if<std::int64_t>(&limit)) {
+    return type == LogicalType::BIGINT ? duckdb::Value::BIGINT(*integer)
+                                       : duckdb::Value::DOUBLE(static_cast<double>(*integer));
+  }
+  return duckdb::Value::DOUBLE(std::get<double>(limit));
+}
+
+// A property that has only been null has no column in any part.
+bool IsAlwaysNull(const lake::Column& column) {
+  return column.residual_keys.empty() &&
+         (column.fields.empty() || column.fields.back()->type == document::Type::kNull);
+}
+
+}  // namespace
+
+ScanColumn::ScanColumn(const lake::Part& part, const lake::Block& block, const lake::Column& column) {
+  if (lake::TextColumn::IsNeededFor(column)) {
+    text_ = ValueOrThrow(lake::TextColumn::Open(part, block, column));
+  } else if (!IsAlwaysNull(column)) {
+    values_ = ValueOrThrow(part.Read(block, column.fields));
+    if (values_ != nullptr && values_->type_id() == arrow::Type::DICTIONARY) LoadDictionary();
+  }
+}
+
+void ScanColumn::LoadDictionary() {
+  const auto& entries = static_cast<const arrow::DictionaryArray&>(*values_).dictionary();
+  const auto size = static_cast<idx_t>(entries->length());
+  const bool has_nulls = values_->null_count() > 0;
+  dictionary_ = duckdb::DictionaryVector::CreateReusableDictionary(LogicalType::VARCHAR,
+                                                                   has_nulls ? size + 1 : size);
+  GatherStrings(entries, {.span = size, .count = size}, dictionary_->data);
+  if (has_nulls) FlatVector::SetNull(dictionary_->data, size, true);
+}
+
+void ScanColumn::Filter(ColumnFilter& filter, Rows& rows, Vector& scratch) {
+  // A condition that can fail must not be tried on a value that only unwanted rows have.
+  if (dictionary_ && !filter.condition->expr->CanThrow()) {
+    FilterByDictionary(filter, rows);
+    return;
+  }
+  Emit(rows, scratch);
+  duckdb::SelectionVector passed;
+  const idx_t tried = rows.count;
+  duckdb::ColumnSegment::FilterSelection(passed, scratch, *filter.state, tried, rows.count);
+  if (rows.count == tried) return;
+  duckdb::SelectionVector narrowed(rows.count + 1);
+  for (idx_t i = 0; i < rows.count; ++i) {
+    narrowed.set_index(i, rows.selection.get_index(passed.get_index(i)));
+  }
+  rows.selection.Initialize(narrowed);
+}
+
+void ScanColumn::FilterByDictionary(ColumnFilter& filter, Rows& rows) {
+  const idx_t size = dictionary_->data.size();
+  if (entry_passes_.empty()) {
+    duckdb::SelectionVector passed;
+    idx_t count = size;
+    duckdb::ColumnSegment::FilterSelection(passed, dictionary_->data, *filter.state, size, count);
+    entry_passes_.resize(size);
+    for (idx_t i = 0; i < count; ++i) entry_passes_[passed.get_index(i)] = 1;
+  }
+  duckdb::SelectionVector narrowed(rows.count);
+  sel_t* kept = narrowed.data();
+  GatherCodes(rows, kept);
+  const std::uint8_t* passes = entry_passes_.data();
+  const sel_t* selected = rows.selection.data();
+  idx_t count = 0;
+  for (idx_t i = 0, tried = rows.count; i < tried; ++i) {
+    const sel_t code = kept[i];
+    kept[count] = selected != nullptr ? selected[i] : i;
+    count += passes[code];
+  }
+  if (count == rows.count) return;
+  rows.count = count;
+  rows.selection.Initialize(narrowed);
+}
+
+void ScanColumn::Emit(const Rows& rows, Vector& out) {
+  if (dictionary_) {
+    duckdb::SelectionVector codes(rows.count);
+    GatherCodes(rows, codes.data());
+    out.Dictionary(dictionary_, codes, rows.count);
+  } else if (values_ == nullptr && !text_) {
+    out.Reference(duckdb::Value(out.GetType()), duckdb::count_t(rows.count));
+  } else {
+    text_ ? EmitText(rows, out) : EmitFlat(rows, out);
+    FlatVector::SetSize(out, rows.count);
+  }
+}
+
+void ScanColumn::GatherCodes(const Rows& rows, sel_t* codes) const {
+  if (values_->null_count() == 0) {
+    GatherNumbers<sel_t>(*values_, rows, codes);
+    return;
+  }
+  const auto* stored = values_->data()->GetValues<sel_t>(1);
+  const std::uint8_t* present = values_->null_bitmap_data();
+  const std::int64_t offset = values_->offset();
+  const sel_t null_code = dictionary_->data.size() - 1;
+  Gather(rows, codes, [=](std::int64_t slot) {
+    const sel_t keep = -static_cast<sel_t>(arrow::bit_util::GetBit(present, offset + slot));
+    return (stored[slot] & keep) | (null_code & ~keep);
+  });
+}
+
+void ScanColumn::EmitFlat(const Rows& rows, Vector& out) const {
+  if (values_->type_id() == arrow::Type::STRING) {
+    GatherStrings(values_, rows, out);
+  } else if (values_->type_id() == arrow::Type::BOOL) {
+    const auto& flags = static_cast<const arrow::BooleanArray&>(*values_);
+    Gather(rows, FlatVector::GetDataMutable<bool>(out),
+           [&](std::int64_t slot) { return flags.Value(slot); });
+  } else if (values_->type_id() == arrow::Type::DOUBLE) {
+    GatherNumbers<double>(*values_, rows, FlatVector::GetDataMutable<double>(out));
+  } else if (out.GetType() == LogicalType::DOUBLE) {
+    GatherNumbers<std::int64_t>(*values_, rows, FlatVector::GetDataMutable<double>(out));
+  } else {
+    GatherNumbers<std::int64_t>(*values_, rows, FlatVector::GetDataMutable<std::int64_t>(out));
+  }
+  GatherNulls(*values_, rows, out);
+}
+
+void ScanColumn::EmitText(const Rows& rows, Vector& out) {
+  for (idx_t i = 0; i < rows.count; ++i) {
+    const auto text =
+        ValueOrThrow(text_->At(static_cast<std::int64_t>(rows.offset + rows.selection.get_index(i))));
+    if (text) {
+      FlatVector::GetDataMutable<string_t>(out)[i] =
+          duckdb::StringVector::AddStringOrBlob(out, text->data(), text->size());
+    } else {
+      FlatVector::SetNull(out, i, true);
+    }
+  }
+}
+
+LogicalType VectorType(lake::ColumnType type) {
+  switch (type) {
+    case lake::ColumnType::kBoolean: return LogicalType::BOOLEAN;
+    case lake::ColumnType::kInteger: return LogicalType::BIGINT;
+    case lake::ColumnType::kDouble: return LogicalType::DOUBLE;
+    default: return LogicalType::VARCHAR;
+  }
+}
+
+duckdb::BaseStatistics BlockStatistics(const lake::Part& part, const lake::Block& block,
+                                       const lake::Column& column) {
+  const LogicalType type = VectorType(column.type);
+  auto statistics = duckdb::BaseStatistics::CreateUnknown(type);
+  if (lake::TextColumn::IsNeededFor(column) || IsAlwaysNull(column)) return statistics;
+
+  const lake::Bounds bounds = ValueOrThrow(part.BoundsOf(block, column.fields));
+  if (!bounds.has_values) {
+    statistics = duckdb::BaseStatistics::CreateEmpty(type);
+    statistics.SetHasNull();
+    return statistics;
+  }
+  if (!bounds.has_nulls) statistics.Set(duckdb::StatsInfo::CANNOT_HAVE_NULL_VALUES);
+  if (const auto* min = std::get_if<std::string>(&bounds.min)) {
+    duckdb::StringStats::SetMin(statistics, string_t(*min), duckdb::StringStatsType::EXACT_STATS);
+    duckdb::StringStats::SetMax(statistics, string_t(std::get<std::string>(bounds.max)),
+                                duckdb::StringStatsType::EXACT_STATS);
+  } else if (!std::holds_alternative<std::monostate>(bounds.min)) {
+    duckdb::NumericStats::SetMin(statistics, ToValue(bounds.min, type));
+    duckdb::NumericStats::SetMax(statistics, ToValue(bounds.max, type));
+  }
+  return statistics;
+}
+
+}  // namespace parallax::engine

@@ -1,0 +1,72 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include <duckdb.hpp>
+#include <duckdb/common/vector/dictionary_vector.hpp>
+#include <duckdb/planner/filter/expression_filter.hpp>
+#include <duckdb/planner/table_filter_state.hpp>
+
+#include "base/result.h"
+#include "lake/column.h"
+#include "lake/part.h"
+#include "lake/text_column.h"
+
+// Lake columns as DuckDB vectors. Like all code that DuckDB calls, this reports failure by throwing.
+namespace parallax::engine {
+
+// The rows still wanted, of at most one vector's worth of a block.
+struct Rows {
+  std::uint32_t offset = 0;  // In the block.
+  duckdb::idx_t span = 0;
+  duckdb::idx_t count = 0;
+  duckdb::SelectionVector selection;  // From `offset`, rising. Unset means all of the span.
+};
+
+// A condition that DuckDB has pushed down to one column, with one thread's state for it.
+struct ColumnFilter {
+  const duckdb::ExpressionFilter* condition = nullptr;
+  duckdb::unique_ptr<duckdb::TableFilterState> state;
+};
+
+// One column of one block. Not thread-safe.
+class ScanColumn {
+ public:
+  ScanColumn(const lake::Part& part, const lake::Block& block, const lake::Column& column);
+
+  // Narrows `rows` to those that pass. `scratch` is an empty vector of the column's type.
+  // Requires the same filter each time.
+  void Filter(ColumnFilter& filter, Rows& rows, duckdb::Vector& scratch);
+
+  // Fills `out`, which must be empty, with one value for each of `rows`.
+  void Emit(const Rows& rows, duckdb::Vector& out);
+
+ private:
+  void LoadDictionary();
+  void GatherCodes(const Rows& rows, duckdb::sel_t* codes) const;
+  void EmitFlat(const Rows& rows, duckdb::Vector& out) const;
+  void EmitText(const Rows& rows, duckdb::Vector& out);
+  void FilterByDictionary(ColumnFilter& filter, Rows& rows);
+
+  std::shared_ptr<arrow::Array> values_;  // Null if every row is, or text_ is used.
+  std::optional<lake::TextColumn> text_;
+  duckdb::buffer_ptr<duckdb::DictionaryEntry> dictionary_;  // If values_ has one. NULL comes last.
+  std::vector<std::uint8_t> entry_passes_;
+};
+
+duckdb::LogicalType VectorType(lake::ColumnType type);
+
+// What DuckDB may assume of a column's values in one block.
+duckdb::BaseStatistics BlockStatistics(const lake::Part& part, const lake::Block& block,
+                                       const lake::Column& column);
+
+template <typename T>
+T ValueOrThrow(Result<T> result) {
+  if (!result) throw duckdb::IOException("%s", result.error().message);
+  return *std::move(result);
+}
+
+}  // namespace parallax::engine

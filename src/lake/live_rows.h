@@ -1,0 +1,25 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <span>
+
+#include "base/result.h"
+#include "lake/schema.h"
+#include "lake/shredder.h"
+#include "lake/table_version.h"
+
+namespace parallax::lake {
+
+// Visits the live rows of `parts` in order, in batches that have exactly the columns and types of
+// `schema`, which must be no older than the parts. This is how rows get from one part to another.
+[[nodiscard]] Status VisitLiveRows(std::span<const LivePart> parts,
+                                   const std::shared_ptr<const Field>& schema,
+                                   const std::function<Status(const Batch&)>& visit);
+
+// Visits each row of a batch as a whole document, system properties included.
+using DocumentVisitor = std::function<Status(store::Sequence, std::string_view json)>;
+[[nodiscard]] Status VisitDocuments(const Batch& batch, const Field& schema,
+                                    const DocumentVisitor& visit);
+
+}  // namespace parallax::lake

@@ -1,0 +1,223 @@
+#include "lake/segment.h"
+
+#include <algorithm>
+
+#include <arrow/array.h>
+#include <arrow/record_batch.h>
+#include <arrow/table.h>
+#include <parquet/arrow/reader.h>
+#include <parquet/arrow/schema.h>
+#include <parquet/file_reader.h>
+#include <parquet/metadata.h>
+#include <parquet/statistics.h>
+
+#include "lake/arrow_bridge.h"
+
+namespace parallax::lake {
+namespace {
+
+using parquet::arrow::FileReader;
+using parquet::arrow::SchemaField;
+
+// ReadAll keeps a batch near this many values, however wide the table is.
+constexpr std::int64_t kBatchCells = 2'000'000;
+
+const SchemaField* FindMember(const std::vector<SchemaField>& members, const Field& field) {
+  const auto found = std::ranges::find_if(
+      members, [&](const SchemaField& member) { return member.field->name() == field.stored_name; });
+  return found == members.end() ? nullptr : &*found;
+}
+
+const SchemaField* FindField(const FileReader& reader, FieldPath path) {
+  const SchemaField* found = FindMember(reader.manifest().schema_fields, *path.front());
+  for (const Field* field : path.subspan(1)) {
+    if (found != nullptr) found = FindMember(found->children, *field);
+  }
+  return found;
+}
+
+void CollectLeaves(const SchemaField& field, std::vector<int>& leaves) {
+  if (field.is_leaf()) leaves.push_back(field.column_index);
+  for (const SchemaField& child : field.children) CollectLeaves(child, leaves);
+}
+
+bool IsNarrower(const std::vector<SchemaField>& members, const Field& parent) {
+  return std::ranges::any_of(parent.children, [&](const Field& field) {
+    const SchemaField* stored =
+        parent.type == document::Type::kArray ? &members.front() : FindMember(members, field);
+    if (stored == nullptr) return false;
+    return field.type == document::Type::kDouble
+               ? stored->field->type()->id() == arrow::Type::INT64
+               : IsNarrower(stored->children, field);
+  });
+}
+
+// Text that repeats enough is left as a dictionary, which queries then work on directly.
+bool IsRepetitiveText(const parquet::ColumnChunkMetaData& column) {
+  const auto is_plain_data = [](const parquet::PageEncodingStats& pages) {
+    return pages.page_type != parquet::PageType::DICTIONARY_PAGE &&
+           pages.encoding != parquet::Encoding::RLE_DICTIONARY;
+  };
+  return column.type() == parquet::Type::BYTE_ARRAY && column.has_dictionary_page() &&
+         std::ranges::none_of(column.encoding_stats(), is_plain_data);
+}
+
+template <typename Statistics>
+void CopyLimits(const parquet::Statistics& statistics, Bounds& bounds) {
+  bounds.min = static_cast<const Statistics&>(statistics).min();
+  bounds.max = static_cast<const Statistics&>(statistics).max();
+}
+
+Bounds ToBounds(const parquet::ColumnChunkMetaData& column) {
+  const std::shared_ptr<parquet::Statistics> statistics = column.statistics();
+  if (statistics == nullptr || !statistics->HasNullCount()) return {};
+  Bounds bounds{.has_nulls = statistics->null_count() > 0,
+                .has_values = statistics->null_count() < column.num_values()};
+  if (!statistics->HasMinMax()) return bounds;
+  if (column.type() == parquet::Type::INT64) {
+    CopyLimits<parquet::Int64Statistics>(*statistics, bounds);
+  } else if (column.type() == parquet::Type::DOUBLE) {
+    CopyLimits<parquet::DoubleStatistics>(*statistics, bounds);
+  } else if (column.type() == parquet::Type::BYTE_ARRAY) {
+    bounds.min = statistics->EncodeMin();
+    bounds.max = statistics->EncodeMax();
+  }
+  return bounds;
+}
+
+}  // namespace
+
+struct Segment::Readers {
+  static Result<std::unique_ptr<Readers>> Open(const TableFolder& folder, const SegmentFile& file) {
+    ASSIGN_OR_RETURN(auto opened, folder.files().Open(folder.path() / file.name));
+    const auto input = ToArrow(std::move(opened));
+    auto readers = std::make_unique<Readers>();
+    readers->metadata = parquet::ReadMetaData(input);
+    if (readers->metadata->num_rows() != file.extent.rows) {
+      return Fail(ErrorCode::kCorruption, "it does not have the rows that the Delta log lists");
+    }
+    ASSIGN_OR_RETURN(readers->plain, readers->MakeReader(input, false));
+    ASSIGN_OR_RETURN(readers->dictionaries, readers->MakeReader(input, true));
+    return readers;
+  }
+
+  Result<std::unique_ptr<FileReader>> MakeReader(
+      const std::shared_ptr<arrow::io::RandomAccessFile>& input, bool keep_dictionaries) const {
+    parquet::ReaderProperties file_properties;
+    file_properties.set_page_checksum_verification(true);
+    parquet::ArrowReaderProperties properties;
+    properties.set_pre_buffer(false);  // It would make the reader unsafe to share.
+    properties.set_batch_size(std::max<std::int64_t>(kBatchCells / metadata->num_columns(), 1));
+    for (int leaf = 0; leaf < metadata->num_columns(); ++leaf) {
+      properties.set_read_dictionary(leaf, keep_dictionaries);
+    }
+    return FromArrow(FileReader::Make(
+        arrow::default_memory_pool(),
+        parquet::ParquetFileReader::Open(input, file_properties, metadata), properties));
+  }
+
+  std::unique_ptr<parquet::ColumnChunkMetaData> ColumnOf(const Block& block, int leaf) const {
+    return metadata->RowGroup(static_cast<int>(block.index))->ColumnChunk(leaf);
+  }
+
+  std::shared_ptr<parquet::FileMetaData> metadata;
+  std::unique_ptr<FileReader> plain;
+  std::unique_ptr<FileReader> dictionaries;
+};
+
+Segment::Segment(std::shared_ptr<TableFolder> folder, SegmentFile file)
+    : Part(file.extent), folder_(std::move(folder)), file_(std::move(file)) {}
+
+Segment::~Segment() {
+  if (readers_ != nullptr) folder_->cache().EraseWithPrefix(file_.name);
+}
+
+template <typename Action>
+auto Segment::WithReaders(const Action& action) const {
+  using Outcome = decltype(action(*readers_));
+  Outcome outcome = CatchParquet([&]() -> Outcome {
+    {
+      const std::scoped_lock lock(mutex_);
+      if (readers_ == nullptr) {
+        ASSIGN_OR_RETURN(readers_, Readers::Open(*folder_, file_));
+      }
+    }
+    return action(*readers_);
+  });
+  if (!outcome) {
+    outcome = Fail(ErrorCode::kIo, "cannot read {}: {}", (folder_->path() / file_.name).string(),
+                   outcome.error().message);
+  }
+  return outcome;
+}
+
+Result<bool> Segment::IsNarrowerThan(const Field& root) const {
+  return WithReaders([&](const Readers& readers) -> Result<bool> {
+    return IsNarrower(readers.plain->manifest().schema_fields, root);
+  });
+}
+
+Result<std::vector<Block>> Segment::Blocks() const {
+  return WithReaders([](const Readers& readers) -> Result<std::vector<Block>> {
+    std::vector<Block> blocks;
+    std::uint32_t first_row = 0;
+    for (int group = 0; group < readers.metadata->num_row_groups(); ++group) {
+      const auto rows = static_cast<std::uint32_t>(readers.metadata->RowGroup(group)->num_rows());
+      blocks.push_back({blocks.size(), first_row, rows});
+      first_row += rows;
+    }
+    return blocks;
+  });
+}
+
+Result<std::shared_ptr<arrow::Array>> Segment::Read(const Block& block, FieldPath path) const {
+  std::string cache_key = std::format("{}/{}/{}", file_.name, block.index, PathName(path));
+  if (auto cached = folder_->cache().Find(cache_key)) return cached;
+  return WithReaders([&](const Readers& readers) -> Result<std::shared_ptr<arrow::Array>> {
+    const SchemaField* field = FindField(*readers.plain, path);
+    if (field == nullptr) return nullptr;
+    std::vector<int> leaves;
+    CollectLeaves(*field, leaves);
+    const bool as_dictionary = field->is_leaf() && path.back() != &ResidualField() &&
+                               IsRepetitiveText(*readers.ColumnOf(block, leaves.front()));
+    FileReader& reader = as_dictionary ? *readers.dictionaries : *readers.plain;
+    ASSIGN_OR_RETURN(const auto table,
+                     FromArrow(reader.ReadRowGroup(static_cast<int>(block.index), leaves)));
+    ASSIGN_OR_RETURN(const auto batch, FromArrow(table->CombineChunksToBatch()));
+    auto values = Descend(batch->column(0), path.subspan(1));
+    folder_->cache().Insert(std::move(cache_key), values);
+    return values;
+  });
+}
+
+Result<Bounds> Segment::BoundsOf(const Block& block, FieldPath path) const {
+  return WithReaders([&](const Readers& readers) -> Result<Bounds> {
+    const SchemaField* field = FindField(*readers.plain, path);
+    if (field == nullptr) return Bounds{.has_values = false};
+    return ToBounds(*readers.ColumnOf(block, field->column_index));
+  });
+}
+
+Status Segment::ReadAll(const BatchVisitor& visit) const {
+  ASSIGN_OR_RETURN(const std::vector<Block> blocks, Blocks());
+  for (const Block& block : blocks) {
+    std::unique_ptr<arrow::RecordBatchReader> stream;
+    const auto read_batch = [&](const Readers& readers) -> Result<Batch> {
+      if (stream == nullptr) {
+        ASSIGN_OR_RETURN(
+            stream, FromArrow(readers.plain->GetRecordBatchReader({static_cast<int>(block.index)})));
+      }
+      ASSIGN_OR_RETURN(const auto batch, FromArrow(stream->Next()));
+      if (batch == nullptr) return Fail(ErrorCode::kCorruption, "a row group is cut short");
+      return FromArrow(batch->ToStructArray());
+    };
+    for (std::uint32_t row = block.first_row; row < block.first_row + block.rows;) {
+      ASSIGN_OR_RETURN(const Batch batch, WithReaders(read_batch));
+      RETURN_IF_ERROR(visit(batch, row));
+      row += batch->length();
+    }
+  }
+  return {};
+}
+
+}  // namespace parallax::lake

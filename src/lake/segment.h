@@ -1,0 +1,50 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <mutex>
+#include <string>
+
+#include "lake/part.h"
+#include "lake/table_folder.h"
+
+namespace parallax::lake {
+
+// What the Delta log says of a Parquet file.
+struct SegmentFile {
+  std::string name;
+  std::int64_t bytes = 0;
+  Part::Extent extent;
+};
+
+// A part in a Parquet file, with a block per row group. The file is opened on first use, and every
+// page is checked against its checksum. Errors name the file.
+class Segment final : public Part {
+ public:
+  Segment(std::shared_ptr<TableFolder> folder, SegmentFile file);
+  ~Segment() override;
+
+  const SegmentFile& file() const { return file_; }
+
+  // True if the file has integers where `root` now has doubles.
+  [[nodiscard]] Result<bool> IsNarrowerThan(const Field& root) const;
+
+  Result<std::vector<Block>> Blocks() const override;
+  Result<std::shared_ptr<arrow::Array>> Read(const Block& block, FieldPath path) const override;
+  Result<Bounds> BoundsOf(const Block& block, FieldPath path) const override;
+  Status ReadAll(const BatchVisitor& visit) const override;
+
+ private:
+  struct Readers;
+
+  // Calls `action` with the open file.
+  template <typename Action>
+  auto WithReaders(const Action& action) const;
+
+  const std::shared_ptr<TableFolder> folder_;
+  const SegmentFile file_;
+  mutable std::mutex mutex_;
+  mutable std::unique_ptr<Readers> readers_;  // Set once, under mutex_.
+};
+
+}  // namespace parallax::lake

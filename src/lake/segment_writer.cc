@@ -1,0 +1,93 @@
+#include "lake/segment_writer.h"
+
+#include <algorithm>
+
+#include <arrow/array.h>
+#include <arrow/io/interfaces.h>
+#include <arrow/record_batch.h>
+#include <arrow/util/byte_size.h>
+#include <parquet/arrow/writer.h>
+#include <parquet/properties.h>
+
+#include "base/crypto.h"
+#include "base/limits.h"
+#include "lake/arrow_bridge.h"
+#include "lake/live_rows.h"
+
+namespace parallax::lake {
+namespace {
+
+// A query decodes a row group's column whole, so long documents make for short row groups.
+constexpr std::int64_t kRowGroupBytes = 128 * limits::kMebibyte;
+
+std::shared_ptr<parquet::WriterProperties> Properties(std::size_t row_group_rows) {
+  parquet::WriterProperties::Builder builder;
+  builder.compression(parquet::Compression::ZSTD)
+      ->compression_level(1)
+      ->enable_page_checksum()
+      ->disable_write_page_index()
+      ->set_size_statistics_level(parquet::SizeStatisticsLevel::None)
+      ->max_row_group_length(static_cast<std::int64_t>(row_group_rows));
+  // These seldom repeat, but each value is much like the one before.
+  const auto use_deltas = [&](std::string_view column, parquet::Encoding::type encoding) {
+    builder.disable_dictionary(std::string(column))->encoding(std::string(column), encoding);
+  };
+  use_deltas(kSequenceColumn, parquet::Encoding::DELTA_BINARY_PACKED);
+  use_deltas(kTimestampColumn, parquet::Encoding::DELTA_BINARY_PACKED);
+  use_deltas(kRidColumn, parquet::Encoding::DELTA_BYTE_ARRAY);
+  use_deltas(kEtagColumn, parquet::Encoding::DELTA_BYTE_ARRAY);
+  use_deltas("id", parquet::Encoding::DELTA_BYTE_ARRAY);
+  return builder.build();
+}
+
+Status WriteFile(const TableFolder& folder, std::span<const LivePart> parts,
+                 const std::shared_ptr<const Field>& schema, std::size_t row_group_rows,
+                 SegmentFile& file) {
+  ASSIGN_OR_RETURN(auto created, folder.files().Create(folder.path() / file.name));
+  const auto output = ToArrow(std::move(created));
+  const auto columns = arrow::schema(ArrowType(WithHiddenFields(*schema))->fields());
+  ASSIGN_OR_RETURN(const auto writer,
+                   FromArrow(parquet::arrow::FileWriter::Open(*columns, arrow::default_memory_pool(),
+                                                              output, Properties(row_group_rows))));
+  std::int64_t group_bytes = 0;
+  std::size_t group_rows = 0;
+  RETURN_IF_ERROR(VisitLiveRows(parts, schema, [&](const Batch& batch) -> Status {
+    if (group_bytes >= kRowGroupBytes) {
+      RETURN_IF_ERROR(FromArrow(writer->NewBufferedRowGroup()));
+      group_bytes = 0;
+      group_rows = 0;
+    }
+    const Part::Extent added = ExtentOf(batch);
+    // At row_group_rows, the writer starts a group by itself.
+    if (group_rows + added.rows > row_group_rows) group_bytes = 0;
+    group_rows = (group_rows + added.rows - 1) % row_group_rows + 1;
+    group_bytes += arrow::util::TotalBufferSize(*batch);
+    file.extent = {file.extent.rows + added.rows,
+                   file.extent.rows == 0 ? added.first : file.extent.first, added.last};
+    return FromArrow(
+        writer->WriteRecordBatch(*arrow::RecordBatch::Make(columns, added.rows, batch->fields())));
+  }));
+  RETURN_IF_ERROR(FromArrow(writer->Close()));
+  ASSIGN_OR_RETURN(file.bytes, FromArrow(output->Tell()));
+  return FromArrow(output->Close());
+}
+
+}  // namespace
+
+Result<std::shared_ptr<const Segment>> WriteSegment(const std::shared_ptr<TableFolder>& folder,
+                                                    std::span<const LivePart> parts,
+                                                    const std::shared_ptr<const Field>& schema,
+                                                    std::size_t row_group_rows) {
+  if (std::ranges::none_of(parts, &LivePart::live_rows)) return nullptr;
+  SegmentFile file{.name = std::format("part-{}.parquet", RandomUuid())};
+  const Status written =
+      CatchParquet([&] { return WriteFile(*folder, parts, schema, row_group_rows, file); });
+  if (!written) {
+    // If this fails too, the file is swept up when the table is next opened.
+    std::ignore = folder->files().Remove(folder->path() / file.name);
+    return std::unexpected(written.error());
+  }
+  return std::make_shared<const Segment>(folder, std::move(file));
+}
+
+}  // namespace parallax::lake

@@ -1,0 +1,129 @@
+#include "lake/tail.h"
+
+#include <algorithm>
+
+#include <arrow/array.h>
+#include <arrow/array/concatenate.h>
+
+#include "feed/cursor.h"
+#include "lake/arrow_bridge.h"
+#include "lake/chunk.h"
+#include "lake/live_rows.h"
+#include "store/item.h"
+
+namespace parallax::lake {
+namespace {
+
+// Larger chunks are not worth copying.
+constexpr std::size_t kMergeBytes = 8 * limits::kMebibyte;
+
+std::size_t BytesOf(std::span<const LivePart> chunks) {
+  std::size_t bytes = 0;
+  for (const LivePart& live : chunks) bytes += static_cast<const Chunk&>(*live.part).bytes();
+  return bytes;
+}
+
+}  // namespace
+
+Tail::Tail(const store::Store& store, const store::Container& container, const LakeOptions& options,
+           TableVersion start)
+    : store_(store),
+      container_(store::ResourceId::Of(container)),
+      options_(options),
+      version_(std::make_shared<const TableVersion>(std::move(start))) {}
+
+double Tail::Fullness() const {
+  double rows = 0;
+  for (const LivePart& live : version_->tail()) rows += live.part->extent().rows;
+  return std::max(
+      rows / static_cast<double>(options_.tail_rows),
+      static_cast<double>(BytesOf(version_->tail())) / static_cast<double>(options_.tail_bytes));
+}
+
+Result<bool> Tail::CatchUp(store::Sequence through, std::size_t budget_bytes) {
+  ASSIGN_OR_RETURN(const store::LogEnd end, store_.EndOfLog(container_.container));
+  if (std::min(end.sequence, through) <= version_->sequence) return true;
+  if (!shredder_) shredder_.emplace(version_->schema, options_.chunk_rows, Shredder::Growth::kAllowed);
+  TableVersion next = *version_;
+  const Result<bool> is_caught_up = Apply(through, budget_bytes, next);
+  if (is_caught_up) {
+    version_ = std::make_shared<const TableVersion>(std::move(next));
+  } else {
+    shredder_.reset();
+  }
+  return is_caught_up;
+}
+
+Result<bool> Tail::Apply(store::Sequence through, std::size_t budget_bytes, TableVersion& next) {
+  ASSIGN_OR_RETURN(feed::Cursor cursor,
+                   feed::Cursor::Open(store_, container_.container, next.sequence, through));
+  std::vector<store::Sequence> superseded;
+  const store::Change* change = nullptr;
+  while (true) {
+    ASSIGN_OR_RETURN(change, cursor.Next());
+    if (change == nullptr) break;
+    if (change->starts_transaction && shredder_->pending_bytes() >= budget_bytes) break;
+    next.sequence = change->stamp.sequence;
+    if (change->supersedes != 0) superseded.push_back(change->supersedes);
+    if (change->kind == store::Change::Kind::kDelete) continue;
+    ASSIGN_OR_RETURN(const document::Value* object, parser_.ParseObject(change->body));
+    const store::ResourceId rid{container_.database, container_.container, change->stamp.created};
+    const SystemValues system{rid.ToString(), store::EpochSeconds(change->stamp.time),
+                              store::Etag(next.sequence)};
+    shredder_->Add(next.sequence, *object, &system);
+  }
+  for (Batch& batch : shredder_->TakeBatches()) {
+    next.parts.emplace_back(std::make_shared<const Chunk>(std::move(batch)));
+  }
+  next.schema = shredder_->schema();
+  RETURN_IF_ERROR(Kill(next.parts, std::move(superseded)));
+  RETURN_IF_ERROR(MergeSmallChunks(next));
+  return change == nullptr;
+}
+
+// Writing and querying by turns would otherwise leave a chunk for every row.
+Status Tail::MergeSmallChunks(TableVersion& next) const {
+  const auto loose = std::span(next.parts).subspan(std::max(next.segment_count, frozen_parts_));
+  const Run run = PickMerge(loose, options_.chunk_rows / 4);
+  const auto chunks = loose.subspan(run.begin, run.end - run.begin);
+  if (chunks.empty() || BytesOf(chunks) > kMergeBytes) return {};
+
+  arrow::ArrayVector batches;
+  RETURN_IF_ERROR(VisitLiveRows(chunks, next.schema, [&](const Batch& batch) {
+    batches.push_back(batch);
+    return Status();
+  }));
+  auto place = next.parts.begin() + (chunks.data() - next.parts.data());
+  place = next.parts.erase(place, place + std::ssize(chunks));
+  if (batches.empty()) return {};
+  ASSIGN_OR_RETURN(const auto merged, FromArrow(arrow::Concatenate(batches)));
+  next.parts.emplace(
+      place, std::make_shared<const Chunk>(std::static_pointer_cast<arrow::StructArray>(merged)));
+  return {};
+}
+
+std::shared_ptr<const TableVersion> Tail::Freeze() {
+  frozen_parts_ = version_->parts.size();
+  return version_;
+}
+
+Status Tail::Rebase(const TableVersion& before, const TableVersion& after) {
+  TableVersion next{version_->sequence, version_->schema, after.parts, after.parts.size()};
+  std::vector<store::Sequence> died_since;
+  for (std::size_t i = 0; i < before.parts.size(); ++i) {
+    const LivePart& now = version_->parts[i];
+    if (const auto kept = std::ranges::find(next.parts, now.part, &LivePart::part);
+        kept != next.parts.end()) {
+      *kept = now;
+    } else {
+      RETURN_IF_ERROR(CollectDeaths(before.parts[i], now, died_since));
+    }
+  }
+  RETURN_IF_ERROR(Kill(next.parts, std::move(died_since)));
+  next.parts.append_range(std::span(version_->parts).subspan(before.parts.size()));
+  version_ = std::make_shared<const TableVersion>(std::move(next));
+  frozen_parts_ = 0;
+  return {};
+}
+
+}  // namespace parallax::lake

@@ -1,0 +1,335 @@
+#include "net/http_server.h"
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <optional>
+#include <thread>
+#include <vector>
+
+#include <boost/asio/dispatch.hpp>
+#include <boost/asio/io_context.hpp>
+#include <boost/asio/ip/tcp.hpp>
+#include <boost/asio/post.hpp>
+#include <boost/asio/ssl.hpp>
+#include <boost/asio/steady_timer.hpp>
+#include <boost/asio/write.hpp>
+#include <boost/beast/http/status.hpp>
+
+#include "base/limits.h"
+#include "base/text.h"
+#include "base/thread_pool.h"
+#include "net/request_parser.h"
+
+namespace parallax::net {
+namespace {
+
+namespace asio = boost::asio;
+using namespace std::chrono_literals;
+using asio::ip::tcp;
+using boost::system::error_code;
+using Socket = asio::basic_stream_socket<tcp, asio::io_context::executor_type>;
+using SteadyClock = std::chrono::steady_clock;
+
+constexpr char kTlsHandshakeRecord = 0x16;
+constexpr std::size_t kSmallRead = 4 * limits::kKibibyte;
+constexpr std::size_t kLargeRead = 128 * limits::kKibibyte;
+
+// What every connection uses.
+struct Shared {
+  ServerOptions options;
+  asio::ssl::context tls{asio::ssl::context::tls_server};
+  Handler handler;
+  std::atomic<bool> is_stopping = false;
+  std::atomic<std::size_t> unanswered = 0;
+};
+
+void AppendHead(std::string& out, const Response& response, bool keep_alive) {
+  namespace http = boost::beast::http;
+  const auto reason = http::obsolete_reason(http::int_to_status(response.status()));
+  out.append("HTTP/1.1 ").append(std::to_string(response.status())).append(" ");
+  out.append(reason.data(), reason.size()).append("\r\n").append(response.header_lines());
+  if (!keep_alive) out += "Connection: close\r\n";
+  if (!response.body().empty()) out += "Content-Type: application/json\r\n";
+  if (response.status() != 204) {
+    out.append("Content-Length: ").append(std::to_string(response.body().size())).append("\r\n");
+  }
+  out += "\r\n";
+}
+
+// Lives for as long as an operation or a Reply holds it. All but Reply runs on its own thread.
+class Connection : public std::enable_shared_from_this<Connection> {
+ public:
+  Connection(Shared& shared, Socket socket)
+      : shared_(shared), socket_(std::move(socket)), timer_(socket_.get_executor()) {}
+
+  void Start() {
+    error_code ignored;
+    std::ignore = socket_.set_option(tcp::no_delay(true), ignored);
+    WatchForSilence();
+    socket_.async_receive(asio::buffer(input_.data(), 1), Socket::message_peek,
+                          Then(&Connection::ChooseProtocol));
+  }
+
+ private:
+  // A completion handler that goes on to `next`, or lets the connection end if there was an error.
+  struct Continuation {
+    void operator()(error_code error, std::size_t bytes = 0) const {
+      if (error) return;
+      self->last_heard_ = SteadyClock::now();
+      (self.get()->*next)(bytes);
+    }
+
+    std::shared_ptr<Connection> self;
+    void (Connection::*next)(std::size_t);
+  };
+
+  void ChooseProtocol(std::size_t /*bytes*/) {
+    if (input_.front() != kTlsHandshakeRecord) {
+      Read();
+      return;
+    }
+    tls_.emplace(socket_, shared_.tls);
+    tls_->async_handshake(asio::ssl::stream_base::server, Then(&Connection::Read));
+  }
+
+  void Read(std::size_t /*bytes*/ = 0) {
+    if (received_ == input_.size()) input_.resize(received_ + kLargeRead);
+    const auto space = asio::buffer(input_) + received_;
+    if (tls_) {
+      tls_->async_read_some(space, Then(&Connection::Parse));
+    } else {
+      socket_.async_read_some(space, Then(&Connection::Parse));
+    }
+  }
+
+  void Parse(std::size_t bytes) {
+    received_ += bytes;
+    if (received_ == kSmallRead && input_.size() == kSmallRead) input_.resize(kLargeRead);
+    const bool had_headers = parser_.has_headers();
+    const Result<std::size_t> used = parser_.Consume({input_.data(), received_});
+    if (!used) return Refuse(used.error());
+    std::copy(input_.data() + *used, input_.data() + received_, input_.data());
+    received_ -= *used;
+
+    if (parser_.has_headers() && !tls_ && !shared_.options.allow_plain_http) {
+      return Refuse({ErrorCode::kUnauthorized, "this server takes only HTTPS"});
+    }
+    if (parser_.is_done()) return Dispatch();
+    if (!had_headers && EqualsIgnoreAsciiCase(parser_.request().Header("expect"), "100-continue")) {
+      head_ = "HTTP/1.1 100 Continue\r\n\r\n";
+      return Write({}, &Connection::Read);
+    }
+    Read();
+  }
+
+  void Dispatch() {
+    is_handling_ = true;
+    unanswered_.emplace(shared_.unanswered);
+    if (shared_.is_stopping) return Refuse({ErrorCode::kUnavailable, "the server is stopping"});
+    parser_.request().is_tls = tls_.has_value();
+    shared_.handler(parser_.request(), [self = shared_from_this()](Response response) mutable {
+      const auto executor = self->socket_.get_executor();
+      asio::dispatch(executor, [self = std::move(self), response = std::move(response)]() mutable {
+        self->Respond(std::move(response), self->parser_.keeps_alive());
+      });
+    });
+  }
+
+  void Refuse(const Error& error) {
+    Respond(shared_.options.refuse(parser_.request().path, error), false);
+  }
+
+  void Respond(Response response, bool keep_alive) {
+    is_handling_ = false;
+    last_heard_ = SteadyClock::now();
+    response_ = std::move(response);
+    head_.clear();
+    AppendHead(head_, response_, keep_alive);
+    Write(parser_.request().method == "HEAD" ? std::string_view() : response_.body(),
+          keep_alive ? &Connection::NextRequest : &Connection::Linger);
+  }
+
+  void Write(std::string_view body, void (Connection::*next)(std::size_t)) {
+    const std::array buffers = {asio::const_buffer(head_.data(), head_.size()),
+                                asio::const_buffer(body.data(), body.size())};
+    // Asked between pieces, so a slow reader of a long response does not count as silent.
+    const auto progress = [this](error_code error, std::size_t /*sent*/) -> std::size_t {
+      last_heard_ = SteadyClock::now();
+      return error ? 0 : limits::kMebibyte;
+    };
+    if (tls_) {
+      asio::async_write(*tls_, buffers, progress, Then(next));
+    } else {
+      asio::async_write(socket_, buffers, progress, Then(next));
+    }
+  }
+
+  void NextRequest(std::size_t /*bytes*/) {
+    unanswered_.reset();
+    response_ = Response();
+    parser_.Reset();
+    received_ > 0 ? Parse(0) : Read();
+  }
+
+  // Closing with input unread would reset the connection, and the client might lose the response.
+  void Linger(std::size_t /*bytes*/) {
+    unanswered_.reset();
+    error_code ignored;
+    std::ignore = socket_.shutdown(Socket::shutdown_send, ignored);
+    Discard(0);
+  }
+
+  void Discard(std::size_t bytes) {
+    discarded_ += bytes;
+    if (discarded_ > 8 * limits::kRequestBytes) return;
+    input_.resize(kLargeRead);
+    socket_.async_read_some(asio::buffer(input_), Then(&Connection::Discard));
+  }
+
+  void WatchForSilence() {
+    timer_.expires_at((is_handling_ ? SteadyClock::now() : last_heard_) + shared_.options.idle_timeout);
+    timer_.async_wait([weak = weak_from_this()](error_code error) {
+      const auto self = weak.lock();
+      if (error || self == nullptr) return;
+      if (self->is_handling_ ||
+          SteadyClock::now() < self->last_heard_ + self->shared_.options.idle_timeout) {
+        self->WatchForSilence();
+      } else {
+        std::ignore = self->socket_.close(error);
+      }
+    });
+  }
+
+  Continuation Then(void (Connection::*next)(std::size_t)) { return {shared_from_this(), next}; }
+
+  // Counts one for as long as it lives.
+  class Tally {
+   public:
+    explicit Tally(std::atomic<std::size_t>& count) : count_(count) { ++count_; }
+    Tally(const Tally&) = delete;
+    ~Tally() { --count_; }
+
+   private:
+    std::atomic<std::size_t>& count_;
+  };
+
+  Shared& shared_;
+  Socket socket_;
+  std::optional<asio::ssl::stream<Socket&>> tls_;
+  asio::steady_timer timer_;
+  SteadyClock::time_point last_heard_ = SteadyClock::now();
+  bool is_handling_ = false;
+  std::optional<Tally> unanswered_;
+
+  std::string input_ = std::string(kSmallRead, '\0');
+  std::size_t received_ = 0;  // The bytes at the start of input_ that are yet to be parsed.
+  std::size_t discarded_ = 0;
+  RequestParser parser_;
+  std::string head_;
+  Response response_;
+};
+
+// Each thread has an event loop of its own, and keeps the connections that it is dealt.
+class AsioServer final : public HttpServer {
+ public:
+  explicit AsioServer(ServerOptions options)
+      : shared_{std::move(options)},
+        loops_(std::max(1U, std::thread::hardware_concurrency() / 2)),
+        acceptor_(loops_.front().context),
+        accept_pause_(loops_.front().context) {}
+
+  ~AsioServer() override { Stop(0ms); }
+
+  Status LoadCertificate() {
+    const ServerOptions& options = shared_.options;
+    SSL_CTX_set_min_proto_version(shared_.tls.native_handle(), TLS1_2_VERSION);
+    error_code error;
+    if (shared_.tls.use_certificate_chain_file(options.certificate_file, error) ||
+        shared_.tls.use_private_key_file(options.private_key_file, asio::ssl::context::pem, error)) {
+      return Fail(ErrorCode::kInvalidArgument, "cannot use the certificate {} with the key {}: {}",
+                  options.certificate_file, options.private_key_file, error.message());
+    }
+    return {};
+  }
+
+  Status Bind() {
+    const ServerOptions& options = shared_.options;
+    error_code error;
+    const auto address =
+        asio::ip::make_address(options.host == "localhost" ? "127.0.0.1" : options.host, error);
+    if (error) return Fail(ErrorCode::kInvalidArgument, "'{}' is not an IP address", options.host);
+    const tcp::endpoint endpoint(address, options.port);
+    if (acceptor_.open(endpoint.protocol(), error) ||
+        acceptor_.set_option(tcp::acceptor::reuse_address(true), error) ||
+        acceptor_.bind(endpoint, error) || acceptor_.listen(tcp::acceptor::max_listen_connections, error)) {
+      return Fail(ErrorCode::kUnavailable, "cannot listen on {} port {}: {}", options.host,
+                  options.port, error.message());
+    }
+    port_ = acceptor_.local_endpoint().port();
+    return {};
+  }
+
+  std::uint16_t port() const override { return port_; }
+
+  void Start(Handler handler) override {
+    shared_.handler = std::move(handler);
+    Accept();
+    for (Loop& loop : loops_) {
+      loop.thread = std::jthread([&loop] {
+        SetUpThread("http", Priority::kNormal);
+        const auto keep_running = asio::make_work_guard(loop.context);
+        loop.context.run();
+      });
+    }
+  }
+
+  void Stop(std::chrono::milliseconds grace) override {
+    shared_.is_stopping = true;
+    const auto deadline = SteadyClock::now() + grace;
+    while (shared_.unanswered > 0 && SteadyClock::now() < deadline) std::this_thread::sleep_for(2ms);
+    for (Loop& loop : loops_) {
+      loop.context.stop();
+      loop.thread = {};
+    }
+  }
+
+ private:
+  struct Loop {
+    asio::io_context context{1};
+    std::jthread thread;
+  };
+
+  void Accept() {
+    asio::io_context& context = loops_[accepted_++ % loops_.size()].context;
+    acceptor_.async_accept(context, [this, &context](error_code error, Socket socket) {
+      if (error) {  // Most likely there is no descriptor to spare, until some connection closes.
+        accept_pause_.expires_after(50ms);
+        accept_pause_.async_wait([this](error_code) { Accept(); });
+        return;
+      }
+      asio::post(context, [connection = std::make_shared<Connection>(shared_, std::move(socket))] {
+        connection->Start();
+      });
+      Accept();
+    });
+  }
+
+  Shared shared_;
+  std::vector<Loop> loops_;
+  tcp::acceptor acceptor_;
+  asio::steady_timer accept_pause_;
+  std::uint16_t port_ = 0;
+  std::size_t accepted_ = 0;
+};
+
+}  // namespace
+
+Result<std::unique_ptr<HttpServer>> HttpServer::Listen(ServerOptions options) {
+  auto server = std::make_unique<AsioServer>(std::move(options));
+  RETURN_IF_ERROR(server->LoadCertificate());
+  RETURN_IF_ERROR(server->Bind());
+  return server;
+}
+
+}  // namespace parallax::net

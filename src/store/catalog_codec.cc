@@ -1,0 +1,91 @@
+#include "store/catalog_codec.h"
+
+#include "document/json_writer.h"
+#include "document/parser.h"
+
+namespace parallax::store {
+namespace {
+
+using document::JsonWriter;
+using document::Value;
+
+template <typename Resource>
+void WriteCommon(JsonWriter& json, const Resource& resource) {
+  json.Key("id").Integer(resource.id);
+  json.Key("name").String(resource.name);
+  json.Key("version").Integer(static_cast<std::int64_t>(resource.version));
+  json.Key("modified").Integer(resource.modified.time_since_epoch().count());
+}
+
+template <typename Resource>
+Resource ReadCommon(const Value& json) {
+  Resource resource;
+  resource.id = json["id"].integer();
+  resource.name = json["name"].string();
+  resource.version = json["version"].integer();
+  resource.modified = Timestamp(std::chrono::milliseconds(json["modified"].integer()));
+  return resource;
+}
+
+}  // namespace
+
+std::string EncodeDatabase(const Database& database) {
+  std::string text;
+  JsonWriter json(text);
+  WriteCommon(json.BeginObject(), database);
+  json.EndObject();
+  return text;
+}
+
+std::string EncodeContainer(const Container& container) {
+  const ContainerSettings& settings = container.settings;
+  std::string text;
+  JsonWriter json(text);
+  WriteCommon(json.BeginObject(), container);
+  json.Key("database").Integer(container.database_id);
+  json.Key("hash").Integer(static_cast<int>(settings.partitioning.kind()));
+  json.Key("paths").BeginArray();
+  for (const std::string& path : settings.partitioning.paths()) json.String(path);
+  json.EndArray();
+  if (settings.analytical_ttl_seconds) {
+    json.Key("analyticalTtl").Integer(*settings.analytical_ttl_seconds);
+    json.Key("analyticalSince").Integer(static_cast<std::int64_t>(container.analytical_since));
+  }
+  json.Key("clientProperties").String(settings.client_properties).EndObject();
+  return text;
+}
+
+Status DecodeDatabase(std::string_view json, Catalog& catalog) {
+  document::Parser parser;
+  ASSIGN_OR_RETURN(const Value* root, parser.ParseObject(json));
+  const auto database = ReadCommon<Database>(*root);
+  catalog.databases[database.name] = database;
+  return {};
+}
+
+Status DecodeContainer(std::string_view json, Catalog& catalog) {
+  document::Parser parser;
+  ASSIGN_OR_RETURN(const Value* root, parser.ParseObject(json));
+  auto container = ReadCommon<Container>(*root);
+  const Database* database = catalog.DatabaseWithId((*root)["database"].integer());
+  if (database == nullptr) {
+    return Fail(ErrorCode::kCorruption, "container '{}' has no database", container.name);
+  }
+  container.database_id = database->id;
+  container.database_name = database->name;
+
+  ContainerSettings& settings = container.settings;
+  std::vector<std::string> paths;
+  for (const Value& path : (*root)["paths"]) paths.emplace_back(path.string());
+  const auto kind = static_cast<PartitionScheme::Kind>((*root)["hash"].integer());
+  ASSIGN_OR_RETURN(settings.partitioning, PartitionScheme::Make(kind, std::move(paths)));
+  if (const Value& ttl = (*root)["analyticalTtl"]; ttl.exists()) {
+    settings.analytical_ttl_seconds = ttl.integer();
+    container.analytical_since = (*root)["analyticalSince"].integer();
+  }
+  settings.client_properties = (*root)["clientProperties"].string();
+  catalog.Put(std::make_shared<const Container>(std::move(container)));
+  return {};
+}
+
+}  // namespace parallax::store

@@ -1,0 +1,254 @@
+#include "store/committer.h"
+
+#include <algorithm>
+#include <future>
+#include <utility>
+
+#include "base/log.h"
+#include "base/thread_pool.h"
+#include "store/layout.h"
+
+namespace parallax::store {
+namespace {
+
+constexpr std::size_t kHashBuckets = 1 << 16;
+
+// After this many conflicts a transaction keeps all others out, so that a long one cannot starve.
+constexpr int kOptimisticAttempts = 4;
+
+std::size_t BucketOf(const DocumentKey& key) {
+  return std::hash<std::string>()(key.bytes) % kHashBuckets;
+}
+
+bool HasWrites(const Transaction& transaction) {
+  return std::ranges::any_of(transaction.slots(), &Transaction::Slot::written);
+}
+
+}  // namespace
+
+Result<std::optional<Document>> ReadDurable(const Rocks& rocks, ContainerId container,
+                                            const DocumentKey& key) {
+  std::string value;
+  ASSIGN_OR_RETURN(const bool found,
+                   rocks.Get(Family::kDocuments, layout::RowKey(container, key.bytes), value));
+  if (!found) return std::nullopt;
+  ASSIGN_OR_RETURN(const layout::Row row, layout::DecodeRow(value));
+  value.erase(0, value.size() - row.body.size());
+  return Document{row.stamp, std::move(value)};
+}
+
+std::unexpected<Error> ContainerGone() {
+  return Fail(ErrorCode::kNotFound, "the container has been deleted");
+}
+
+Status WaitFor(const std::function<void(Store::Done)>& start) {
+  std::promise<Status> outcome;
+  std::future<Status> future = outcome.get_future();
+  start([outcome = std::move(outcome)](const Result<const Transaction*>& result) mutable {
+    outcome.set_value(result.transform([](const Transaction*) {}));
+  });
+  return future.get();
+}
+
+Committer::Committer(Rocks& rocks, const Clock& clock, Sequence committed)
+    : rocks_(rocks),
+      clock_(clock),
+      last_write_by_hash_(kHashBuckets),
+      open_group_(std::make_unique<Group>(rocks)),
+      staged_(committed),
+      committed_(committed),
+      thread_(&Committer::Run, this) {}
+
+Committer::~Committer() {
+  {
+    const std::scoped_lock lock(mutex_);
+    stopping_ = true;
+  }
+  group_opened_.notify_one();
+  thread_.join();
+}
+
+void Committer::AddContainer(ContainerId id, const LogEnd& end) {
+  const std::scoped_lock lock(mutex_);
+  containers_[id] = std::make_shared<ContainerState>(end, end);
+}
+
+std::optional<LogEnd> Committer::EndOf(ContainerId id) const {
+  const std::scoped_lock lock(mutex_);
+  const auto found = containers_.find(id);
+  if (found == containers_.end()) return std::nullopt;
+  return found->second->committed;
+}
+
+void Committer::WaitForCommitAfter(Sequence sequence, const std::stop_token& stop) const {
+  std::unique_lock lock(mutex_);
+  group_committed_.wait(lock, stop, [&] { return committed_ > sequence; });
+}
+
+void Committer::Transact(ContainerId id, const Store::Body& body, Store::Done done) {
+  Waiter waiter{.done = std::move(done)};
+  bool saw_unsynced = false;
+  std::unique_lock staging(staging_mutex_, std::defer_lock);
+  for (int attempt = 1;; ++attempt) {
+    const Sequence began = staged_;
+    waiter.transaction = std::make_unique<Transaction>(
+        [&](const DocumentKey& key) { return ReadLatest(id, key, saw_unsynced); });
+    waiter.outcome = body(*waiter.transaction);
+    if (!staging.owns_lock()) staging.lock();
+    const Result<bool> is_current = IsCurrent(id, *waiter.transaction, began, saw_unsynced);
+    if (!is_current) waiter.outcome = std::unexpected(is_current.error());
+    if (is_current.value_or(true)) break;
+    if (attempt < kOptimisticAttempts) staging.unlock();
+  }
+
+  std::unique_lock lock(mutex_);
+  if (waiter.outcome && HasWrites(*waiter.transaction)) StageTransaction(id, waiter);
+  staging.unlock();
+  if (waiter.container == nullptr && !saw_unsynced) {
+    lock.unlock();
+    waiter.done(waiter.outcome.transform([&] { return &std::as_const(*waiter.transaction); }));
+    return;
+  }
+  open_group_->waiters.push_back(std::move(waiter));
+  lock.unlock();
+  group_opened_.notify_one();
+}
+
+Status Committer::WriteAndWait(const RawWrite& write, std::span<const ContainerId> closing) {
+  return WaitFor([&](Store::Done done) {
+    const std::scoped_lock lock(mutex_);
+    if (health_) {
+      for (const ContainerId id : closing) containers_.erase(id);
+      write(open_group_->batch, ++staged_);
+    }
+    open_group_->waiters.emplace_back(std::move(done));
+    group_opened_.notify_one();
+  });
+}
+
+Result<std::optional<Document>> Committer::ReadLatest(ContainerId id, const DocumentKey& key,
+                                                      bool& saw_unsynced) const {
+  {
+    const std::scoped_lock lock(mutex_);
+    const auto container = containers_.find(id);
+    if (container == containers_.end()) return ContainerGone();
+    const auto& unsynced = container->second->unsynced;
+    if (const auto found = unsynced.find(key.bytes); found != unsynced.end()) {
+      saw_unsynced = true;
+      return found->second->document;
+    }
+  }
+  return ReadDurable(rocks_, id, key);
+}
+
+Result<bool> Committer::IsCurrent(ContainerId id, const Transaction& transaction, Sequence began,
+                                  bool& saw_unsynced) const {
+  for (const Slot& slot : transaction.slots()) {
+    if (last_write_by_hash_[BucketOf(slot.key)] <= began) continue;
+    ASSIGN_OR_RETURN(const auto latest, ReadLatest(id, slot.key, saw_unsynced));
+    if ((latest ? latest->stamp.sequence : 0) != slot.read_sequence) return false;
+  }
+  return true;
+}
+
+void Committer::StageTransaction(ContainerId id, Waiter& waiter) {
+  const auto found = containers_.find(id);
+  waiter.outcome = found == containers_.end() ? ContainerGone() : health_;
+  if (!waiter.outcome) return;
+
+  ContainerState& container = *found->second;
+  const LogEnd before = container.staged;
+  const Timestamp now = clock_.Now();
+  transaction_start_ = staged_ + 1;
+  for (Slot& slot : waiter.transaction->slots_) {
+    if (!slot.written) continue;
+    StageSlot(id, slot, {.lsn = before.lsns[slot.key.range] + 1, .time = now}, container.staged);
+    last_write_by_hash_[BucketOf(slot.key)] = staged_;
+    container.unsynced.erase(slot.key.bytes);  // Its key points into an older slot.
+    container.unsynced.emplace(slot.key.bytes, &slot);
+  }
+  waiter.container = found->second;
+  waiter.end = container.staged;
+}
+
+void Committer::StageSlot(ContainerId id, Slot& slot, Stamp stamp, LogEnd& end) {
+  const std::string row_key = layout::RowKey(id, slot.key.bytes);
+  const bool existed = slot.read_sequence != 0;
+  stamp.created = slot.read_created;
+  Change change{.stamp = stamp, .supersedes = slot.read_sequence, .key = slot.key.bytes};
+  if (existed && slot.recreated) {
+    change.kind = Change::Kind::kDelete;
+    StageChange(id, slot.key.range, change, end);
+    open_group_->batch.Delete(Family::kDocuments, row_key);
+    change.supersedes = 0;
+  }
+  if (slot.document) {
+    change.kind = change.supersedes == 0 ? Change::Kind::kCreate : Change::Kind::kReplace;
+    change.body = slot.document->body;
+    StageChange(id, slot.key.range, change, end);
+    slot.document->stamp = change.stamp;
+    layout::EncodeRow(change.stamp, change.body, scratch_);
+    open_group_->batch.Put(Family::kDocuments, row_key, scratch_);
+  }
+}
+
+void Committer::StageChange(ContainerId id, RangeId range, Change& change, LogEnd& end) {
+  change.stamp.sequence = ++staged_;
+  change.starts_transaction = change.stamp.sequence == transaction_start_;
+  if (change.kind == Change::Kind::kCreate) change.stamp.created = change.stamp.sequence;
+  layout::EncodeChange(change, scratch_);
+  open_group_->batch.Put(Family::kLog, layout::LogKey(id, range, change.stamp.sequence), scratch_);
+  end.sequence = change.stamp.sequence;
+  end.lsns[range] = change.stamp.lsn;
+}
+
+void Committer::Run() {
+  SetUpThread("commit", Priority::kNormal);
+  auto group = std::make_unique<Group>(rocks_);
+  while (true) {
+    std::unique_lock lock(mutex_);
+    group_opened_.wait(lock, [this] { return stopping_ || !open_group_->waiters.empty(); });
+    if (open_group_->waiters.empty()) return;
+    std::swap(group, open_group_);
+    const Sequence last = staged_;
+    Status status = health_;
+    lock.unlock();
+
+    if (status && last > committed_) {
+      group->batch.Put(Family::kCatalog, layout::kSequenceKey, layout::EncodeNumber(last));
+      status = rocks_.WriteDurably(group->batch);
+    }
+
+    lock.lock();
+    Publish(*group, last, status);
+    lock.unlock();
+    group_committed_.notify_all();
+    for (Waiter& waiter : group->waiters) {
+      const Status& outcome = status ? waiter.outcome : status;
+      waiter.done(outcome.transform([&]() -> const Transaction* { return waiter.transaction.get(); }));
+    }
+    group->waiters.clear();
+    group->batch.Clear();
+  }
+}
+
+void Committer::Publish(const Group& group, Sequence last, const Status& status) {
+  for (const Waiter& waiter : group.waiters) {
+    if (waiter.container == nullptr) continue;
+    if (status) waiter.container->committed = waiter.end;
+    auto& unsynced = waiter.container->unsynced;
+    for (const Slot& slot : waiter.transaction->slots()) {
+      const auto found = unsynced.find(slot.key.bytes);
+      if (found != unsynced.end() && found->second == &slot) unsynced.erase(found);
+    }
+  }
+  if (status) {
+    committed_ = last;
+  } else if (health_) {
+    health_ = WithContext("the store takes no more writes until the server is restarted",
+                          status.error());
+    log::Warning(health_.error().message);
+  }
+}
+
+}  // namespace parallax::store

@@ -1,0 +1,123 @@
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <condition_variable>
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <span>
+#include <stop_token>
+#include <thread>
+#include <unordered_map>
+#include <vector>
+
+#include "store/rocks.h"
+#include "store/store.h"
+
+namespace parallax::store {
+
+// Orders all writes and makes them durable in groups. Thread-safe.
+//
+// A transaction runs on its caller's thread and is then *staged*: checked, numbered and added to
+// the open group. The commit thread closes that group, writes it with one sync, and reports.
+//
+// 1. Groups reach the disk in the order of their sequences, so committed() has no gaps below it.
+// 2. A staged document is in `unsynced` until RocksDB shows it, so transactions miss no write.
+// 3. A transaction is staged only if all that it read is still the latest.
+// 4. No outcome is reported before everything that it rests on is durable.
+// 5. After a failed write nothing more is staged, since later groups may rest on the lost one.
+class Committer {
+ public:
+  Committer(Rocks& rocks, const Clock& clock, Sequence committed);
+  ~Committer();  // Commits what is staged first.
+
+  void AddContainer(ContainerId id, const LogEnd& end);
+
+  // As Store::Transact.
+  void Transact(ContainerId id, const Store::Body& body, Store::Done done);
+
+  // Commits writes other than to documents, under a sequence of their own, and waits. The
+  // containers in `closing` take no transaction after them. `write` must be brief.
+  using RawWrite = std::function<void(Rocks::Batch&, Sequence)>;
+  [[nodiscard]] Status WriteAndWait(const RawWrite& write, std::span<const ContainerId> closing = {});
+
+  Sequence committed() const { return committed_.load(); }
+  // Of the committed log. Nothing if the container is gone or going.
+  std::optional<LogEnd> EndOf(ContainerId id) const;
+  void WaitForCommitAfter(Sequence sequence, const std::stop_token& stop) const;
+
+ private:
+  using Slot = Transaction::Slot;
+
+  // Members are guarded by mutex_.
+  struct ContainerState {
+    LogEnd staged;
+    LogEnd committed;
+    std::unordered_map<std::string_view, const Slot*> unsynced;  // The latest write to each key.
+  };
+
+  struct Waiter {
+    Store::Done done;
+    Status outcome;
+    std::unique_ptr<Transaction> transaction;   // Owns the slots that `unsynced` points to.
+    std::shared_ptr<ContainerState> container;  // Null if no document was written.
+    LogEnd end;
+  };
+
+  struct Group {
+    explicit Group(const Rocks& rocks) : batch(rocks) {}
+    Rocks::Batch batch;
+    std::vector<Waiter> waiters;
+  };
+
+  // Sets `saw_unsynced` if the answer rests on a write that is not yet durable.
+  [[nodiscard]] Result<std::optional<Document>> ReadLatest(ContainerId id, const DocumentKey& key,
+                                                           bool& saw_unsynced) const;
+  // Requires staging_mutex_. `began` was the last staged sequence before the first read.
+  [[nodiscard]] Result<bool> IsCurrent(ContainerId id, const Transaction& transaction,
+                                       Sequence began, bool& saw_unsynced) const;
+
+  // These require both mutexes.
+  void StageTransaction(ContainerId id, Waiter& waiter);
+  void StageSlot(ContainerId id, Slot& slot, Stamp stamp, LogEnd& end);
+  void StageChange(ContainerId id, RangeId range, Change& change, LogEnd& end);
+
+  void Run();
+  void Publish(const Group& group, Sequence last, const Status& status);  // Requires mutex_.
+
+  Rocks& rocks_;
+  const Clock& clock_;
+
+  // Held from checking a transaction to staging it. Taken before mutex_.
+  std::mutex staging_mutex_;
+  // By hash of document key, the last sequence staged: a cheap proof that most reads are current.
+  std::vector<Sequence> last_write_by_hash_;  // Guarded by staging_mutex_.
+  Sequence transaction_start_ = 0;  // Guarded by staging_mutex_.
+  std::string scratch_;                       // Guarded by staging_mutex_.
+
+  mutable std::mutex mutex_;
+  std::condition_variable group_opened_;
+  mutable std::condition_variable_any group_committed_;
+  std::unordered_map<ContainerId, std::shared_ptr<ContainerState>> containers_;  // By mutex_.
+  std::unique_ptr<Group> open_group_;                                            // By mutex_.
+  Status health_;                                                                // By mutex_.
+  bool stopping_ = false;                                                        // By mutex_.
+  std::atomic<Sequence> staged_;     // Written under mutex_.
+  std::atomic<Sequence> committed_;  // Written under mutex_.
+
+  std::thread thread_;
+};
+
+// The document as RocksDB has it.
+[[nodiscard]] Result<std::optional<Document>> ReadDurable(const Rocks& rocks, ContainerId container,
+                                                          const DocumentKey& key);
+
+// Calls `start`, and blocks until the callback that it was given has run.
+[[nodiscard]] Status WaitFor(const std::function<void(Store::Done)>& start);
+
+// The error for a container that was deleted while a request was using it.
+[[nodiscard]] std::unexpected<Error> ContainerGone();
+
+}  // namespace parallax::store

@@ -1,0 +1,206 @@
+#include "store/rocks.h"
+
+#include <algorithm>
+#include <array>
+#include <cstdarg>
+#include <cstdio>
+#include <utility>
+
+#include <rocksdb/cache.h>
+#include <rocksdb/db.h>
+#include <rocksdb/env.h>
+#include <rocksdb/filter_policy.h>
+#include <rocksdb/slice_transform.h>
+#include <rocksdb/table.h>
+
+#include "base/log.h"
+#include "base/text.h"
+#include "store/layout.h"
+
+namespace parallax::store {
+namespace {
+
+using limits::kKibibyte;
+using limits::kMebibyte;
+
+Status Check(const rocksdb::Status& status) {
+  if (status.ok()) return {};
+  return Fail(status.IsCorruption() ? ErrorCode::kCorruption : ErrorCode::kIo, "{}",
+              status.ToString());
+}
+
+// Sends RocksDB's errors to our log, in place of a log file of its own.
+class ErrorLogger final : public rocksdb::Logger {
+ public:
+  ErrorLogger() : Logger(rocksdb::ERROR_LEVEL) {}
+
+  void Logv(const char* /*format*/, va_list /*arguments*/) override {}
+  void Logv(rocksdb::InfoLogLevel level, const char* format, va_list arguments) override {
+    if (level != rocksdb::ERROR_LEVEL && level != rocksdb::FATAL_LEVEL) return;
+    std::array<char, 1024> line{};
+    std::vsnprintf(line.data(), line.size(), format, arguments);
+    log::Warning(std::format("RocksDB: {}", line.data()));
+  }
+};
+
+// The budget is half block cache and half write buffers.
+std::vector<rocksdb::ColumnFamilyDescriptor> DescribeFamilies(std::size_t memory_bytes) {
+  rocksdb::BlockBasedTableOptions table;
+  table.block_cache = rocksdb::HyperClockCacheOptions(memory_bytes / 2, 0).MakeSharedCache();
+  rocksdb::ColumnFamilyOptions common;
+  common.compression = rocksdb::kLZ4Compression;
+  common.write_buffer_size = std::clamp(memory_bytes / 12, 256 * kKibibyte, 64 * kMebibyte);
+  common.max_write_buffer_number = 3;
+  // Tiered compaction rewrites less than levelled, and cores are scarcer here than disk.
+  common.compaction_style = rocksdb::kCompactionStyleUniversal;
+  common.level0_file_num_compaction_trigger = 8;
+  common.level0_slowdown_writes_trigger = 32;
+  common.level0_stop_writes_trigger = 48;
+
+  // The log is only appended to, range by range, and read in order.
+  rocksdb::ColumnFamilyOptions change_log = common;
+  table.block_size = 64 * kKibibyte;
+  change_log.table_factory.reset(rocksdb::NewBlockBasedTableFactory(table));
+  change_log.memtable_insert_with_hint_prefix_extractor.reset(
+      rocksdb::NewFixedPrefixTransform(sizeof(ContainerId) + sizeof(RangeId)));
+
+  // Documents are looked up one by one, and often are not there.
+  rocksdb::ColumnFamilyOptions documents = common;
+  table.block_size = 4 * kKibibyte;
+  table.filter_policy.reset(rocksdb::NewBloomFilterPolicy(10));
+  table.data_block_index_type = rocksdb::BlockBasedTableOptions::kDataBlockBinaryAndHash;
+  documents.table_factory.reset(rocksdb::NewBlockBasedTableFactory(table));
+  documents.memtable_whole_key_filtering = true;
+  documents.memtable_prefix_bloom_size_ratio = 0.02;
+
+  return {{rocksdb::kDefaultColumnFamilyName, common}, {"documents", documents}, {"log", change_log}};
+}
+
+// True if the folder has a finished store. This is read before RocksDB can touch anything.
+Result<bool> CheckFormat(FileSystem& files, const std::filesystem::path& format_file) {
+  const auto text = files.ReadWhole(format_file);
+  if (!text && text.error().code == ErrorCode::kNotFound) return false;
+  RETURN_IF_ERROR(Result<std::string>(text));
+  if (ParseNumber<int>(TrimWhitespace(*text)) != layout::kFormatVersion) {
+    return Fail(ErrorCode::kUnsupported, "{} gives format version {}, and this program reads {}",
+                format_file.string(), Abbreviate(TrimWhitespace(*text)), layout::kFormatVersion);
+  }
+  return true;
+}
+
+}  // namespace
+
+Result<std::unique_ptr<Rocks>> Rocks::Open(const StoreOptions& options) {
+  const std::filesystem::path format_file = options.folder / "FORMAT";
+  RETURN_IF_ERROR(options.file_system->CreateFolder(options.folder));
+  ASSIGN_OR_RETURN(const bool exists, CheckFormat(*options.file_system, format_file));
+
+  rocksdb::DBOptions settings;
+  if (options.environment != nullptr) settings.env = options.environment;
+  // A store that has lost a file must fail to open, not start again empty.
+  settings.create_if_missing = !exists;
+  settings.create_missing_column_families = !exists;
+  settings.track_and_verify_wals_in_manifest = true;
+  // A torn last record was never acknowledged. Damage anywhere else must stop recovery.
+  settings.wal_recovery_mode = rocksdb::WALRecoveryMode::kTolerateCorruptedTailRecords;
+  settings.info_log = std::make_shared<ErrorLogger>();
+  settings.max_total_wal_size = 256 * kMebibyte;  // Bounds the time that recovery takes.
+  settings.allow_concurrent_memtable_write = false;
+  settings.stats_dump_period_sec = 0;
+  settings.bytes_per_sync = kMebibyte;
+
+  std::unique_ptr<Rocks> rocks(new Rocks);
+  const rocksdb::Status status = rocksdb::DB::Open(
+      settings, options.folder, DescribeFamilies(options.memory_bytes), &rocks->families_, &rocks->db_);
+  if (status.IsIOError() && status.ToString().contains("lock ")) {
+    return Fail(ErrorCode::kUnavailable, "{} is in use by another server", options.folder.string());
+  }
+  if (auto opened = Check(status); !opened) {
+    return WithContext(std::format("cannot open {}", options.folder.string()), opened.error());
+  }
+  if (!exists) {
+    RETURN_IF_ERROR(options.file_system->WriteAtomically(
+        format_file, std::format("{}\n", layout::kFormatVersion)));
+  }
+  return rocks;
+}
+
+Rocks::~Rocks() {
+  for (rocksdb::ColumnFamilyHandle* family : families_) db_->DestroyColumnFamilyHandle(family);
+}
+
+Result<bool> Rocks::Get(Family family, std::string_view key, std::string& value) const {
+  static const rocksdb::ReadOptions kOptions;
+  const rocksdb::Status status = db_->Get(kOptions, handle(family), key, &value);
+  if (status.IsNotFound()) return false;
+  RETURN_IF_ERROR(Check(status));
+  return true;
+}
+
+Status Rocks::WriteDurably(Batch& batch) {
+  rocksdb::WriteOptions options;
+  options.sync = true;
+  return Check(db_->Write(options, batch.batch_.get()));
+}
+
+Rocks::Batch::Batch(const Rocks& rocks)
+    : rocks_(rocks), batch_(std::make_unique<rocksdb::WriteBatch>()) {}
+Rocks::Batch::~Batch() = default;
+
+// A WriteBatch refuses only a key or value of 4 GB, so these cannot fail.
+void Rocks::Batch::Put(Family family, std::string_view key, std::string_view value) {
+  batch_->Put(rocks_.handle(family), key, value);
+}
+
+void Rocks::Batch::Delete(Family family, std::string_view key) {
+  batch_->Delete(rocks_.handle(family), key);
+}
+
+void Rocks::Batch::DeleteRange(Family family, std::string_view from, std::string_view to) {
+  batch_->DeleteRange(rocks_.handle(family), from, to);
+}
+
+void Rocks::Batch::Clear() { batch_->Clear(); }
+
+struct Rocks::Range::State {
+  std::string from;
+  std::string to;
+  rocksdb::Slice lower_bound{from};
+  rocksdb::Slice upper_bound{to};
+  std::unique_ptr<rocksdb::Iterator> iterator;
+  bool started = false;
+};
+
+Rocks::Range::Range(const Rocks& rocks, Family family, std::string from, std::string to)
+    : state_(std::make_unique<State>(std::move(from), std::move(to))) {
+  rocksdb::ReadOptions options;
+  options.iterate_lower_bound = &state_->lower_bound;
+  options.iterate_upper_bound = &state_->upper_bound;
+  options.fill_cache = false;  // The cache is for point reads.
+  state_->iterator.reset(rocks.db_->NewIterator(options, rocks.handle(family)));
+}
+
+Rocks::Range::~Range() = default;
+
+Result<std::optional<Rocks::Range::Entry>> Rocks::Range::Next() {
+  if (!std::exchange(state_->started, true)) {
+    state_->iterator->SeekToFirst();
+  } else if (state_->iterator->Valid()) {
+    state_->iterator->Next();
+  }
+  return Current();
+}
+
+Result<std::optional<Rocks::Range::Entry>> Rocks::Range::Last() {
+  state_->iterator->SeekToLast();
+  return Current();
+}
+
+Result<std::optional<Rocks::Range::Entry>> Rocks::Range::Current() const {
+  const rocksdb::Iterator& iterator = *state_->iterator;
+  if (iterator.Valid()) return Entry{iterator.key().ToStringView(), iterator.value().ToStringView()};
+  RETURN_IF_ERROR(Check(iterator.status()));
+  return std::nullopt;
+}
+
+}  // namespace parallax::store

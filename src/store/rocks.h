@@ -1,0 +1,85 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/result.h"
+#include "store/store.h"
+
+namespace rocksdb {
+class ColumnFamilyHandle;
+class DB;
+class WriteBatch;
+}  // namespace rocksdb
+
+namespace parallax::store {
+
+enum class Family : std::uint8_t { kCatalog, kDocuments, kLog };
+
+// RocksDB, tuned and cut down to what the store asks of it. Thread-safe.
+class Rocks {
+ public:
+  // Writes that take effect together. Not thread-safe.
+  class Batch {
+   public:
+    explicit Batch(const Rocks& rocks);
+    ~Batch();
+
+    void Put(Family family, std::string_view key, std::string_view value);
+    void Delete(Family family, std::string_view key);
+    void DeleteRange(Family family, std::string_view from, std::string_view to);
+    void Clear();
+
+   private:
+    friend class Rocks;
+    const Rocks& rocks_;
+    std::unique_ptr<rocksdb::WriteBatch> batch_;
+  };
+
+  // Walks the keys in [from, to) as they were when it was made. Not thread-safe.
+  class Range {
+   public:
+    struct Entry {
+      std::string_view key;
+      std::string_view value;
+    };
+
+    Range(const Rocks& rocks, Family family, std::string from, std::string to);
+    ~Range();
+
+    // Nothing at the end. The entry is valid until the next call.
+    [[nodiscard]] Result<std::optional<Entry>> Next();
+    [[nodiscard]] Result<std::optional<Entry>> Last();
+
+   private:
+    [[nodiscard]] Result<std::optional<Entry>> Current() const;
+
+    struct State;
+    std::unique_ptr<State> state_;
+  };
+
+  [[nodiscard]] static Result<std::unique_ptr<Rocks>> Open(const StoreOptions& options);
+  ~Rocks();
+
+  // False if there is no such key.
+  [[nodiscard]] Result<bool> Get(Family family, std::string_view key, std::string& value) const;
+
+  // The batch is on disk before any reader can see it.
+  [[nodiscard]] Status WriteDurably(Batch& batch);
+
+ private:
+  Rocks() = default;
+
+  rocksdb::ColumnFamilyHandle* handle(Family family) const {
+    return families_[static_cast<std::size_t>(family)];
+  }
+
+  std::unique_ptr<rocksdb::DB> db_;
+  std::vector<rocksdb::ColumnFamilyHandle*> families_;
+};
+
+}  // namespace parallax::store
