@@ -41,7 +41,7 @@ test-full: test test-slow
 
 bench: configure $(DEPS)/peers.conda $(DEPS)/bench.pip
 	cmake --build $(BUILD) --target parallax bench_tools
-	PATH=$$PATH:$(DEPS)/peers/bin $(DEPS)/bench-python/bin/python -m bench $(ARGS)
+	$(DEPS)/bench-python/bin/python -m bench $(ARGS)
 
 clean:
 	rm -rf $(BUILD)

@@ -91,15 +91,19 @@ class Server:
     def api(self, path, body=None):
         return self.request("POST", f"/api/{path}", body, {"Authorization": f"Bearer {self.key}"})
 
-    def cosmos(self, method, path, body=None, headers=None, partition=None, date=None):
-        """A signed Cosmos request. `partition` is the list of partition key values."""
+    def sign(self, method, path, date=None):
+        """The headers that authorise a Cosmos request."""
         steps = path.strip("/").split("/")
         kind, link = (steps[-1], steps[:-1]) if len(steps) % 2 else (steps[-2], steps)
         date = date or formatdate(usegmt=True)
         text = f"{method.lower()}\n{kind}\n{'/'.join(link)}\n{date.lower()}\n\n"
         digest = hmac.digest(base64.b64decode(self.key), text.encode(), hashlib.sha256)
         token = f"type=master&ver=1.0&sig={base64.b64encode(digest).decode()}"
-        signed = {"authorization": urllib.parse.quote(token, safe=""), "x-ms-date": date}
+        return {"authorization": urllib.parse.quote(token, safe=""), "x-ms-date": date}
+
+    def cosmos(self, method, path, body=None, headers=None, partition=None):
+        """A signed Cosmos request. `partition` is the list of partition key values."""
+        signed = self.sign(method, path)
         if partition is not None:
             signed["x-ms-documentdb-partitionkey"] = json.dumps(partition)
         return self.request(method, urllib.parse.quote(path), body, signed | (headers or {}))

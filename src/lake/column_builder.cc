@@ -146,7 +146,8 @@ std::size_t ColumnBuilder::Extend(std::size_t slot, std::size_t count) {
 
 std::shared_ptr<arrow::ArrayData> ColumnBuilder::Finish(std::size_t slots) {
   const std::size_t bit_bytes = (slots + 7) / 8;
-  auto data = arrow::ArrayData::Make(nullptr, static_cast<std::int64_t>(slots),
+  // The true type is known once the children are finished.
+  auto data = arrow::ArrayData::Make(arrow::boolean(), static_cast<std::int64_t>(slots),
                                      {TakeBuffer(present_bits_, bit_bytes)});
   if (field_.type == Type::kObject) {
     arrow::FieldVector members;

@@ -1,0 +1,44 @@
+// Starts a real server on a free loopback port.
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { mkdtemp, readFile, rm } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { createInterface } from "node:readline";
+
+process.env.COSMOS_DISABLE_IMDS_ACCESS = "true";
+
+const BINARY = process.env.PARALLAX_BINARY ?? join(import.meta.dirname, "../build/bin/parallax");
+
+export async function startServer() {
+  const folder = await mkdtemp(join(tmpdir(), "parallax-"));
+  const child = spawn(BINARY, ["serve", "--data", folder, "--port", "0"], {
+    stdio: ["ignore", "pipe", "inherit"],
+    env: { ...process.env, XDG_STATE_HOME: join(folder, "state") },
+  });
+  for await (const line of createInterface(child.stdout)) {
+    const [, endpoint, key] = line.match(/AccountEndpoint=([^;]+);AccountKey=([^;]+);/) ?? [];
+    if (!endpoint) continue;
+    return {
+      endpoint,
+      key,
+      certificate: await readFile(join(folder, "certificate.pem")),
+      async sql(database, query) {
+        const reply = await fetch(`${endpoint}api/sql`, {
+          method: "POST",
+          headers: { authorization: `Bearer ${key}` },
+          body: JSON.stringify({ database, query }),
+        });
+        const { rows, error } = await reply.json();
+        if (error) throw new Error(error.message);
+        return rows;
+      },
+      async stop() {
+        child.kill();
+        await once(child, "exit");
+        await rm(folder, { recursive: true });
+      },
+    };
+  }
+  throw new Error("the server did not start");
+}
