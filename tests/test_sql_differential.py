@@ -1,4 +1,4 @@
-"""Random queries over changing documents give the same rows as DuckDB's own SQL on a plain table."""
+"""Random queries over changing documents give the same rows as DuckDB on a plain table."""
 
 import random
 

@@ -4,8 +4,8 @@
 #include <span>
 #include <unordered_set>
 
-#include "base/encoding.h"
 #include "engine/functions.h"
+#include "engine/sql_spelling.h"
 
 namespace parallax::engine {
 namespace {
@@ -14,97 +14,7 @@ using plan::AggregateFunction;
 using plan::Expression;
 using plan::ExpressionPtr;
 using plan::Function;
-using plan::Representation;
 using Kind = Expression::Kind;
-
-std::string_view SqlType(const plan::Type& type) {
-  switch (type.representation()) {
-    case Representation::kBoolean: return "BOOLEAN";
-    case Representation::kInteger: return "BIGINT";
-    case Representation::kWide: return "HUGEINT";
-    case Representation::kDouble: return "DOUBLE";
-    case Representation::kText: return "VARCHAR";
-  }
-  std::unreachable();
-}
-
-struct LiteralSpeller {
-  std::string operator()(std::monostate /*null*/) const { return "NULL"; }
-  std::string operator()(const auto& value) const { return std::format("'{}'", value); }
-  std::string operator()(const std::string& text) const {
-    const auto is_plain = [](char c) { return c >= ' ' && c <= '~' && c != '\'' && c != '\\'; };
-    if (std::ranges::all_of(text, is_plain)) return std::format("'{}'", text);
-    return std::format("decode(from_hex('{}'))", EncodeHex(text));
-  }
-};
-
-// The arguments go between `open` and `close`.
-struct Spelling {
-  std::string_view open;
-  std::string_view separator = ", ";
-  std::string_view close = ")";
-};
-
-// Requires a function that has no kernel, and no case of its own in WriteCall.
-Spelling NativeSpelling(const Expression& call) {
-  switch (call.function) {
-    case Function::kAnd: return {"(", " AND "};
-    case Function::kOr: return {"(", " OR "};
-    case Function::kNot: return {"(NOT "};
-    case Function::kIsNull: return {.open = "(", .close = " IS NULL)"};
-    case Function::kEqual: return {"(", " = "};
-    case Function::kNotEqual: return {"(", " <> "};
-    case Function::kLess: return {"(", " < "};
-    case Function::kLessOrEqual: return {"(", " <= "};
-    case Function::kGreater: return {"(", " > "};
-    case Function::kGreaterOrEqual: return {"(", " >= "};
-    case Function::kCoalesce: return {"coalesce("};
-    case Function::kAdd: return {"(", " + "};
-    case Function::kSubtract: return {"(", " - "};
-    case Function::kMultiply: return {"(", " * "};
-    case Function::kDivide: return {"(", call.type.is(plan::TypeKind::kDouble) ? " / " : " // "};
-    case Function::kRemainder: return {"(", " % "};
-    case Function::kNegate: return {"(- "};
-    case Function::kAbs: return {"abs("};
-    case Function::kSign: return {.open = "sign(", .close = ")::BIGINT"};
-    case Function::kFloor: return {"floor("};
-    case Function::kCeiling: return {"ceil("};
-    case Function::kExp: return {"exp("};
-    case Function::kLength: return {"length("};
-    case Function::kLower: return {"lower("};
-    case Function::kUpper: return {"upper("};
-    case Function::kSimpleLike: return {"(", " LIKE "};
-    default: std::unreachable();
-  }
-}
-
-std::string_view AggregateName(AggregateFunction function) {
-  switch (function) {
-    case AggregateFunction::kCountRows: return "count_star";
-    case AggregateFunction::kCount: return "count";
-    case AggregateFunction::kSum: return "sum";
-    case AggregateFunction::kAverage: return "avg";
-    case AggregateFunction::kMin: return "min";
-    case AggregateFunction::kMax: return "max";
-    case AggregateFunction::kMinBy: return "arg_min";
-    case AggregateFunction::kMaxBy: return "arg_max";
-    case AggregateFunction::kAny: return "any_value";
-    case AggregateFunction::kSampleVariance: return "var_samp";
-    case AggregateFunction::kPopulationVariance: return "var_pop";
-  }
-  std::unreachable();
-}
-
-std::string_view JoinName(plan::JoinKind kind) {
-  switch (kind) {
-    case plan::JoinKind::kCross: return "CROSS";
-    case plan::JoinKind::kInner: return "INNER";
-    case plan::JoinKind::kLeft: return "LEFT";
-    case plan::JoinKind::kRight: return "RIGHT";
-    case plan::JoinKind::kFull: return "FULL";
-  }
-  std::unreachable();
-}
 
 // True where DuckDB gives an infinity in place of an error.
 bool MayBeInfinite(const Expression& call) {
@@ -208,10 +118,7 @@ class SqlWriter {
   // For a place from which an infinity would spread to a result that is checked.
   void WriteUnchecked(const Expression& value) {
     switch (value.kind) {
-      case Kind::kLiteral:
-        sql_.append(std::visit(LiteralSpeller(), value.literal)).append("::");
-        sql_ += SqlType(value.type);
-        return;
+      case Kind::kLiteral: sql_ += SqlLiteral(value.literal, value.type); return;
       case Kind::kColumn: used_.insert(value.column); return WriteName(value.column);
       case Kind::kCall: return WriteCall(value);
       case Kind::kScalarSubquery: sql_ += "("; break;

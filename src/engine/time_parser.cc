@@ -131,7 +131,10 @@ class TimeParser {
         if (!has_mark && (AtClock() || rest_.starts_with('T'))) break;
         has_space |= !has_mark;
       }
-      if (named_month == 0 && (named_month = ReadMonthName()) != 0) continue;
+      if (named_month == 0) {
+        named_month = ReadMonthName();
+        if (named_month != 0) continue;
+      }
       numbers[count] = ReadNumber();
       if (numbers[count++].digits == 0) return std::nullopt;
     }

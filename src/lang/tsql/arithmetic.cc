@@ -110,7 +110,7 @@ Result<ExpressionPtr> Negate(const ExpressionPtr& value) {
   if (const auto* decimal = std::get_if<plan::Wide>(&value->literal)) {
     return plan::Literal(value->type, -*decimal);
   }
-  const ExpressionPtr result = plan::Call(value->type, Function::kNegate, {value});
+  ExpressionPtr result = plan::Call(value->type, Function::kNegate, {value});
   if (!value->type.is_integer()) return result;
   return Narrow(result, {std::max(value->type.kind, TypeKind::kInt16)});
 }

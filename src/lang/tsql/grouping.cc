@@ -105,7 +105,7 @@ Result<ExpressionPtr> Grouping::AddAggregate(std::string_view name, bool is_dist
 
 Result<ExpressionPtr> Grouping::AddSum(const ExpressionPtr& value, bool is_distinct) {
   const Type& type = value->type;
-  const ExpressionPtr sum = AddMeasure(type, AggregateFunction::kSum, {value}, is_distinct);
+  ExpressionPtr sum = AddMeasure(type, AggregateFunction::kSum, {value}, is_distinct);
   if (type.is_integer()) return Narrow(sum, {std::max(type.kind, TypeKind::kInt32)});
   if (type.is(TypeKind::kDouble)) return sum;
   return RoundDecimal(sum, plan::Integer(type.scale), plan::Option(plan::Rounding::kTowardZero),

@@ -1,0 +1,103 @@
+#include "engine/sql_spelling.h"
+
+#include <algorithm>
+#include <format>
+
+#include "base/encoding.h"
+
+namespace parallax::engine {
+namespace {
+
+using plan::AggregateFunction;
+using plan::Expression;
+using plan::Function;
+using plan::Representation;
+
+struct LiteralSpeller {
+  std::string operator()(std::monostate /*null*/) const { return "NULL"; }
+  std::string operator()(const auto& value) const { return std::format("'{}'", value); }
+  std::string operator()(const std::string& text) const {
+    const auto is_plain = [](char c) { return c >= ' ' && c <= '~' && c != '\'' && c != '\\'; };
+    if (std::ranges::all_of(text, is_plain)) return std::format("'{}'", text);
+    return std::format("decode(from_hex('{}'))", EncodeHex(text));
+  }
+};
+
+}  // namespace
+
+std::string SqlLiteral(const plan::OwnedValue& value, const plan::Type& type) {
+  return std::format("{}::{}", std::visit(LiteralSpeller(), value), SqlType(type));
+}
+
+std::string_view SqlType(const plan::Type& type) {
+  switch (type.representation()) {
+    case Representation::kBoolean: return "BOOLEAN";
+    case Representation::kInteger: return "BIGINT";
+    case Representation::kWide: return "HUGEINT";
+    case Representation::kDouble: return "DOUBLE";
+    case Representation::kText: return "VARCHAR";
+  }
+  std::unreachable();
+}
+
+Spelling NativeSpelling(const Expression& call) {
+  switch (call.function) {
+    case Function::kAnd: return {"(", " AND "};
+    case Function::kOr: return {"(", " OR "};
+    case Function::kNot: return {"(NOT "};
+    case Function::kIsNull: return {.open = "(", .close = " IS NULL)"};
+    case Function::kEqual: return {"(", " = "};
+    case Function::kNotEqual: return {"(", " <> "};
+    case Function::kLess: return {"(", " < "};
+    case Function::kLessOrEqual: return {"(", " <= "};
+    case Function::kGreater: return {"(", " > "};
+    case Function::kGreaterOrEqual: return {"(", " >= "};
+    case Function::kCoalesce: return {"coalesce("};
+    case Function::kAdd: return {"(", " + "};
+    case Function::kSubtract: return {"(", " - "};
+    case Function::kMultiply: return {"(", " * "};
+    case Function::kDivide: return {"(", call.type.is(plan::TypeKind::kDouble) ? " / " : " // "};
+    case Function::kRemainder: return {"(", " % "};
+    case Function::kNegate: return {"(- "};
+    case Function::kAbs: return {"abs("};
+    case Function::kSign: return {.open = "sign(", .close = ")::BIGINT"};
+    case Function::kFloor: return {"floor("};
+    case Function::kCeiling: return {"ceil("};
+    case Function::kExp: return {"exp("};
+    case Function::kLength: return {"length("};
+    case Function::kLower: return {"lower("};
+    case Function::kUpper: return {"upper("};
+    case Function::kSimpleLike: return {"(", " LIKE "};
+    default: std::unreachable();
+  }
+}
+
+std::string_view AggregateName(AggregateFunction function) {
+  switch (function) {
+    case AggregateFunction::kCountRows: return "count_star";
+    case AggregateFunction::kCount: return "count";
+    case AggregateFunction::kSum: return "sum";
+    case AggregateFunction::kAverage: return "avg";
+    case AggregateFunction::kMin: return "min";
+    case AggregateFunction::kMax: return "max";
+    case AggregateFunction::kMinBy: return "arg_min";
+    case AggregateFunction::kMaxBy: return "arg_max";
+    case AggregateFunction::kAny: return "any_value";
+    case AggregateFunction::kSampleVariance: return "var_samp";
+    case AggregateFunction::kPopulationVariance: return "var_pop";
+  }
+  std::unreachable();
+}
+
+std::string_view JoinName(plan::JoinKind kind) {
+  switch (kind) {
+    case plan::JoinKind::kCross: return "CROSS";
+    case plan::JoinKind::kInner: return "INNER";
+    case plan::JoinKind::kLeft: return "LEFT";
+    case plan::JoinKind::kRight: return "RIGHT";
+    case plan::JoinKind::kFull: return "FULL";
+  }
+  std::unreachable();
+}
+
+}  // namespace parallax::engine
