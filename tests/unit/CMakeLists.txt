@@ -12,7 +12,7 @@ function(parallax_test folder)
   add_dependencies(unit_tests ${folder}_test)
 endfunction()
 
-parallax_test(document document)
+parallax_test(document document simdjson::simdjson)
 parallax_test(import import)
 parallax_test(storage lake rocksdb)
 parallax_test(query engine lang_tsql duckdb)

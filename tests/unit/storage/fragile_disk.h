@@ -1,0 +1,43 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+
+#include "base/file_system.h"
+
+namespace rocksdb {
+class Env;
+}
+
+namespace parallax::test {
+
+// A disk that remembers what has been synced, under both RocksDB and our own file system. A
+// file's bytes last only as far as its last sync, and its name only if its folder was synced
+// since. Thread-safe.
+class FragileDisk {
+ public:
+  // Whatever is in `root` already counts as durable.
+  explicit FragileDisk(const std::filesystem::path& root);
+  ~FragileDisk();
+
+  FileSystem& file_system();
+  rocksdb::Env& environment();
+
+  // Fills `folder` with what a power cut at this moment would leave of the root. With `torn_bytes`,
+  // up to that many unsynced bytes of each file survive too.
+  void CopyAfterPowerCut(const std::filesystem::path& folder, std::size_t torn_bytes);
+
+  // From now on, syncs of files whose names end so report success and do nothing.
+  void IgnoreSyncsOf(std::string suffix);
+
+ private:
+  class Ledger;
+  class OurFiles;
+  class RocksFiles;
+
+  std::unique_ptr<Ledger> ledger_;
+  std::unique_ptr<FileSystem> file_system_;
+  std::unique_ptr<rocksdb::Env> environment_;
+};
+
+}  // namespace parallax::test
