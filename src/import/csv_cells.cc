@@ -88,7 +88,7 @@ bool IsQuantity(std::string_view cell) {
   const std::size_t end = std::min(cell.find_first_not_of("0123456789.,", first), cell.size());
   std::string_view before = cell.substr(0, first);
   const std::string_view after = cell.substr(end);
-  Take(before, "-");
+  if (!Take(before, "-") && before.ends_with('-')) before.remove_suffix(1);
   if (after.empty()) return is_sign(TrimWhitespace(before));
   const bool is_unit = after.starts_with(' ') && after.size() <= 4 && after.back() > '9';
   return before.empty() && (is_unit || is_sign(TrimWhitespace(after)));

@@ -97,7 +97,7 @@ TEST(CsvReader, TheLastValueCountsAsMuchAsTheFirst) {
 }
 
 TEST(CsvReader, PointsOutUnitsAndTotals) {
-  const Recording recording = Read("k,a,b,c\n1 Elm St,$5,1.5 kg,3%\nTotal,-$6.50,2,3 %\n");
+  const Recording recording = Read("k,a,b,c\n1 Elm St,$5,1.5 kg,3%\nTotal,$-6.50,2,3 %\n");
   EXPECT_TRUE(StartWith(recording.notes, {"2 '$5' in column 'a' has a unit", "2 '1.5 kg' in",
                                           "2 '3%' in", "3 the last row, 'Total'"}));
   EXPECT_EQ(recording.documents.size(), 2);
