@@ -16,6 +16,16 @@ inline constexpr std::size_t kPartitionKeyBytes = 2048;
 inline constexpr std::size_t kPartitionKeyPaths = 3;
 inline constexpr std::size_t kPageBytes = 4 * kMebibyte;
 
+inline constexpr std::size_t kPatchOperations = 10;
+inline constexpr std::size_t kBatchOperations = 100;
+inline constexpr std::size_t kBatchBytes = 2 * kMebibyte;
+inline constexpr std::size_t kTransactionBytes = 32 * kMebibyte;  // Of the documents it touches.
+inline constexpr std::size_t kScriptsPerKind = 100;               // In one container.
+inline constexpr std::size_t kScriptSeconds = 5;
+inline constexpr std::size_t kScriptMemoryBytes = 128 * kMebibyte;
+inline constexpr std::size_t kScriptStackBytes = 768 * kKibibyte;
+inline constexpr std::size_t kScriptLogBytes = 8 * kKibibyte;
+
 inline constexpr std::size_t kHeaderBytes = 64 * kKibibyte;
 inline constexpr std::size_t kRequestBytes = 8 * kMebibyte;
 
@@ -35,5 +45,12 @@ inline constexpr std::size_t kResultColumns = 4096;
 inline constexpr std::size_t kLikePatternBytes = 8000;
 inline constexpr std::size_t kComputedTextBytes = 16 * kMebibyte;
 inline constexpr std::size_t kSqlResultBytes = 64 * kMebibyte;
+
+inline constexpr std::size_t kNoSqlQueryBytes = 512 * kKibibyte;
+inline constexpr std::size_t kNoSqlJoins = 10;
+inline constexpr std::size_t kNoSqlMemoryBytes = 256 * kMebibyte;
+inline constexpr std::size_t kNoSqlSeconds = 60;
+inline constexpr std::size_t kComputedProperties = 20;
+inline constexpr std::size_t kGeometryPositions = 20'000;
 
 }  // namespace parallax::limits

@@ -13,6 +13,8 @@ std::string_view ErrorCodeName(ErrorCode code) {
     case ErrorCode::kPreconditionFailed: return "PreconditionFailed";
     case ErrorCode::kTooLarge: return "RequestEntityTooLarge";
     case ErrorCode::kExhausted: return "ResourceExhausted";
+    case ErrorCode::kTimedOut: return "RequestTimeout";
+    case ErrorCode::kContended: return "RetryWith";
     case ErrorCode::kCancelled: return "Cancelled";
     case ErrorCode::kUnavailable: return "ServiceUnavailable";
     case ErrorCode::kCorruption: return "DataCorruption";

@@ -19,6 +19,8 @@ enum class ErrorCode : std::uint8_t {
   kPreconditionFailed,
   kTooLarge,   // The input is past a stated limit.
   kExhausted,  // The work outgrew its time or memory budget.
+  kTimedOut,
+  kContended,  // Concurrent writes kept undoing the work. Trying again may succeed.
   kCancelled,
   kUnavailable,
   kCorruption,

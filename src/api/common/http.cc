@@ -17,9 +17,11 @@ int HttpStatus(ErrorCode code) {
     case ErrorCode::kUnauthorized: return 401;
     case ErrorCode::kForbidden: return 403;
     case ErrorCode::kNotFound: return 404;
+    case ErrorCode::kTimedOut: return 408;
     case ErrorCode::kAlreadyExists: return 409;
     case ErrorCode::kPreconditionFailed: return 412;
     case ErrorCode::kTooLarge: return 413;
+    case ErrorCode::kContended: return 449;
     case ErrorCode::kUnavailable: return 503;
     case ErrorCode::kCorruption:
     case ErrorCode::kIo:
