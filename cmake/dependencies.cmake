@@ -5,11 +5,12 @@ find_package(Parquet CONFIG REQUIRED)
 find_package(CLI11 CONFIG REQUIRED)
 find_package(GTest CONFIG REQUIRED)
 find_package(OpenSSL REQUIRED)
-find_package(mimalloc CONFIG REQUIRED)
 find_package(roaring CONFIG REQUIRED)
 find_package(simdjson CONFIG REQUIRED)
 find_package(spdlog CONFIG REQUIRED)
 find_library(UTF8PROC_LIBRARY utf8proc REQUIRED)
+# It replaces malloc whole. Replacing only operator new would break RocksDB, which mixes the two.
+find_library(TCMALLOC_LIBRARY tcmalloc_minimal REQUIRED)
 
 find_path(BOOST_HEADERS boost/beast.hpp REQUIRED)
 add_library(boost INTERFACE IMPORTED)

@@ -13,12 +13,14 @@ dependencies:
   - libparquet=25.0
   - simdjson=4.6
   - libutf8proc=2
+  - re2=2025.11
+  - quickjs=2025.09
   - croaring=4.7
   - libboost-headers=1.91
   - openssl=3
   - cli11=2
   - spdlog=1
-  - mimalloc=3
+  - gperftools=2.18
   - gtest=1
   - python=3.13
   - pip

@@ -24,7 +24,9 @@ parallax_module(api/cosmos USES api_common)
 parallax_module(api/admin USES api_common engine lang_tsql)
 parallax_module(import USES document WRAPS Arrow::arrow_shared Parquet::parquet_shared)
 parallax_module(cli USES api_admin api_cosmos import WRAPS CLI11::CLI11 ${UTF8PROC_LIBRARY})
+# These are mostly loops over columns, which -O2 leaves scalar.
+set_source_files_properties(engine/scan_column.cc lake/dictionary_reader.cc PROPERTIES COMPILE_OPTIONS -O3)
 target_compile_definitions(cli PRIVATE PARALLAX_VERSION="${PROJECT_VERSION}")
 
 add_executable(parallax main.cc)
-target_link_libraries(parallax PRIVATE mimalloc cli)
+target_link_libraries(parallax PRIVATE ${TCMALLOC_LIBRARY} cli)

@@ -6,6 +6,12 @@
 
 #include <duckdb/main/client_context_state.hpp>
 #include <duckdb/main/extension/extension_loader.hpp>
+#include <duckdb/planner/expression/bound_conjunction_expression.hpp>
+#include <duckdb/planner/expression/bound_constant_expression.hpp>
+#include <duckdb/planner/expression/bound_function_expression.hpp>
+#include <duckdb/planner/expression/bound_reference_expression.hpp>
+#include <duckdb/planner/expression_iterator.hpp>
+#include <duckdb/planner/filter/table_filter_functions.hpp>
 #include <duckdb/planner/table_filter_set.hpp>
 
 #include "engine/scan_column.h"
@@ -15,6 +21,7 @@ namespace parallax::engine {
 namespace {
 
 using duckdb::ClientContext;
+using duckdb::ExpressionFilter;
 using duckdb::idx_t;
 using duckdb::LogicalType;
 
@@ -60,6 +67,36 @@ struct SharedProgress final : duckdb::GlobalTableFunctionState {
   std::atomic<idx_t> next_block = 0;
 };
 
+// The moving cut-off of a top-N, if `condition` offers one for the bare column. DuckDB means it for
+// skipping blocks, but trying it on rows spares fetching nearly all of their other columns.
+const duckdb::DynamicFilterData* FindCutoff(const duckdb::Expression& condition, bool is_optional) {
+  if (const auto inner = ExpressionFilter::GetOptionalFilterChild(condition)) return FindCutoff(*inner, true);
+  if (condition.GetExpressionClass() == duckdb::ExpressionClass::BOUND_FUNCTION) {
+    const auto& call = condition.Cast<duckdb::BoundFunctionExpression>();
+    const bool is_cutoff = is_optional && call.Function().GetName() == duckdb::DynamicFilterScalarFun::NAME &&
+                           ExpressionFilter::IsSimpleFilterColumnRef(*call.GetChildren().front());
+    return is_cutoff ? call.BindInfo()->Cast<duckdb::DynamicFilterFunctionData>().filter_data.get() : nullptr;
+  }
+  // The only OR around a cut-off is the one that lets NULL through, as PassesCutoff does too.
+  const duckdb::DynamicFilterData* found = nullptr;
+  duckdb::ExpressionIterator::EnumerateChildren(condition, [&](const duckdb::Expression& part) {
+    if (found == nullptr) found = FindCutoff(part, is_optional);
+  });
+  return found;
+}
+
+// An ordinary condition for where the cut-off stands now.
+duckdb::unique_ptr<ExpressionFilter> PassesCutoff(const duckdb::DynamicFilterData& cutoff, const LogicalType& type) {
+  if (!cutoff.initialized) {
+    return duckdb::make_uniq<ExpressionFilter>(
+        duckdb::make_uniq<duckdb::BoundConstantExpression>(duckdb::Value::BOOLEAN(true)));
+  }
+  const duckdb::BoundReferenceExpression column(type, 0);
+  return duckdb::make_uniq<ExpressionFilter>(duckdb::make_uniq<duckdb::BoundConjunctionExpression>(
+      duckdb::ExpressionType::CONJUNCTION_OR, cutoff.ToExpression(column),
+      ExpressionFilter::CreateNullCheckExpression(column.Copy(), duckdb::ExpressionType::OPERATOR_IS_NULL)));
+}
+
 // One thread's share of a scan. A column of a block is read only once some row needs it.
 class Scanner final : public duckdb::LocalTableFunctionState {
  public:
@@ -72,7 +109,12 @@ class Scanner final : public duckdb::LocalTableFunctionState {
     }
     if (input.filters) {
       for (auto& entry : *input.filters) {
-        AddFilter(entry.GetIndex(), entry.Filter().Cast<duckdb::ExpressionFilter>());
+        const auto& condition = entry.Filter().Cast<ExpressionFilter>();
+        AddFilter(entry.GetIndex(), condition.Copy());
+        if (const auto* cutoff = FindCutoff(*condition.expr, false)) {
+          AddFilter(entry.GetIndex(), PassesCutoff(*cutoff, TypeAt(entry.GetIndex())));
+          filters_.back().cutoff = cutoff;
+        }
       }
     }
     if (bound_.scan->snapshot.oldest_visible_second > 0) HideExpiredRows();
@@ -81,7 +123,7 @@ class Scanner final : public duckdb::LocalTableFunctionState {
       return filter.column_filter.condition->expr->CanThrow();
     });
     duckdb::vector<LogicalType> types;
-    for (const Filter& filter : filters_) types.push_back(VectorType(columns_[filter.column]->type));
+    for (const Filter& filter : filters_) types.push_back(TypeAt(filter.column));
     if (!types.empty()) scratch_.Initialize(context, types);
   }
 
@@ -107,22 +149,29 @@ class Scanner final : public duckdb::LocalTableFunctionState {
   struct Filter {
     idx_t column = 0;
     ColumnFilter column_filter;
+    const duckdb::DynamicFilterData* cutoff = nullptr;  // If set, it is read again for each block.
     bool passes_whole_block = false;
   };
 
-  void AddFilter(idx_t column, const duckdb::ExpressionFilter& condition) {
-    filters_.push_back({column, {&condition, duckdb::TableFilterState::Initialize(context_, condition)}});
+  LogicalType TypeAt(idx_t column) const { return VectorType(columns_[column]->type); }
+
+  ColumnFilter Prepare(duckdb::unique_ptr<ExpressionFilter> condition) const {
+    auto state = duckdb::TableFilterState::Initialize(context_, *condition);
+    return {std::move(condition), std::move(state)};
+  }
+
+  void AddFilter(idx_t column, duckdb::unique_ptr<ExpressionFilter> condition) {
+    filters_.push_back({column, Prepare(std::move(condition))});
   }
 
   void HideExpiredRows() {
     const lake::Snapshot& snapshot = bound_.scan->snapshot;
     const std::string name(lake::kTimestampColumn);
     timestamps_ = lake::FindColumn(*snapshot.schema, {&name, 1}).value_or(kNullColumn);
-    unexpired_ = duckdb::ExpressionFilter::CreateComparisonFilter(
-        duckdb::ExpressionType::COMPARE_GREATERTHANOREQUALTO,
-        duckdb::Value::BIGINT(snapshot.oldest_visible_second));
     columns_.push_back(&timestamps_);
-    AddFilter(columns_.size() - 1, *unexpired_);
+    AddFilter(columns_.size() - 1,
+              ExpressionFilter::CreateComparisonFilter(duckdb::ExpressionType::COMPARE_GREATERTHANOREQUALTO,
+                                                       duckdb::Value::BIGINT(snapshot.oldest_visible_second)));
   }
 
   bool TakeBlock(SharedProgress& progress) {
@@ -143,6 +192,9 @@ class Scanner final : public duckdb::LocalTableFunctionState {
   bool MayMatch(const LiveBlock& candidate) {
     using enum duckdb::FilterPropagateResult;
     for (Filter& filter : filters_) {
+      if (filter.cutoff != nullptr) {
+        filter.column_filter = Prepare(PassesCutoff(*filter.cutoff, TypeAt(filter.column)));
+      }
       const auto verdict = filter.column_filter.condition->CheckStatistics(
           context_, BlockStatistics(*candidate.live->part, candidate.block, *columns_[filter.column]));
       if (verdict == FILTER_ALWAYS_FALSE || verdict == FILTER_FALSE_OR_NULL) return false;
@@ -182,7 +234,6 @@ class Scanner final : public duckdb::LocalTableFunctionState {
   std::vector<const lake::Column*> columns_;
   duckdb::vector<idx_t> outputs_;  // Indexes into columns_.
   lake::Column timestamps_;
-  duckdb::unique_ptr<duckdb::ExpressionFilter> unexpired_;
   std::vector<Filter> filters_;
   duckdb::DataChunk scratch_;  // A vector for each filter.
 

@@ -71,6 +71,31 @@ void GatherNulls(const arrow::Array& values, const Rows& rows, Vector& out) {
   }
 }
 
+void GatherValues(const std::shared_ptr<arrow::Array>& values, const Rows& rows, Vector& out) {
+  if (values->type_id() == arrow::Type::STRING) {
+    GatherStrings(values, rows, out);
+  } else if (values->type_id() == arrow::Type::BOOL) {
+    const auto& flags = static_cast<const arrow::BooleanArray&>(*values);
+    Gather(rows, FlatVector::GetDataMutable<bool>(out),
+           [&](std::int64_t slot) { return flags.Value(slot); });
+  } else if (values->type_id() == arrow::Type::DOUBLE) {
+    GatherNumbers<double>(*values, rows, FlatVector::GetDataMutable<double>(out));
+  } else if (out.GetType() == LogicalType::DOUBLE) {
+    GatherNumbers<std::int64_t>(*values, rows, FlatVector::GetDataMutable<double>(out));
+  } else {
+    GatherNumbers<std::int64_t>(*values, rows, FlatVector::GetDataMutable<std::int64_t>(out));
+  }
+  GatherNulls(*values, rows, out);
+}
+
+void GatherCodes(const arrow::Array& values, const Rows& rows, sel_t* codes) {
+  switch (static_cast<const arrow::DictionaryType&>(*values.type()).bit_width()) {
+    case 8: return GatherNumbers<std::uint8_t>(values, rows, codes);
+    case 16: return GatherNumbers<std::uint16_t>(values, rows, codes);
+    default: return GatherNumbers<std::uint32_t>(values, rows, codes);
+  }
+}
+
 duckdb::Value ToValue(const lake::Bounds::Limit& limit, const LogicalType& type) {
   if (const auto* integer = std::get_if<std::int64_t>(&limit)) {
     return type == LogicalType::BIGINT ? duckdb::Value::BIGINT(*integer)
@@ -92,18 +117,15 @@ ScanColumn::ScanColumn(const lake::Part& part, const lake::Block& block, const l
     text_ = ValueOrThrow(lake::TextColumn::Open(part, block, column));
   } else if (!IsAlwaysNull(column)) {
     values_ = ValueOrThrow(part.Read(block, column.fields));
-    if (values_ != nullptr && values_->type_id() == arrow::Type::DICTIONARY) LoadDictionary();
+    if (values_ != nullptr && values_->type_id() == arrow::Type::DICTIONARY) LoadDictionary(VectorType(column.type));
   }
 }
 
-void ScanColumn::LoadDictionary() {
+void ScanColumn::LoadDictionary(const LogicalType& type) {
   const auto& entries = static_cast<const arrow::DictionaryArray&>(*values_).dictionary();
   const auto size = static_cast<idx_t>(entries->length());
-  const bool has_nulls = values_->null_count() > 0;
-  dictionary_ = duckdb::DictionaryVector::CreateReusableDictionary(LogicalType::VARCHAR,
-                                                                   has_nulls ? size + 1 : size);
-  GatherStrings(entries, {.span = size, .count = size}, dictionary_->data);
-  if (has_nulls) FlatVector::SetNull(dictionary_->data, size, true);
+  dictionary_ = duckdb::DictionaryVector::CreateReusableDictionary(type, size);
+  GatherValues(entries, {.span = size, .count = size}, dictionary_->data);
 }
 
 void ScanColumn::Filter(ColumnFilter& filter, Rows& rows, Vector& scratch) {
@@ -126,17 +148,18 @@ void ScanColumn::Filter(ColumnFilter& filter, Rows& rows, Vector& scratch) {
 
 void ScanColumn::FilterByDictionary(ColumnFilter& filter, Rows& rows) {
   const idx_t size = dictionary_->data.size();
-  if (entry_passes_.empty()) {
+  std::vector<std::uint8_t>& entry_passes = passing_entries_[&filter];
+  if (entry_passes.empty()) {
     duckdb::SelectionVector passed;
     idx_t count = size;
     duckdb::ColumnSegment::FilterSelection(passed, dictionary_->data, *filter.state, size, count);
-    entry_passes_.resize(size);
-    for (idx_t i = 0; i < count; ++i) entry_passes_[passed.get_index(i)] = 1;
+    entry_passes.resize(size);
+    for (idx_t i = 0; i < count; ++i) entry_passes[passed.get_index(i)] = 1;
   }
   duckdb::SelectionVector narrowed(rows.count);
   sel_t* kept = narrowed.data();
-  GatherCodes(rows, kept);
-  const std::uint8_t* passes = entry_passes_.data();
+  GatherCodes(*values_, rows, kept);
+  const std::uint8_t* passes = entry_passes.data();
   const sel_t* selected = rows.selection.data();
   idx_t count = 0;
   for (idx_t i = 0, tried = rows.count; i < tried; ++i) {
@@ -152,46 +175,14 @@ void ScanColumn::FilterByDictionary(ColumnFilter& filter, Rows& rows) {
 void ScanColumn::Emit(const Rows& rows, Vector& out) {
   if (dictionary_) {
     duckdb::SelectionVector codes(rows.count);
-    GatherCodes(rows, codes.data());
+    GatherCodes(*values_, rows, codes.data());
     out.Dictionary(dictionary_, codes, rows.count);
   } else if (values_ == nullptr && !text_) {
     out.Reference(duckdb::Value(out.GetType()), duckdb::count_t(rows.count));
   } else {
-    text_ ? EmitText(rows, out) : EmitFlat(rows, out);
+    text_ ? EmitText(rows, out) : GatherValues(values_, rows, out);
     FlatVector::SetSize(out, rows.count);
   }
-}
-
-void ScanColumn::GatherCodes(const Rows& rows, sel_t* codes) const {
-  if (values_->null_count() == 0) {
-    GatherNumbers<sel_t>(*values_, rows, codes);
-    return;
-  }
-  const auto* stored = values_->data()->GetValues<sel_t>(1);
-  const std::uint8_t* present = values_->null_bitmap_data();
-  const std::int64_t offset = values_->offset();
-  const sel_t null_code = dictionary_->data.size() - 1;
-  Gather(rows, codes, [=](std::int64_t slot) {
-    const sel_t keep = -static_cast<sel_t>(arrow::bit_util::GetBit(present, offset + slot));
-    return (stored[slot] & keep) | (null_code & ~keep);
-  });
-}
-
-void ScanColumn::EmitFlat(const Rows& rows, Vector& out) const {
-  if (values_->type_id() == arrow::Type::STRING) {
-    GatherStrings(values_, rows, out);
-  } else if (values_->type_id() == arrow::Type::BOOL) {
-    const auto& flags = static_cast<const arrow::BooleanArray&>(*values_);
-    Gather(rows, FlatVector::GetDataMutable<bool>(out),
-           [&](std::int64_t slot) { return flags.Value(slot); });
-  } else if (values_->type_id() == arrow::Type::DOUBLE) {
-    GatherNumbers<double>(*values_, rows, FlatVector::GetDataMutable<double>(out));
-  } else if (out.GetType() == LogicalType::DOUBLE) {
-    GatherNumbers<std::int64_t>(*values_, rows, FlatVector::GetDataMutable<double>(out));
-  } else {
-    GatherNumbers<std::int64_t>(*values_, rows, FlatVector::GetDataMutable<std::int64_t>(out));
-  }
-  GatherNulls(*values_, rows, out);
 }
 
 void ScanColumn::EmitText(const Rows& rows, Vector& out) {

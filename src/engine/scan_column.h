@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <optional>
 #include <vector>
@@ -11,6 +12,7 @@
 #include <duckdb/planner/table_filter_state.hpp>
 
 #include "base/result.h"
+#include "engine/errors.h"
 #include "lake/column.h"
 #include "lake/part.h"
 #include "lake/text_column.h"
@@ -28,7 +30,7 @@ struct Rows {
 
 // A condition that DuckDB has pushed down to one column, with one thread's state for it.
 struct ColumnFilter {
-  const duckdb::ExpressionFilter* condition = nullptr;
+  duckdb::unique_ptr<duckdb::ExpressionFilter> condition;
   duckdb::unique_ptr<duckdb::TableFilterState> state;
 };
 
@@ -38,23 +40,20 @@ class ScanColumn {
   ScanColumn(const lake::Part& part, const lake::Block& block, const lake::Column& column);
 
   // Narrows `rows` to those that pass. `scratch` is an empty vector of the column's type.
-  // Requires the same filter each time.
   void Filter(ColumnFilter& filter, Rows& rows, duckdb::Vector& scratch);
 
   // Fills `out`, which must be empty, with one value for each of `rows`.
   void Emit(const Rows& rows, duckdb::Vector& out);
 
  private:
-  void LoadDictionary();
-  void GatherCodes(const Rows& rows, duckdb::sel_t* codes) const;
-  void EmitFlat(const Rows& rows, duckdb::Vector& out) const;
+  void LoadDictionary(const duckdb::LogicalType& type);
   void EmitText(const Rows& rows, duckdb::Vector& out);
   void FilterByDictionary(ColumnFilter& filter, Rows& rows);
 
   std::shared_ptr<arrow::Array> values_;  // Null if every row is, or text_ is used.
   std::optional<lake::TextColumn> text_;
-  duckdb::buffer_ptr<duckdb::DictionaryEntry> dictionary_;  // If values_ has one. NULL comes last.
-  std::vector<std::uint8_t> entry_passes_;
+  duckdb::buffer_ptr<duckdb::DictionaryEntry> dictionary_;  // If values_ has one.
+  std::map<const ColumnFilter*, std::vector<std::uint8_t>> passing_entries_;
 };
 
 duckdb::LogicalType VectorType(lake::ColumnType type);
@@ -65,7 +64,7 @@ duckdb::BaseStatistics BlockStatistics(const lake::Part& part, const lake::Block
 
 template <typename T>
 T ValueOrThrow(Result<T> result) {
-  if (!result) throw duckdb::IOException("%s", result.error().message);
+  if (!result) ThrowThroughDuckDb(result.error());
   return *std::move(result);
 }
 

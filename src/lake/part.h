@@ -57,8 +57,8 @@ class Part {
 
   [[nodiscard]] virtual Result<std::vector<Block>> Blocks() const = 0;
 
-  // The values of one field, or null if the part has none. Top-level text and text in objects may
-  // come dictionary-encoded, and a double field may still come as integers.
+  // The values of one field, or null if the part has none. A scalar field may come as
+  // ReadAsDictionary gives it, and a double field may still come as integers.
   [[nodiscard]] virtual Result<std::shared_ptr<arrow::Array>> Read(const Block& block,
                                                                    FieldPath path) const = 0;
 

@@ -12,6 +12,7 @@
 #include <parquet/statistics.h>
 
 #include "lake/arrow_bridge.h"
+#include "lake/dictionary_reader.h"
 
 namespace parallax::lake {
 namespace {
@@ -52,16 +53,6 @@ bool IsNarrower(const std::vector<SchemaField>& members, const Field& parent) {
   });
 }
 
-// Text that repeats enough is left as a dictionary, which queries then work on directly.
-bool IsRepetitiveText(const parquet::ColumnChunkMetaData& column) {
-  const auto is_plain_data = [](const parquet::PageEncodingStats& pages) {
-    return pages.page_type != parquet::PageType::DICTIONARY_PAGE &&
-           pages.encoding != parquet::Encoding::RLE_DICTIONARY;
-  };
-  return column.type() == parquet::Type::BYTE_ARRAY && column.has_dictionary_page() &&
-         std::ranges::none_of(column.encoding_stats(), is_plain_data);
-}
-
 template <typename Statistics>
 void CopyLimits(const parquet::Statistics& statistics, Bounds& bounds) {
   bounds.min = static_cast<const Statistics&>(statistics).min();
@@ -87,33 +78,35 @@ Bounds ToBounds(const parquet::ColumnChunkMetaData& column) {
 
 }  // namespace
 
-struct Segment::Readers {
-  static Result<std::unique_ptr<Readers>> Open(const TableFolder& folder, const SegmentFile& file) {
+struct Segment::Reader {
+  static Result<std::unique_ptr<Reader>> Open(const TableFolder& folder, const SegmentFile& file) {
     ASSIGN_OR_RETURN(auto opened, folder.files().Open(folder.path() / file.name));
-    const auto input = ToArrow(std::move(opened));
-    auto readers = std::make_unique<Readers>();
-    readers->metadata = parquet::ReadMetaData(input);
-    if (readers->metadata->num_rows() != file.extent.rows) {
-      return Fail(ErrorCode::kCorruption, "it does not have the rows that the Delta log lists");
-    }
-    ASSIGN_OR_RETURN(readers->plain, readers->MakeReader(input, false));
-    ASSIGN_OR_RETURN(readers->dictionaries, readers->MakeReader(input, true));
-    return readers;
-  }
-
-  Result<std::unique_ptr<FileReader>> MakeReader(
-      const std::shared_ptr<arrow::io::RandomAccessFile>& input, bool keep_dictionaries) const {
     parquet::ReaderProperties file_properties;
     file_properties.set_page_checksum_verification(true);
+    auto parquet_file = parquet::ParquetFileReader::Open(ToArrow(std::move(opened)), file_properties);
+    auto reader = std::make_unique<Reader>(parquet_file->metadata());
+    if (reader->metadata->num_rows() != file.extent.rows) {
+      return Fail(ErrorCode::kCorruption, "it does not have the rows that the Delta log lists");
+    }
     parquet::ArrowReaderProperties properties;
     properties.set_pre_buffer(false);  // It would make the reader unsafe to share.
-    properties.set_batch_size(std::max<std::int64_t>(kBatchCells / metadata->num_columns(), 1));
-    for (int leaf = 0; leaf < metadata->num_columns(); ++leaf) {
-      properties.set_read_dictionary(leaf, keep_dictionaries);
+    properties.set_batch_size(std::max<std::int64_t>(kBatchCells / reader->metadata->num_columns(), 1));
+    ASSIGN_OR_RETURN(reader->file, FromArrow(FileReader::Make(arrow::default_memory_pool(),
+                                                              std::move(parquet_file), properties)));
+    return reader;
+  }
+
+  Result<std::shared_ptr<arrow::Array>> Decode(const Block& block, const SchemaField& field, FieldPath path) const {
+    const auto group = static_cast<int>(block.index);
+    if (field.is_leaf() && path.back() != &ResidualField()) {
+      ASSIGN_OR_RETURN(auto codes, ReadAsDictionary(*file->parquet_reader()->RowGroup(group), field.column_index));
+      if (codes != nullptr) return codes;
     }
-    return FromArrow(FileReader::Make(
-        arrow::default_memory_pool(),
-        parquet::ParquetFileReader::Open(input, file_properties, metadata), properties));
+    std::vector<int> leaves;
+    CollectLeaves(field, leaves);
+    ASSIGN_OR_RETURN(const auto table, FromArrow(file->ReadRowGroup(group, leaves)));
+    ASSIGN_OR_RETURN(const auto batch, FromArrow(table->CombineChunksToBatch()));
+    return Descend(batch->column(0), path.subspan(1));
   }
 
   std::unique_ptr<parquet::ColumnChunkMetaData> ColumnOf(const Block& block, int leaf) const {
@@ -121,28 +114,27 @@ struct Segment::Readers {
   }
 
   std::shared_ptr<parquet::FileMetaData> metadata;
-  std::unique_ptr<FileReader> plain;
-  std::unique_ptr<FileReader> dictionaries;
+  std::unique_ptr<FileReader> file;
 };
 
 Segment::Segment(std::shared_ptr<TableFolder> folder, SegmentFile file)
     : Part(file.extent), folder_(std::move(folder)), file_(std::move(file)) {}
 
 Segment::~Segment() {
-  if (readers_ != nullptr) folder_->cache().EraseWithPrefix(file_.name);
+  if (reader_ != nullptr) folder_->cache().EraseWithPrefix(file_.name);
 }
 
 template <typename Action>
-auto Segment::WithReaders(const Action& action) const {
-  using Outcome = decltype(action(*readers_));
+auto Segment::WithReader(const Action& action) const {
+  using Outcome = decltype(action(*reader_));
   Outcome outcome = CatchParquet([&]() -> Outcome {
     {
       const std::scoped_lock lock(mutex_);
-      if (readers_ == nullptr) {
-        ASSIGN_OR_RETURN(readers_, Readers::Open(*folder_, file_));
+      if (reader_ == nullptr) {
+        ASSIGN_OR_RETURN(reader_, Reader::Open(*folder_, file_));
       }
     }
-    return action(*readers_);
+    return action(*reader_);
   });
   if (!outcome) {
     outcome = Fail(ErrorCode::kIo, "cannot read {}: {}", (folder_->path() / file_.name).string(),
@@ -152,17 +144,17 @@ auto Segment::WithReaders(const Action& action) const {
 }
 
 Result<bool> Segment::IsNarrowerThan(const Field& root) const {
-  return WithReaders([&](const Readers& readers) -> Result<bool> {
-    return IsNarrower(readers.plain->manifest().schema_fields, root);
+  return WithReader([&](const Reader& reader) -> Result<bool> {
+    return IsNarrower(reader.file->manifest().schema_fields, root);
   });
 }
 
 Result<std::vector<Block>> Segment::Blocks() const {
-  return WithReaders([](const Readers& readers) -> Result<std::vector<Block>> {
+  return WithReader([](const Reader& reader) -> Result<std::vector<Block>> {
     std::vector<Block> blocks;
     std::uint32_t first_row = 0;
-    for (int group = 0; group < readers.metadata->num_row_groups(); ++group) {
-      const auto rows = static_cast<std::uint32_t>(readers.metadata->RowGroup(group)->num_rows());
+    for (int group = 0; group < reader.metadata->num_row_groups(); ++group) {
+      const auto rows = static_cast<std::uint32_t>(reader.metadata->RowGroup(group)->num_rows());
       blocks.push_back({blocks.size(), first_row, rows});
       first_row += rows;
     }
@@ -173,28 +165,20 @@ Result<std::vector<Block>> Segment::Blocks() const {
 Result<std::shared_ptr<arrow::Array>> Segment::Read(const Block& block, FieldPath path) const {
   std::string cache_key = std::format("{}/{}/{}", file_.name, block.index, PathName(path));
   if (auto cached = folder_->cache().Find(cache_key)) return cached;
-  return WithReaders([&](const Readers& readers) -> Result<std::shared_ptr<arrow::Array>> {
-    const SchemaField* field = FindField(*readers.plain, path);
+  return WithReader([&](const Reader& reader) -> Result<std::shared_ptr<arrow::Array>> {
+    const SchemaField* field = FindField(*reader.file, path);
     if (field == nullptr) return nullptr;
-    std::vector<int> leaves;
-    CollectLeaves(*field, leaves);
-    const bool as_dictionary = field->is_leaf() && path.back() != &ResidualField() &&
-                               IsRepetitiveText(*readers.ColumnOf(block, leaves.front()));
-    FileReader& reader = as_dictionary ? *readers.dictionaries : *readers.plain;
-    ASSIGN_OR_RETURN(const auto table,
-                     FromArrow(reader.ReadRowGroup(static_cast<int>(block.index), leaves)));
-    ASSIGN_OR_RETURN(const auto batch, FromArrow(table->CombineChunksToBatch()));
-    auto values = Descend(batch->column(0), path.subspan(1));
+    ASSIGN_OR_RETURN(auto values, reader.Decode(block, *field, path));
     folder_->cache().Insert(std::move(cache_key), values);
     return values;
   });
 }
 
 Result<Bounds> Segment::BoundsOf(const Block& block, FieldPath path) const {
-  return WithReaders([&](const Readers& readers) -> Result<Bounds> {
-    const SchemaField* field = FindField(*readers.plain, path);
+  return WithReader([&](const Reader& reader) -> Result<Bounds> {
+    const SchemaField* field = FindField(*reader.file, path);
     if (field == nullptr) return Bounds{.has_values = false};
-    return ToBounds(*readers.ColumnOf(block, field->column_index));
+    return ToBounds(*reader.ColumnOf(block, field->column_index));
   });
 }
 
@@ -202,17 +186,17 @@ Status Segment::ReadAll(const BatchVisitor& visit) const {
   ASSIGN_OR_RETURN(const std::vector<Block> blocks, Blocks());
   for (const Block& block : blocks) {
     std::unique_ptr<arrow::RecordBatchReader> stream;
-    const auto read_batch = [&](const Readers& readers) -> Result<Batch> {
+    const auto read_batch = [&](const Reader& reader) -> Result<Batch> {
       if (stream == nullptr) {
         ASSIGN_OR_RETURN(
-            stream, FromArrow(readers.plain->GetRecordBatchReader({static_cast<int>(block.index)})));
+            stream, FromArrow(reader.file->GetRecordBatchReader({static_cast<int>(block.index)})));
       }
       ASSIGN_OR_RETURN(const auto batch, FromArrow(stream->Next()));
       if (batch == nullptr) return Fail(ErrorCode::kCorruption, "a row group is cut short");
       return FromArrow(batch->ToStructArray());
     };
     for (std::uint32_t row = block.first_row; row < block.first_row + block.rows;) {
-      ASSIGN_OR_RETURN(const Batch batch, WithReaders(read_batch));
+      ASSIGN_OR_RETURN(const Batch batch, WithReader(read_batch));
       RETURN_IF_ERROR(visit(batch, row));
       row += batch->length();
     }

@@ -35,16 +35,16 @@ class Segment final : public Part {
   Status ReadAll(const BatchVisitor& visit) const override;
 
  private:
-  struct Readers;
+  struct Reader;
 
   // Calls `action` with the open file.
   template <typename Action>
-  auto WithReaders(const Action& action) const;
+  auto WithReader(const Action& action) const;
 
   const std::shared_ptr<TableFolder> folder_;
   const SegmentFile file_;
   mutable std::mutex mutex_;
-  mutable std::unique_ptr<Readers> readers_;  // Set once, under mutex_.
+  mutable std::unique_ptr<Reader> reader_;  // Set once, under mutex_.
 };
 
 }  // namespace parallax::lake
