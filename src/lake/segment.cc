@@ -163,13 +163,13 @@ Result<std::vector<Block>> Segment::Blocks() const {
 }
 
 Result<std::shared_ptr<arrow::Array>> Segment::Read(const Block& block, FieldPath path) const {
-  std::string cache_key = std::format("{}/{}/{}", file_.name, block.index, PathName(path));
+  const std::string cache_key = std::format("{}/{}/{}", file_.name, block.index, PathName(path));
   if (auto cached = folder_->cache().Find(cache_key)) return cached;
   return WithReader([&](const Reader& reader) -> Result<std::shared_ptr<arrow::Array>> {
     const SchemaField* field = FindField(*reader.file, path);
     if (field == nullptr) return nullptr;
     ASSIGN_OR_RETURN(auto values, reader.Decode(block, *field, path));
-    folder_->cache().Insert(std::move(cache_key), values);
+    folder_->cache().Insert(cache_key, values);
     return values;
   });
 }

@@ -25,6 +25,7 @@ std::optional<std::string> Request::QueryParameter(std::string_view name) const 
 
 Response& Response::AddHeader(std::string_view name, std::string_view value) {
   const auto is_control = [](unsigned char c) { return c < ' ' || c == 0x7F; };
+  if (header_lines_.empty()) header_lines_.reserve(384);  // Enough for a usual reply.
   header_lines_.append(name).append(": ");
   if (std::ranges::any_of(value, is_control)) {
     header_lines_ += EncodePercent(value);

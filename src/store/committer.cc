@@ -16,6 +16,9 @@ constexpr std::size_t kHashBuckets = 1 << 16;
 // After this many conflicts a transaction keeps all others out, so that a long one cannot starve.
 constexpr int kOptimisticAttempts = 4;
 
+// A larger transaction is a bulk load, whose documents would push the useful ones out of memory.
+constexpr std::size_t kMostSlotsToCache = 100;
+
 std::size_t BucketOf(const DocumentKey& key) {
   return std::hash<std::string>()(key.bytes) % kHashBuckets;
 }
@@ -24,18 +27,16 @@ bool HasWrites(const Transaction& transaction) {
   return std::ranges::any_of(transaction.slots(), &Transaction::Slot::written);
 }
 
-}  // namespace
-
-Result<std::optional<Document>> ReadDurable(const Rocks& rocks, ContainerId container,
-                                            const DocumentKey& key) {
+Result<std::optional<Document>> ReadDurable(const Rocks& rocks, std::string_view row_key) {
   std::string value;
-  ASSIGN_OR_RETURN(const bool found,
-                   rocks.Get(Family::kDocuments, layout::RowKey(container, key.bytes), value));
+  ASSIGN_OR_RETURN(const bool found, rocks.Get(Family::kDocuments, row_key, value));
   if (!found) return std::nullopt;
   ASSIGN_OR_RETURN(const layout::Row row, layout::DecodeRow(value));
   value.erase(0, value.size() - row.body.size());
   return Document{row.stamp, std::move(value)};
 }
+
+}  // namespace
 
 std::unexpected<Error> ContainerGone() {
   return Fail(ErrorCode::kNotFound, "the container has been deleted");
@@ -50,11 +51,12 @@ Status WaitFor(const std::function<void(Store::Done)>& start) {
   return future.get();
 }
 
-Committer::Committer(Rocks& rocks, const Clock& clock, Sequence committed)
+Committer::Committer(Rocks& rocks, const Clock& clock, Sequence committed, std::size_t cache_bytes)
     : rocks_(rocks),
       clock_(clock),
       last_write_by_hash_(kHashBuckets),
       open_group_(std::make_unique<Group>(rocks)),
+      recent_(cache_bytes),
       staged_(committed),
       committed_(committed),
       thread_(&Committer::Run, this) {}
@@ -70,7 +72,7 @@ Committer::~Committer() {
 
 void Committer::AddContainer(ContainerId id, const LogEnd& end) {
   const std::scoped_lock lock(mutex_);
-  containers_[id] = std::make_shared<ContainerState>(end, end);
+  containers_[id] = std::make_shared<ContainerState>(id, end, end);
 }
 
 std::optional<LogEnd> Committer::EndOf(ContainerId id) const {
@@ -92,7 +94,7 @@ void Committer::Transact(ContainerId id, const Store::Body& body, Store::Done do
   for (int attempt = 1;; ++attempt) {
     const Sequence began = staged_;
     waiter.transaction = std::make_unique<Transaction>(
-        [&](const DocumentKey& key) { return ReadLatest(id, key, saw_unsynced); });
+        [&](const DocumentKey& key) { return ReadLatest(id, key, &saw_unsynced); });
     waiter.outcome = body(*waiter.transaction);
     if (!staging.owns_lock()) staging.lock();
     const Result<bool> is_current = IsCurrent(id, *waiter.transaction, began, saw_unsynced);
@@ -126,26 +128,39 @@ Status Committer::WriteAndWait(const RawWrite& write, std::span<const ContainerI
   });
 }
 
+Result<std::optional<Document>> Committer::Read(ContainerId id, const DocumentKey& key) const {
+  return ReadLatest(id, key, nullptr);
+}
+
 Result<std::optional<Document>> Committer::ReadLatest(ContainerId id, const DocumentKey& key,
-                                                      bool& saw_unsynced) const {
-  {
-    const std::scoped_lock lock(mutex_);
-    const auto container = containers_.find(id);
-    if (container == containers_.end()) return ContainerGone();
-    const auto& unsynced = container->second->unsynced;
-    if (const auto found = unsynced.find(key.bytes); found != unsynced.end()) {
-      saw_unsynced = true;
-      return found->second->document;
-    }
+                                                      bool* saw_unsynced) const {
+  const std::string row_key = layout::RowKey(id, key.bytes);
+  std::unique_lock lock(mutex_);
+  const auto container = containers_.find(id);
+  if (container == containers_.end()) return ContainerGone();
+  const auto& unsynced = container->second->unsynced;
+  if (const auto staged = unsynced.find(key.bytes); staged == unsynced.end()) {
+    if (const Document* document = recent_.Find(row_key)) return *document;
+  } else if (saw_unsynced != nullptr) {
+    *saw_unsynced = true;
+    return staged->second->document;
   }
-  return ReadDurable(rocks_, id, key);
+  const Sequence durable = committed_;
+  lock.unlock();
+
+  ASSIGN_OR_RETURN(std::optional<Document> document, ReadDurable(rocks_, row_key));
+  if (document && saw_unsynced == nullptr) {  // What a transaction reads, it is about to replace.
+    lock.lock();
+    if (last_write_by_hash_[BucketOf(key)] <= durable) recent_.Put(row_key, *document, document->body.size());
+  }
+  return document;
 }
 
 Result<bool> Committer::IsCurrent(ContainerId id, const Transaction& transaction, Sequence began,
                                   bool& saw_unsynced) const {
   for (const Slot& slot : transaction.slots()) {
     if (last_write_by_hash_[BucketOf(slot.key)] <= began) continue;
-    ASSIGN_OR_RETURN(const auto latest, ReadLatest(id, slot.key, saw_unsynced));
+    ASSIGN_OR_RETURN(const auto latest, ReadLatest(id, slot.key, &saw_unsynced));
     if ((latest ? latest->stamp.sequence : 0) != slot.read_sequence) return false;
   }
   return true;
@@ -232,10 +247,25 @@ void Committer::Run() {
   }
 }
 
+void Committer::Remember(ContainerId id, const Transaction& transaction) {
+  for (const Slot& slot : transaction.slots()) {
+    if (!slot.written) continue;
+    const std::string row_key = layout::RowKey(id, slot.key.bytes);
+    if (slot.document && transaction.slots().size() <= kMostSlotsToCache) {
+      recent_.Put(row_key, *slot.document, slot.document->body.size());
+    } else if (slot.read_sequence != 0) {
+      recent_.Erase(row_key);
+    }
+  }
+}
+
 void Committer::Publish(const Group& group, Sequence last, const Status& status) {
   for (const Waiter& waiter : group.waiters) {
     if (waiter.container == nullptr) continue;
-    if (status) waiter.container->committed = waiter.end;
+    if (status) {
+      waiter.container->committed = waiter.end;
+      Remember(waiter.container->id, *waiter.transaction);
+    }
     auto& unsynced = waiter.container->unsynced;
     for (const Slot& slot : waiter.transaction->slots()) {
       const auto found = unsynced.find(slot.key.bytes);

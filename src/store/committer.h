@@ -13,6 +13,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "base/lru_cache.h"
 #include "store/rocks.h"
 #include "store/store.h"
 
@@ -28,12 +29,16 @@ namespace parallax::store {
 // 3. A transaction is staged only if all that it read is still the latest.
 // 4. No outcome is reported before everything that it rests on is durable.
 // 5. After a failed write nothing more is staged, since later groups may rest on the lost one.
+// 6. For a key that is not in `unsynced`, `recent_` has what RocksDB has, or nothing.
 class Committer {
  public:
-  Committer(Rocks& rocks, const Clock& clock, Sequence committed);
+  Committer(Rocks& rocks, const Clock& clock, Sequence committed, std::size_t cache_bytes);
   ~Committer();  // Commits what is staged first.
 
   void AddContainer(ContainerId id, const LogEnd& end);
+
+  // As Store::Read.
+  [[nodiscard]] Result<std::optional<Document>> Read(ContainerId id, const DocumentKey& key) const;
 
   // As Store::Transact.
   void Transact(ContainerId id, const Store::Body& body, Store::Done done);
@@ -53,6 +58,7 @@ class Committer {
 
   // Members are guarded by mutex_.
   struct ContainerState {
+    ContainerId id = 0;
     LogEnd staged;
     LogEnd committed;
     std::unordered_map<std::string_view, const Slot*> unsynced;  // The latest write to each key.
@@ -72,9 +78,9 @@ class Committer {
     std::vector<Waiter> waiters;
   };
 
-  // Sets `saw_unsynced` if the answer rests on a write that is not yet durable.
+  // With `saw_unsynced`, it sees staged writes too, and sets that if the answer is one.
   [[nodiscard]] Result<std::optional<Document>> ReadLatest(ContainerId id, const DocumentKey& key,
-                                                           bool& saw_unsynced) const;
+                                                           bool* saw_unsynced) const;
   // Requires staging_mutex_. `began` was the last staged sequence before the first read.
   [[nodiscard]] Result<bool> IsCurrent(ContainerId id, const Transaction& transaction,
                                        Sequence began, bool& saw_unsynced) const;
@@ -85,7 +91,9 @@ class Committer {
   void StageChange(ContainerId id, RangeId range, Change& change, LogEnd& end);
 
   void Run();
-  void Publish(const Group& group, Sequence last, const Status& status);  // Requires mutex_.
+  // These require mutex_.
+  void Publish(const Group& group, Sequence last, const Status& status);
+  void Remember(ContainerId id, const Transaction& transaction);
 
   Rocks& rocks_;
   const Clock& clock_;
@@ -93,7 +101,7 @@ class Committer {
   // Held from checking a transaction to staging it. Taken before mutex_.
   std::mutex staging_mutex_;
   // By hash of document key, the last sequence staged: a cheap proof that most reads are current.
-  std::vector<Sequence> last_write_by_hash_;  // Guarded by staging_mutex_.
+  std::vector<Sequence> last_write_by_hash_;  // Written under both mutexes.
   Sequence transaction_start_ = 0;  // Guarded by staging_mutex_.
   std::string scratch_;                       // Guarded by staging_mutex_.
 
@@ -102,6 +110,7 @@ class Committer {
   mutable std::condition_variable_any group_committed_;
   std::unordered_map<ContainerId, std::shared_ptr<ContainerState>> containers_;  // By mutex_.
   std::unique_ptr<Group> open_group_;                                            // By mutex_.
+  mutable LruCache<Document> recent_;  // By layout::RowKey. By mutex_.
   Status health_;                                                                // By mutex_.
   bool stopping_ = false;                                                        // By mutex_.
   std::atomic<Sequence> staged_;     // Written under mutex_.
@@ -109,10 +118,6 @@ class Committer {
 
   std::thread thread_;
 };
-
-// The document as RocksDB has it.
-[[nodiscard]] Result<std::optional<Document>> ReadDurable(const Rocks& rocks, ContainerId container,
-                                                          const DocumentKey& key);
 
 // Calls `start`, and blocks until the callback that it was given has run.
 [[nodiscard]] Status WaitFor(const std::function<void(Store::Done)>& start);

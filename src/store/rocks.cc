@@ -43,10 +43,10 @@ class ErrorLogger final : public rocksdb::Logger {
   }
 };
 
-// The budget is half block cache and half write buffers.
+// Write buffers take half of the budget and the block cache a quarter. The Committer has the rest.
 std::vector<rocksdb::ColumnFamilyDescriptor> DescribeFamilies(std::size_t memory_bytes) {
   rocksdb::BlockBasedTableOptions table;
-  table.block_cache = rocksdb::HyperClockCacheOptions(memory_bytes / 2, 0).MakeSharedCache();
+  table.block_cache = rocksdb::HyperClockCacheOptions(memory_bytes / 4, 0).MakeSharedCache();
   rocksdb::ColumnFamilyOptions common;
   common.compression = rocksdb::kLZ4Compression;
   common.write_buffer_size = std::clamp(memory_bytes / 12, 256 * kKibibyte, 64 * kMebibyte);

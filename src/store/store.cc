@@ -74,8 +74,8 @@ void EraseContainer(Rocks::Batch& batch, ContainerId id) {
 
 class RocksStore final : public Store {
  public:
-  RocksStore(std::unique_ptr<Rocks> rocks, const Clock& clock, Sequence committed)
-      : rocks_(std::move(rocks)), clock_(clock), committer_(*rocks_, clock, committed) {}
+  RocksStore(std::unique_ptr<Rocks> rocks, const StoreOptions& options, Sequence committed)
+      : rocks_(std::move(rocks)), clock_(*options.clock), committer_(*rocks_, clock_, committed, options.memory_bytes / 4) {}
 
   Status Load() {
     ASSIGN_OR_RETURN(last_id_, ReadNumber(*rocks_, layout::kLastIdKey));
@@ -174,7 +174,7 @@ class RocksStore final : public Store {
 
   Result<std::optional<Document>> Read(ContainerId container,
                                        const DocumentKey& key) const override {
-    return ReadDurable(*rocks_, container, key);
+    return committer_.Read(container, key);
   }
 
   Status Scan(ContainerId container, std::string_view from, std::string_view to,
@@ -281,7 +281,7 @@ class RocksStore final : public Store {
 Result<std::unique_ptr<Store>> Store::Open(const StoreOptions& options) {
   ASSIGN_OR_RETURN(auto rocks, Rocks::Open(options));
   ASSIGN_OR_RETURN(const Sequence committed, ReadNumber(*rocks, layout::kSequenceKey));
-  auto store = std::make_unique<RocksStore>(std::move(rocks), *options.clock, committed);
+  auto store = std::make_unique<RocksStore>(std::move(rocks), options, committed);
   RETURN_IF_ERROR(store->Load());
   return store;
 }
