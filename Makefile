@@ -6,6 +6,10 @@ BUILD ?= build
 DEPS := $(CURDIR)/.deps
 CONDA := $(firstword $(foreach name,micromamba mamba conda,$(shell command -v $(name))))
 CPP_FILES = $(shell find src tests bench -name node_modules -prune -o \( -name '*.cc' -o -name '*.h' \) -print)
+# Clang is pointed at the headers that GCC finds by itself.
+CLANG_TIDY = $(DEPS)/lint/bin/clang-tidy --quiet -p $(BUILD) \
+  --extra-arg=--gcc-toolchain=$(DEPS)/build --extra-arg=--target=$$(g++ -dumpmachine) \
+  --extra-arg=--sysroot=$$(g++ -print-sysroot) --extra-arg=-isystem$(DEPS)/build/include
 
 SHELL := bash
 .SHELLFLAGS := -euo pipefail -c
@@ -18,15 +22,15 @@ export PARALLAX_BINARY := $(abspath $(BUILD))/bin/parallax
 export COSMOS_DISABLE_IMDS_ACCESS := true
 export AWS_EC2_METADATA_DISABLED := true
 
-.PHONY: build configure demo test test-full test-slow lint format bench clean
+.PHONY: build configure demo test test-full test-slow test-cases lint format bench clean
 
 build: configure
 	cmake --build $(BUILD) --target $(or $(TARGET),parallax)
 
 configure: $(BUILD)/build.ninja
 
-demo: build
-	python examples/live_telemetry.py
+demo: build $(DEPS)/demo.pip
+	$(DEPS)/demo-python/bin/python examples/live_telemetry.py
 
 test: configure $(DEPS)/test.pip tests/node_modules
 	cmake --build $(BUILD) --target parallax unit_tests
@@ -34,10 +38,31 @@ test: configure $(DEPS)/test.pip tests/node_modules
 	$(DEPS)/test-python/bin/pytest tests -m 'not slow'
 	npm --prefix tests test
 
-test-slow: build $(DEPS)/test.pip tests/node_modules
+test-slow: configure $(DEPS)/test.pip tests/node_modules
+	cmake --build $(BUILD) --target parallax bench_tools
 	$(DEPS)/test-python/bin/pytest tests -m slow
 
 test-full: test test-slow
+
+# CASES names a folder of outside conformance cases.
+test-cases: configure $(DEPS)/test.pip tests/node_modules
+	cmake --build $(BUILD) --target parallax storage_test
+	PARALLAX_CASES=$(CASES) $(BUILD)/bin/storage_test --gtest_filter='PartitionHash.*'
+	tests/shared_cases.sh $(CASES)
+
+lint: configure $(DEPS)/lint.conda $(DEPS)/lint.pip tests/node_modules
+	@$(DEPS)/lint/bin/clang-format --dry-run --Werror $(CPP_FILES)
+	$(DEPS)/lint-python/bin/ruff format --check
+	$(DEPS)/lint-python/bin/ruff check
+	$(DEPS)/lint-python/bin/mypy
+	npm --prefix tests run --silent lint
+	@printf '%s\n' $(filter %.cc,$(CPP_FILES)) | xargs -P $$(nproc) -n 4 $(CLANG_TIDY)
+
+format: $(DEPS)/lint.conda $(DEPS)/lint.pip tests/node_modules
+	@$(DEPS)/lint/bin/clang-format -i $(CPP_FILES)
+	$(DEPS)/lint-python/bin/ruff check --fix-only
+	$(DEPS)/lint-python/bin/ruff format
+	npm --prefix tests run --silent format
 
 bench: configure $(DEPS)/peers.conda $(DEPS)/bench.pip
 	cmake --build $(BUILD) --target parallax bench_tools

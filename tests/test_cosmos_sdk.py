@@ -11,8 +11,7 @@ from azure.cosmos.partition_key import NonePartitionKeyValue
 @pytest.fixture(scope="module", params=["http", "https"])
 def client(server, request):
     endpoint = server.endpoint.replace("http", request.param)
-    trust = str(server.data / "certificate.pem")
-    with CosmosClient(endpoint, server.key, connection_verify=trust) as connected:
+    with CosmosClient(endpoint, server.key) as connected:
         yield connected
 
 

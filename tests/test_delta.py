@@ -48,7 +48,7 @@ def test_a_table_with_no_dead_rows_needs_no_reader_features(server, database):
     server.load(database, "c", [{"id": "1", "first name": "Ada", "First Name": "A", "_sequence": 7}])
     table = DeltaTable(server.flush(database, "c")["location"])
     assert table.protocol().min_reader_version == 1
-    [row] = table.to_pyarrow_table().to_pylist()
+    [row] = table.to_pyarrow_table(engine="datafusion").to_pylist()
     assert (row["first_name"], row["First_Name_2"], row["_sequence_2"]) == ("Ada", "A", 7)
     names = {field.name: field.metadata.get("parallax.property") for field in table.schema().fields}
     assert names["First_Name_2"] == "First Name"
