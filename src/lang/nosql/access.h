@@ -27,11 +27,17 @@ namespace parallax::lang::nosql {
 // one, and a zero.
 void AppendSortKey(std::string& out, const document::Value& value);
 
+// The JSON of a null, boolean, finite number or string, from its sort key.
+std::string JsonOfSortKey(std::string_view key);
+
+// Turns the bytes of `key` from `start` on into ones that order the other way.
+void FlipBits(std::string& key, std::size_t start);
+
 struct Step {
   std::string property;
   bool is_any_element = false;  // Instead of a property: each element of an array.
 
-  bool operator==(const Step&) const = default;
+  auto operator<=>(const Step&) const = default;
 };
 
 // From the root of a document. Never empty. It may name a system property, such as _ts.
@@ -89,7 +95,7 @@ struct Candidate {
 };
 
 // The documents that one request may see: a container, or the part of it that the request names.
-// Each scan reads one snapshot, which has every write acknowledged before the scan began.
+// A scan sees every write that was acknowledged before it began.
 class DocumentSource {
  public:
   using Visitor = std::function<bool(const Candidate&)>;  // False ends the scan.
@@ -104,7 +110,7 @@ class DocumentSource {
   // Visits at least the candidates whose position is `from_position` or greater. That may be empty
   // or any other bytes, such as a position cut short. Any order is right, but the executor can stop
   // only once a floor passes its page. So an exact index gives each candidate's position as its
-  // floor, and a top 10 reads 11 documents. An index that has just the first path, or just the
+  // floor, and a top 10 reads 12 documents. An index that has just the first path, or just the
   // start of a long string, gives that prefix of the position. Documents not indexed yet go first,
   // with no floor. Requires a non-empty `order`.
   [[nodiscard]] virtual Status ScanInOrder(const Condition& condition,

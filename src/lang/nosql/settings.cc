@@ -1,0 +1,50 @@
+#include "lang/nosql/settings.h"
+
+#include <algorithm>
+
+#include "base/limits.h"
+#include "base/text.h"
+#include "lang/nosql/binder.h"
+#include "lang/nosql/functions.h"
+
+namespace parallax::lang::nosql {
+
+Settings Settings::Of(const document::Value& container) {
+  Settings settings;
+  for (const document::Value& property : container["computedProperties"]) {
+    settings.computed_properties.emplace_back(std::string(property["name"].string()),
+                                              std::string(property["query"].string()));
+  }
+  for (const document::Value& embedding : container["vectorEmbeddingPolicy"]["vectorEmbeddings"]) {
+    const document::Value& function = embedding["distanceFunction"];
+    settings.embeddings.emplace_back(std::string(embedding["path"].string()),
+                                     std::string(function.exists() ? function.string() : "cosine"));
+  }
+  settings.is_planar =
+      EqualsIgnoreAsciiCase(container["geospatialConfig"]["type"].string(), "Geometry");
+  return settings;
+}
+
+Status Settings::Check() const {
+  if (computed_properties.size() > limits::kComputedProperties) {
+    return Fail(ErrorCode::kInvalidArgument, "a container may have {} computed properties",
+                limits::kComputedProperties);
+  }
+  for (const auto& [name, query] : computed_properties) {
+    if (name.empty() || name == "id" || MayBeSystemProperty(name) ||
+        std::ranges::count(computed_properties, name, &ComputedProperty::name) > 1) {
+      return Fail(ErrorCode::kInvalidArgument,
+                  "a computed property needs a name of its own, which '{}' is not",
+                  Abbreviate(name));
+    }
+    if (const Status checked = CheckComputedProperty(query); !checked) {
+      return WithContext(std::format("computed property '{}'", Abbreviate(name)), checked.error());
+    }
+  }
+  for (const Embedding& embedding : embeddings) {
+    RETURN_IF_ERROR(FindVectorMetric(embedding.distance_function));
+  }
+  return {};
+}
+
+}  // namespace parallax::lang::nosql
