@@ -224,7 +224,10 @@ std::string Describe(const Select& select, std::string_view rewritten,
 
 Result<std::string> WriteClientPlan(const Select& select, bool is_one_range) {
   const auto pass_through = [&] { return Describe({.shape = select.shape}, ""); };
-  if (select.sources.empty()) return pass_through();
+  // One range can drop the rows of an offset itself.
+  const bool only_skips = select.limit && !select.has_top && !select.is_distinct &&
+                          !select.is_grouped() && select.order_by.empty();
+  if (select.sources.empty() || (is_one_range && only_skips)) return pass_through();
   const Result<std::string> rewritten = Rewrite(select);
   if (rewritten) return Describe(select, *rewritten);
   if (is_one_range) return pass_through();

@@ -197,14 +197,9 @@ class Pager {
     AppendBigEndian(key, select_.order_by.front().is_descending ? ~created : created);
   }
 
-  std::string ResumeKey() {
+  std::string ResumeKey() const {
     if (!options_.resume_filter) return {};
     const ResumeFilter& filter = *options_.resume_filter;
-    if (filter.keys.empty() || filter.keys.size() > select_.order_by.size()) {
-      context_.Fail(
-          Fail(ErrorCode::kInvalidArgument, "the resumeFilter does not fit the query's ORDER BY"));
-      return {};
-    }
     std::string key;
     for (std::size_t i = 0; i < filter.keys.size(); ++i) {
       Value value(*filter.keys[i]);
@@ -319,6 +314,10 @@ class Pager {
 
 Result<Page> RunPage(const Program& program, DocumentSource& source, const RunOptions& options) {
   const Select& select = program.select;
+  if (const auto& filter = options.resume_filter;
+      filter && (filter->keys.empty() || filter->keys.size() > select.order_by.size())) {
+    return Fail(ErrorCode::kInvalidArgument, "the resumeFilter does not fit the query's ORDER BY");
+  }
   Continuation start{
       .is_sorted = select.is_distinct || select.is_grouped() || !select.order_by.empty(),
       .now = options.clock->Now()};

@@ -123,7 +123,12 @@ Result<bool> Query::Matches(const document::Value& document, const RunOptions& o
 
 const Condition& Query::condition() const { return program_->condition; }
 
-bool Query::reads_documents() const { return !program_->select.sources.empty(); }
+bool Query::reads_documents() const {
+  const Select* select = &program_->select;
+  while (!select->scans && !select->sources.empty())
+    select = select->sources[0].collection.subquery.get();
+  return select->scans;
+}
 
 Result<std::string> Query::ClientPlan(bool is_one_range) const {
   return WriteClientPlan(program_->select, is_one_range);

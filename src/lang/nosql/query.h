@@ -74,7 +74,7 @@ class Query {
                                      const RunOptions& options = {}) const;
 
   const Condition& condition() const;
-  bool reads_documents() const;  // False if there is no FROM.
+  bool reads_documents() const;  // False if no FROM names the container.
 
   // The `queryInfo` of a query plan: the JSON that tells a client how to run the query on each
   // partition key range and merge the results. Fails if no client could, unless `is_one_range`.
