@@ -1,6 +1,7 @@
 """The column store is a Delta table that an outside reader, delta-rs, can use."""
 
 import random
+import shutil
 import time
 from pathlib import Path
 
@@ -92,3 +93,13 @@ def test_damage_is_named_and_harms_no_other_table(tmp_path):
             reply = server.api("sql", {"database": "d", "query": f"SELECT * FROM {name}"})
             assert cause in reply.json["error"]["message"]
         assert server.sql("d", "SELECT COUNT(*) FROM sound") == [[5000]]
+
+
+def test_a_clean_stop_flushes_and_a_start_keeps_folders_that_are_not_its_own(tmp_path):
+    with Server(tmp_path) as server:
+        server.load("d", "c", [])
+        location = server.flush("d", "c")["location"]
+        server.load("d", "c", [{"id": "1"}])
+    copy = shutil.copytree(location, f"{location}.1")
+    with server:
+        assert read_delta(copy, "SELECT id FROM c") == [["1"]]

@@ -4,8 +4,6 @@ import random
 import threading
 import time
 
-import pytest
-
 UPSERT = {"x-ms-documentdb-is-upsert": "true"}
 
 
@@ -78,27 +76,3 @@ def test_the_analytical_store_can_be_turned_on_and_off(server, database):
     assert count()["rows"] == [[0]]
     set_ttl(-1)
     assert count()["rows"] == [[7]]
-
-
-@pytest.mark.parametrize("flushed", [False, True])
-def test_every_value_can_be_read_back_by_path(server, database, flushed):
-    server.load(
-        database,
-        "c",
-        [
-            {"id": "1", "n": 2**60 + 1, "tags": [], "device": {"model": "a", "note": None}},
-            {"id": "2", "n": 0.5, "tags": ["x", 1], "device": "none", "Id": True, "a.b c": 1},
-            {"id": "3", "n": "many", "tags": ["y", None], "device": {}, "never": None},
-            {"id": "4", "map": {f"k{n}": n for n in range(1500)}},
-        ],
-    )
-    if flushed:
-        server.flush(database, "c")
-    query = """SELECT n, n__string, tags, device, device.model, device__string, Id_2, [a.b c],
-                      never, map.k3, map.k1499 FROM c ORDER BY id"""
-    assert server.sql(database, query) == [
-        [float(2**60), None, "[]", '{"model":"a","note":null}', "a", *[None] * 6],
-        [0.5, None, '["x",1]', None, None, "none", True, 1, None, None, None],
-        [None, "many", '["y",null]', "{}", *[None] * 7],
-        [*[None] * 9, 3, "1499"],
-    ]

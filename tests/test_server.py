@@ -175,9 +175,9 @@ def test_sub_statuses(loaded):
 
 
 def test_what_is_not_supported_is_refused_by_name(loaded):
-    definition = {"id": "new", "partitionKey": {"paths": ["/id"]}, "vectorEmbeddingPolicy": {"a": 1}}
+    definition = {"id": "new", "partitionKey": {"paths": ["/id"]}, "fullTextPolicy": {"a": 1}}
     for reply, name in [
-        (loaded.cosmos("POST", "/dbs/d/colls", definition), "vectorEmbeddingPolicy"),
+        (loaded.cosmos("POST", "/dbs/d/colls", definition), "fullTextPolicy"),
         (loaded.cosmos("GET", DOCUMENTS, headers={"A-IM": "Incremental Feed"}), "change feed"),
         (loaded.cosmos("GET", "/dbs/d/colls/c/conflicts"), "conflicts"),
     ]:
@@ -214,3 +214,22 @@ def test_pipelined_chunked_and_malformed_requests(loaded):
         replies = connection.makefile("rb").read().split(b"HTTP/1.1 ")[1:]
     assert [reply[:3] for reply in replies] == [b"200", b"200", b"400"]
     assert b"[[42]]" in replies[1]
+
+
+def test_a_query_stops_when_its_client_goes(loaded):
+    loaded.load("d", "big", [{"id": str(n), "n": n} for n in range(5000)])
+    endless = "SELECT MAX(a.n * b.n % (c.n + 1)) FROM big a CROSS JOIN big b CROSS JOIN big c"
+    for _ in range(20):  # More than can run at once.
+        connection = http.client.HTTPConnection("127.0.0.1", loaded.port)
+        body = json.dumps({"database": "d", "query": endless})
+        connection.request("POST", "/api/sql", body, {"Authorization": f"Bearer {loaded.key}"})
+        time.sleep(0.02)
+        connection.close()
+    assert loaded.sql("d", "SELECT COUNT(*) FROM big") == [[5000]]
+
+
+def test_an_import_ignores_no_parameter_and_loses_no_property(loaded):
+    assert "partitionkey" in loaded.api("import/d/new?partitionkey=/k", "").json["error"]["message"]
+    report = loaded.api("import/d/new", '{"_attachments": {"a": 1}}\n{"_ts": 5}').json
+    assert (report["written"], report["restamped"]) == (1, 1)
+    assert "rename it" in report["errors"][0]["message"]

@@ -79,6 +79,7 @@ void PrintSummary(const ImportTotals& totals, const ImportArguments& arguments,
   mention("Replaced", totals.replaced, "document", " with the same id and partition key");
   mention("Generated", totals.generated_ids, "id", " where there was no \"id\" property");
   mention("Converted", totals.converted_ids, "numeric id", " to text");
+  mention("Gave", totals.restamped, "document", " new system properties (_rid, _etag, _ts...)");
   std::fflush(stdout);
   if (totals.missing_partition_keys > 0) {
     std::println(stderr, "warning: {} had no value at the partition key path{}",

@@ -64,6 +64,7 @@ Status ImportUploader::Count(const Result<std::string>& reply) {
   totals_.written += answer["written"].integer();
   totals_.replaced += answer["replaced"].integer();
   totals_.generated_ids += answer["generatedIds"].integer();
+  totals_.restamped += answer["restamped"].integer();
   totals_.converted_ids += answer["convertedIds"].integer();
   totals_.missing_partition_keys += answer["missingPartitionKeys"].integer();
 

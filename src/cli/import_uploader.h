@@ -18,6 +18,7 @@ struct ImportTotals {
   std::uint64_t replaced = 0;
   std::uint64_t generated_ids = 0;
   std::uint64_t converted_ids = 0;
+  std::uint64_t restamped = 0;  // Had system properties, which were replaced.
   std::uint64_t missing_partition_keys = 0;
   std::uint64_t rejected = 0;  // Includes the conflicts.
   std::uint64_t conflicts = 0;

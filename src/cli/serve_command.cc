@@ -138,6 +138,7 @@ Status Serve(const ServeArguments& arguments) {
   http->Stop(10s);
   analytics.reset();
   workers.reset();
+  lake->FlushAll(30s);
   return {};
 }
 

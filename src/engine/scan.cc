@@ -300,7 +300,7 @@ duckdb::TableFunction MakeScanFunction() {
   // A query that needs no column, such as a count, asks for this one.
   function.get_virtual_columns = [](ClientContext&, duckdb::optional_ptr<duckdb::FunctionData>) {
     duckdb::virtual_column_map_t columns;
-    columns.emplace(duckdb::COLUMN_IDENTIFIER_EMPTY, duckdb::TableColumn("", LogicalType::BOOLEAN));
+    columns.emplace(duckdb::COLUMN_IDENTIFIER_EMPTY, duckdb::TableColumn("", VectorType(kNullColumn.type)));
     return columns;
   };
   function.statistics = TableStatistics;

@@ -104,18 +104,12 @@ duckdb::Value ToValue(const lake::Bounds::Limit& limit, const LogicalType& type)
   return duckdb::Value::DOUBLE(std::get<double>(limit));
 }
 
-// A property that has only been null has no column in any part.
-bool IsAlwaysNull(const lake::Column& column) {
-  return column.residual_keys.empty() &&
-         (column.fields.empty() || column.fields.back()->type == document::Type::kNull);
-}
-
 }  // namespace
 
 ScanColumn::ScanColumn(const lake::Part& part, const lake::Block& block, const lake::Column& column) {
   if (lake::TextColumn::IsNeededFor(column)) {
     text_ = ValueOrThrow(lake::TextColumn::Open(part, block, column));
-  } else if (!IsAlwaysNull(column)) {
+  } else if (column.type != lake::ColumnType::kNull) {
     values_ = ValueOrThrow(part.Read(block, column.fields));
     if (values_ != nullptr && values_->type_id() == arrow::Type::DICTIONARY) LoadDictionary(VectorType(column.type));
   }
@@ -201,6 +195,7 @@ void ScanColumn::EmitText(const Rows& rows, Vector& out) {
 LogicalType VectorType(lake::ColumnType type) {
   switch (type) {
     case lake::ColumnType::kBoolean: return LogicalType::BOOLEAN;
+    case lake::ColumnType::kNull:
     case lake::ColumnType::kInteger: return LogicalType::BIGINT;
     case lake::ColumnType::kDouble: return LogicalType::DOUBLE;
     default: return LogicalType::VARCHAR;
@@ -211,7 +206,7 @@ duckdb::BaseStatistics BlockStatistics(const lake::Part& part, const lake::Block
                                        const lake::Column& column) {
   const LogicalType type = VectorType(column.type);
   auto statistics = duckdb::BaseStatistics::CreateUnknown(type);
-  if (lake::TextColumn::IsNeededFor(column) || IsAlwaysNull(column)) return statistics;
+  if (lake::TextColumn::IsNeededFor(column) || column.type == lake::ColumnType::kNull) return statistics;
 
   const lake::Bounds bounds = ValueOrThrow(part.BoundsOf(block, column.fields));
   if (!bounds.has_values) {

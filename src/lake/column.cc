@@ -11,6 +11,7 @@ using document::Type;
 
 ColumnType TypeOf(const Field& field) {
   switch (field.type) {
+    case Type::kNull: return ColumnType::kNull;
     case Type::kBoolean: return ColumnType::kBoolean;
     case Type::kInteger: return ColumnType::kInteger;
     case Type::kDouble: return ColumnType::kDouble;
@@ -27,8 +28,10 @@ const Field* FindChild(const Field& object, Predicate matches) {
 }
 
 const Field* FindByName(const Field& object, std::string_view name) {
-  const Field* exact = FindChild(object, [&](const Field& child) { return child.key == name; });
-  if (exact != nullptr) return exact;
+  for (const auto spelling : {&Field::name, &Field::key}) {
+    const Field* exact = FindChild(object, [&](const Field& child) { return child.*spelling == name; });
+    if (exact != nullptr) return exact;
+  }
   const std::string folded = FoldCase(name);
   return FindChild(object, [&](const Field& child) { return FoldCase(child.name) == folded; });
 }
@@ -37,6 +40,7 @@ const Field* FindByName(const Field& object, std::string_view name) {
 
 std::vector<Column> TopLevelColumns(const Field& root) {
   std::vector<Column> columns;
+  columns.reserve(root.children.size());
   for (const Field& field : root.children) columns.push_back({field.name, TypeOf(field), {&field}});
   std::ranges::rotate(columns, columns.begin() + kSystemFields);
   return columns;
@@ -59,7 +63,7 @@ std::optional<Column> FindColumn(const Field& root, std::span<const std::string>
       column.residual_keys.assign(path.begin(), path.end());
       column.residual_keys.front() = key;
       column.name = path.back();
-      column.type = ColumnType::kString;
+      column.type = ColumnType::kAny;
       break;
     }
     column.fields.push_back(field);

@@ -41,6 +41,12 @@ void SetBit(std::vector<std::uint8_t>& bits, std::size_t index) {
   bits[index / 8] |= 1U << (index % 8);
 }
 
+void TruncateBits(std::vector<std::uint8_t>& bits, std::size_t count) {
+  if (bits.size() * 8 <= count) return;
+  bits.resize((count + 7) / 8);
+  if (count % 8 != 0) bits.back() &= (1U << (count % 8)) - 1;
+}
+
 template <typename T>
 std::shared_ptr<arrow::Buffer> TakeBuffer(std::vector<T>& values, std::size_t size, T padding = 0) {
   values.resize(size, padding);
@@ -142,6 +148,16 @@ std::size_t ColumnBuilder::Extend(std::size_t slot, std::size_t count) {
   offsets_.resize(slot + 1, start);
   offsets_.push_back(start + static_cast<std::int32_t>(count));
   return start;
+}
+
+void ColumnBuilder::Truncate(std::size_t slots) {
+  TruncateBits(present_bits_, slots);
+  TruncateBits(boolean_bits_, slots);
+  if (numbers_.size() > slots) numbers_.resize(slots);
+  if (offsets_.size() > slots + 1) offsets_.resize(slots + 1);
+  const std::size_t used = offsets_.empty() ? 0 : offsets_.back();
+  if (field_.type == Type::kString) text_.resize(used);
+  for (const auto& child : children_) child->Truncate(field_.type == Type::kArray ? used : slots);
 }
 
 std::shared_ptr<arrow::ArrayData> ColumnBuilder::Finish(std::size_t slots) {

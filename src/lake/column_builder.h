@@ -29,6 +29,7 @@ class ColumnBuilder {
   std::size_t depth() const { return depth_; }
   // How many typed columns there are at or below this field. Zero if it is not stored.
   std::size_t leaves() const { return leaves_; }
+  std::size_t child_count() const { return children_.size(); }
   bool overflowed() const { return field_.overflowed; }
 
   // Requires that the field has no values, and that `type` is one that it may grow into.
@@ -58,6 +59,9 @@ class ColumnBuilder {
   void SetObject(std::size_t slot) { MarkPresent(slot); }
   // Gives the element field's slot for the first of `count` elements.
   std::size_t SetArray(std::size_t slot, std::size_t count);
+
+  // Forgets the values from this slot on.
+  void Truncate(std::size_t slots);
 
   // Gives the first `slots` values, and forgets all. Properties with no values are left out.
   std::shared_ptr<arrow::ArrayData> Finish(std::size_t slots);

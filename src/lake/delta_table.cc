@@ -33,11 +33,15 @@ Result<DeltaTable> DeltaTable::Open(store::Store& store, std::shared_ptr<TableFo
   if (table.state_.version < 0) {
     table.state_.table_id = RandomUuid();
     RETURN_IF_ERROR(table.Commit({.schema = std::make_shared<const Field>(EmptySchema())}));
-    RETURN_IF_ERROR(table.Remember());
   } else {
     RETURN_IF_ERROR(table.Load());
   }
+  if (table.state_.version == 0) RETURN_IF_ERROR(table.Remember());
   return table;
+}
+
+Result<bool> DeltaTable::IsKnown(const store::Store& store, const std::string& folder_name) {
+  return store.ReadNote(NoteName(folder_name)).transform(&std::optional<std::string>::has_value);
 }
 
 Status DeltaTable::Forget(store::Store& store, const std::string& folder_name) {
@@ -48,9 +52,12 @@ Status DeltaTable::CheckAgainstStore() const {
   const std::string path = folder_->path();
   ASSIGN_OR_RETURN(const auto note, store_->ReadNote(NoteName(folder_->path().filename())));
   if (note && ParseNumber<std::int64_t>(*note) > state_.version) {
-    return Fail(ErrorCode::kCorruption, "the Delta table at {} has lost version {}", path, *note);
+    return Fail(ErrorCode::kCorruption,
+                "the Delta table at {} has lost version {}: put its files back, or set "
+                "analyticalStorageTtl to 0 and then -1 to build it again",
+                path, *note);
   }
-  if (state_.sequence > store_->committed()) {
+  if (state_.sequence > store_->committed() || (!note && state_.version > 0)) {
     return Fail(ErrorCode::kCorruption, "the Delta table at {} is newer than the store", path);
   }
   return {};

@@ -22,7 +22,8 @@ class DeltaTable {
   [[nodiscard]] static Result<DeltaTable> Open(store::Store& store,
                                                std::shared_ptr<TableFolder> folder);
 
-  // Makes the store forget a table whose folder is to be removed.
+  // True from when the table is made until Forget, which is for once its folder is gone.
+  [[nodiscard]] static Result<bool> IsKnown(const store::Store& store, const std::string& folder_name);
   [[nodiscard]] static Status Forget(store::Store& store, const std::string& folder_name);
 
   std::int64_t version() const { return state_.version; }

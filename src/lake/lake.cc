@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <map>
 #include <mutex>
+#include <ranges>
 
 #include "base/log.h"
 #include "feed/follower.h"
+#include "lake/chore.h"
 #include "lake/lake_folder.h"
 #include "lake/table.h"
 #include "store/item.h"
@@ -17,32 +19,7 @@ using namespace std::chrono_literals;
 using TablePointer = std::shared_ptr<Table>;
 
 constexpr auto kFollowPace = 50ms;
-constexpr auto kRetryDelay = 5s;
-
-// One kind of background work. A table that fails at it says so and rests; no other is held up.
-class Chore {
- public:
-  using Work = Result<bool> (Table::*)();  // Gives true if there is more.
-
-  Chore(std::string_view verb, Work work) : verb_(verb), work_(work) {}
-
-  bool Run(Table& table) {
-    const auto now = std::chrono::steady_clock::now();
-    std::erase_if(resting_until_, [&](const auto& rest) { return rest.second <= now; });
-    if (resting_until_.contains(&table)) return true;
-    const Result<bool> has_more = (table.*work_)();
-    if (has_more || table.IsContainerGone()) return has_more.value_or(false);
-    log::Warning(std::format("cannot {} {}; will retry: {}", verb_, table.folder().path().string(),
-                             has_more.error().message));
-    resting_until_[&table] = now + kRetryDelay;
-    return true;
-  }
-
- private:
-  std::string_view verb_;
-  Work work_;
-  std::map<const Table*, std::chrono::steady_clock::time_point> resting_until_;
-};
+constexpr std::size_t kChoreThreads = 4;
 
 class DeltaLake final : public Lake {
  public:
@@ -50,9 +27,8 @@ class DeltaLake final : public Lake {
       : store_(store),
         options_(std::move(options)),
         cache_(std::make_shared<ColumnCache>(options_.cache_bytes)),
-        tail_follower_(store, "lake-tail", kFollowPace, std::bind_front(&DeltaLake::Follow, this)),
-        file_follower_(store, "lake-files", std::min<std::chrono::milliseconds>(100ms, options_.flush_interval),
-                       std::bind_front(&DeltaLake::Maintain, this)) {}
+        follower_(store, "lake", std::min<std::chrono::milliseconds>(kFollowPace, options_.flush_interval),
+                  [this](const std::stop_token&) { return StartChores(); }) {}
 
   Result<std::vector<Snapshot>> TakeSnapshots(
       std::span<const store::ContainerId> containers) override {
@@ -79,7 +55,30 @@ class DeltaLake final : public Lake {
     return FlushedTable{found.table->folder().path(), version};
   }
 
+  void FlushAll(std::chrono::milliseconds patience) override {
+    const auto deadline = std::chrono::steady_clock::now() + patience;
+    for (const KeptTable& kept : Tables()) {
+      const Result<std::int64_t> flushed = std::chrono::steady_clock::now() < deadline
+                                               ? kept.table->FlushAll()
+                                               : Fail(ErrorCode::kCancelled, "there was no time left");
+      if (flushed) continue;
+      log::Warning(std::format("{} may lack the latest writes until the next start: {}",
+                               kept.table->folder().path().string(), flushed.error().message));
+    }
+  }
+
  private:
+  struct KeptTable {
+    explicit KeptTable(TablePointer opened)
+        : table(std::move(opened)),
+          follow(std::make_shared<Chore>("follow the log into", table, &Table::Follow)),
+          maintain(std::make_shared<Chore>("maintain", table, &Table::Maintain)) {}
+
+    TablePointer table;
+    std::shared_ptr<Chore> follow;
+    std::shared_ptr<Chore> maintain;
+  };
+
   struct Found {
     TablePointer table;
     std::int64_t oldest_visible_second = 0;
@@ -97,7 +96,7 @@ class DeltaLake final : public Lake {
                   "with analyticalStorageTtl set to -1",
                   container->name);
     }
-    return Found{tables_.at(container->analytical_since),
+    return Found{tables_.at(container->analytical_since).table,
                  *ttl == store::kKeepForever ? 0 : store::EpochSeconds(store_.clock().Now()) - *ttl + 1};
   }
 
@@ -113,54 +112,33 @@ class DeltaLake final : public Lake {
         tables_.insert(std::move(existing));
         continue;
       }
-      tables_[container->analytical_since] = std::make_shared<Table>(
+      tables_.emplace(container->analytical_since, std::make_shared<Table>(
           store_, *container, options_,
           std::make_shared<TableFolder>(*options_.file_system,
-                                        TablePath(options_.folder, *container), cache_));
+                                        TablePath(options_.folder, *container), cache_)));
     }
-    for (auto& [since, table] : previous) dropped_.push_back(std::move(table));
+    for (auto& [since, dropped] : previous) {
+      TableFolder& folder = dropped.table->folder();
+      folder.Drop([&store = store_, name = folder.path().filename()] { return DeltaTable::Forget(store, name); });
+      // Removing the files can be slow, so it is not for whoever holds mutex_.
+      threads_.Submit([last_use = std::move(dropped)] {});
+    }
   }
 
-  std::vector<TablePointer> Tables() {
+  std::vector<KeptTable> Tables() {
     const std::scoped_lock lock(mutex_);
     FollowCatalog();
-    std::vector<TablePointer> tables;
-    for (const auto& [since, table] : tables_) tables.push_back(table);
-    return tables;
+    return tables_ | std::views::values | std::ranges::to<std::vector>();
   }
 
-  bool Follow(const std::stop_token& stop) {
-    bool has_more = false;
-    for (const TablePointer& table : Tables()) {
-      if (!stop.stop_requested()) has_more |= follow_.Run(*table);
+  // Gives true if some chore is unfinished.
+  bool StartChores() {
+    bool is_busy = false;
+    for (const KeptTable& kept : Tables()) {
+      is_busy |= kept.follow->StartIfNeeded(threads_);
+      is_busy |= kept.maintain->StartIfNeeded(threads_);
     }
-    return has_more;
-  }
-
-  bool Maintain(const std::stop_token& stop) {
-    bool has_more = false;
-    const std::vector<TablePointer> tables = Tables();
-    for (const TablePointer& table : tables) {
-      if (!stop.stop_requested()) has_more |= flush_.Run(*table);
-    }
-    // Flushes come first, since outside readers wait for them.
-    const auto deadline = std::chrono::steady_clock::now() + 500ms;
-    for (const TablePointer& table : tables) {
-      if (stop.stop_requested() || std::chrono::steady_clock::now() > deadline) return true;
-      has_more |= compact_.Run(*table);
-    }
-    DiscardDropped();
-    return has_more;
-  }
-
-  void DiscardDropped() {
-    std::unique_lock lock(mutex_);
-    const std::vector<TablePointer> dropped = std::exchange(dropped_, {});
-    lock.unlock();
-    for (const TablePointer& table : dropped) {
-      // On failure the folder stays, and is swept up when the lake is next opened.
-      if (DeltaTable::Forget(store_, table->folder().path().filename())) table->folder().Drop();
-    }
+    return is_busy;
   }
 
   store::Store& store_;
@@ -168,15 +146,11 @@ class DeltaLake final : public Lake {
   const std::shared_ptr<ColumnCache> cache_;
 
   std::mutex mutex_;
-  std::shared_ptr<const store::Catalog> catalog_;   // The one that tables_ is of. By mutex_.
-  std::map<store::Sequence, TablePointer> tables_;  // By Container::analytical_since. By mutex_.
-  std::vector<TablePointer> dropped_;               // Guarded by mutex_.
+  std::shared_ptr<const store::Catalog> catalog_;  // The one that tables_ is of. By mutex_.
+  std::map<store::Sequence, KeptTable> tables_;    // By Container::analytical_since. By mutex_.
 
-  Chore follow_{"follow the log into", &Table::Follow};  // Used by tail_follower_ alone.
-  Chore flush_{"flush", &Table::FlushIfDue};             // These two by file_follower_.
-  Chore compact_{"compact", &Table::Compact};
-  feed::Follower tail_follower_;
-  feed::Follower file_follower_;
+  ThreadPool threads_{"lake-chores", kChoreThreads, Priority::kNormal};
+  feed::Follower follower_;
 };
 
 }  // namespace

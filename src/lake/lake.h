@@ -55,7 +55,7 @@ class Lake {
   // Refuses a folder that is not this store's lake. `store` must outlive the lake.
   [[nodiscard]] static Result<std::unique_ptr<Lake>> Open(store::Store& store, LakeOptions options);
 
-  // Does not flush: the tail is rebuilt from the log.
+  // Does not flush: a tail can be rebuilt from the log.
   virtual ~Lake() = default;
 
   // One snapshot per container, all at one sequence, with every write acknowledged before the call.
@@ -65,6 +65,9 @@ class Lake {
 
   // Commits every write acknowledged before the call to the container's Delta table.
   [[nodiscard]] virtual Result<FlushedTable> Flush(store::ContainerId container) = 0;
+
+  // Flushes every table that it can start on in this time, and logs those left behind.
+  virtual void FlushAll(std::chrono::milliseconds patience) = 0;
 };
 
 }  // namespace parallax::lake

@@ -5,7 +5,7 @@
 #include <set>
 
 #include "base/crypto.h"
-#include "base/text.h"
+#include "base/log.h"
 #include "lake/delta_table.h"
 
 namespace parallax::lake {
@@ -57,19 +57,13 @@ Status RemoveDroppedTables(store::Store& store, FileSystem& files, const Path& f
     if (container->analytical_since != 0) wanted.insert(TablePath(folder, *container));
   }
   ASSIGN_OR_RETURN(const std::vector<std::string> names, files.List(folder / kTablesFolder));
-  std::vector<std::string> dropped;
   for (const std::string& name : names) {
-    const auto since = ParseNumber<store::Sequence>(Split(name, '.').back());
-    if (!since || wanted.contains(folder / kTablesFolder / name)) continue;
-    if (*since > store.committed()) {
-      return Fail(ErrorCode::kCorruption, "the lake at {} is newer than the store: it has {}",
-                  folder.string(), name);
-    }
-    dropped.push_back(name);
-  }
-  for (const std::string& name : dropped) {
+    const Path path = folder / kTablesFolder / name;
+    ASSIGN_OR_RETURN(const bool is_ours, DeltaTable::IsKnown(store, name));
+    if (!is_ours || wanted.contains(path)) continue;
+    log::Info(std::format("removing {}, whose container was deleted", path.string()));
+    RETURN_IF_ERROR(files.Remove(path));
     RETURN_IF_ERROR(DeltaTable::Forget(store, name));
-    RETURN_IF_ERROR(files.Remove(folder / kTablesFolder / name));
   }
   return {};
 }

@@ -3,12 +3,12 @@
 #include <array>
 
 #include <arrow/array.h>
-#include <arrow/array/util.h>
 #include <arrow/buffer.h>
 #include <arrow/compute/api_vector.h>
 #include <arrow/datum.h>
 #include <arrow/util/bit_util.h>
 
+#include "base/limits.h"
 #include "document/parser.h"
 #include "lake/arrow_bridge.h"
 #include "lake/assembler.h"
@@ -19,36 +19,48 @@ namespace {
 using Data = std::shared_ptr<arrow::ArrayData>;
 using DataType = std::shared_ptr<arrow::DataType>;
 
+constexpr std::int64_t kPieceBytes = 32 * limits::kMebibyte;
+constexpr std::int64_t kBloatPerRow = 24 * limits::kKibibyte;  // More than the widest row of scalars.
+
 // Gives arrays the type that the schema has grown into.
 class Conformer {
  public:
   // True if some integer was rounded, so that its row needs a residual which it does not have.
   bool rounded() const { return rounded_; }
 
-  Result<Data> Conform(const Data& source, const DataType& type) {
+  Data Conform(const Data& source, const DataType& type) {
     if (source->type->Equals(type)) return source;
-    const Data data = source->Copy();
+    Data data = source->Copy();
     data->type = type;
     if (type->id() == arrow::Type::DOUBLE) {
       Widen(*data);
     } else if (type->id() == arrow::Type::LIST) {
-      ASSIGN_OR_RETURN(data->child_data[0], Conform(source->child_data[0], type->field(0)->type()));
+      data->child_data[0] = Conform(source->child_data[0], type->field(0)->type());
     } else {
       data->child_data.clear();
       for (const auto& member : type->fields()) {
-        ASSIGN_OR_RETURN(data->child_data.emplace_back(), ConformMember(*source, *member));
+        data->child_data.push_back(ConformMember(*source, *member));
       }
     }
     return data;
   }
 
  private:
-  Result<Data> ConformMember(const arrow::ArrayData& parent, const arrow::Field& member) {
+  Data ConformMember(const arrow::ArrayData& parent, const arrow::Field& member) {
     const int index = static_cast<const arrow::StructType&>(*parent.type).GetFieldIndex(member.name());
     if (index >= 0) return Conform(parent.child_data[index], member.type());
-    ASSIGN_OR_RETURN(const auto nulls, FromArrow(arrow::MakeArrayOfNull(
-                                           member.type(), parent.offset + parent.length)));
-    return nulls->data();
+    return Nulls(member.type(), parent.offset + parent.length);
+  }
+
+  // All share one buffer, so a schema that has grown wide costs old rows no memory.
+  Data Nulls(const DataType& type, std::int64_t length) {
+    const std::int64_t bytes = (length + 1) * std::int64_t{sizeof(double)};
+    if (zeros_ == nullptr || zeros_->size() < bytes) zeros_ = arrow::Buffer::FromString(std::string(bytes, '\0'));
+    Data data = arrow::ArrayData::Make(type, length, arrow::BufferVector(type->layout().buffers.size(), zeros_), length);
+    for (const auto& member : type->fields()) {
+      data->child_data.push_back(Nulls(member->type(), type->id() == arrow::Type::LIST ? 0 : length));
+    }
+    return data;
   }
 
   void Widen(arrow::ArrayData& data) {
@@ -59,6 +71,7 @@ class Conformer {
     data.buffers[1] = arrow::Buffer::FromVector(std::vector<double>(integers.begin(), integers.end()));
   }
 
+  std::shared_ptr<arrow::Buffer> zeros_;
   bool rounded_ = false;
 };
 
@@ -88,13 +101,25 @@ Result<std::vector<Batch>> ShredAgain(const Batch& batch, const std::shared_ptr<
   return shredder.TakeBatches();
 }
 
+Status VisitInPieces(const Batch& batch, const std::function<Status(const Batch&)>& visit) {
+  if (batch->length() == 1 || DecodedBytes(*batch) <= kPieceBytes) return visit(batch);
+  const std::int64_t half = batch->length() / 2;
+  RETURN_IF_ERROR(VisitInPieces(std::static_pointer_cast<arrow::StructArray>(batch->Slice(0, half)), visit));
+  return VisitInPieces(std::static_pointer_cast<arrow::StructArray>(batch->Slice(half)), visit);
+}
+
 Status VisitConformed(const Batch& batch, const std::shared_ptr<const Field>& schema,
                       const DataType& type, const std::function<Status(const Batch&)>& visit) {
+  const auto conform = [&](Conformer& conformer, const Batch& source) {
+    return std::make_shared<arrow::StructArray>(conformer.Conform(source->data(), type));
+  };
   Conformer conformer;
-  ASSIGN_OR_RETURN(const Data conformed, conformer.Conform(batch->data(), type));
-  if (!conformer.rounded()) return visit(std::make_shared<arrow::StructArray>(conformed));
-  ASSIGN_OR_RETURN(const std::vector<Batch> exact, ShredAgain(batch, schema));
-  for (const Batch& piece : exact) RETURN_IF_ERROR(VisitConformed(piece, schema, type, visit));
+  const Batch conformed = conform(conformer, batch);
+  // If the elements of arrays have gained many columns, some arrays now belong in the residual.
+  const bool is_bloated = DecodedBytes(*conformed) > kPieceBytes + kBloatPerRow * batch->length() + 4 * DecodedBytes(*batch);
+  if (!conformer.rounded() && !is_bloated) return VisitInPieces(conformed, visit);
+  ASSIGN_OR_RETURN(const std::vector<Batch> pieces, ShredAgain(batch, schema));
+  for (const Batch& piece : pieces) RETURN_IF_ERROR(VisitInPieces(conform(conformer, piece), visit));
   return {};
 }
 
@@ -111,6 +136,21 @@ Status VisitLiveRows(std::span<const LivePart> parts, const std::shared_ptr<cons
     }));
   }
   return {};
+}
+
+std::int64_t DecodedBytes(const arrow::Array& values) {
+  std::int64_t bytes = 0;
+  if (values.type_id() == arrow::Type::STRUCT) {
+    for (const auto& member : static_cast<const arrow::StructArray&>(values).fields()) bytes += DecodedBytes(*member);
+    return bytes;
+  }
+  if (values.type_id() == arrow::Type::LIST && values.length() > 0) {
+    const auto& lists = static_cast<const arrow::ListArray&>(values);
+    bytes = DecodedBytes(*lists.values()->Slice(lists.value_offset(0), lists.value_offset(lists.length()) - lists.value_offset(0)));
+  } else if (values.type_id() == arrow::Type::STRING) {
+    bytes = static_cast<const arrow::StringArray&>(values).total_values_length();
+  }
+  return bytes + values.length() * std::int64_t{sizeof(double)};
 }
 
 Status VisitDocuments(const Batch& batch, const Field& schema, const DocumentVisitor& visit) {

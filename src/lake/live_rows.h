@@ -12,10 +12,14 @@
 namespace parallax::lake {
 
 // Visits the live rows of `parts` in order, in batches that have exactly the columns and types of
-// `schema`, which must be no older than the parts. This is how rows get from one part to another.
+// `schema`, which must be no older than the parts. No batch is very large when decoded.
+// This is how rows get from one part to another.
 [[nodiscard]] Status VisitLiveRows(std::span<const LivePart> parts,
                                    const std::shared_ptr<const Field>& schema,
                                    const std::function<Status(const Batch&)>& visit);
+
+// About how much memory the values take once every null has a slot of its own.
+std::int64_t DecodedBytes(const arrow::Array& values);
 
 // Visits each row of a batch as a whole document, system properties included.
 using DocumentVisitor = std::function<Status(store::Sequence, std::string_view json)>;

@@ -5,7 +5,6 @@
 #include <arrow/array.h>
 #include <arrow/io/interfaces.h>
 #include <arrow/record_batch.h>
-#include <arrow/util/byte_size.h>
 #include <parquet/arrow/writer.h>
 #include <parquet/properties.h>
 
@@ -61,7 +60,7 @@ Status WriteFile(const TableFolder& folder, std::span<const LivePart> parts,
     // At row_group_rows, the writer starts a group by itself.
     if (group_rows + added.rows > row_group_rows) group_bytes = 0;
     group_rows = (group_rows + added.rows - 1) % row_group_rows + 1;
-    group_bytes += arrow::util::TotalBufferSize(*batch);
+    group_bytes += DecodedBytes(*batch);
     file.extent = {file.extent.rows + added.rows,
                    file.extent.rows == 0 ? added.first : file.extent.first, added.last};
     return FromArrow(

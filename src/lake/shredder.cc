@@ -17,8 +17,10 @@ using document::Value;
 
 constexpr std::size_t kBatchBytes = 32 * limits::kMebibyte;
 constexpr std::size_t kCellBytes = 8;
-// Every element of an array takes a cell in every column below it, null or not.
-constexpr std::size_t kRowCells = 4'000'000;
+
+// Every element of an array takes a cell in every column below it, null or not. A document may
+// not take many more cells than it has bytes.
+std::size_t CellAllowance(const Value& object) { return 2000 + 2 * object.json().size(); }
 
 // Integers and fractions share a column.
 Type Family(Type type) { return type == Type::kDouble ? Type::kInteger : type; }
@@ -39,17 +41,22 @@ Shredder::Shredder(std::shared_ptr<const Field> schema, std::size_t batch_rows, 
 
 void Shredder::Add(store::Sequence sequence, const Value& object, const SystemValues* system) {
   arrays_to_residual_ = false;
+  cell_allowance_ = CellAllowance(object);
   while (true) {
     row_cells_ = 0;
     residual_.StartRow();
     ShredProperties(root_, rows_, object);
-    if (to_widen_.empty() && row_cells_ <= kRowCells) break;
-    FinishBatch();  // Without this row.
+    if (to_widen_.empty() && !IsOverAllowance()) break;
+    if (to_widen_.empty()) {
+      root_.Truncate(rows_);
+    } else {
+      FinishBatch();  // Without this row.
+    }
     for (ColumnBuilder* column : std::exchange(to_widen_, {})) {
       column->SetType(Type::kDouble);
       schema_ = nullptr;
     }
-    arrays_to_residual_ = arrays_to_residual_ || row_cells_ > kRowCells;
+    arrays_to_residual_ = arrays_to_residual_ || IsOverAllowance();
   }
 
   if (system != nullptr) {
@@ -109,8 +116,9 @@ bool Shredder::ShredNumber(ColumnBuilder& column, std::size_t slot, const Value&
 }
 
 bool Shredder::ShredArray(ColumnBuilder& column, std::size_t slot, const Value& array) {
-  ColumnBuilder* element = arrays_to_residual_ ? nullptr : ElementFor(column, array);
+  ColumnBuilder* element = ElementFor(column, array);
   if (element == nullptr) return false;
+  if (arrays_to_residual_ && (element->type() == Type::kObject || element->type() == Type::kArray)) return false;
   const std::size_t count = std::ranges::distance(array);
   const std::size_t first_slot = column.SetArray(slot, count);
   const std::size_t cells_before = row_cells_;
@@ -118,7 +126,7 @@ bool Shredder::ShredArray(ColumnBuilder& column, std::size_t slot, const Value& 
   for (const Value& value : array) {
     // Checked as it goes, because elements can bring new columns.
     row_cells_ = std::max(row_cells_, cells_before + count * element->leaves());
-    if (row_cells_ > kRowCells) break;
+    if (IsOverAllowance()) break;
     residual_.Enter(index);
     // An array has no missing elements, so a null one needs no residual.
     if (!value.is(Type::kNull) && !Shred(*element, first_slot + index, value)) residual_.Keep(value);
@@ -149,8 +157,7 @@ ColumnBuilder* Shredder::FieldFor(ColumnBuilder& parent, ColumnBuilder* plain, c
     plain->SetType(value.type());
     return plain;
   }
-  if (field_count_ < limits::kTableColumns && parent.depth() < limits::kColumnDepth &&
-      value.key().size() <= limits::kColumnNameBytes) {
+  if (plain != nullptr || HasRoomFor(parent, value.key())) {  // A sibling is never refused.
     schema_ = nullptr;
     ++field_count_;
     return &parent.AddChild(value.key(), value.type());
@@ -158,6 +165,15 @@ ColumnBuilder* Shredder::FieldFor(ColumnBuilder& parent, ColumnBuilder* plain, c
   if (!parent.overflowed()) schema_ = nullptr;
   parent.SetOverflowed();
   return nullptr;
+}
+
+bool Shredder::HasRoomFor(const ColumnBuilder& parent, std::string_view key) const {
+  if (field_count_ >= limits::kTableColumns || parent.depth() >= limits::kColumnDepth ||
+      key.size() > limits::kColumnNameBytes) {
+    return false;
+  }
+  // An object with endless keys stops while it still leaves room for other properties.
+  return &parent == &root_ || parent.child_count() < limits::kTableColumns - field_count_;
 }
 
 ColumnBuilder* Shredder::ElementFor(ColumnBuilder& column, const Value& array) {

@@ -58,6 +58,9 @@ class Shredder {
   // Grows the schema as shredding `value` would, without keeping anything.
   void Observe(ColumnBuilder& column, const document::Value& value);
 
+  bool HasRoomFor(const ColumnBuilder& parent, std::string_view key) const;
+  bool IsOverAllowance() const { return !arrays_to_residual_ && row_cells_ > cell_allowance_; }
+
   void FinishBatch();
 
   const std::size_t batch_rows_;
@@ -72,7 +75,8 @@ class Shredder {
   ResidualWriter residual_;
   std::vector<ColumnBuilder*> to_widen_;
   std::size_t row_cells_ = 0;
-  bool arrays_to_residual_ = false;
+  std::size_t cell_allowance_ = 0;
+  bool arrays_to_residual_ = false;  // Those of objects or arrays.
 
   std::size_t rows_ = 0;
   std::size_t batch_bytes_ = 0;

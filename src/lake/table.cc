@@ -22,6 +22,10 @@ Table::Table(store::Store& store, const store::Container& container, const LakeO
              std::shared_ptr<TableFolder> folder)
     : store_(store), container_(container), options_(options), folder_(std::move(folder)) {}
 
+Result<store::Sequence> Table::LastChange() const {
+  return store_.EndOfLog(container_.id).transform([](const store::LogEnd& end) { return end.sequence; });
+}
+
 Status Table::Open() {
   if (is_open_) return {};
   const std::scoped_lock lock(commit_mutex_);
@@ -43,6 +47,7 @@ Result<std::vector<std::shared_ptr<const TableVersion>>> Table::CurrentVersions(
   for (const auto& table : tables) mutexes.push_back(&table->tail_mutex_);
   std::ranges::sort(mutexes);
   std::vector<std::unique_lock<std::mutex>> locks;
+  locks.reserve(mutexes.size());
   for (std::mutex* mutex : mutexes) locks.emplace_back(*mutex);
   const store::Sequence sequence = tables.size() > 1 ? store.committed() : began;
 
@@ -84,11 +89,11 @@ Result<std::int64_t> Table::FlushAll() {
   return delta_->version();
 }
 
-Result<bool> Table::FlushIfDue() {
+Result<bool> Table::Maintain() {
   RETURN_IF_ERROR(Open());
-  ASSIGN_OR_RETURN(const store::LogEnd end, store_.EndOfLog(container_.id));
+  ASSIGN_OR_RETURN(const store::Sequence last_change, LastChange());
   const std::scoped_lock turn(commit_mutex_);
-  const bool is_behind = end.sequence > delta_->contents().sequence;
+  const bool is_behind = last_change > delta_->contents().sequence;
   if (is_behind) {
     const auto now = std::chrono::steady_clock::now();
     unflushed_since_ = unflushed_since_.value_or(now);
@@ -98,8 +103,9 @@ Result<bool> Table::FlushIfDue() {
     };
     if (now - *unflushed_since_ >= options_.flush_interval || is_full()) RETURN_IF_ERROR(Flush());
   }
+  ASSIGN_OR_RETURN(const bool has_compacted, Compact());
   ASSIGN_OR_RETURN(const bool has_old_files, delta_->RemoveUnusedFiles(options_.file_retention));
-  return is_behind || has_old_files;
+  return is_behind || has_compacted || has_old_files;
 }
 
 Status Table::Flush() {
@@ -124,14 +130,12 @@ Status Table::Flush() {
   runs.push_back({version->segment_count, version->parts.size()});
   RETURN_IF_ERROR(Rewrite(*version, runs));
 
-  ASSIGN_OR_RETURN(const store::LogEnd end, store_.EndOfLog(container_.id));
-  unflushed_since_ = end.sequence > version->sequence ? std::optional(started) : std::nullopt;
+  ASSIGN_OR_RETURN(const store::Sequence last_change, LastChange());
+  unflushed_since_ = last_change > version->sequence ? std::optional(started) : std::nullopt;
   return {};
 }
 
 Result<bool> Table::Compact() {
-  RETURN_IF_ERROR(Open());
-  const std::scoped_lock turn(commit_mutex_);
   if (delta_->version() == compacted_version_) return false;
   const TableVersion version = delta_->contents();
   Run run = PickMerge(version.parts, std::min(options_.segment_rows,

@@ -33,7 +33,8 @@ class Table {
 
   TableFolder& folder() const { return *folder_; }
 
-  bool IsContainerGone() const { return !store_.EndOfLog(container_.id); }
+  // The last change in the container's log. Fails if the container is gone.
+  [[nodiscard]] Result<store::Sequence> LastChange() const;
 
   // The versions of several distinct tables at one sequence, no older than the call.
   [[nodiscard]] static Result<std::vector<std::shared_ptr<const TableVersion>>> CurrentVersions(
@@ -46,11 +47,9 @@ class Table {
   // Commits every change acknowledged before the call, and gives the Delta version.
   [[nodiscard]] Result<std::int64_t> FlushAll();
 
-  // Flushes if the tail is due, and clears away old files. Gives true if either is still to come.
-  [[nodiscard]] Result<bool> FlushIfDue();
-
-  // Merges small segments, or rewrites one that is mostly dead. Gives true if it did.
-  [[nodiscard]] Result<bool> Compact();
+  // Flushes if the tail is due, compacts once, and clears away old files.
+  // Gives true if any of that is still to come.
+  [[nodiscard]] Result<bool> Maintain();
 
  private:
   [[nodiscard]] Status Open();
@@ -60,6 +59,7 @@ class Table {
 
   // These require commit_mutex_.
   [[nodiscard]] Status Flush();
+  [[nodiscard]] Result<bool> Compact();  // Gives true if there was anything to do.
   [[nodiscard]] Status Rewrite(const TableVersion& before, std::span<const Run> runs);
 
   store::Store& store_;

@@ -1,7 +1,7 @@
 #pragma once
 
-#include <atomic>
 #include <filesystem>
+#include <functional>
 #include <memory>
 #include <utility>
 
@@ -19,22 +19,23 @@ class TableFolder {
       : files_(files), path_(std::move(path)), cache_(std::move(cache)) {}
 
   ~TableFolder() {
-    if (!is_dropped_) return;
-    if (const Status removed = files_.Remove(path_); !removed) log::Warning(removed.error().message);
+    if (!after_removal_) return;
+    const Status removed = files_.Remove(path_).and_then(after_removal_);
+    if (!removed) log::Warning(removed.error().message);
   }
 
   FileSystem& files() const { return files_; }
   const std::filesystem::path& path() const { return path_; }
   ColumnCache& cache() const { return *cache_; }
 
-  // The folder goes when its last user does.
-  void Drop() { is_dropped_ = true; }
+  // The folder goes when its last user does. Call it once at most.
+  void Drop(std::function<Status()> after_removal) { after_removal_ = std::move(after_removal); }
 
  private:
   FileSystem& files_;
   const std::filesystem::path path_;
   const std::shared_ptr<ColumnCache> cache_;
-  std::atomic<bool> is_dropped_ = false;
+  std::function<Status()> after_removal_;
 };
 
 }  // namespace parallax::lake

@@ -5,6 +5,7 @@
 #include <arrow/array.h>
 #include <arrow/array/concatenate.h>
 
+#include "document/parser.h"
 #include "feed/cursor.h"
 #include "lake/arrow_bridge.h"
 #include "lake/chunk.h"
@@ -57,6 +58,7 @@ Result<bool> Tail::CatchUp(store::Sequence through, std::size_t budget_bytes) {
 Result<bool> Tail::Apply(store::Sequence through, std::size_t budget_bytes, TableVersion& next) {
   ASSIGN_OR_RETURN(feed::Cursor cursor,
                    feed::Cursor::Open(store_, container_.container, next.sequence, through));
+  document::Parser parser;
   std::vector<store::Sequence> superseded;
   const store::Change* change = nullptr;
   while (true) {
@@ -66,7 +68,7 @@ Result<bool> Tail::Apply(store::Sequence through, std::size_t budget_bytes, Tabl
     next.sequence = change->stamp.sequence;
     if (change->supersedes != 0) superseded.push_back(change->supersedes);
     if (change->kind == store::Change::Kind::kDelete) continue;
-    ASSIGN_OR_RETURN(const document::Value* object, parser_.ParseObject(change->body));
+    ASSIGN_OR_RETURN(const document::Value* object, parser.ParseObject(change->body));
     const store::ResourceId rid{container_.database, container_.container, change->stamp.created};
     const SystemValues system{rid.ToString(), store::EpochSeconds(change->stamp.time),
                               store::Etag(next.sequence)};
@@ -89,10 +91,13 @@ Status Tail::MergeSmallChunks(TableVersion& next) const {
   if (chunks.empty() || BytesOf(chunks) > kMergeBytes) return {};
 
   arrow::ArrayVector batches;
+  std::size_t merged_bytes = 0;
   RETURN_IF_ERROR(VisitLiveRows(chunks, next.schema, [&](const Batch& batch) {
     batches.push_back(batch);
+    merged_bytes += DecodedBytes(*batch);
     return Status();
   }));
+  if (merged_bytes > kMergeBytes) return {};
   auto place = next.parts.begin() + (chunks.data() - next.parts.data());
   place = next.parts.erase(place, place + std::ssize(chunks));
   if (batches.empty()) return {};

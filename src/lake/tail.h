@@ -7,7 +7,6 @@
 #include <span>
 
 #include "base/result.h"
-#include "document/parser.h"
 #include "lake/lake.h"
 #include "lake/shredder.h"
 #include "lake/table_version.h"
@@ -48,7 +47,6 @@ class Tail {
   std::shared_ptr<const TableVersion> version_;
   std::size_t frozen_parts_ = 0;
   std::optional<Shredder> shredder_;  // Between calls it is empty, with version_'s schema.
-  document::Parser parser_;
 };
 
 }  // namespace parallax::lake

@@ -11,7 +11,7 @@ namespace parallax::lake {
 using document::Type;
 
 bool TextColumn::IsNeededFor(const Column& column) {
-  return column.type == ColumnType::kJson || !column.residual_keys.empty();
+  return column.type == ColumnType::kJson || column.type == ColumnType::kAny;
 }
 
 Result<TextColumn> TextColumn::Open(const Part& part, const Block& block, const Column& column) {

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <functional>
 #include <optional>
+#include <stop_token>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -18,6 +19,9 @@ struct Request {
   std::string_view body;
   std::vector<std::pair<std::string_view, std::string_view>> headers;  // Names in lower case.
   bool is_tls = false;
+  // Gives a token that is stopped if the client goes away before the reply. Watching has a cost,
+  // so it is for slow requests. Call it once at most, and from the handler itself.
+  std::function<std::stop_token()> watch_for_disconnect;
 
   // Empty if absent. Requires `name` in lower case.
   std::string_view Header(std::string_view name) const;

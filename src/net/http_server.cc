@@ -128,6 +128,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
     unanswered_.emplace(shared_.unanswered);
     if (shared_.is_stopping) return Refuse({ErrorCode::kUnavailable, "the server is stopping"});
     parser_.request().is_tls = tls_.has_value();
+    parser_.request().watch_for_disconnect = [this] { return WatchForDisconnect(); };
     shared_.handler(parser_.request(), [self = shared_from_this()](Response response) mutable {
       const auto executor = self->socket_.get_executor();
       asio::dispatch(executor, [self = std::move(self), response = std::move(response)]() mutable {
@@ -136,12 +137,24 @@ class Connection : public std::enable_shared_from_this<Connection> {
     });
   }
 
+  std::stop_token WatchForDisconnect() {
+    std::stop_source gone;
+    is_watching_ = true;
+    socket_.async_wait(Socket::wait_read, [self = shared_from_this(), gone](error_code error) mutable {
+      if (error || !self->is_watching_) return;
+      pollfd state{.fd = self->socket_.native_handle(), .events = POLLRDHUP};
+      if (::poll(&state, 1, 0) > 0) gone.request_stop();  // Or else the next request has come.
+    });
+    return gone.get_token();
+  }
+
   void Refuse(const Error& error) {
     Respond(shared_.options.refuse(parser_.request().path, error), false);
   }
 
   void Respond(Response response, bool keep_alive) {
     is_handling_ = false;
+    if (error_code ignored; std::exchange(is_watching_, false)) std::ignore = socket_.cancel(ignored);
     last_heard_ = SteadyClock::now();
     response_ = std::move(response);
     head_.clear();
@@ -220,6 +233,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   asio::steady_timer timer_;
   SteadyClock::time_point last_heard_ = SteadyClock::now();
   bool is_handling_ = false;
+  bool is_watching_ = false;
   std::optional<Tally> unanswered_;
 
   std::string input_ = std::string(kSmallRead, '\0');

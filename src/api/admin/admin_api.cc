@@ -7,8 +7,10 @@
 #include "api/admin/sql_route.h"
 #include "api/common/http.h"
 #include "base/crypto.h"
+#include "base/encoding.h"
 #include "base/text.h"
 #include "document/json_writer.h"
+#include "document/parser.h"
 
 namespace parallax::api::admin {
 namespace {
@@ -16,26 +18,36 @@ namespace {
 // What the stars of a route's pattern stood for.
 using Names = std::vector<std::string>;
 
+struct Call {
+  const net::Request& request;
+  Names names;
+  std::stop_token stop;  // For an analytical route.
+};
+
 struct Route {
   std::string_view method;
   std::string_view pattern;
+  std::string_view parameters;  // Those that it takes, separated by spaces.
   bool is_analytical;
-  Result<std::string> (*run)(const AdminApi&, const net::Request&, const Names&);
+  Result<std::string> (*run)(const AdminApi&, const Call&);
 };
 
-Result<std::string> Sql(const AdminApi& api, const net::Request& request, const Names& /*names*/) {
-  return RunSql(api.store, api.lake, api.engine, request.body);
+Result<std::string> Sql(const AdminApi& api, const Call& call) {
+  return RunSql(api.store, api.lake, api.engine, call.request.body, call.stop);
 }
 
-Result<std::string> Import(const AdminApi& api, const net::Request& request, const Names& names) {
+Result<std::string> Import(const AdminApi& api, const Call& call) {
+  const std::string overwrite = AsciiLower(call.request.QueryParameter("overwrite").value_or("false"));
+  if (overwrite != "true" && overwrite != "false") {
+    return Fail(ErrorCode::kInvalidArgument, "overwrite must be true or false");
+  }
   return RunImport(api.store,
-                   {names[0], names[1], request.QueryParameter("partitionKey"),
-                    request.QueryParameter("overwrite") == "true"},
-                   request.body);
+                   {call.names[0], call.names[1], call.request.QueryParameter("partitionKey"), overwrite == "true"},
+                   call.request.body);
 }
 
-Result<std::string> Flush(const AdminApi& api, const net::Request& /*request*/, const Names& names) {
-  ASSIGN_OR_RETURN(const auto container, api.store.catalog()->FindContainer(names[0], names[1]));
+Result<std::string> Flush(const AdminApi& api, const Call& call) {
+  ASSIGN_OR_RETURN(const auto container, api.store.catalog()->FindContainer(call.names[0], call.names[1]));
   ASSIGN_OR_RETURN(const lake::FlushedTable table, api.lake.Flush(container->id));
   std::string body;
   document::JsonWriter json(body);
@@ -45,9 +57,9 @@ Result<std::string> Flush(const AdminApi& api, const net::Request& /*request*/, 
 }
 
 constexpr auto kRoutes = std::to_array<Route>({
-    {"POST", "api/import/*/*", false, Import},
-    {"POST", "api/lake/*/*/flush", false, Flush},
-    {"POST", "api/sql", true, Sql},
+    {"POST", "api/import/*/*", "partitionKey overwrite", false, Import},
+    {"POST", "api/lake/*/*/flush", "", false, Flush},
+    {"POST", "api/sql", "", true, Sql},
 });
 
 std::optional<Names> Match(const Route& route, std::span<const std::string> steps) {
@@ -64,6 +76,18 @@ std::optional<Names> Match(const Route& route, std::span<const std::string> step
   return names;
 }
 
+Status CheckParameters(const net::Request& request, const Route& route) {
+  for (const std::string_view pair : Split(request.query, '&')) {
+    const std::string_view name = pair.substr(0, pair.find('='));
+    if (pair.empty()) continue;
+    const auto value = request.QueryParameter(name);
+    if (!std::ranges::contains(Split(route.parameters, ' '), name) || !value || !document::IsValidUtf8(*value)) {
+      return Fail(ErrorCode::kInvalidArgument, "the parameter '{}' is unknown or malformed", EncodePercent(Abbreviate(name)));
+    }
+  }
+  return {};
+}
+
 Result<std::pair<const Route*, Names>> Admit(const net::Request& request, const AccountKey& key) {
   constexpr std::string_view kScheme = "Bearer ";
   const std::string_view authorization = request.Header("authorization");
@@ -74,7 +98,9 @@ Result<std::pair<const Route*, Names>> Admit(const net::Request& request, const 
   ASSIGN_OR_RETURN(const std::vector<std::string> steps, PathSteps(request.path));
   for (const Route& route : kRoutes) {
     std::optional<Names> names = Match(route, steps);
-    if (names && route.method == request.method) return std::pair(&route, *std::move(names));
+    if (!names || route.method != request.method) continue;
+    RETURN_IF_ERROR(CheckParameters(request, route));
+    return std::pair(&route, *std::move(names));
   }
   return Fail(ErrorCode::kNotFound, "there is no route {} {}", Abbreviate(request.method), Abbreviate(request.path));
 }
@@ -85,9 +111,10 @@ void AdminApi::Handle(const net::Request& request, net::Reply reply) const {
   auto admitted = Admit(request, key);
   if (!admitted) return reply(ErrorResponse(admitted.error()));
   const Route* route = admitted->first;
+  Call call{request, std::move(admitted->second), route->is_analytical ? request.watch_for_disconnect() : std::stop_token()};
   (route->is_analytical ? analytics_workers : workers)
-      .Submit([this, &request, route, names = std::move(admitted->second), reply = std::move(reply)]() mutable {
-        Result<std::string> body = route->run(*this, request, names);
+      .Submit([this, route, call = std::move(call), reply = std::move(reply)]() mutable {
+        Result<std::string> body = route->run(*this, call);
         reply(body ? net::Response(200, *std::move(body)) : ErrorResponse(body.error()));
       });
 }

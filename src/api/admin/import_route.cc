@@ -1,6 +1,7 @@
 #include "api/admin/import_route.h"
 
 #include <algorithm>
+#include <future>
 #include <map>
 
 #include "base/crypto.h"
@@ -17,14 +18,16 @@ using document::Value;
 using store::Container;
 using store::PartitionScheme;
 
-// Bounds the reply, and the transaction, that one request can make.
-constexpr std::size_t kMostLines = 1'000'000;
+// Bounds the reply, and the memory, that one request can take.
+constexpr std::size_t kMostLines = 20'000;
+constexpr std::size_t kLinesPerTransaction = 500;
 
 struct Line {
   std::int64_t number = 0;
   store::Item item;
   bool has_generated_id = false;
   bool has_converted_id = false;
+  bool has_system_properties = false;
   bool lacks_partition_key = false;
 };
 
@@ -33,6 +36,7 @@ struct Report {
   std::int64_t replaced = 0;
   std::int64_t generated_ids = 0;
   std::int64_t converted_ids = 0;
+  std::int64_t restamped = 0;
   std::int64_t missing_partition_keys = 0;
   std::map<std::int64_t, Error> errors;  // By line.
 };
@@ -75,10 +79,26 @@ std::string WithId(const Value& object, std::string_view id) {
   return text;
 }
 
+// The store replaces system properties, which is right only if they came from a Cosmos export.
+Result<bool> HasSystemProperties(const Value& object) {
+  bool has_any = false;
+  for (const Value& property : object) {
+    if (!store::IsSystemProperty(property.key()) || property.is(Type::kNull)) continue;
+    const bool is_counter = property.key() == "_ts" || property.key() == "_lsn";
+    if (is_counter ? !property.is_number() : !property.is(Type::kString)) {
+      return Fail(ErrorCode::kInvalidArgument, "{} is a system property, so its value {} would be lost: rename it",
+                  property.key(), Abbreviate(property.json()));
+    }
+    has_any = true;
+  }
+  return has_any;
+}
+
 Result<Line> ReadLine(std::string_view text, const Container& container, document::Parser& parser) {
   ASSIGN_OR_RETURN(const Value* object, parser.ParseObject(text));
   const Value& id = (*object)["id"];
   Line line{.has_generated_id = !id.exists() || id.is(Type::kNull), .has_converted_id = id.is_number()};
+  ASSIGN_OR_RETURN(line.has_system_properties, HasSystemProperties(*object));
   if (line.has_generated_id || line.has_converted_id) {
     const std::string new_id = line.has_generated_id ? RandomUuid() : std::string(id.json());
     ASSIGN_OR_RETURN(object, parser.ParseObject(WithId(*object, new_id)));
@@ -100,10 +120,29 @@ Status WriteLines(std::span<const Line> lines, bool overwrite, store::Transactio
     report.replaced += existing != nullptr ? 1 : 0;
     report.generated_ids += line.has_generated_id ? 1 : 0;
     report.converted_ids += line.has_converted_id ? 1 : 0;
+    report.restamped += line.has_system_properties ? 1 : 0;
     report.missing_partition_keys += line.lacks_partition_key ? 1 : 0;
     RETURN_IF_ERROR(transaction.Put(line.item.key, line.item.body));
   }
   return {};
+}
+
+// Does not wait for the disk, so the next lines are parsed while these are committed.
+std::future<Status> StartWriting(store::Store& store, store::ContainerId container, std::span<const Line> lines,
+                                 bool overwrite, Report& report) {
+  std::promise<Status> outcome;
+  std::future<Status> future = outcome.get_future();
+  const Report before = report;
+  store.Transact(
+      container,
+      [&](store::Transaction& transaction) {
+        report = before;
+        return WriteLines(lines, overwrite, transaction, report);
+      },
+      [outcome = std::move(outcome)](const Result<const store::Transaction*>& committed) mutable {
+        outcome.set_value(committed.transform([](const store::Transaction*) {}));
+      });
+  return future;
 }
 
 std::string ToJson(const Report& report) {
@@ -111,6 +150,7 @@ std::string ToJson(const Report& report) {
   document::JsonWriter json(text);
   json.BeginObject().Key("written").Integer(report.written).Key("replaced").Integer(report.replaced);
   json.Key("generatedIds").Integer(report.generated_ids).Key("convertedIds").Integer(report.converted_ids);
+  json.Key("restamped").Integer(report.restamped);
   json.Key("missingPartitionKeys").Integer(report.missing_partition_keys).Key("errors").BeginArray();
   for (const auto& [line, error] : report.errors) {
     json.BeginObject().Key("line").Integer(line).Key("code").String(ErrorCodeName(error.code));
@@ -128,23 +168,24 @@ Result<std::string> RunImport(store::Store& store, const ImportTarget& target, s
   }
   ASSIGN_OR_RETURN(const auto container, FindOrCreate(store, target));
   document::Parser parser;
+  Report report;
   std::vector<Line> lines;
-  Report unreadable;
-  std::int64_t number = 0;
-  for (const std::string_view text : Split(json_lines, '\n')) {
-    ++number;
-    if (TrimWhitespace(text).empty()) continue;
-    if (Result<Line> line = ReadLine(text, *container, parser)) {
-      lines.emplace_back(*std::move(line)).number = number;
-    } else {
-      unreadable.errors[number] = line.error();
+  std::vector<std::future<Status>> commits;
+  const std::vector<std::string_view> texts = Split(json_lines, '\n');
+  for (std::int64_t number = 1; const std::string_view text : texts) {
+    if (!TrimWhitespace(text).empty()) {
+      if (Result<Line> line = ReadLine(text, *container, parser)) {
+        lines.emplace_back(*std::move(line)).number = number;
+      } else {
+        report.errors[number] = line.error();
+      }
+    }
+    if (number++ == std::ssize(texts) || lines.size() == kLinesPerTransaction) {
+      commits.push_back(StartWriting(store, container->id, lines, target.overwrite, report));
+      lines.clear();
     }
   }
-  Report report;
-  RETURN_IF_ERROR(store.TransactAndWait(container->id, [&](store::Transaction& transaction) {
-    report = unreadable;
-    return WriteLines(lines, target.overwrite, transaction, report);
-  }));
+  for (std::future<Status>& commit : commits) RETURN_IF_ERROR(commit.get());
   return ToJson(report);
 }
 

@@ -16,7 +16,7 @@ struct ImportTarget {
   bool overwrite = false;
 };
 
-// POST /api/import/DB/CONTAINER. Writes the good lines of `json_lines` in one transaction, making
+// POST /api/import/DB/CONTAINER. Writes the good lines of `json_lines` in order, making
 // the container first if need be, and gives a report of the rest. Blocks until they are on disk.
 [[nodiscard]] Result<std::string> RunImport(store::Store& store, const ImportTarget& target,
                                             std::string_view json_lines);

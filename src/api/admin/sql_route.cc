@@ -44,7 +44,7 @@ void WriteCell(document::JsonWriter& json, const plan::Value& value, const plan:
   }
 }
 
-Result<std::string> WriteResult(engine::Engine& engine, const plan::Query& query) {
+Result<std::string> WriteResult(engine::Engine& engine, const plan::Query& query, const std::stop_token& stop) {
   std::string body;
   document::JsonWriter json(body);
   json.BeginObject().Key("columns").BeginArray();
@@ -66,7 +66,7 @@ Result<std::string> WriteResult(engine::Engine& engine, const plan::Query& query
     json.EndArray();
     return {};
   };
-  RETURN_IF_ERROR(engine.Run(query, write_row, {}));
+  RETURN_IF_ERROR(engine.Run(query, write_row, stop));
   json.EndArray().EndObject();
   return body;
 }
@@ -74,7 +74,7 @@ Result<std::string> WriteResult(engine::Engine& engine, const plan::Query& query
 }  // namespace
 
 Result<std::string> RunSql(const store::Store& store, lake::Lake& lake, engine::Engine& engine,
-                           std::string_view request_body) {
+                           std::string_view request_body, const std::stop_token& stop) {
   document::Parser parser;
   ASSIGN_OR_RETURN(const document::Value* request, parser.ParseObject(request_body));
   RETURN_IF_ERROR(CheckRequest(*request));
@@ -83,7 +83,7 @@ Result<std::string> RunSql(const store::Store& store, lake::Lake& lake, engine::
                                     store.clock().Now()};
   ASSIGN_OR_RETURN(const plan::Query query,
                    lang::tsql::Compile((*request)["query"].string(), session));
-  return WriteResult(engine, query);
+  return WriteResult(engine, query, stop);
 }
 
 }  // namespace parallax::api::admin

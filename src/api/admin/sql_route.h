@@ -1,5 +1,6 @@
 #pragma once
 
+#include <stop_token>
 #include <string>
 #include <string_view>
 
@@ -14,8 +15,8 @@ class Engine;
 namespace parallax::api::admin {
 
 // POST /api/sql. Takes {database, query}; gives {columns: [{name, type}], rows: [[...]]}.
-// Blocks until the query has finished.
+// Blocks until the query has finished, or `stop` has cancelled it.
 [[nodiscard]] Result<std::string> RunSql(const store::Store& store, lake::Lake& lake,
-                                         engine::Engine& engine, std::string_view request_body);
+                                         engine::Engine& engine, std::string_view request_body, const std::stop_token& stop);
 
 }  // namespace parallax::api::admin

@@ -38,6 +38,7 @@ Result<std::optional<std::size_t>> FindResultColumn(const ast::Expression& item,
   }
   std::optional<std::size_t> match;
   if (item.kind != Kind::kColumn || item.name.parts.size() != 1) return match;
+  if (const auto property = FindByProperty(columns, item.name.parts[0])) return property;
   const std::string name = FoldCase(item.name.parts[0]);
   for (std::size_t i = 0; i < columns.size(); ++i) {
     if (folded_names[i] != name) continue;
@@ -104,13 +105,17 @@ Result<Binder::Bound> Binder::Combine(std::vector<Bound> branches) {
   for (const Bound& branch : branches) node.branches.push_back({branch.relation});
   for (std::size_t column = 0; column < branches[0].columns.size(); ++column) {
     plan::Expressions values;
-    for (const Bound& branch : branches) values.push_back(branch.columns[column].value);
+    bool lacks_type = false;
+    for (const Bound& branch : branches) {
+      values.push_back(branch.columns[column].value);
+      lacks_type |= branch.columns[column].lacks_type;
+    }
     const plan::Type type = CommonType(values);
     ASSIGN_OR_RETURN(values, ConvertAll(std::move(values), type));
     for (std::size_t i = 0; i < values.size(); ++i) node.branches[i].values.push_back(values[i]);
     node.columns.push_back(registry_.NewId());
-    combined.columns.push_back(
-        {branches[0].columns[column].name, plan::Reference(type, node.columns.back())});
+    const NamedColumn& first = branches[0].columns[column];
+    combined.columns.push_back({first.name, plan::Reference(type, node.columns.back()), std::nullopt, first.property, lacks_type});
   }
   combined.relation = MakeRelation(std::move(node));
   return combined;
@@ -197,7 +202,10 @@ Result<std::vector<Binder::Ordering>> Binder::BindOrder(std::span<const ast::Ord
     ASSIGN_OR_RETURN(const auto index,
                      Locate(node.position, FindResultColumn(node, columns, names)));
     Ordering& ordering = order.emplace_back(index.value_or(0), nullptr, is_descending);
-    if (index) continue;
+    if (index) {
+      RETURN_IF_ERROR(Locate(node.position, CheckHasType(columns[*index])));
+      continue;
+    }
     if (scope == nullptr) {
       return At(node.position,
                 QueryError(104, "after a UNION, ORDER BY must name a result column"));

@@ -110,6 +110,7 @@ class Binder {
   std::size_t terms_ = 0;
   std::size_t depth_ = 0;  // Of expressions.
   std::size_t subquery_depth_ = 0;
+  const ast::Expression* operand_of_any_type_ = nullptr;  // Of the CAST or IS NULL being bound.
 };
 
 }  // namespace parallax::lang::tsql

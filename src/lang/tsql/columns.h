@@ -2,7 +2,9 @@
 
 #include <cstddef>
 #include <optional>
+#include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "lake/lake.h"
@@ -20,7 +22,15 @@ struct NamedColumn {
   std::string name;
   plan::ExpressionPtr value;
   std::optional<Origin> origin;
+  std::string property;     // If it came from *, the property's own name, which finds it too.
+  bool lacks_type = false;  // Its text may stand for a number, so it must not be used as text.
 };
+
+// The column that `name` means, if it is exactly some property's name and no column's.
+std::optional<std::size_t> FindByProperty(std::span<const NamedColumn> columns, std::string_view name);
+
+// Refuses a column that lacks a type. Such a one can only be selected, cast or tested for NULL.
+[[nodiscard]] Status CheckHasType(const NamedColumn& column);
 
 // Numbers a query's columns, and notes those of stored tables as they are asked for.
 class ColumnRegistry {

@@ -16,7 +16,10 @@ Status Rename(std::vector<NamedColumn>& columns, std::span<const std::string> na
     return QueryError(names.size() < columns.size() ? 8158 : 8159,
                       "the table has {} columns, but {} names", columns.size(), names.size());
   }
-  for (std::size_t i = 0; i < names.size(); ++i) columns[i].name = names[i];
+  for (std::size_t i = 0; i < names.size(); ++i) {
+    columns[i].name = names[i];
+    columns[i].property.clear();
+  }
   return {};
 }
 

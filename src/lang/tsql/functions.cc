@@ -48,7 +48,10 @@ Lowered IsNull(const FunctionCall& call) {
 
 Lowered NullIf(const FunctionCall& call) {
   const ExpressionPtr& value = call.arguments[0];
-  if (value->type.is(TypeKind::kNull)) return QueryError(4151, "NULLIF cannot start with NULL");
+  if (value->type.is(TypeKind::kNull)) {
+    if (value->kind != plan::Expression::Kind::kLiteral) return value;
+    return QueryError(4151, "NULLIF cannot start with NULL");
+  }
   ASSIGN_OR_RETURN(ExpressionPtr is_equal, Compare(Function::kEqual, value, call.arguments[1]));
   return Call(value->type, Function::kCase, {std::move(is_equal), plan::Null(value->type), value});
 }

@@ -83,6 +83,9 @@ Result<ExpressionPtr> Grouping::AddAggregate(std::string_view name, bool is_dist
     return Narrow(count, known.name == "COUNT" ? plan::kInt32 : plan::kInt64);
   }
   if (!argument) return QueryError(102, "{} cannot take *", known.name);
+  if (argument->type.is(TypeKind::kNull) && argument->kind != plan::Expression::Kind::kLiteral) {
+    return plan::Null(plan::kInt32);  // Of a property that has only been null.
+  }
   const Type& type = argument->type;
   const bool is_min = function == AggregateFunction::kMin;
   if ((is_min || function == AggregateFunction::kMax) &&

@@ -66,6 +66,7 @@ Result<NamedColumn> Scope::Resolve(const ast::Name& name) {
       found->origin.reset();
     }
     found->name = name.parts.back();
+    found->property.clear();
     return *std::move(found);
   }
   return At(name.position, QueryError(207, "invalid column name '{}'", name.ToString()));
@@ -93,8 +94,9 @@ Result<std::optional<NamedColumn>> Scope::FindIn(const Source& source,
                                                  std::span<const std::string> path) {
   if (source.table) return registry_.Find({*source.table, {path.begin(), path.end()}});
   const auto found = source.by_name.find(FoldCase(path[0]));
-  if (found == source.by_name.end()) return std::nullopt;
-  const NamedColumn& column = source.columns[found->second];
+  const std::optional<std::size_t> property = FindByProperty(source.columns, path[0]);
+  if (!property && found == source.by_name.end()) return std::nullopt;
+  const NamedColumn& column = source.columns[property ? *property : found->second];
   if (path.size() == 1) return column;
   if (!column.origin) {
     return NotSupported(
