@@ -1,0 +1,134 @@
+#include "api/cosmos/query_routes.h"
+
+#include <algorithm>
+
+#include "api/cosmos/query_source.h"
+#include "base/encoding.h"
+#include "base/text.h"
+#include "document/json_writer.h"
+#include "store/resource_id.h"
+
+namespace parallax::api::cosmos {
+namespace {
+
+using document::Type;
+using document::Value;
+using lang::nosql::Query;
+
+constexpr std::string_view kPlanHeader = "x-ms-cosmos-is-query-plan-request";
+
+Result<Query> Compile(const Value& body, lang::nosql::Settings settings) {
+  const Value& parameters = body["parameters"];
+  if (!body["query"].is(Type::kString) ||
+      !(parameters.is(Type::kArray) || parameters.is(Type::kNull) || !parameters.exists())) {
+    return Fail(ErrorCode::kInvalidArgument,
+                R"(a query is sent as {{"query": "SELECT ...", "parameters": [...]}})");
+  }
+  return Query::Compile(body["query"].string(), parameters, std::move(settings));
+}
+
+Result<lang::nosql::ResumeFilter> ReadResumeFilter(const Value& json) {
+  lang::nosql::ResumeFilter filter{.is_exclusive = json["exclude"].boolean()};
+  for (const Value& key : json["value"]) filter.keys.push_back(&key);
+  if (json["rid"].string().empty()) return filter;
+  const std::optional<store::ResourceId> rid = store::ResourceId::Parse(json["rid"].string());
+  if (!rid)
+    return Fail(ErrorCode::kInvalidArgument, "the resumeFilter's rid is not that of a document");
+  filter.created = rid->item;
+  return filter;
+}
+
+Answer RunPage(const Call& call, const Value& body, const Query& query,
+               lang::nosql::DocumentSource& source, FeedPage page) {
+  lang::nosql::RunOptions options{.continuation = call.request.Header("x-ms-continuation"),
+                                  .clock = &call.store.clock()};
+  ASSIGN_OR_RETURN(options.page_rows, call.PageSize());
+  if (body["resumeFilter"].is(Type::kObject)) {
+    ASSIGN_OR_RETURN(options.resume_filter, ReadResumeFilter(body["resumeFilter"]));
+  }
+  ASSIGN_OR_RETURN(const lang::nosql::Page result, query.Run(source, options));
+  for (const std::string& row : result.rows) page.Add().append(row);
+  net::Response response = std::move(page).Finish(result.continuation);
+  if (call.Flag("x-ms-documentdb-populatequerymetrics")) {
+    response.AddHeader(
+        "x-ms-documentdb-query-metrics",
+        std::format("retrievedDocumentCount={};retrievedDocumentSize={};outputDocumentCount={}",
+                    result.documents_read, result.bytes_read, result.rows.size()));
+  }
+  return response;
+}
+
+struct HashRange {
+  std::string min;
+  std::string max;
+  bool includes_max = false;
+};
+
+// Ascending and disjoint. Clients need at least one, even if no document can match.
+std::vector<HashRange> RangesOf(const Query& query, const store::PartitionScheme& scheme) {
+  const auto targets =
+      query.reads_documents() ? TargetsOf(query.condition(), scheme) : std::vector<Target>();
+  if (!targets) return {{"", "\xFF"}};
+  std::vector<HashRange> ranges;
+  for (const Target& target : *targets) {
+    if (!ranges.empty() && target.hash <= ranges.back().max) continue;
+    ranges.emplace_back(target.hash, target.is_whole_key ? target.hash : target.span.end,
+                        target.is_whole_key);
+  }
+  if (ranges.empty()) ranges.push_back({.includes_max = true});
+  return ranges;
+}
+
+Answer Plan(const Call& call, const Query& query) {
+  const store::PartitionScheme& scheme = call.container->settings.partitioning;
+  const std::vector<HashRange> ranges = RangesOf(query, scheme);
+  // All the partitions under the start of a hierarchical key lie in one range.
+  const bool is_one_range = !call.request.Header(kPartitionKeyHeader).empty() ||
+                            (ranges.size() == 1 && ranges[0].max != "\xFF");
+  ASSIGN_OR_RETURN(const std::string info, query.ClientPlan(is_one_range));
+  std::string body;
+  document::JsonWriter json(body);
+  json.BeginObject().Key("partitionedQueryExecutionInfoVersion").Integer(2);
+  json.Key("queryInfo").Json(info).Key("queryRanges").BeginArray();
+  for (const HashRange& range : ranges) {
+    json.BeginObject()
+        .Key("min")
+        .String(EncodeHex(range.min))
+        .Key("max")
+        .String(EncodeHex(range.max));
+    json.Key("isMinInclusive")
+        .Boolean(true)
+        .Key("isMaxInclusive")
+        .Boolean(range.includes_max)
+        .EndObject();
+  }
+  json.EndArray().EndObject();
+  return MakeResponse(200, std::move(body));
+}
+
+}  // namespace
+
+bool IsQuery(const net::Request& request) {
+  return request.method == "POST" &&
+         (EqualsIgnoreAsciiCase(request.Header("x-ms-documentdb-isquery"), "true") ||
+          EqualsIgnoreAsciiCase(request.Header(kPlanHeader), "true") ||
+          request.Header("content-type").starts_with("application/query+json"));
+}
+
+Answer QueryDocuments(const Call& call) {
+  ASSIGN_OR_RETURN(const Value* body, call.BodyObject());
+  ASSIGN_OR_RETURN(const Query query, Compile(*body, QuerySettingsOf(*call.container)));
+  if (call.Flag(kPlanHeader)) return Plan(call, query);
+  ASSIGN_OR_RETURN(KeySpan scope, KeySpanOf(call));
+  StoreSource source(call.store, *call.container, std::move(scope));
+  return RunPage(call, *body, query, source,
+                 FeedPage(store::ResourceId::Of(*call.container).ToString(), "Documents"));
+}
+
+Answer QueryResources(const Call& call, lang::nosql::DocumentList& resources, FeedPage page) {
+  ASSIGN_OR_RETURN(const Value* body, call.BodyObject());
+  ASSIGN_OR_RETURN(const Query query, Compile(*body, {}));
+  return RunPage(call, *body, query, resources, std::move(page));
+}
+
+}  // namespace parallax::api::cosmos
