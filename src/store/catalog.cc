@@ -39,6 +39,44 @@ std::shared_ptr<const Container> Catalog::ContainerWithId(ContainerId id) const 
   return found == containers.end() ? nullptr : found->second;
 }
 
+const Child* Catalog::FindChild(ParentId parent, std::string_view kind,
+                                std::string_view name) const {
+  const Children& siblings = ChildrenOf(parent, kind);
+  const auto found = siblings.find(name);
+  return found == siblings.end() ? nullptr : found->second.get();
+}
+
+const Children& Catalog::ChildrenOf(ParentId parent, std::string_view kind) const {
+  static const Children kNone;
+  const auto kinds = children.find(parent);
+  if (kinds == children.end()) return kNone;
+  const auto found = kinds->second.find(kind);
+  return found == kinds->second.end() ? kNone : found->second;
+}
+
+bool Catalog::CanBeParent(ParentId id) const {
+  if (id == Child::kAccount || containers.contains(id) || DatabaseWithId(id) != nullptr)
+    return true;
+  for (const auto& [parent, kinds] : children) {
+    for (const auto& [kind, siblings] : kinds) {
+      if (std::ranges::any_of(siblings, [&](const auto& each) { return each.second->id == id; }))
+        return true;
+    }
+  }
+  return false;
+}
+
+void Catalog::RemoveChildren(ParentId parent, std::vector<ParentId>& removed) {
+  const auto kinds = children.extract(parent);
+  if (kinds.empty()) return;
+  for (const auto& [kind, siblings] : kinds.mapped()) {
+    for (const auto& [name, child] : siblings) {
+      removed.push_back(child->id);
+      RemoveChildren(child->id, removed);
+    }
+  }
+}
+
 void Catalog::Put(const std::shared_ptr<const Container>& container) {
   databases.at(container->database_name).containers[container->name] = container;
   containers[container->id] = container;
@@ -54,9 +92,9 @@ Status CheckName(std::string_view kind, std::string_view name) {
   }
   if (std::ranges::any_of(name, is_forbidden) || name.ends_with(' ') ||
       !document::IsValidUtf8(name)) {
-    return Fail(ErrorCode::kInvalidArgument,
-                "a {} name must be UTF-8 text with no /, \\, ?, #, control character or final space",
-                kind);
+    return Fail(
+        ErrorCode::kInvalidArgument,
+        "a {} name must be UTF-8 text with no /, \\, ?, #, control character or final space", kind);
   }
   return {};
 }

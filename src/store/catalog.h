@@ -6,6 +6,8 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
+#include <vector>
 
 #include "base/clock.h"
 #include "base/result.h"
@@ -45,11 +47,28 @@ struct Database {
   std::map<std::string, std::shared_ptr<const Container>, std::less<>> containers;
 };
 
+// A small resource that the store keeps without looking inside, such as a stored procedure. It is
+// deleted with its parent, which may be the account, a database, a container or another child.
+struct Child {
+  static constexpr ParentId kAccount = 0;
+
+  ParentId id = 0;  // Stays the same when the body is replaced.
+  ParentId parent = kAccount;
+  std::string kind;
+  std::string name;  // Unique among its parent's children of this kind.
+  std::string body;  // JSON.
+  Sequence version = 0;
+  Timestamp modified;
+};
+
+using Children = std::map<std::string, std::shared_ptr<const Child>, std::less<>>;  // By name.
+
 // The databases and containers at one moment. Immutable, so any thread may read it.
 // Names are case-sensitive.
 struct Catalog {
   std::map<std::string, Database, std::less<>> databases;
-  std::map<ContainerId, std::shared_ptr<const Container>> containers;  // Of every database.
+  std::map<ContainerId, std::shared_ptr<const Container>> containers;         // Of every database.
+  std::map<ParentId, std::map<std::string, Children, std::less<>>> children;  // Then by kind.
 
   [[nodiscard]] Result<const Database*> FindDatabase(std::string_view name) const;
   [[nodiscard]] Result<std::shared_ptr<const Container>> FindContainer(std::string_view database,
@@ -58,6 +77,14 @@ struct Catalog {
   // Null if there is none.
   const Database* DatabaseWithId(DatabaseId id) const;
   std::shared_ptr<const Container> ContainerWithId(ContainerId id) const;
+  const Child* FindChild(ParentId parent, std::string_view kind, std::string_view name) const;
+
+  const Children& ChildrenOf(ParentId parent, std::string_view kind) const;
+  bool CanBeParent(ParentId id) const;
+
+  // Removes all that lies under `parent`, from a catalog not yet shared, and adds its ids to
+  // `removed`.
+  void RemoveChildren(ParentId parent, std::vector<ParentId>& removed);
 
   // Adds or replaces a container, in a catalog not yet shared. Requires its database.
   void Put(const std::shared_ptr<const Container>& container);

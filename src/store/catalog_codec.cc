@@ -55,6 +55,15 @@ std::string EncodeContainer(const Container& container) {
   return text;
 }
 
+std::string EncodeChild(const Child& child) {
+  std::string text;
+  JsonWriter json(text);
+  WriteCommon(json.BeginObject(), child);
+  json.Key("parent").Integer(child.parent).Key("kind").String(child.kind);
+  json.Key("body").String(child.body).EndObject();
+  return text;
+}
+
 Status DecodeDatabase(std::string_view json, Catalog& catalog) {
   document::Parser parser;
   ASSIGN_OR_RETURN(const Value* root, parser.ParseObject(json));
@@ -85,6 +94,17 @@ Status DecodeContainer(std::string_view json, Catalog& catalog) {
   }
   settings.client_properties = (*root)["clientProperties"].string();
   catalog.Put(std::make_shared<const Container>(std::move(container)));
+  return {};
+}
+
+Status DecodeChild(std::string_view json, Catalog& catalog) {
+  document::Parser parser;
+  ASSIGN_OR_RETURN(const Value* root, parser.ParseObject(json));
+  const auto child = std::make_shared<Child>(ReadCommon<Child>(*root));
+  child->parent = (*root)["parent"].integer();
+  child->kind = (*root)["kind"].string();
+  child->body = (*root)["body"].string();
+  catalog.children[child->parent][child->kind][child->name] = child;
   return {};
 }
 

@@ -90,17 +90,18 @@ void Committer::WaitForCommitAfter(Sequence sequence, const std::stop_token& sto
 void Committer::Transact(ContainerId id, const Store::Body& body, Store::Done done) {
   Waiter waiter{.done = std::move(done)};
   bool saw_unsynced = false;
+  View view(*this, id, saw_unsynced);
   std::unique_lock staging(staging_mutex_, std::defer_lock);
   for (int attempt = 1;; ++attempt) {
     const Sequence began = staged_;
-    waiter.transaction = std::make_unique<Transaction>(
-        [&](const DocumentKey& key) { return ReadLatest(id, key, &saw_unsynced); });
+    waiter.transaction = std::make_unique<Transaction>(view);
     waiter.outcome = body(*waiter.transaction);
     if (!staging.owns_lock()) staging.lock();
-    const Result<bool> is_current = IsCurrent(id, *waiter.transaction, began, saw_unsynced);
+    const Result<bool> is_current =
+        view.EndScans() ? IsCurrent(id, *waiter.transaction, began, saw_unsynced) : false;
     if (!is_current) waiter.outcome = std::unexpected(is_current.error());
     if (is_current.value_or(true)) break;
-    if (attempt < kOptimisticAttempts) staging.unlock();
+    if (attempt < kOptimisticAttempts || waiter.transaction->is_slow_) staging.unlock();
   }
 
   std::unique_lock lock(mutex_);
@@ -151,7 +152,8 @@ Result<std::optional<Document>> Committer::ReadLatest(ContainerId id, const Docu
   ASSIGN_OR_RETURN(std::optional<Document> document, ReadDurable(rocks_, row_key));
   if (document && saw_unsynced == nullptr) {  // What a transaction reads, it is about to replace.
     lock.lock();
-    if (last_write_by_hash_[BucketOf(key)] <= durable) recent_.Put(row_key, *document, document->body.size());
+    if (last_write_by_hash_[BucketOf(key)] <= durable)
+      recent_.Put(row_key, *document, document->body.size());
   }
   return document;
 }
@@ -175,10 +177,12 @@ void Committer::StageTransaction(ContainerId id, Waiter& waiter) {
   const LogEnd before = container.staged;
   const Timestamp now = clock_.Now();
   transaction_start_ = staged_ + 1;
+  waiter.transaction->ApplyAmendments(staged_);
   for (Slot& slot : waiter.transaction->slots_) {
     if (!slot.written) continue;
     StageSlot(id, slot, {.lsn = before.lsns[slot.key.range] + 1, .time = now}, container.staged);
     last_write_by_hash_[BucketOf(slot.key)] = staged_;
+    container.TripWatches(slot.key);
     container.unsynced.erase(slot.key.bytes);  // Its key points into an older slot.
     container.unsynced.emplace(slot.key.bytes, &slot);
   }
@@ -240,7 +244,8 @@ void Committer::Run() {
     group_committed_.notify_all();
     for (Waiter& waiter : group->waiters) {
       const Status& outcome = status ? waiter.outcome : status;
-      waiter.done(outcome.transform([&]() -> const Transaction* { return waiter.transaction.get(); }));
+      waiter.done(
+          outcome.transform([&]() -> const Transaction* { return waiter.transaction.get(); }));
     }
     group->waiters.clear();
     group->batch.Clear();
@@ -275,8 +280,8 @@ void Committer::Publish(const Group& group, Sequence last, const Status& status)
   if (status) {
     committed_ = last;
   } else if (health_) {
-    health_ = WithContext("the store takes no more writes until the server is restarted",
-                          status.error());
+    health_ =
+        WithContext("the store takes no more writes until the server is restarted", status.error());
     log::Warning(health_.error().message);
   }
 }

@@ -46,7 +46,8 @@ class Committer {
   // Commits writes other than to documents, under a sequence of their own, and waits. The
   // containers in `closing` take no transaction after them. `write` must be brief.
   using RawWrite = std::function<void(Rocks::Batch&, Sequence)>;
-  [[nodiscard]] Status WriteAndWait(const RawWrite& write, std::span<const ContainerId> closing = {});
+  [[nodiscard]] Status WriteAndWait(const RawWrite& write,
+                                    std::span<const ContainerId> closing = {});
 
   Sequence committed() const { return committed_.load(); }
   // Of the committed log. Nothing if the container is gone or going.
@@ -56,12 +57,41 @@ class Committer {
  private:
   using Slot = Transaction::Slot;
 
+  // A partition that a running transaction has scanned.
+  struct Watch {
+    const std::string prefix;
+    bool is_tripped = false;  // By a write to it. Guarded by staging_mutex_.
+  };
+
+  // The source of one call to Transact.
+  class View final : public Transaction::Source {
+   public:
+    View(const Committer& committer, ContainerId id, bool& saw_unsynced)
+        : committer_(committer), id_(id), saw_unsynced_(saw_unsynced) {}
+
+    Result<std::optional<Document>> Read(const DocumentKey& key) override;
+    Status Scan(const std::string& prefix, std::string_view from, Transaction::Overlay overlay,
+                const Transaction::Visitor& visit) override;
+
+    // Forgets the scans so far, and says whether they are still current. Requires staging_mutex_.
+    bool EndScans();
+
+   private:
+    const Committer& committer_;
+    const ContainerId id_;
+    bool& saw_unsynced_;
+    std::vector<std::shared_ptr<Watch>> watches_;
+  };
+
   // Members are guarded by mutex_.
   struct ContainerState {
     ContainerId id = 0;
     LogEnd staged;
     LogEnd committed;
     std::unordered_map<std::string_view, const Slot*> unsynced;  // The latest write to each key.
+    std::vector<std::weak_ptr<Watch>> watches;
+
+    void TripWatches(const DocumentKey& written);  // Requires staging_mutex_ too.
   };
 
   struct Waiter {
@@ -102,7 +132,7 @@ class Committer {
   std::mutex staging_mutex_;
   // By hash of document key, the last sequence staged: a cheap proof that most reads are current.
   std::vector<Sequence> last_write_by_hash_;  // Written under both mutexes.
-  Sequence transaction_start_ = 0;  // Guarded by staging_mutex_.
+  Sequence transaction_start_ = 0;            // Guarded by staging_mutex_.
   std::string scratch_;                       // Guarded by staging_mutex_.
 
   mutable std::mutex mutex_;
@@ -111,10 +141,10 @@ class Committer {
   std::unordered_map<ContainerId, std::shared_ptr<ContainerState>> containers_;  // By mutex_.
   std::unique_ptr<Group> open_group_;                                            // By mutex_.
   mutable LruCache<Document> recent_;  // By layout::RowKey. By mutex_.
-  Status health_;                                                                // By mutex_.
-  bool stopping_ = false;                                                        // By mutex_.
-  std::atomic<Sequence> staged_;     // Written under mutex_.
-  std::atomic<Sequence> committed_;  // Written under mutex_.
+  Status health_;                      // By mutex_.
+  bool stopping_ = false;              // By mutex_.
+  std::atomic<Sequence> staged_;       // Written under mutex_.
+  std::atomic<Sequence> committed_;    // Written under mutex_.
 
   std::thread thread_;
 };

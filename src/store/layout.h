@@ -12,6 +12,7 @@
 //   documents   container, document key            stamp, body format, body
 //   log         container, range, sequence         stamp, the rest of Change, body format, body
 //   default     "database/" id, "container/" id    JSON
+//               "child/" id                        JSON
 //               "note/" name                       the note
 //               "sequence", "last-id"              a number
 //
@@ -22,6 +23,7 @@ inline constexpr int kFormatVersion = 1;
 
 inline constexpr std::string_view kDatabasePrefix = "database/";
 inline constexpr std::string_view kContainerPrefix = "container/";
+inline constexpr std::string_view kChildPrefix = "child/";
 inline constexpr std::string_view kNotePrefix = "note/";
 inline constexpr std::string_view kSequenceKey = "sequence";
 inline constexpr std::string_view kLastIdKey = "last-id";

@@ -25,6 +25,11 @@ struct Stamp {
   Sequence created = 0;   // Of the change that created the document; its identity until deleted.
   Lsn lsn = 0;
   Timestamp time;
+
+  // The same, but with the present time if it is provisional and so has none.
+  Stamp Dated(const Clock& clock) const {
+    return time == Timestamp() ? Stamp{sequence, created, lsn, clock.Now()} : *this;
+  }
 };
 
 struct Document {

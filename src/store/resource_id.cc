@@ -40,6 +40,11 @@ std::string ResourceId::ToString() const {
   return text;
 }
 
+std::string SelfLink(const Container& container) {
+  return std::format("dbs/{}/colls/{}/", ResourceId{container.database_id}.ToString(),
+                     ResourceId::Of(container).ToString());
+}
+
 std::string Etag(Sequence version) {
   std::string bytes(8, '\0');
   AppendBigEndian(bytes, version);

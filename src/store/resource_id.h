@@ -28,6 +28,9 @@ struct ResourceId {
   std::string ToString() const;
 };
 
+// A container's `_self`, which ends in a slash.
+std::string SelfLink(const Container& container);
+
 // The `_etag` of the version with this sequence, with its quotes.
 std::string Etag(Sequence version);
 

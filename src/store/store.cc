@@ -41,8 +41,10 @@ Result<std::uint64_t> ReadNumber(const Rocks& rocks, std::string_view key) {
 Result<Catalog> LoadCatalog(const Rocks& rocks) {
   Catalog catalog;
   for (const auto& [prefix, decode] : {std::pair(layout::kDatabasePrefix, &DecodeDatabase),
-                                       std::pair(layout::kContainerPrefix, &DecodeContainer)}) {
-    Rocks::Range entries(rocks, Family::kCatalog, std::string(prefix), std::string(prefix) + '\xFF');
+                                       std::pair(layout::kContainerPrefix, &DecodeContainer),
+                                       std::pair(layout::kChildPrefix, &DecodeChild)}) {
+    Rocks::Range entries(rocks, Family::kCatalog, std::string(prefix),
+                         std::string(prefix) + '\xFF');
     while (true) {
       ASSIGN_OR_RETURN(const auto entry, entries.Next());
       if (!entry) break;
@@ -72,10 +74,17 @@ void EraseContainer(Rocks::Batch& batch, ContainerId id) {
   batch.DeleteRange(Family::kLog, layout::RowKey(id), layout::RowKey(id + 1));
 }
 
+void EraseChildren(Rocks::Batch& batch, std::span<const ParentId> ids) {
+  for (const ParentId id : ids)
+    batch.Delete(Family::kCatalog, layout::CatalogKey(layout::kChildPrefix, id));
+}
+
 class RocksStore final : public Store {
  public:
   RocksStore(std::unique_ptr<Rocks> rocks, const StoreOptions& options, Sequence committed)
-      : rocks_(std::move(rocks)), clock_(*options.clock), committer_(*rocks_, clock_, committed, options.memory_bytes / 4) {}
+      : rocks_(std::move(rocks)),
+        clock_(*options.clock),
+        committer_(*rocks_, clock_, committed, options.memory_bytes / 4) {}
 
   Status Load() {
     ASSIGN_OR_RETURN(last_id_, ReadNumber(*rocks_, layout::kLastIdKey));
@@ -99,7 +108,8 @@ class RocksStore final : public Store {
       return Fail(ErrorCode::kAlreadyExists, "database '{}' already exists", name);
     }
     Database database{.id = ++last_id_, .name = std::string(name)};
-    RETURN_IF_ERROR(Save(layout::kDatabasePrefix, database, [&] { return EncodeDatabase(database); }));
+    RETURN_IF_ERROR(
+        Save(layout::kDatabasePrefix, database, [&] { return EncodeDatabase(database); }));
     next.databases[database.name] = database;
     Publish(std::move(next));
     return database;
@@ -112,13 +122,17 @@ class RocksStore final : public Store {
     if (database == nullptr) return DatabaseGone();
     std::vector<ContainerId> containers;
     for (const auto& [name, container] : database->containers) containers.push_back(container->id);
+    Catalog next = *current;
+    std::vector<ParentId> children;
+    next.RemoveChildren(id, children);
+    for (const ContainerId container : containers) next.RemoveChildren(container, children);
     RETURN_IF_ERROR(committer_.WriteAndWait(
         [&](Rocks::Batch& batch, Sequence) {
           batch.Delete(Family::kCatalog, layout::CatalogKey(layout::kDatabasePrefix, id));
           for (const ContainerId container : containers) EraseContainer(batch, container);
+          EraseChildren(batch, children);
         },
         containers));
-    Catalog next = *current;
     next.databases.erase(database->name);
     for (const ContainerId container : containers) next.containers.erase(container);
     Publish(std::move(next));
@@ -164,10 +178,49 @@ class RocksStore final : public Store {
     Catalog next = *catalog();
     const ContainerPointer container = next.ContainerWithId(id);
     if (container == nullptr) return ContainerGone();
+    std::vector<ParentId> children;
+    next.RemoveChildren(id, children);
     RETURN_IF_ERROR(committer_.WriteAndWait(
-        [&](Rocks::Batch& batch, Sequence) { EraseContainer(batch, id); }, {&id, 1}));
+        [&](Rocks::Batch& batch, Sequence) {
+          EraseContainer(batch, id);
+          EraseChildren(batch, children);
+        },
+        {&id, 1}));
     next.databases.at(container->database_name).containers.erase(container->name);
     next.containers.erase(id);
+    Publish(std::move(next));
+    return {};
+  }
+
+  Result<std::shared_ptr<const Child>> PutChild(Child child, const ChildCheck& check) override {
+    const std::scoped_lock lock(catalog_mutex_);
+    Catalog next = *catalog();
+    if (!next.CanBeParent(child.parent)) {
+      return Fail(ErrorCode::kNotFound, "the parent of '{}' has been deleted", child.name);
+    }
+    const Child* current = next.FindChild(child.parent, child.kind, child.name);
+    RETURN_IF_ERROR(check(current));
+    child.id = current != nullptr ? current->id : ++last_id_;
+    RETURN_IF_ERROR(Save(layout::kChildPrefix, child, [&] { return EncodeChild(child); }));
+    auto saved = std::make_shared<const Child>(std::move(child));
+    next.children[saved->parent][saved->kind][saved->name] = saved;
+    Publish(std::move(next));
+    return saved;
+  }
+
+  Status DeleteChild(ParentId parent, std::string_view kind, std::string_view name,
+                     const ChildCheck& check) override {
+    const std::scoped_lock lock(catalog_mutex_);
+    const auto current = catalog();
+    const Child* child = current->FindChild(parent, kind, name);
+    RETURN_IF_ERROR(check(child));
+    if (child == nullptr) return {};
+    Catalog next = *current;
+    std::vector<ParentId> removed{child->id};
+    next.children[parent][child->kind].erase(child->name);
+    next.RemoveChildren(child->id, removed);
+    RETURN_IF_ERROR(committer_.WriteAndWait(
+        [&](Rocks::Batch& batch, Sequence) { EraseChildren(batch, removed); }));
     Publish(std::move(next));
     return {};
   }
@@ -179,8 +232,9 @@ class RocksStore final : public Store {
 
   Status Scan(ContainerId container, std::string_view from, std::string_view to,
               const Visitor& visit) const override {
-    Rocks::Range entries(*rocks_, Family::kDocuments, layout::RowKey(container, from),
-                         to.empty() ? layout::RowKey(container + 1) : layout::RowKey(container, to));
+    Rocks::Range entries(
+        *rocks_, Family::kDocuments, layout::RowKey(container, from),
+        to.empty() ? layout::RowKey(container + 1) : layout::RowKey(container, to));
     while (true) {
       ASSIGN_OR_RETURN(const auto entry, entries.Next());
       if (!entry) return {};
@@ -237,9 +291,10 @@ class RocksStore final : public Store {
     return Fail(ErrorCode::kNotFound, "the database has been deleted");
   }
 
-  // Stamps a database or container and writes it. Requires catalog_mutex_.
+  // Stamps an entry of the catalog and writes it. Requires catalog_mutex_.
   template <typename Resource>
-  Status Save(std::string_view prefix, Resource& resource, const std::function<std::string()>& encode) {
+  Status Save(std::string_view prefix, Resource& resource,
+              const std::function<std::string()>& encode) {
     resource.modified = clock_.Now();
     return committer_.WriteAndWait([&](Rocks::Batch& batch, Sequence sequence) {
       resource.version = sequence;

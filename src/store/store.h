@@ -72,6 +72,14 @@ class Store {
       const Container& current, ContainerSettings settings) = 0;
   [[nodiscard]] virtual Status DeleteContainer(ContainerId id) = 0;
 
+  // `check` sees the child of that name, or null, and can refuse the change. No other change to the
+  // catalog comes between the two. PutChild fills in the id, the version and the time.
+  using ChildCheck = std::function<Status(const Child* current)>;
+  [[nodiscard]] virtual Result<std::shared_ptr<const Child>> PutChild(Child child,
+                                                                      const ChildCheck& check) = 0;
+  [[nodiscard]] virtual Status DeleteChild(ParentId parent, std::string_view kind,
+                                           std::string_view name, const ChildCheck& check) = 0;
+
   // --- Documents.
 
   [[nodiscard]] virtual Result<std::optional<Document>> Read(ContainerId container,
@@ -79,7 +87,7 @@ class Store {
 
   // Visits documents at one snapshot, in key order from `from` to just before `to`, until `visit`
   // returns false. An empty `to` means the end.
-  using Visitor = std::function<bool(std::string_view key, const Stamp&, std::string_view body)>;
+  using Visitor = Transaction::Visitor;
   [[nodiscard]] virtual Status Scan(ContainerId container, std::string_view from,
                                     std::string_view to, const Visitor& visit) const = 0;
 
@@ -104,8 +112,9 @@ class Store {
   virtual void WaitForCommitAfter(Sequence sequence, const std::stop_token& stop) const = 0;
 
   // The changes in (after, through]. Requires through <= committed().
-  [[nodiscard]] virtual Result<std::unique_ptr<LogReader>> ReadLog(ContainerId container, RangeId range, Sequence after,
-                                             Sequence through) const = 0;
+  [[nodiscard]] virtual Result<std::unique_ptr<LogReader>> ReadLog(ContainerId container,
+                                                                   RangeId range, Sequence after,
+                                                                   Sequence through) const = 0;
 
   // --- Small values that other modules keep with the data.
 

@@ -3,10 +3,13 @@
 #include <cstddef>
 #include <deque>
 #include <functional>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <unordered_map>
+#include <utility>
+#include <vector>
 
 #include "base/result.h"
 #include "store/record.h"
@@ -24,23 +27,64 @@ class Transaction {
     // As first read. Both are 0 if there was no document.
     Sequence read_sequence = 0;
     Sequence read_created = 0;
-    // After the transaction's writes, which have a zero stamp until they commit.
+    // After the transaction's writes, which have a provisional stamp until they commit.
     std::optional<Document> document;
     bool written = false;
     bool recreated = false;  // Deleted on the way, so what is there now is a new document.
+    // What the last write was given: random numbers that no commit will reach, and no time.
+    Stamp provisional;
+
+    // What has become of a stamp that this document had at some point in the transaction. A version
+    // that a later write replaced keeps its provisional sequence, since it was never committed.
+    Stamp Settle(Stamp seen) const;
   };
 
-  using Source = std::function<Result<std::optional<Document>>(const DocumentKey&)>;
-  explicit Transaction(Source source) : source_(std::move(source)) {}
+  // False ends the scan. It must not use the transaction.
+  using Visitor = std::function<bool(std::string_view key, const Stamp&, std::string_view body)>;
+  // Versions that hide older ones, by key. Null hides a document altogether.
+  using Overlay = std::map<std::string_view, const Document*>;
+
+  // The latest writes of other transactions.
+  class Source {
+   public:
+    virtual ~Source() = default;
+    [[nodiscard]] virtual Result<std::optional<Document>> Read(const DocumentKey& key) = 0;
+    [[nodiscard]] virtual Status Scan(const std::string& prefix, std::string_view from,
+                                      Overlay overlay, const Visitor& visit) = 0;
+  };
+
+  // `source` must last until the final read or write.
+  explicit Transaction(Source& source) : source_(source) {}
 
   // Null if there is no such document. Valid until the key is next written.
   [[nodiscard]] Result<const Document*> Read(const DocumentKey& key);
+
+  // Visits the partition's documents in key order, from the key `from`. Any concurrent write to the
+  // partition then invalidates the transaction.
+  [[nodiscard]] Status Scan(const PartitionKey& partition, std::string_view from,
+                            const Visitor& visit);
 
   // Creates or replaces. Several writes to one key commit as the last of them.
   [[nodiscard]] Status Put(const DocumentKey& key, std::string body);
 
   // Does nothing if there is no such document.
   [[nodiscard]] Status Delete(const DocumentKey& key);
+
+  // Leaves a transaction that has only read, and that must not be used again.
+  void DiscardWrites();
+
+  // Has `edit` change a written body during the commit, once Slot::Settle knows the true sequences.
+  // All other writers wait meanwhile, so it must be brief.
+  using Edit = std::function<void(std::string& body)>;
+  void Amend(const DocumentKey& key, Edit edit);
+
+  // Says, on every attempt, that the body may take long. Other writers are then never kept out for
+  // its sake, so it can be invalidated without end, and must give up by itself: by failing before
+  // it reads anything.
+  void MarkSlow() { is_slow_ = true; }
+
+  // Requires a key that has been touched.
+  const Slot& SlotOf(const DocumentKey& key) const { return *slots_by_key_.at(key.bytes); }
 
   // In the order first touched.
   const std::deque<Slot>& slots() const { return slots_; }
@@ -50,7 +94,12 @@ class Transaction {
 
   [[nodiscard]] Result<Slot*> Touch(const DocumentKey& key);
 
-  Source source_;
+  // For the committer, just before it gives out the sequences that follow `last`.
+  void ApplyAmendments(Sequence last);
+
+  Source& source_;
+  bool is_slow_ = false;
+  std::vector<std::pair<Slot*, Edit>> amendments_;
   std::deque<Slot> slots_;
   std::unordered_map<std::string_view, Slot*> slots_by_key_;
 };

@@ -14,6 +14,7 @@ using Lsn = std::uint64_t;
 // Never reused, even for a resource of the same name.
 using DatabaseId = std::uint32_t;
 using ContainerId = std::uint32_t;
+using ParentId = std::uint32_t;  // Either of those, or a Child's. They come from one counter.
 
 using RangeId = std::uint8_t;
 
