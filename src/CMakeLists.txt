@@ -18,15 +18,25 @@ parallax_module(lake USES feed roaring::roaring Arrow::arrow_shared WRAPS Parque
 parallax_module(plan USES lake)
 parallax_module(engine USES plan WRAPS duckdb boost ${UTF8PROC_LIBRARY})
 parallax_module(lang/syntax USES base WRAPS ${UTF8PROC_LIBRARY})
+parallax_module(lang/nosql USES lang_syntax document WRAPS boost re2::re2 ${UTF8PROC_LIBRARY})
 parallax_module(lang/tsql USES lang_syntax plan)
+parallax_module(script USES document WRAPS quickjs rt)
 parallax_module(api/common USES net store)
-parallax_module(api/cosmos USES api_common)
+parallax_module(api/cosmos USES api_common lang_nosql script)
 parallax_module(api/admin USES api_common engine lang_tsql)
 parallax_module(import USES document WRAPS Arrow::arrow_shared Parquet::parquet_shared)
 parallax_module(cli USES api_admin api_cosmos import WRAPS CLI11::CLI11 ${UTF8PROC_LIBRARY})
 # These are mostly loops over columns, which -O2 leaves scalar.
 set_source_files_properties(engine/scan_column.cc lake/dictionary_reader.cc PROPERTIES COMPILE_OPTIONS -O3)
 target_compile_definitions(cli PRIVATE PARALLAX_VERSION="${PROJECT_VERSION}")
+
+# The scripts' API is written in JavaScript, and built in as text.
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS script/server_api.js)
+file(READ script/server_api.js server_api)
+file(CONFIGURE OUTPUT script/server_api.js.h @ONLY
+     CONTENT "#pragma once\ninline constexpr const char* kServerApi = R\"js(@server_api@)js\";\n")
+target_include_directories(script PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+target_link_options(script INTERFACE LINKER:--wrap=localtime_r)  # See script/confinement.cc.
 
 add_executable(parallax main.cc)
 target_link_libraries(parallax PRIVATE ${TCMALLOC_LIBRARY} cli)
