@@ -1,5 +1,6 @@
 #include "api/cosmos/replies.h"
 #include "api/cosmos/routes.h"
+#include "base/limits.h"
 #include "document/json_writer.h"
 #include "document/parser.h"
 
@@ -28,7 +29,16 @@ Answer ReadAccount(const Call& call) {
       .Json(R"({"asyncReplication":false,"minReplicaSetSize":1,"maxReplicasetSize":1})");
   json.Key("systemReplicationPolicy").Json(R"({"minReplicaSetSize":1,"maxReplicasetSize":1})");
   json.Key("readPolicy").Json(R"({"primaryReadCoefficient":1,"secondaryReadCoefficient":1})");
-  json.Key("queryEngineConfiguration").String(R"({"maxSqlQueryInputLength":524288})");
+  // .NET plans some queries for itself, within these.
+  json.Key("queryEngineConfiguration")
+      .String(std::format(
+          R"({{"maxSqlQueryInputLength":{},"maxJoinsPerSqlQuery":{},"maxLogicalAndPerSqlQuery":2000,)"
+          R"("maxLogicalOrPerSqlQuery":2000,"maxUdfRefPerSqlQuery":10,)"
+          R"("maxInExpressionItemsCount":16000,"sqlAllowAggregateFunctions":true,)"
+          R"("sqlAllowGroupByClause":true,"sqlAllowLike":true,"sqlAllowSubQuery":true,)"
+          R"("sqlAllowScalarSubQuery":true,"sqlAllowTop":true,"allowNewKeywords":true,)"
+          R"("sqlAllowNonFiniteNumbers":false}})",
+          limits::kNoSqlQueryBytes, limits::kNoSqlJoins));
   json.EndObject();
   return MakeResponse(200, std::move(body));
 }

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -18,17 +20,27 @@ struct Call {
   std::shared_ptr<const store::Catalog> catalog;
   const store::Database* database = nullptr;  // Points into `catalog`.
   std::shared_ptr<const store::Container> container;
-  std::string id;  // The step after the container's feed, if any.
+  std::string feed;  // The step after the container, if any, such as "docs".
+  std::string id;    // The step after that.
   bool is_by_rid = false;
+  // If set, it is told when a concurrent write first makes the request's transaction start again.
+  std::function<void()> on_conflict;
 
   // True for "true" in any case.
   bool Flag(std::string_view header) const;
 
+  bool HasTriggers() const;
+  bool WantsBody() const;  // False if the reply to a write should leave the document out.
+
   // The value is valid until this thread next parses a body.
+  [[nodiscard]] Result<const document::Value*> Body() const;
   [[nodiscard]] Result<const document::Value*> BodyObject() const;
 
   // From x-ms-documentdb-partitionkey, which must be there. Requires a container.
   [[nodiscard]] Result<store::PartitionKey> Partition() const;
+
+  // From x-ms-documentdb-partitionkeyrangeid, if it is there.
+  [[nodiscard]] Result<std::optional<store::RangeId>> Range() const;
 
   // From x-ms-max-item-count.
   [[nodiscard]] Result<std::size_t> PageSize() const;
@@ -45,11 +57,20 @@ struct Conditions {
   static Conditions Of(const net::Request& request);
 
   [[nodiscard]] Status Check(store::Sequence version) const;
+
+  // For a read instead: 200, or 304 if the client has this version.
+  [[nodiscard]] Result<int> StatusOfRead(store::Sequence version) const;
 };
+
+// A positive number, -1 for no limit, or nothing for the default.
+[[nodiscard]] Result<std::size_t> ParsePageSize(std::string_view text);
 
 // True if `condition`, an etag or *, names this version.
 bool EtagMatches(std::string_view condition, store::Sequence version);
 
 inline constexpr std::string_view kPartitionKeyHeader = "x-ms-documentdb-partitionkey";
+inline constexpr std::string_view kRangeHeader = "x-ms-documentdb-partitionkeyrangeid";
+inline constexpr std::string_view kPreTriggerHeader = "x-ms-documentdb-pre-trigger-include";
+inline constexpr std::string_view kPostTriggerHeader = "x-ms-documentdb-post-trigger-include";
 
 }  // namespace parallax::api::cosmos

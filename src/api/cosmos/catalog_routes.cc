@@ -1,4 +1,5 @@
 #include "api/cosmos/container_json.h"
+#include "api/cosmos/query_routes.h"
 #include "api/cosmos/replies.h"
 #include "api/cosmos/routes.h"
 #include "base/encoding.h"
@@ -13,11 +14,6 @@ using document::Value;
 using store::Container;
 using store::Database;
 using store::ResourceId;
-
-std::string SelfLink(const Container& container) {
-  return std::format("dbs/{}/colls/{}/", ResourceId{container.database_id}.ToString(),
-                     ResourceId::Of(container).ToString());
-}
 
 void WriteSystemProperties(JsonWriter& json, const ResourceId& rid, std::string_view self_link,
                            store::Sequence version, Timestamp modified) {
@@ -64,10 +60,25 @@ Answer List(const Call& call, const ResourcesByName& resources, FeedPage page) {
   return std::move(page).Finish(next == resources.end() ? "" : EncodeHex(next->first));
 }
 
+template <typename ResourcesByName>
+Answer Query(const Call& call, const ResourcesByName& resources, FeedPage page) {
+  lang::nosql::DocumentList list;
+  for (const auto& [name, resource] : resources) {
+    std::string json;
+    Append(json, resource);
+    list.Add(name, std::move(json));
+  }
+  return QueryResources(call, list, std::move(page));
+}
+
 }  // namespace
 
 Answer ListDatabases(const Call& call) {
   return List(call, call.catalog->databases, FeedPage("", "Databases"));
+}
+
+Answer QueryDatabases(const Call& call) {
+  return Query(call, call.catalog->databases, FeedPage("", "Databases"));
 }
 
 Answer CreateDatabase(const Call& call) {
@@ -87,6 +98,11 @@ Answer DeleteDatabase(const Call& call) {
 Answer ListContainers(const Call& call) {
   return List(call, call.database->containers,
               FeedPage(ResourceId::Of(*call.database).ToString(), "DocumentCollections"));
+}
+
+Answer QueryContainers(const Call& call) {
+  return Query(call, call.database->containers,
+               FeedPage(ResourceId::Of(*call.database).ToString(), "DocumentCollections"));
 }
 
 Answer CreateContainer(const Call& call) {

@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "document/parser.h"
+#include "lang/nosql/settings.h"
 
 namespace parallax::api::cosmos {
 namespace {
@@ -17,17 +18,20 @@ using Kind = store::PartitionScheme::Kind;
 
 struct EchoedSetting {
   std::string_view name;
-  std::string_view default_json;
+  std::string_view default_json;  // Empty leaves the setting out.
+  Type type = Type::kObject;
 };
 
-// These change no result, so they are kept and given back.
-constexpr std::array<EchoedSetting, 3> kEchoedSettings = {{
+// The store does not act on these, so they are kept and given back. Queries read the last three.
+constexpr std::array<EchoedSetting, 5> kEchoedSettings = {{
     {"indexingPolicy",
      R"({"indexingMode":"consistent","automatic":true,"includedPaths":[{"path":"/*"}],)"
      R"("excludedPaths":[{"path":"/\"_etag\"/?"}]})"},
     {"conflictResolutionPolicy",
      R"({"mode":"LastWriterWins","conflictResolutionPath":"/_ts","conflictResolutionProcedure":""})"},
     {"geospatialConfig", R"({"type":"Geography"})"},
+    {"computedProperties", "", Type::kArray},
+    {"vectorEmbeddingPolicy", ""},
 }};
 
 // True for null, and for a policy with nothing in it, as in {"uniqueKeys": []}.
@@ -89,6 +93,7 @@ Result<std::optional<std::int32_t>> ReadAnalyticalTtl(const Value& ttl, const st
 
 Result<store::ContainerSettings> ReadSettings(const Value& definition, const store::Container* current) {
   RETURN_IF_ERROR(CheckSupported(definition));
+  RETURN_IF_ERROR(lang::nosql::Settings::Of(definition).Check());
   store::ContainerSettings settings{.client_properties = ""};
   ASSIGN_OR_RETURN(settings.partitioning, ReadPartitioning(definition["partitionKey"]));
   // SDKs fill in a version of their own choosing, and a replacement cannot change it.
@@ -101,7 +106,7 @@ Result<store::ContainerSettings> ReadSettings(const Value& definition, const sto
   json.BeginObject();
   for (const EchoedSetting& setting : kEchoedSettings) {
     const Value& value = definition[setting.name];
-    if (value.is(Type::kObject)) json.Key(setting.name).Write(value);
+    if (value.is(setting.type)) json.Key(setting.name).Write(value);
   }
   json.EndObject();
   return settings;
@@ -121,8 +126,9 @@ void WriteSettings(const store::ContainerSettings& settings, JsonWriter& json) {
   document::Parser parser;
   const Value none;
   const Value& given = *parser.Parse(settings.client_properties).value_or(&none);
-  for (const auto& [name, default_json] : kEchoedSettings) {
-    json.Key(name).Json(given[name].exists() ? given[name].json() : default_json);
+  for (const auto& [name, default_json, type] : kEchoedSettings) {
+    const std::string_view value = given[name].exists() ? given[name].json() : default_json;
+    if (!value.empty()) json.Key(name).Json(value);
   }
 }
 

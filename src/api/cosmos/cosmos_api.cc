@@ -5,8 +5,10 @@
 #include <variant>
 
 #include "api/common/http.h"
+#include "api/cosmos/query_routes.h"
 #include "api/cosmos/replies.h"
 #include "api/cosmos/routes.h"
+#include "api/cosmos/session.h"
 #include "api/cosmos/signature.h"
 #include "base/text.h"
 #include "store/resource_id.h"
@@ -15,6 +17,7 @@ namespace parallax::api::cosmos {
 namespace {
 
 using store::ResourceId;
+using Weight = Scheduler::Weight;
 
 // Runs on the network thread.
 struct Quick {
@@ -24,13 +27,14 @@ struct Quick {
 struct Blocking {
   Answer (*run)(const Call&);
 };
-// Starts on the network thread, and is answered by the commit thread.
+// Starts where the scheduler says, and is answered by the commit thread.
 struct Write {
   Status (*run)(const Call&, net::Reply&);
+  Weight weight = Weight::kLight;
 };
 
 struct Route {
-  std::string_view method;
+  std::string_view method;  // As MethodOf gives it.
   std::string_view pattern;
   std::variant<Quick, Blocking, Write> handler;
 };
@@ -41,44 +45,64 @@ constexpr auto kRoutes = std::to_array<Route>({
     {"PUT", "/dbs/*/colls/*/docs/*", Write{ReplaceDocument}},
     {"DELETE", "/dbs/*/colls/*/docs/*", Write{DeleteDocument}},
     {"GET", "/dbs/*/colls/*/docs", Blocking{ListDocuments}},
+    {"QUERY", "/dbs/*/colls/*/docs", Blocking{QueryDocuments}},
+    {"PATCH", "/dbs/*/colls/*/docs/*", Write{PatchDocument, Weight::kHeavy}},
+    {"BATCH", "/dbs/*/colls/*/docs", Write{RunBatch, Weight::kHeavy}},
+    {"POST", "/dbs/*/colls/*/sprocs/*", Write{ExecuteProcedure, Weight::kScript}},
+    {"GET", "/dbs/*/colls/*/sprocs", Blocking{ListScripts}},
+    {"QUERY", "/dbs/*/colls/*/sprocs", Blocking{QueryScripts}},
+    {"POST", "/dbs/*/colls/*/sprocs", Blocking{CreateScript}},
+    {"GET", "/dbs/*/colls/*/sprocs/*", Blocking{ReadScript}},
+    {"PUT", "/dbs/*/colls/*/sprocs/*", Blocking{ReplaceScript}},
+    {"DELETE", "/dbs/*/colls/*/sprocs/*", Blocking{DeleteScript}},
+    {"GET", "/dbs/*/colls/*/triggers", Blocking{ListScripts}},
+    {"QUERY", "/dbs/*/colls/*/triggers", Blocking{QueryScripts}},
+    {"POST", "/dbs/*/colls/*/triggers", Blocking{CreateScript}},
+    {"GET", "/dbs/*/colls/*/triggers/*", Blocking{ReadScript}},
+    {"PUT", "/dbs/*/colls/*/triggers/*", Blocking{ReplaceScript}},
+    {"DELETE", "/dbs/*/colls/*/triggers/*", Blocking{DeleteScript}},
+    {"GET", "/dbs/*/colls/*/udfs", Blocking{ListScripts}},
+    {"QUERY", "/dbs/*/colls/*/udfs", Blocking{QueryScripts}},
+    {"POST", "/dbs/*/colls/*/udfs", Blocking{CreateScript}},
+    {"GET", "/dbs/*/colls/*/udfs/*", Blocking{ReadScript}},
+    {"PUT", "/dbs/*/colls/*/udfs/*", Blocking{ReplaceScript}},
+    {"DELETE", "/dbs/*/colls/*/udfs/*", Blocking{DeleteScript}},
     {"GET", "/dbs/*/colls/*/pkranges", Quick{ListRanges}},
     {"GET", "/dbs/*/colls/*", Quick{ReadContainer}},
     {"PUT", "/dbs/*/colls/*", Blocking{ReplaceContainer}},
     {"DELETE", "/dbs/*/colls/*", Blocking{DeleteContainer}},
     {"GET", "/dbs/*/colls", Blocking{ListContainers}},
+    {"QUERY", "/dbs/*/colls", Blocking{QueryContainers}},
     {"POST", "/dbs/*/colls", Blocking{CreateContainer}},
     {"GET", "/dbs/*", Quick{ReadDatabase}},
     {"DELETE", "/dbs/*", Blocking{DeleteDatabase}},
     {"GET", "/dbs", Blocking{ListDatabases}},
+    {"QUERY", "/dbs", Blocking{QueryDatabases}},
     {"POST", "/dbs", Blocking{CreateDatabase}},
     {"GET", "", Quick{ReadAccount}},
 });
 
-// Headers that make a request mean something that Parallax does not do.
-constexpr auto kRefusedHeaders = std::to_array<std::pair<std::string_view, std::string_view>>({
-    {"x-ms-documentdb-isquery", "NoSQL queries"},
-    {"x-ms-cosmos-is-query-plan-request", "NoSQL queries"},
-    {"x-ms-cosmos-is-batch-request", "batch and bulk requests"},
-    {"x-ms-documentdb-pre-trigger-include", "triggers"},
-    {"x-ms-documentdb-post-trigger-include", "triggers"},
-});
+// The HTTP method, unless its headers make a POST a QUERY or a BATCH.
+std::string_view MethodOf(const net::Request& request) {
+  if (request.method != "POST") return request.method;
+  if (IsQuery(request)) return "QUERY";
+  return EqualsIgnoreAsciiCase(request.Header("x-ms-cosmos-is-batch-request"), "true") ? "BATCH"
+                                                                                       : "POST";
+}
 
 Result<const Route*> FindRoute(const net::Request& request, std::span<const std::string> steps) {
   std::string pattern;
-  for (std::size_t i = 0; i < steps.size(); ++i) pattern.append("/").append(i % 2 == 0 ? steps[i] : "*");
-  for (const auto& [header, feature] : kRefusedHeaders) {
-    const std::string_view value = request.Header(header);
-    if (!value.empty() && !EqualsIgnoreAsciiCase(value, "false")) {
-      return Fail(ErrorCode::kUnsupported, "{} are not supported", feature);
-    }
-  }
+  for (std::size_t i = 0; i < steps.size(); ++i)
+    pattern.append("/").append(i % 2 == 0 ? steps[i] : "*");
   if (pattern.ends_with("/docs") && !request.Header("a-im").empty()) {
     return Fail(ErrorCode::kUnsupported, "the change feed is not supported");
   }
+  const std::string_view method = MethodOf(request);
   const auto* route = std::ranges::find_if(
-      kRoutes, [&](const Route& each) { return each.method == request.method && each.pattern == pattern; });
+      kRoutes, [&](const Route& each) { return each.method == method && each.pattern == pattern; });
   if (route == kRoutes.end()) {
-    return Fail(ErrorCode::kUnsupported, "{} {} is not supported", Abbreviate(request.method), Abbreviate(pattern));
+    return Fail(ErrorCode::kUnsupported, "{} {} is not supported", Abbreviate(method),
+                Abbreviate(pattern));
   }
   return route;
 }
@@ -91,7 +115,8 @@ Status FindDatabase(Call& call, const std::string& step) {
     return {};
   }
   if (rid && rid->container == 0) call.database = call.catalog->DatabaseWithId(rid->database);
-  if (call.database == nullptr) return Fail(ErrorCode::kNotFound, "there is no database '{}'", step);
+  if (call.database == nullptr)
+    return Fail(ErrorCode::kNotFound, "there is no database '{}'", step);
   return {};
 }
 
@@ -100,7 +125,8 @@ Status FindContainer(Call& call, const std::string& step) {
     ASSIGN_OR_RETURN(call.container, call.catalog->FindContainer(call.database->name, step));
     return {};
   }
-  call.container = call.catalog->ContainerWithId(ResourceId::Parse(step).value_or(ResourceId()).container);
+  call.container =
+      call.catalog->ContainerWithId(ResourceId::Parse(step).value_or(ResourceId()).container);
   if (call.container == nullptr || call.container->database_id != call.database->id) {
     return Fail(ErrorCode::kNotFound, "there is no container with the rid '{}'", Abbreviate(step));
   }
@@ -108,17 +134,22 @@ Status FindContainer(Call& call, const std::string& step) {
 }
 
 Status FindResources(Call& call, std::span<const std::string> steps) {
-  for (const auto& [index, find] : {std::pair(1UZ, &FindDatabase), std::pair(3UZ, &FindContainer)}) {
+  for (const auto& [index, find] :
+       {std::pair(1UZ, &FindDatabase), std::pair(3UZ, &FindContainer)}) {
     if (index >= steps.size()) return {};
     if (Status found = find(call, steps[index]); !found) {
-      return WithSubStatus(std::unexpected(found.error()), index + 1 < steps.size() ? kParentMissing : 0);
+      return WithSubStatus(std::unexpected(found.error()),
+                           index + 1 < steps.size() ? kParentMissing : 0);
     }
   }
+  if (steps.size() > 4) call.feed = steps[4];
   if (steps.size() > 5) call.id = steps[5];
   const std::string_view intended = call.request.Header("x-ms-cosmos-intended-collection-rid");
-  if (steps.size() > 4 && !intended.empty() && intended != ResourceId::Of(*call.container).ToString()) {
-    return WithSubStatus(Fail(ErrorCode::kInvalidArgument, "the container has been deleted and made again"),
-                         kContainerRecreated);
+  if (steps.size() > 4 && !intended.empty() &&
+      intended != ResourceId::Of(*call.container).ToString()) {
+    return WithSubStatus(
+        Fail(ErrorCode::kInvalidArgument, "the container has been deleted and made again"),
+        kContainerRecreated);
   }
   return {};
 }
@@ -135,20 +166,48 @@ void CosmosApi::Handle(const net::Request& request, net::Reply reply) const {
 
 Status CosmosApi::Start(const net::Request& request, net::Reply& reply) const {
   ASSIGN_OR_RETURN(const std::vector<std::string> steps, PathSteps(request.path));
-  ASSIGN_OR_RETURN(const SignedLink link, CheckSignature(request, steps, key_, store_.clock().Now()));
+  ASSIGN_OR_RETURN(const SignedLink link,
+                   CheckSignature(request, steps, key_, store_.clock().Now()));
   ASSIGN_OR_RETURN(const Route* route, FindRoute(request, steps));
-  Call call{.request = request, .store = store_, .catalog = store_.catalog(),
+  Call call{.request = request,
+            .store = store_,
+            .catalog = store_.catalog(),
             .is_by_rid = link == SignedLink::kByRid};
   RETURN_IF_ERROR(FindResources(call, steps));
+  const bool is_of_documents = call.feed == "docs";
+  if (is_of_documents) RETURN_IF_ERROR(CheckConsistencyLevel(call));
 
-  if (const auto* write = std::get_if<Write>(&route->handler)) return write->run(call, reply);
+  if (const auto* write = std::get_if<Write>(&route->handler)) {
+    const Weight weight = call.HasTriggers() ? Weight::kScript : write->weight;
+    if (weight == Weight::kLight && !scheduler_.has_claims()) return write->run(call, reply);
+    Schedule(weight, write->run, std::move(call), std::move(reply));
+    return {};
+  }
+  if (is_of_documents) RETURN_IF_ERROR(CheckSessionToken(call));
   if (const auto* quick = std::get_if<Quick>(&route->handler)) {
     reply(ToResponse(quick->run(call)));
     return {};
   }
-  workers_.Submit([run = std::get<Blocking>(route->handler).run, call = std::move(call),
-                   reply = std::move(reply)]() mutable { reply(ToResponse(run(call))); });
+  workers_.Submit([run = std::get<Blocking>(route->handler).run, is_of_documents,
+                   call = std::move(call), reply = std::move(reply)]() mutable {
+    net::Response response = ToResponse(run(call));
+    if (is_of_documents) AddCurrentSession(response, call);
+    reply(std::move(response));
+  });
   return {};
+}
+
+void CosmosApi::Schedule(Weight weight, WriteRoute run, Call call, net::Reply reply) const {
+  // A request with no partition key either needs none, or is refused as soon as it runs.
+  const std::string partition = std::format(
+      "{} {}", call.container->id, call.Partition().value_or(store::PartitionKey()).encoded_values);
+  if (weight == Weight::kScript)
+    call.on_conflict = [this, partition] { scheduler_.Claim(partition); };
+  scheduler_.Schedule(weight, partition,
+                      [run, call = std::move(call), reply = std::move(reply)]() mutable {
+                        if (const Status started = run(call, reply); !started)
+                          reply(ErrorResponse(started.error()));
+                      });
 }
 
 }  // namespace parallax::api::cosmos

@@ -1,6 +1,8 @@
 #pragma once
 
 #include "api/common/account_key.h"
+#include "api/cosmos/call.h"
+#include "api/cosmos/scheduler.h"
 #include "base/thread_pool.h"
 #include "net/http.h"
 #include "store/store.h"
@@ -20,9 +22,13 @@ class CosmosApi {
   // Takes `reply` unless it fails.
   [[nodiscard]] Status Start(const net::Request& request, net::Reply& reply) const;
 
+  using WriteRoute = Status (*)(const Call&, net::Reply&);
+  void Schedule(Scheduler::Weight weight, WriteRoute run, Call call, net::Reply reply) const;
+
   store::Store& store_;
   const AccountKey& key_;
   ThreadPool& workers_;
+  mutable Scheduler scheduler_;
 };
 
 }  // namespace parallax::api::cosmos

@@ -4,10 +4,8 @@
 
 #include "api/common/http.h"
 #include "base/crypto.h"
-#include "base/encoding.h"
 #include "base/limits.h"
 #include "document/json_writer.h"
-#include "store/resource_id.h"
 
 namespace parallax::api::cosmos {
 
@@ -39,16 +37,13 @@ net::Response ErrorResponse(const Error& error) {
   return response;
 }
 
-void AddSession(net::Response& response, const store::Container& container, store::RangeId range,
-                store::Lsn lsn) {
-  response.AddHeader("x-ms-session-token", std::to_string(range) + ":0#" + std::to_string(lsn));
-  response.AddHeader("x-ms-content-path", store::ResourceId::Of(container).ToString());
-  response.AddHeader("x-ms-alt-content-path", "dbs/" + EncodePercent(container.database_name) +
-                                                  "/colls/" + EncodePercent(container.name));
-}
-
 FeedPage::FeedPage(std::string_view parent_rid, std::string_view list_name) {
-  document::JsonWriter(body_).BeginObject().Key("_rid").String(parent_rid).Key(list_name).BeginArray();
+  document::JsonWriter(body_)
+      .BeginObject()
+      .Key("_rid")
+      .String(parent_rid)
+      .Key(list_name)
+      .BeginArray();
 }
 
 std::string& FeedPage::Add() {

@@ -13,8 +13,10 @@ namespace parallax::api::cosmos {
 
 // Values of Error::number.
 inline constexpr int kPartitionKeyMismatch = 1001;
+inline constexpr int kSessionNotAvailable = 1002;
 inline constexpr int kParentMissing = 1003;
 inline constexpr int kContainerRecreated = 1024;
+inline constexpr int kResponseTooLarge = 3402;
 
 [[nodiscard]] std::unexpected<Error> WithSubStatus(std::unexpected<Error> failure, int sub_status);
 
@@ -24,10 +26,6 @@ std::size_t WriteCharge(std::size_t bytes);
 
 net::Response MakeResponse(int status, std::string body, std::size_t charge = 1);
 net::Response ErrorResponse(const Error& error);
-
-// The session token of one range, and the headers by which clients file it.
-void AddSession(net::Response& response, const store::Container& container, store::RangeId range,
-                store::Lsn lsn);
 
 // One page of a list of resources.
 class FeedPage {
