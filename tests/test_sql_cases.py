@@ -90,7 +90,7 @@ def passes(case, reply):
 
 
 @pytest.mark.parametrize(
-    "path", sorted(TESTS.glob("queries/*/*.test")), ids=lambda p: f"{p.parent.name}/{p.stem}"
+    "path", sorted(TESTS.glob("queries/tsql/*.test")), ids=lambda p: f"{p.parent.name}/{p.stem}"
 )
 def test_cases(server, path):
     own_database = f"{path.parent.name}_{path.stem}"

@@ -193,7 +193,7 @@ Result<Expression> Grammar::ParseOperand() {
   } else {
     ASSIGN_OR_RETURN(node.constant, ParseLiteral());
   }
-  node.text = TextFrom(first.spelling.data());
+  node.text = TextFrom(first.spelling.begin());
   return node;
 }
 

@@ -11,7 +11,8 @@ std::size_t BytesOf(const std::string& key, const std::string& row) {
 
 void LeastRows::Offer(std::string key, std::string row) {
   const std::size_t bytes = BytesOf(key, row);
-  if (!Wants(key) || !rows_.try_emplace(std::move(key), std::move(row)).second) return;
+  if (!Wants(key) || rows_.contains(key)) return;
+  rows_[std::move(key)] = std::move(row);
   bytes_ += bytes;
   context_.Hold(bytes);
   while (rows_.size() > fewest_ && (rows_.size() > most_ || bytes_ > most_bytes_)) {

@@ -7,7 +7,9 @@
 #include <variant>
 
 // GCC sees uninitialised values in Boost's templates that are not there.
+#ifndef __clang__
 #pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
+#endif
 #include <boost/geometry.hpp>
 
 #include "lang/nosql/functions.h"

@@ -26,7 +26,8 @@ std::size_t Find(std::string_view text, std::string_view part) {
 // The start of `text`, up to so many characters.
 std::string_view Left(std::string_view text, double characters) {
   std::size_t end = 0;
-  for (; end < text.size() && characters >= 1; --characters) {
+  while (end < text.size() && characters >= 1) {
+    --characters;
     do ++end;
     while (end < text.size() && IsUtf8Continuation(text[end]));
   }
