@@ -85,7 +85,7 @@ class Sandbox::Engine {
       if (JS_IsString(result) != 0) {
         const std::string_view view = TextOf(result);
         Outside([&] { text = WellFormed(view); });
-        JS_FreeCString(context_, view.data());
+        Release(view);
       }
       for (const JSValue value : values) Release(value);
       Release(function);
@@ -158,11 +158,14 @@ class Sandbox::Engine {
 
   void Release(JSValue value) { JS_FreeValue(context_, Checked(value)); }
 
+  // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): the address is all that it uses.
+  void Release(std::string_view text) { JS_FreeCString(context_, text.data()); }
+
   JSValue NewText(std::string_view text) {
     return Checked(JS_NewStringLen(context_, text.empty() ? "" : text.data(), text.size()));
   }
 
-  // With null data if the value has no text. Release it with JS_FreeCString.
+  // With null data if the value has no text. It must be released.
   std::string_view TextOf(JSValue value) {
     std::size_t size = 0;
     const char* text = JS_ToCStringLen(context_, &size, value);
@@ -207,7 +210,7 @@ class Sandbox::Engine {
       if (given[i].data() == nullptr) return JS_EXCEPTION;
     }
     engine.Outside([&] { engine.AskHost(given); });
-    for (const std::string_view text : given) JS_FreeCString(context, text.data());
+    for (const std::string_view text : given) engine.Release(text);
     return engine.NewText(engine.host_reply_);
   }
 
