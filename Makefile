@@ -38,7 +38,7 @@ test: configure $(DEPS)/test.pip tests/node_modules
 	$(DEPS)/test-python/bin/pytest tests -m 'not slow'
 	npm --prefix tests test
 
-test-slow: configure $(DEPS)/test.pip tests/node_modules
+test-slow: configure $(DEPS)/test.pip tests/node_modules $(DEPS)/java-jars
 	cmake --build $(BUILD) --target parallax bench_tools
 	$(DEPS)/test-python/bin/pytest tests -m slow
 
@@ -51,7 +51,7 @@ test-cases: configure $(DEPS)/test.pip tests/node_modules
 	tests/shared_cases.sh $(CASES)
 
 lint: configure $(DEPS)/lint.conda $(DEPS)/lint.pip tests/node_modules
-	@$(DEPS)/lint/bin/clang-format --dry-run --Werror $(CPP_FILES)
+	@$(DEPS)/lint/bin/clang-format --dry-run --Werror $(CPP_FILES) tests/java/*.java
 	$(DEPS)/lint-python/bin/ruff format --check
 	$(DEPS)/lint-python/bin/ruff check
 	$(DEPS)/lint-python/bin/mypy
@@ -59,7 +59,7 @@ lint: configure $(DEPS)/lint.conda $(DEPS)/lint.pip tests/node_modules
 	@printf '%s\n' $(filter %.cc,$(CPP_FILES)) | xargs -P $$(nproc) -n 4 $(CLANG_TIDY)
 
 format: $(DEPS)/lint.conda $(DEPS)/lint.pip tests/node_modules
-	@$(DEPS)/lint/bin/clang-format -i $(CPP_FILES)
+	@$(DEPS)/lint/bin/clang-format -i $(CPP_FILES) tests/java/*.java
 	$(DEPS)/lint-python/bin/ruff check --fix-only
 	$(DEPS)/lint-python/bin/ruff format
 	npm --prefix tests run --silent format
@@ -92,6 +92,15 @@ $(DEPS)/%.pip: env/%-python.txt $(DEPS)/build.conda
 $(DEPS)/duckdb-$(DUCKDB_VERSION): | $(DEPS)/build.conda
 	env/duckdb.sh $(DUCKDB_VERSION) $@.partial
 	mv $@.partial $@
+
+# The JDK's own list of authorities lacks any that the machine's owner has added.
+$(DEPS)/java-jars: export MAVEN_OPTS += \
+  $(addprefix -Djavax.net.ssl.trustStore=,$(wildcard /etc/ssl/certs/java/cacerts))
+$(DEPS)/java-jars: tests/java/pom.xml $(DEPS)/java.conda
+	rm -rf $@
+	JAVA_HOME=$(DEPS)/java/lib/jvm $(DEPS)/java/bin/mvn --quiet --batch-mode --update-snapshots --file $< \
+	  -Dmaven.repo.local=$(DEPS)/maven -DoutputDirectory=$@ \
+	  org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy-dependencies
 
 tests/node_modules: tests/package-lock.json | $(DEPS)/build.conda
 	npm --prefix tests ci --silent

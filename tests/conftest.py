@@ -1,4 +1,5 @@
 import pytest
+from azure.cosmos import CosmosClient, PartitionKey
 from harness import Server
 
 
@@ -13,3 +14,11 @@ def server(tmp_path_factory):
 def database(request):
     """A database name that no other test uses."""
     return "".join(c if c.isalnum() else "_" for c in request.node.name)
+
+
+@pytest.fixture
+def things(server, database):
+    """The container `things`, keyed by /pk and with an analytical store, in the Python SDK."""
+    with CosmosClient(server.endpoint, server.key) as client:
+        made = client.create_database(database)
+        yield made.create_container("things", PartitionKey("/pk"), analytical_storage_ttl=-1)

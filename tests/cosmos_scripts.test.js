@@ -100,4 +100,8 @@ test("triggers and functions", async () => {
   assert.deepEqual([resource.checked, resource.shown], [true, true]);
   assert.deepEqual([stored.checked, stored.shown], [true, undefined]);
   assert.deepEqual([resource._etag, etag], [stored._etag, stored._etag]);
+
+  await scripts.userDefinedFunctions.create({ id: "cube", body: (n) => n ** 3 });
+  const { resources } = await items.query("SELECT VALUE udf.cube(c.n) FROM c").fetchAll();
+  assert.deepEqual(resources, [8]);
 });

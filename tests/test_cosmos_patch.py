@@ -9,8 +9,6 @@ import pytest
 from azure.core import MatchConditions
 from azure.cosmos import exceptions
 
-pytest_plugins = ["things_fixture"]
-
 
 def op(verb, path, value=None):
     return {"op": verb, "path": path, "from" if verb == "move" else "value": value}

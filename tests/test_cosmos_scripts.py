@@ -9,8 +9,6 @@ from azure.core import MatchConditions
 from azure.cosmos import exceptions
 from harness import Server
 
-pytest_plugins = ["things_fixture"]
-
 # Lets a test's procedure say `await call("readDocument", link)`.
 HELPERS = """
 function call(method, ...values) {
@@ -296,15 +294,18 @@ def test_a_trigger_that_only_looks_rounds_no_number(things):
     assert made["n"] == 2**53 + 1
 
 
-def test_functions_run_in_the_queries_of_procedures(things, define):
+def test_functions_run_in_queries_and_in_procedures(things, define):
     for name, body in [("tax", "n => n && n * 0.25"), ("bad", "() => { throw Error('no') }")]:
         things.scripts.create_user_defined_function({"id": name, "body": body})
     for name, more in [("a", {"n": 8}), ("b", {"n": 40}), ("c", {})]:
         things.create_item({"id": name, "pk": "p"} | more)
 
-    query = define("return (await query(args[0])).rows")
+    def query(text):
+        return list(things.query_items(text, enable_cross_partition_query=True))
+
     assert query("SELECT VALUE udf.tax(c.n) FROM c ORDER BY c.id") == [2, 10]
     assert query("SELECT VALUE c.id FROM c WHERE udf.tax(c.n) > 5") == ["b"]
+    assert define("return (await query('SELECT VALUE udf.tax(c.n) FROM c')).rows")() == [2, 10]
     for name, cause in [("bad", "function 'bad': Error: no"), ("nil", "no user-defined function")]:
         with refused(400, cause):
             query(f"SELECT VALUE udf.{name}(c.n) FROM c")

@@ -121,7 +121,7 @@ def test_an_id_is_unique_only_within_its_partition(orders):
     assert orders.read_item("same", NonePartitionKeyValue)["position"] == "none"
 
 
-@pytest.mark.parametrize("name", ["a b", "100%", "a+b&c=d", "日本語", "it's \"so\""])
+@pytest.mark.parametrize("name", ["a b", "100%", "a+b&c=d", "日本語", 'it\'s "so"'])
 def test_awkward_names_stay_text(shop, name):
     container = shop.create_container(name, PartitionKey("/id"))
     container.create_item({"id": name})
@@ -155,7 +155,9 @@ def test_concurrent_increments_lose_no_update(orders):
         while True:
             seen = orders.read_item("counter", "ada")
             try:
-                return orders.replace_item("counter", seen | {"n": seen["n"] + 1}, **if_unchanged(seen))
+                return orders.replace_item(
+                    "counter", seen | {"n": seen["n"] + 1}, **if_unchanged(seen)
+                )
             except exceptions.CosmosAccessConditionFailedError:
                 continue
 

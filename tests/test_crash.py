@@ -37,7 +37,9 @@ class Writer:
                 elif self.dice.random() < 0.7:
                     self.attempted = self.acknowledged | {keys[0]: values[keys[0]]}
                     document = {"id": keys[0], "value": values[keys[0]]}
-                    reply = server.cosmos("POST", PATH, document, {"x-ms-documentdb-is-upsert": "true"})
+                    reply = server.cosmos(
+                        "POST", PATH, document, {"x-ms-documentdb-is-upsert": "true"}
+                    )
                 else:
                     self.attempted = self.acknowledged | values
                     lines = "\n".join(f'{{"id":"{k}","value":{v}}}' for k, v in values.items())

@@ -46,7 +46,9 @@ def test_an_outside_reader_agrees_through_updates_deletes_and_compaction(server,
 
 
 def test_a_table_with_no_dead_rows_needs_no_reader_features(server, database):
-    server.load(database, "c", [{"id": "1", "first name": "Ada", "First Name": "A", "_sequence": 7}])
+    server.load(
+        database, "c", [{"id": "1", "first name": "Ada", "First Name": "A", "_sequence": 7}]
+    )
     table = DeltaTable(server.flush(database, "c")["location"])
     assert table.protocol().min_reader_version == 1
     [row] = table.to_pyarrow_table(engine="datafusion").to_pylist()

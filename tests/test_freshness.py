@@ -20,7 +20,9 @@ def test_ten_thousand_rounds_of_write_then_query(server, database):
             del model[key]
         else:
             model[key] = dice.randrange(10**9)
-            assert server.cosmos("POST", path, {"id": key, "value": model[key]}, UPSERT).status < 300
+            assert (
+                server.cosmos("POST", path, {"id": key, "value": model[key]}, UPSERT).status < 300
+            )
         if dice.random() < 0.02:
             server.flush(database, "c")
         answer = server.sql(database, "SELECT COUNT(*), SUM(value) FROM c")

@@ -72,7 +72,10 @@ def test_a_property_that_has_only_been_null_fits_any_use(server, database):
 def test_sparse_arrays_take_little_memory(tmp_path):
     narrow = [{"id": str(n), "items": [{"a": j} for j in range(10)]} for n in range(10_000)]
     wide = {"id": "wide", "items": [{f"k{n}": n for n in range(450)}]}
-    sparse = [{"id": f"s{n}", "items": [{f"k{(n + j) % 450}": 1} for j in range(10)]} for n in range(10_000)]
+    sparse = [
+        {"id": f"s{n}", "items": [{f"k{(n + j) % 450}": 1} for j in range(10)]}
+        for n in range(10_000)
+    ]
     with Server(tmp_path, "--memory", "256MB") as server:
         for documents in (narrow, [wide], sparse):
             server.load("d", "c", documents)

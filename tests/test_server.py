@@ -19,7 +19,9 @@ DOCUMENTS = "/dbs/d/colls/c/docs"
 def refusal(server, *options):
     """What a server that must not start says."""
     command = [BINARY, "serve", "--data", server.data, "--port", "0", *options]
-    done = subprocess.run(command, capture_output=True, text=True, env=server.environment, timeout=30)
+    done = subprocess.run(
+        command, capture_output=True, text=True, env=server.environment, timeout=30
+    )
     assert done.returncode == 1
     return done.stderr
 
@@ -97,7 +99,10 @@ def test_the_operators_certificate_is_served(loaded, tmp_path):
         connection.request("GET", "/healthz")
         assert connection.getresponse().status == 200
         server.environment["PARALLAX_ENDPOINT"] = f"https://localhost:{server.port}"
-        assert server.run("sql", "--format", "csv", "SELECT 1 AS one").stdout.split() == ["one", "1"]
+        assert server.run("sql", "--format", "csv", "SELECT 1 AS one").stdout.split() == [
+            "one",
+            "1",
+        ]
     assert "cannot use the certificate" in refusal(server, "--tls-cert", key, "--tls-key", key)
 
 
@@ -189,7 +194,9 @@ def test_ranges_cover_every_document_once(loaded):
     loaded.load("d", "spread", [{"id": str(n)} for n in range(200)])
     reply = loaded.cosmos("GET", "/dbs/d/colls/spread/pkranges")
     ranges = reply.json["PartitionKeyRanges"]
-    assert [r["minInclusive"] for r in ranges] + ["FF"] == [""] + [r["maxExclusive"] for r in ranges]
+    assert [r["minInclusive"] for r in ranges] + ["FF"] == [""] + [
+        r["maxExclusive"] for r in ranges
+    ]
     known = {"If-None-Match": reply.headers["etag"]}
     assert loaded.cosmos("GET", "/dbs/d/colls/spread/pkranges", headers=known).status == 304
 

@@ -11,10 +11,6 @@
 
 namespace parallax::bench {
 
-Descriptor::~Descriptor() {
-  if (number_ >= 0) close(number_);
-}
-
 Status CheckCall(std::string_view call, std::int64_t result) {
   if (result >= 0) return {};
   return Fail(ErrorCode::kIo, "{}: {}", call, std::generic_category().message(errno));
@@ -22,7 +18,7 @@ Status CheckCall(std::string_view call, std::int64_t result) {
 
 Result<Connection> Connection::Open(std::uint16_t port) {
   Descriptor owner(socket(AF_INET, SOCK_STREAM, 0));
-  const int number = owner.number();
+  const int number = owner.get();
   RETURN_IF_ERROR(CheckCall("socket", number));
   const int on = 1;
   const timeval timeout = {.tv_sec = kReplyTimeoutSeconds};

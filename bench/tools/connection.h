@@ -5,23 +5,10 @@
 #include <string_view>
 #include <utility>
 
+#include "base/descriptor.h"
 #include "base/result.h"
 
 namespace parallax::bench {
-
-// Owns a file descriptor.
-class Descriptor {
- public:
-  explicit Descriptor(int number) : number_(number) {}
-  Descriptor(Descriptor&& other) noexcept : number_(std::exchange(other.number_, -1)) {}
-  Descriptor& operator=(Descriptor&&) = delete;
-  ~Descriptor();
-
-  int number() const { return number_; }
-
- private:
-  int number_;
-};
 
 // Fails, naming `call` and errno, if a system call's `result` is negative.
 [[nodiscard]] Status CheckCall(std::string_view call, std::int64_t result);
@@ -33,7 +20,7 @@ class Connection {
  public:
   [[nodiscard]] static Result<Connection> Open(std::uint16_t port);
 
-  int descriptor() const { return socket_.number(); }
+  int descriptor() const { return socket_.get(); }
 
   [[nodiscard]] Status Send(std::string_view request);
   // Waits for more bytes, and gives all that have come since the last Send.

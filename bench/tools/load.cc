@@ -56,7 +56,7 @@ class Load {
     for (Client& client : clients_) RETURN_IF_ERROR(SendNext(client, start_));
     std::vector<epoll_event> events(clients_.size());
     while (std::ssize(latencies_) < sent_) {
-      const int ready = epoll_wait(epoll_.number(), events.data(), options_.connections,
+      const int ready = epoll_wait(epoll_.get(), events.data(), options_.connections,
                                    kReplyTimeoutSeconds * 1000);
       RETURN_IF_ERROR(CheckCall("epoll_wait", ready));
       if (ready == 0) return Fail(ErrorCode::kUnavailable, "the server stopped answering");
@@ -73,12 +73,12 @@ class Load {
 
  private:
   Status ConnectAll() {
-    RETURN_IF_ERROR(CheckCall("epoll_create1", epoll_.number()));
+    RETURN_IF_ERROR(CheckCall("epoll_create1", epoll_.get()));
     while (std::ssize(clients_) < options_.connections) {
       ASSIGN_OR_RETURN(Connection connection, Connect(protocol_, options_.port));
       epoll_event event = {.events = EPOLLIN, .data = {.u64 = clients_.size()}};
       RETURN_IF_ERROR(CheckCall(
-          "epoll_ctl", epoll_ctl(epoll_.number(), EPOLL_CTL_ADD, connection.descriptor(), &event)));
+          "epoll_ctl", epoll_ctl(epoll_.get(), EPOLL_CTL_ADD, connection.descriptor(), &event)));
       clients_.push_back({.connection = std::move(connection)});
     }
     return {};

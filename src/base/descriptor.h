@@ -15,6 +15,7 @@ class Descriptor {
   // `flags` are those of open(2). Only the owner may read a file that this creates.
   [[nodiscard]] static Result<Descriptor> Open(const std::filesystem::path& path, int flags);
 
+  explicit Descriptor(int number) : number_(number) {}
   Descriptor(Descriptor&& other) noexcept : number_(std::exchange(other.number_, -1)) {}
   Descriptor& operator=(Descriptor&&) = delete;
   ~Descriptor();
@@ -22,8 +23,6 @@ class Descriptor {
   int get() const { return number_; }
 
  private:
-  explicit Descriptor(int number) : number_(number) {}
-
   int number_;
 };
 

@@ -26,7 +26,7 @@ void AppendBigEndian(std::string& out, Number number) {
 template <typename Number>
 Number LoadLittleEndian(std::string_view bytes) {
   Number number;
-  std::memcpy(&number, bytes.data(), sizeof number);
+  std::memcpy(&number, &bytes.front(), sizeof number);
   return number;
 }
 

@@ -108,7 +108,8 @@ class LocalFileSystem final : public FileSystem {
     RETURN_IF_ERROR(CreateFolder(parent));
     if (::mkdir(folder.c_str(), S_IRWXU) != 0) {
       const int error = errno;
-      if (!std::filesystem::is_directory(folder, ignored)) return FailedCall("create", folder, error);
+      if (!std::filesystem::is_directory(folder, ignored))
+        return FailedCall("create", folder, error);
     }
     return SyncFolder(parent);
   }

@@ -38,7 +38,8 @@ Result<net::ClientOptions> Locate() {
     for (const LocalServer& server : servers) {
       choices += std::format("\n  {} ({})", server.endpoint, server.data_folder);
     }
-    return Fail(ErrorCode::kInvalidArgument, "several servers are running: set PARALLAX_ENDPOINT to one of{}", choices);
+    return Fail(ErrorCode::kInvalidArgument,
+                "several servers are running: set PARALLAX_ENDPOINT to one of{}", choices);
   }
   if (!servers.empty()) {
     if (options.endpoint.empty()) options.endpoint = servers.front().endpoint;
@@ -62,9 +63,11 @@ Result<ApiClient> ApiClient::Connect() {
 Result<std::string> ApiClient::Post(std::string_view target, std::string_view body) {
   ASSIGN_OR_RETURN(net::ClientResponse response, http_->Send("POST", target, body));
   if (response.status / 100 == 2) return std::move(response.body);
-  const ErrorCode code = response.status / 100 == 4 ? ErrorCode::kInvalidArgument : ErrorCode::kUnavailable;
+  const ErrorCode code =
+      response.status / 100 == 4 ? ErrorCode::kInvalidArgument : ErrorCode::kUnavailable;
   document::Parser parser;
-  if (const auto reply = parser.Parse(response.body); reply && (**reply)["error"]["message"].exists()) {
+  if (const auto reply = parser.Parse(response.body);
+      reply && (**reply)["error"]["message"].exists()) {
     return Fail(code, "{}", (**reply)["error"]["message"].string());
   }
   return Fail(code, "the server answered with status {}", response.status);

@@ -18,7 +18,7 @@ struct CertificateFiles {
 
 // A self-signed certificate for this machine and `host`. It is made again when near its expiry, or
 // when it lacks one of those names.
-[[nodiscard]] Result<CertificateFiles> LoadOrMakeCertificate(const std::filesystem::path& data_folder,
-                                                             const std::string& host);
+[[nodiscard]] Result<CertificateFiles> LoadOrMakeCertificate(
+    const std::filesystem::path& data_folder, const std::string& host);
 
 }  // namespace parallax::cli

@@ -13,6 +13,7 @@
 #include "cli/commands.h"
 #include "cli/credentials.h"
 #include "cli/server_registry.h"
+#include "feed/sweeper.h"
 #include "net/address.h"
 #include "net/http_server.h"
 
@@ -32,12 +33,15 @@ Path Absolute(const std::string& folder) {
 }
 
 Status CheckArguments(const ServeArguments& arguments) {
-  if (arguments.data_folder.empty()) return Fail(ErrorCode::kInvalidArgument, "--data needs a folder");
+  if (arguments.data_folder.empty())
+    return Fail(ErrorCode::kInvalidArgument, "--data needs a folder");
   if (arguments.lake.contains("://")) {
-    return Fail(ErrorCode::kUnsupported, "--lake takes a local folder: object storage is not supported");
+    return Fail(ErrorCode::kUnsupported,
+                "--lake takes a local folder: object storage is not supported");
   }
   if (arguments.memory_bytes != 0 && arguments.memory_bytes < kLeastMemory) {
-    return Fail(ErrorCode::kInvalidArgument, "--memory must be at least {}MB", kLeastMemory / limits::kMebibyte);
+    return Fail(ErrorCode::kInvalidArgument, "--memory must be at least {}MB",
+                kLeastMemory / limits::kMebibyte);
   }
   return {};
 }
@@ -63,18 +67,21 @@ sigset_t PrepareProcess() {
 }
 
 net::Response Refuse(std::string_view path, const Error& error) {
-  return api::admin::AdminApi::Serves(path) ? api::admin::ErrorResponse(error) : api::cosmos::ErrorResponse(error);
+  return api::admin::AdminApi::Serves(path) ? api::admin::ErrorResponse(error)
+                                            : api::cosmos::ErrorResponse(error);
 }
 
 // How a client on this machine reaches the server.
 std::string Authority(const std::string& host, std::uint16_t port) {
-  if (net::IsWildcard(host)) return std::format("{}:{}", host == "::" ? "[::1]" : "127.0.0.1", port);
+  if (net::IsWildcard(host))
+    return std::format("{}:{}", host == "::" ? "[::1]" : "127.0.0.1", port);
   return host.contains(':') ? std::format("[{}]:{}", host, port) : std::format("{}:{}", host, port);
 }
 
 void Announce(const LocalServer& server, const std::string& authority, bool allows_plain_http) {
   std::println("Parallax is serving {}\n", server.data_folder);
-  if (allows_plain_http) std::println("  AccountEndpoint=http://{}/;AccountKey={};", authority, server.key);
+  if (allows_plain_http)
+    std::println("  AccountEndpoint=http://{}/;AccountKey={};", authority, server.key);
   std::println("  AccountEndpoint=https://{}/;AccountKey={};\n", authority, server.key);
   std::println("For HTTPS, clients must trust {}", server.certificate_file);
   std::fflush(stdout);
@@ -92,9 +99,11 @@ Status Serve(const ServeArguments& arguments) {
   std::unique_ptr<net::HttpServer> http;
 
   // The store's lock guards the whole data folder, so nothing is written there before this.
-  ASSIGN_OR_RETURN(const auto store, store::Store::Open({.folder = data / "store", .memory_bytes = memory / 4}));
-  ASSIGN_OR_RETURN(const api::AccountKey key,
-                   arguments.key.empty() ? LoadOrMakeKey(data) : api::AccountKey::FromBase64(arguments.key));
+  ASSIGN_OR_RETURN(const auto store,
+                   store::Store::Open({.folder = data / "store", .memory_bytes = memory / 4}));
+  ASSIGN_OR_RETURN(const api::AccountKey key, arguments.key.empty()
+                                                  ? LoadOrMakeKey(data)
+                                                  : api::AccountKey::FromBase64(arguments.key));
   CertificateFiles tls{arguments.certificate_file, arguments.private_key_file};
   if (tls.certificate.empty()) {
     ASSIGN_OR_RETURN(tls, LoadOrMakeCertificate(data, arguments.host));
@@ -106,15 +115,20 @@ Status Serve(const ServeArguments& arguments) {
                                                   .private_key_file = tls.private_key,
                                                   .allow_plain_http = allows_plain_http,
                                                   .refuse = Refuse}));
-  ASSIGN_OR_RETURN(const auto lake,
-                   lake::Lake::Open(*store, {.folder = arguments.lake.empty() ? data / "lake" : Absolute(arguments.lake),
-                                             .cache_bytes = memory / 4,
-                                             .tail_bytes = std::min(memory / 16, 256 * limits::kMebibyte)}));
-  ASSIGN_OR_RETURN(const auto engine,
-                   engine::Engine::Open({.memory_bytes = memory / 8 * 3, .spill_folder = data / "spill"}));
+  ASSIGN_OR_RETURN(
+      const auto lake,
+      lake::Lake::Open(*store,
+                       {.folder = arguments.lake.empty() ? data / "lake" : Absolute(arguments.lake),
+                        .cache_bytes = memory / 4,
+                        .tail_bytes = std::min(memory / 16, 256 * limits::kMebibyte)}));
+  ASSIGN_OR_RETURN(const auto engine, engine::Engine::Open({.memory_bytes = memory / 8 * 3,
+                                                            .spill_folder = data / "spill"}));
+
+  const feed::Sweeper sweeper(*store);
 
   std::optional<ThreadPool> workers(std::in_place, "worker", kWorkers, Priority::kNormal);
-  std::optional<ThreadPool> analytics(std::in_place, "query", kConcurrentQueries, Priority::kBackground);
+  std::optional<ThreadPool> analytics(std::in_place, "query", kConcurrentQueries,
+                                      Priority::kBackground);
   const api::cosmos::CosmosApi cosmos(*store, key, *workers);
   const api::admin::AdminApi admin{*store, *lake, *engine, key, *workers, *analytics};
   http->Start([&](const net::Request& request, net::Reply reply) {
@@ -124,11 +138,12 @@ Status Serve(const ServeArguments& arguments) {
   });
 
   const std::string authority = Authority(arguments.host, http->port());
-  const LocalServer local{std::format("{}://{}", allows_plain_http ? "http" : "https", authority), key.text(),
-                          Absolute(tls.certificate), data};
+  const LocalServer local{std::format("{}://{}", allows_plain_http ? "http" : "https", authority),
+                          key.text(), Absolute(tls.certificate), data};
   const Result<Registration> registration = Registration::Make(local);
   if (!registration) {
-    log::Warning("client commands will need PARALLAX_ENDPOINT and PARALLAX_KEY: " + registration.error().message);
+    log::Warning("client commands will need PARALLAX_ENDPOINT and PARALLAX_KEY: " +
+                 registration.error().message);
   }
   Announce(local, authority, allows_plain_http);
 

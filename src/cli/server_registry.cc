@@ -42,7 +42,11 @@ Result<Registration> Registration::Make(const LocalServer& server) {
   std::string text;
   document::JsonWriter json(text);
   json.BeginObject().Key("endpoint").String(server.endpoint).Key("key").String(server.key);
-  json.Key("certificate").String(server.certificate_file).Key("data").String(server.data_folder).EndObject();
+  json.Key("certificate")
+      .String(server.certificate_file)
+      .Key("data")
+      .String(server.data_folder)
+      .EndObject();
 
   FileSystem& files = FileSystem::Local();
   ASSIGN_OR_RETURN(const Path folder, RegistryFolder());
@@ -67,9 +71,11 @@ std::vector<LocalServer> FindLocalServers() {
   std::vector<LocalServer> servers;
   const Result<Path> folder = RegistryFolder();
   if (!folder) return servers;
-  for (const std::string& name : FileSystem::Local().List(*folder).value_or(std::vector<std::string>())) {
+  for (const std::string& name :
+       FileSystem::Local().List(*folder).value_or(std::vector<std::string>())) {
     if (!name.ends_with(".json")) continue;
-    if (Result<LocalServer> server = ReadEntry(*folder / name)) servers.push_back(*std::move(server));
+    if (Result<LocalServer> server = ReadEntry(*folder / name))
+      servers.push_back(*std::move(server));
   }
   return servers;
 }

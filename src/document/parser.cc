@@ -20,10 +20,12 @@ std::string Explain(simdjson::error_code error) {
     case simdjson::EMPTY: return "it is empty";
     case simdjson::UTF8_ERROR: return "it is not UTF-8";
     case simdjson::UNCLOSED_STRING: return "a string is never closed";
-    case simdjson::UNESCAPED_CHARS: return "a string holds a line break or another control character";
+    case simdjson::UNESCAPED_CHARS:
+      return "a string holds a line break or another control character";
     case simdjson::STRING_ERROR: return "a string has a bad escape, or half of a surrogate pair";
     case simdjson::TRAILING_CONTENT: return "more text follows the value";
-    case simdjson::INCOMPLETE_ARRAY_OR_OBJECT: return "it does not end by closing its first bracket";
+    case simdjson::INCOMPLETE_ARRAY_OR_OBJECT:
+      return "it does not end by closing its first bracket";
     case simdjson::TAPE_ERROR: return "a comma, colon, quote or bracket is missing or out of place";
     default: return simdjson::error_message(error);
   }
@@ -59,7 +61,9 @@ class TreeBuilder {
     }
   }
 
-  bool Check(simdjson::error_code error) { return error == simdjson::SUCCESS || Refuse(Explain(error)); }
+  bool Check(simdjson::error_code error) {
+    return error == simdjson::SUCCESS || Refuse(Explain(error));
+  }
 
  private:
   template <typename Source>
@@ -137,7 +141,8 @@ class TreeBuilder {
       node.number_ = *nearest;
       return true;
     }
-    return Refuse(std::format("{} is not a JSON number, or is beyond the range of a double", Abbreviate(node.json_)));
+    return Refuse(std::format("{} is not a JSON number, or is beyond the range of a double",
+                              Abbreviate(node.json_)));
   }
 
   template <typename Source>
@@ -217,9 +222,10 @@ Result<const Value*> Parser::Parse(std::string_view json) {
                         ? simdjson::SUCCESS
                         : simdjson::TRAILING_CONTENT);
   if (parsed) return &nodes.front();
-  if (nodes.size() < 2) return Fail(ErrorCode::kInvalidArgument, "invalid JSON: {}", builder.problem());
-  return Fail(ErrorCode::kInvalidArgument, "invalid JSON: {}, at or after byte {}", builder.problem(),
-              nodes.back().json().data() - text.data() + 1);
+  if (nodes.size() < 2)
+    return Fail(ErrorCode::kInvalidArgument, "invalid JSON: {}", builder.problem());
+  return Fail(ErrorCode::kInvalidArgument, "invalid JSON: {}, at or after byte {}",
+              builder.problem(), nodes.back().json().data() - text.data() + 1);
 }
 
 Result<const Value*> Parser::ParseObject(std::string_view json) {

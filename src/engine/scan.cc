@@ -70,12 +70,15 @@ struct SharedProgress final : duckdb::GlobalTableFunctionState {
 // The moving cut-off of a top-N, if `condition` offers one for the bare column. DuckDB means it for
 // skipping blocks, but trying it on rows spares fetching nearly all of their other columns.
 const duckdb::DynamicFilterData* FindCutoff(const duckdb::Expression& condition, bool is_optional) {
-  if (const auto inner = ExpressionFilter::GetOptionalFilterChild(condition)) return FindCutoff(*inner, true);
+  if (const auto inner = ExpressionFilter::GetOptionalFilterChild(condition))
+    return FindCutoff(*inner, true);
   if (condition.GetExpressionClass() == duckdb::ExpressionClass::BOUND_FUNCTION) {
     const auto& call = condition.Cast<duckdb::BoundFunctionExpression>();
-    const bool is_cutoff = is_optional && call.Function().GetName() == duckdb::DynamicFilterScalarFun::NAME &&
+    const bool is_cutoff = is_optional &&
+                           call.Function().GetName() == duckdb::DynamicFilterScalarFun::NAME &&
                            ExpressionFilter::IsSimpleFilterColumnRef(*call.GetChildren().front());
-    return is_cutoff ? call.BindInfo()->Cast<duckdb::DynamicFilterFunctionData>().filter_data.get() : nullptr;
+    return is_cutoff ? call.BindInfo()->Cast<duckdb::DynamicFilterFunctionData>().filter_data.get()
+                     : nullptr;
   }
   // The only OR around a cut-off is the one that lets NULL through, as PassesCutoff does too.
   const duckdb::DynamicFilterData* found = nullptr;
@@ -86,7 +89,8 @@ const duckdb::DynamicFilterData* FindCutoff(const duckdb::Expression& condition,
 }
 
 // An ordinary condition for where the cut-off stands now.
-duckdb::unique_ptr<ExpressionFilter> PassesCutoff(const duckdb::DynamicFilterData& cutoff, const LogicalType& type) {
+duckdb::unique_ptr<ExpressionFilter> PassesCutoff(const duckdb::DynamicFilterData& cutoff,
+                                                  const LogicalType& type) {
   if (!cutoff.initialized) {
     return duckdb::make_uniq<ExpressionFilter>(
         duckdb::make_uniq<duckdb::BoundConstantExpression>(duckdb::Value::BOOLEAN(true)));
@@ -94,14 +98,17 @@ duckdb::unique_ptr<ExpressionFilter> PassesCutoff(const duckdb::DynamicFilterDat
   const duckdb::BoundReferenceExpression column(type, 0);
   return duckdb::make_uniq<ExpressionFilter>(duckdb::make_uniq<duckdb::BoundConjunctionExpression>(
       duckdb::ExpressionType::CONJUNCTION_OR, cutoff.ToExpression(column),
-      ExpressionFilter::CreateNullCheckExpression(column.Copy(), duckdb::ExpressionType::OPERATOR_IS_NULL)));
+      ExpressionFilter::CreateNullCheckExpression(column.Copy(),
+                                                  duckdb::ExpressionType::OPERATOR_IS_NULL)));
 }
 
 // One thread's share of a scan. A column of a block is read only once some row needs it.
 class Scanner final : public duckdb::LocalTableFunctionState {
  public:
   Scanner(ClientContext& context, const duckdb::TableFunctionInitInput& input)
-      : context_(context), bound_(input.bind_data->Cast<BoundScan>()), outputs_(input.projection_ids) {
+      : context_(context),
+        bound_(input.bind_data->Cast<BoundScan>()),
+        outputs_(input.projection_ids) {
     for (const duckdb::column_t id : input.column_ids) columns_.push_back(&bound_.ColumnAt(id));
     if (outputs_.empty()) {
       outputs_.resize(columns_.size());
@@ -139,7 +146,8 @@ class Scanner final : public duckdb::LocalTableFunctionState {
         }
       }
       if (rows.count == 0) continue;
-      for (idx_t i = 0; i < output.ColumnCount(); ++i) Reader(outputs_[i]).Emit(rows, output.data[i]);
+      for (idx_t i = 0; i < output.ColumnCount(); ++i)
+        Reader(outputs_[i]).Emit(rows, output.data[i]);
       output.SetChildCardinality(rows.count);
       return;
     }
@@ -169,9 +177,9 @@ class Scanner final : public duckdb::LocalTableFunctionState {
     const std::string name(lake::kTimestampColumn);
     timestamps_ = lake::FindColumn(*snapshot.schema, {&name, 1}).value_or(kNullColumn);
     columns_.push_back(&timestamps_);
-    AddFilter(columns_.size() - 1,
-              ExpressionFilter::CreateComparisonFilter(duckdb::ExpressionType::COMPARE_GREATERTHANOREQUALTO,
-                                                       duckdb::Value::BIGINT(snapshot.oldest_visible_second)));
+    AddFilter(columns_.size() - 1, ExpressionFilter::CreateComparisonFilter(
+                                       duckdb::ExpressionType::COMPARE_GREATERTHANOREQUALTO,
+                                       duckdb::Value::BIGINT(snapshot.oldest_visible_second)));
   }
 
   bool TakeBlock(SharedProgress& progress) {
@@ -196,7 +204,8 @@ class Scanner final : public duckdb::LocalTableFunctionState {
         filter.column_filter = Prepare(PassesCutoff(*filter.cutoff, TypeAt(filter.column)));
       }
       const auto verdict = filter.column_filter.condition->CheckStatistics(
-          context_, BlockStatistics(*candidate.live->part, candidate.block, *columns_[filter.column]));
+          context_,
+          BlockStatistics(*candidate.live->part, candidate.block, *columns_[filter.column]));
       if (verdict == FILTER_ALWAYS_FALSE || verdict == FILTER_FALSE_OR_NULL) return false;
       filter.passes_whole_block = verdict == FILTER_ALWAYS_TRUE;
     }
@@ -204,7 +213,8 @@ class Scanner final : public duckdb::LocalTableFunctionState {
   }
 
   Rows NextLiveRows() {
-    const std::uint32_t span = std::min<std::uint32_t>(STANDARD_VECTOR_SIZE, current_.block.rows - offset_);
+    const std::uint32_t span =
+        std::min<std::uint32_t>(STANDARD_VECTOR_SIZE, current_.block.rows - offset_);
     const std::uint32_t first_row = current_.block.first_row + offset_;
     Rows rows{.offset = offset_, .span = span, .count = span};
     offset_ += span;
@@ -226,7 +236,8 @@ class Scanner final : public duckdb::LocalTableFunctionState {
 
   ScanColumn& Reader(idx_t column) {
     std::optional<ScanColumn>& reader = readers_[column];
-    return reader ? *reader : reader.emplace(*current_.live->part, current_.block, *columns_[column]);
+    return reader ? *reader
+                  : reader.emplace(*current_.live->part, current_.block, *columns_[column]);
   }
 
   ClientContext& context_;
@@ -288,9 +299,9 @@ duckdb::TableFunction MakeScanFunction() {
       -> duckdb::unique_ptr<duckdb::GlobalTableFunctionState> {
     return duckdb::make_uniq<SharedProgress>(input.bind_data->Cast<BoundScan>().blocks.size());
   };
-  function.init_local = [](duckdb::ExecutionContext& context, duckdb::TableFunctionInitInput& input,
-                           duckdb::GlobalTableFunctionState*)
-      -> duckdb::unique_ptr<duckdb::LocalTableFunctionState> {
+  function.init_local =
+      [](duckdb::ExecutionContext& context, duckdb::TableFunctionInitInput& input,
+         duckdb::GlobalTableFunctionState*) -> duckdb::unique_ptr<duckdb::LocalTableFunctionState> {
     return duckdb::make_uniq<Scanner>(context.client, input);
   };
   function.cardinality = [](ClientContext&, const duckdb::FunctionData* data) {
@@ -300,7 +311,8 @@ duckdb::TableFunction MakeScanFunction() {
   // A query that needs no column, such as a count, asks for this one.
   function.get_virtual_columns = [](ClientContext&, duckdb::optional_ptr<duckdb::FunctionData>) {
     duckdb::virtual_column_map_t columns;
-    columns.emplace(duckdb::COLUMN_IDENTIFIER_EMPTY, duckdb::TableColumn("", VectorType(kNullColumn.type)));
+    columns.emplace(duckdb::COLUMN_IDENTIFIER_EMPTY,
+                    duckdb::TableColumn("", VectorType(kNullColumn.type)));
     return columns;
   };
   function.statistics = TableStatistics;
@@ -308,7 +320,9 @@ duckdb::TableFunction MakeScanFunction() {
   function.filter_pushdown = true;
   function.filter_prune = true;
   function.pushdown_expression = [](ClientContext&, const duckdb::LogicalGet&,
-                                    duckdb::Expression& condition) { return !condition.CanThrow(); };
+                                    duckdb::Expression& condition) {
+    return !condition.CanThrow();
+  };
   return function;
 }
 
@@ -321,7 +335,8 @@ void RegisterScanFunction(duckdb::Connection& connection) {
 void SetScans(duckdb::Connection& connection, std::vector<TableScan> scans) {
   auto& shared = Scans::Of(*connection.context).scans;
   shared.clear();
-  for (TableScan& scan : scans) shared.push_back(std::make_shared<const TableScan>(std::move(scan)));
+  for (TableScan& scan : scans)
+    shared.push_back(std::make_shared<const TableScan>(std::move(scan)));
 }
 
 }  // namespace parallax::engine

@@ -67,7 +67,8 @@ void GatherNulls(const arrow::Array& values, const Rows& rows, Vector& out) {
   }
   for (std::int64_t i = 0; i < count; ++i) {
     arrow::bit_util::SetBitTo(
-        bits, i, arrow::bit_util::GetBit(values.null_bitmap_data(), first + rows.selection.data()[i]));
+        bits, i,
+        arrow::bit_util::GetBit(values.null_bitmap_data(), first + rows.selection.data()[i]));
   }
 }
 
@@ -106,12 +107,14 @@ duckdb::Value ToValue(const lake::Bounds::Limit& limit, const LogicalType& type)
 
 }  // namespace
 
-ScanColumn::ScanColumn(const lake::Part& part, const lake::Block& block, const lake::Column& column) {
+ScanColumn::ScanColumn(const lake::Part& part, const lake::Block& block,
+                       const lake::Column& column) {
   if (lake::TextColumn::IsNeededFor(column)) {
     text_ = ValueOrThrow(lake::TextColumn::Open(part, block, column));
   } else if (column.type != lake::ColumnType::kNull) {
     values_ = ValueOrThrow(part.Read(block, column.fields));
-    if (values_ != nullptr && values_->type_id() == arrow::Type::DICTIONARY) LoadDictionary(VectorType(column.type));
+    if (values_ != nullptr && values_->type_id() == arrow::Type::DICTIONARY)
+      LoadDictionary(VectorType(column.type));
   }
 }
 
@@ -181,8 +184,8 @@ void ScanColumn::Emit(const Rows& rows, Vector& out) {
 
 void ScanColumn::EmitText(const Rows& rows, Vector& out) {
   for (idx_t i = 0; i < rows.count; ++i) {
-    const auto text =
-        ValueOrThrow(text_->At(static_cast<std::int64_t>(rows.offset + rows.selection.get_index(i))));
+    const auto text = ValueOrThrow(
+        text_->At(static_cast<std::int64_t>(rows.offset + rows.selection.get_index(i))));
     if (text) {
       FlatVector::GetDataMutable<string_t>(out)[i] =
           duckdb::StringVector::AddStringOrBlob(out, text->data(), text->size());
@@ -206,7 +209,8 @@ duckdb::BaseStatistics BlockStatistics(const lake::Part& part, const lake::Block
                                        const lake::Column& column) {
   const LogicalType type = VectorType(column.type);
   auto statistics = duckdb::BaseStatistics::CreateUnknown(type);
-  if (lake::TextColumn::IsNeededFor(column) || column.type == lake::ColumnType::kNull) return statistics;
+  if (lake::TextColumn::IsNeededFor(column) || column.type == lake::ColumnType::kNull)
+    return statistics;
 
   const lake::Bounds bounds = ValueOrThrow(part.BoundsOf(block, column.fields));
   if (!bounds.has_values) {

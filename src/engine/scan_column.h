@@ -17,7 +17,8 @@
 #include "lake/part.h"
 #include "lake/text_column.h"
 
-// Lake columns as DuckDB vectors. Like all code that DuckDB calls, this reports failure by throwing.
+// Lake columns as DuckDB vectors. Like all code that DuckDB calls, this reports failure by
+// throwing.
 namespace parallax::engine {
 
 // The rows still wanted, of at most one vector's worth of a block.

@@ -28,8 +28,10 @@ class Assembler {
   void Write(std::int64_t slot, const document::Value& patch, document::JsonWriter& json) const;
 
  private:
-  void WriteObject(std::int64_t slot, const document::Value& patch, document::JsonWriter& json) const;
-  void WriteArray(std::int64_t slot, const document::Value& patch, document::JsonWriter& json) const;
+  void WriteObject(std::int64_t slot, const document::Value& patch,
+                   document::JsonWriter& json) const;
+  void WriteArray(std::int64_t slot, const document::Value& patch,
+                  document::JsonWriter& json) const;
 
   const Field* field_;
   std::shared_ptr<arrow::Array> values_;

@@ -14,7 +14,8 @@ bool Chore::StartIfNeeded(ThreadPool& threads) {
   const Result<store::Sequence> last_change = table_->LastChange();
   if (!last_change || *last_change == finished_through_) return false;
   is_running_ = true;
-  threads.Submit([self = shared_from_this(), last_change = *last_change] { self->Run(last_change); });
+  threads.Submit(
+      [self = shared_from_this(), last_change = *last_change] { self->Run(last_change); });
   return true;
 }
 
@@ -22,8 +23,8 @@ void Chore::Run(store::Sequence last_change) {
   const Result<bool> has_more = ((*table_).*work_)();
   finished_through_ = has_more.value_or(true) ? std::nullopt : std::optional(last_change);
   if (!has_more && table_->LastChange()) {
-    log::Warning(std::format("cannot {} {}; will retry: {}", verb_, table_->folder().path().string(),
-                             has_more.error().message));
+    log::Warning(std::format("cannot {} {}; will retry: {}", verb_,
+                             table_->folder().path().string(), has_more.error().message));
     resting_until_ = std::chrono::steady_clock::now() + kRetryDelay;
   }
   is_running_ = false;

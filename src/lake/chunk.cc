@@ -43,7 +43,9 @@ Chunk::Chunk(Batch batch)
       batch_(std::move(batch)),
       bytes_(arrow::util::TotalBufferSize(*batch_)) {}
 
-Result<std::vector<Block>> Chunk::Blocks() const { return std::vector{Block{.rows = extent().rows}}; }
+Result<std::vector<Block>> Chunk::Blocks() const {
+  return std::vector{Block{.rows = extent().rows}};
+}
 
 Result<std::shared_ptr<arrow::Array>> Chunk::Read(const Block& /*block*/, FieldPath path) const {
   return Descend(batch_, path);

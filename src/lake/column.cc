@@ -29,7 +29,8 @@ const Field* FindChild(const Field& object, Predicate matches) {
 
 const Field* FindByName(const Field& object, std::string_view name) {
   for (const auto spelling : {&Field::name, &Field::key}) {
-    const Field* exact = FindChild(object, [&](const Field& child) { return child.*spelling == name; });
+    const Field* exact =
+        FindChild(object, [&](const Field& child) { return child.*spelling == name; });
     if (exact != nullptr) return exact;
   }
   const std::string folded = FoldCase(name);

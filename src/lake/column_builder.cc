@@ -181,7 +181,8 @@ std::shared_ptr<arrow::ArrayData> ColumnBuilder::Finish(std::size_t slots) {
   } else if (field_.type == Type::kInteger || field_.type == Type::kDouble) {
     data->buffers.push_back(TakeBuffer(numbers_, slots));
   } else {
-    data->buffers.push_back(TakeBuffer(offsets_, slots + 1, offsets_.empty() ? 0 : offsets_.back()));
+    data->buffers.push_back(
+        TakeBuffer(offsets_, slots + 1, offsets_.empty() ? 0 : offsets_.back()));
   }
   if (field_.type == Type::kString) {
     data->buffers.push_back(arrow::Buffer::FromString(std::exchange(text_, {})));

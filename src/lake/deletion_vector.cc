@@ -65,7 +65,7 @@ void DeletionVector::Describe(document::JsonWriter& json) const {
 
 Result<DeletionVector> DeletionVector::FromDescription(const document::Value& json) {
   DeletionVector vector{DecodeZ85(json["pathOrInlineDv"].string()), json["offset"].integer(),
-                              json["sizeInBytes"].integer(), json["cardinality"].integer()};
+                        json["sizeInBytes"].integer(), json["cardinality"].integer()};
   if (json["storageType"].string() != "u" || vector.file_id.size() != kFileIdBytes) {
     return Fail(ErrorCode::kCorruption, "it has a deletion vector that Parallax did not write");
   }
@@ -103,7 +103,7 @@ DeletionVector DeletionVectorFile::Add(const roaring::Roaring& rows) {
   compact.write(bitmap.data() + header_bytes);
 
   DeletionVector vector{file_id_, std::ssize(contents_), std::ssize(bitmap),
-                              static_cast<std::int64_t>(rows.cardinality())};
+                        static_cast<std::int64_t>(rows.cardinality())};
   AppendBigEndian(contents_, static_cast<std::uint32_t>(bitmap.size()));
   contents_ += bitmap;
   AppendBigEndian(contents_, Checksum(bitmap));

@@ -94,7 +94,8 @@ void WriteAdd(std::string& commit, const DeltaFile& file, bool is_data_change, s
   add.Key(kLastSequenceTag).String(std::to_string(extent.last)).EndObject();
 }
 
-void WriteRemove(std::string& commit, const DeltaFile& file, bool is_data_change, std::int64_t now) {
+void WriteRemove(std::string& commit, const DeltaFile& file, bool is_data_change,
+                 std::int64_t now) {
   Action remove(commit, "remove");
   WriteFileMembers(remove, file, is_data_change);
   remove.Key("deletionTimestamp").Integer(now).Key("extendedFileMetadata").Boolean(true);
@@ -142,7 +143,8 @@ Status ApplyCommit(std::string_view commit, DeltaState& state) {
     ASSIGN_OR_RETURN(const Value* parsed, parser.ParseObject(line));
     const Value& action = *parsed;
     if (action["metaData"].exists()) RETURN_IF_ERROR(ApplyMetadata(action["metaData"], state));
-    if (action["remove"].exists()) state.files.erase(std::string(action["remove"]["path"].string()));
+    if (action["remove"].exists())
+      state.files.erase(std::string(action["remove"]["path"].string()));
     if (action["add"].exists()) RETURN_IF_ERROR(ApplyAdd(action["add"], state));
     is_whole = action["txn"]["appId"].string() == kApplication;
     if (is_whole) state.sequence = action["txn"]["version"].integer();
@@ -190,7 +192,9 @@ Status WriteDeltaCommit(const TableFolder& folder, const DeltaState& previous,
       .Key("timestamp")
       .Integer(milliseconds)
       .Key("operation")
-      .String(is_first ? "CREATE TABLE" : is_data_change ? "WRITE" : "OPTIMIZE");
+      .String(is_first         ? "CREATE TABLE"
+              : is_data_change ? "WRITE"
+                               : "OPTIMIZE");
   if (is_new_protocol) WriteProtocol(commit, next.uses_deletion_vectors);
   if (is_new_protocol || *next.schema != *previous.schema) WriteMetadata(commit, next);
   // ApplyCommit relies on this order: removals, additions, and last the transaction.

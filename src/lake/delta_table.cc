@@ -95,7 +95,8 @@ Status DeltaTable::Commit(const TableVersion& next) {
       file.deletions = old->second.deletions;
     }
     // Rows only die, so the count tells whether any has.
-    if (std::cmp_greater(live.dead->cardinality(), file.deletions ? file.deletions->cardinality : 0)) {
+    if (std::cmp_greater(live.dead->cardinality(),
+                         file.deletions ? file.deletions->cardinality : 0)) {
       file.deletions = deletions.Add(*live.dead);
       state.uses_deletion_vectors = true;
     }
@@ -110,7 +111,8 @@ Status DeltaTable::Commit(const TableVersion& next) {
     if (used.contains(name)) continue;
     const auto segment = std::ranges::find(contents_.parts, name,
                                            [](const LivePart& live) { return FileOf(live).name; });
-    unused_files_.emplace_back(name, now, segment == contents_.parts.end() ? nullptr : segment->part);
+    unused_files_.emplace_back(name, now,
+                               segment == contents_.parts.end() ? nullptr : segment->part);
   }
   state_ = std::move(state);
   contents_ = next;

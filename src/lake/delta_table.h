@@ -23,7 +23,8 @@ class DeltaTable {
                                                std::shared_ptr<TableFolder> folder);
 
   // True from when the table is made until Forget, which is for once its folder is gone.
-  [[nodiscard]] static Result<bool> IsKnown(const store::Store& store, const std::string& folder_name);
+  [[nodiscard]] static Result<bool> IsKnown(const store::Store& store,
+                                            const std::string& folder_name);
   [[nodiscard]] static Status Forget(store::Store& store, const std::string& folder_name);
 
   std::int64_t version() const { return state_.version; }

@@ -28,7 +28,9 @@ class CodeReader {
     Advance();
   }
 
-  std::span<const Entry> entries() const { return {entries_, static_cast<std::size_t>(entry_count_)}; }
+  std::span<const Entry> entries() const {
+    return {entries_, static_cast<std::size_t>(entry_count_)};
+  }
   bool saw_null() const { return saw_null_; }
 
   template <typename Code>
@@ -55,8 +57,8 @@ class CodeReader {
   void Advance() {
     const Entry* entries = nullptr;
     std::int32_t entry_count = 0;
-    row_count_ = column_.ReadBatchWithDictionary(kRun, levels_.data(), nullptr, codes_.data(), &code_count_,
-                                                 &entries, &entry_count);
+    row_count_ = column_.ReadBatchWithDictionary(kRun, levels_.data(), nullptr, codes_.data(),
+                                                 &code_count_, &entries, &entry_count);
     if (entries != nullptr) std::tie(entries_, entry_count_) = std::pair(entries, entry_count);
   }
 
@@ -104,13 +106,16 @@ Result<Array> Read(parquet::ColumnReader& column, std::int64_t rows) {
   CodeReader<Physical> reader(column);
   const auto with_codes = [&]<typename CodeType>(CodeType /*tag*/) -> Result<Array> {
     ASSIGN_OR_RETURN(const auto codes, reader.template ReadAll<typename CodeType::c_type>(rows));
-    ASSIGN_OR_RETURN(const Array dictionary, BuildDictionary<Builder>(reader.entries(), reader.saw_null()));
+    ASSIGN_OR_RETURN(const Array dictionary,
+                     BuildDictionary<Builder>(reader.entries(), reader.saw_null()));
     const auto indices = std::make_shared<arrow::NumericArray<CodeType>>(rows, codes);
-    return std::make_shared<arrow::DictionaryArray>(arrow::dictionary(indices->type(), dictionary->type()),
-                                                    indices, dictionary);
+    return std::make_shared<arrow::DictionaryArray>(
+        arrow::dictionary(indices->type(), dictionary->type()), indices, dictionary);
   };
-  if (reader.entries().size() <= std::numeric_limits<std::uint8_t>::max()) return with_codes(arrow::UInt8Type());
-  if (reader.entries().size() <= std::numeric_limits<std::uint16_t>::max()) return with_codes(arrow::UInt16Type());
+  if (reader.entries().size() <= std::numeric_limits<std::uint8_t>::max())
+    return with_codes(arrow::UInt8Type());
+  if (reader.entries().size() <= std::numeric_limits<std::uint16_t>::max())
+    return with_codes(arrow::UInt16Type());
   return with_codes(arrow::UInt32Type());
 }
 
@@ -122,8 +127,10 @@ Result<Array> ReadAsDictionary(parquet::RowGroupReader& group, int leaf) {
   const std::int64_t rows = group.metadata()->num_rows();
   switch (column->type()) {
     case parquet::Type::INT64: return Read<parquet::Int64Type, arrow::Int64Builder>(*column, rows);
-    case parquet::Type::DOUBLE: return Read<parquet::DoubleType, arrow::DoubleBuilder>(*column, rows);
-    case parquet::Type::BYTE_ARRAY: return Read<parquet::ByteArrayType, arrow::StringBuilder>(*column, rows);
+    case parquet::Type::DOUBLE:
+      return Read<parquet::DoubleType, arrow::DoubleBuilder>(*column, rows);
+    case parquet::Type::BYTE_ARRAY:
+      return Read<parquet::ByteArrayType, arrow::StringBuilder>(*column, rows);
     default: return nullptr;
   }
 }

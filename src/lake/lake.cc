@@ -27,7 +27,8 @@ class DeltaLake final : public Lake {
       : store_(store),
         options_(std::move(options)),
         cache_(std::make_shared<ColumnCache>(options_.cache_bytes)),
-        follower_(store, "lake", std::min<std::chrono::milliseconds>(kFollowPace, options_.flush_interval),
+        follower_(store, "lake",
+                  std::min<std::chrono::milliseconds>(kFollowPace, options_.flush_interval),
                   [this](const std::stop_token&) { return StartChores(); }) {}
 
   Result<std::vector<Snapshot>> TakeSnapshots(
@@ -58,9 +59,10 @@ class DeltaLake final : public Lake {
   void FlushAll(std::chrono::milliseconds patience) override {
     const auto deadline = std::chrono::steady_clock::now() + patience;
     for (const KeptTable& kept : Tables()) {
-      const Result<std::int64_t> flushed = std::chrono::steady_clock::now() < deadline
-                                               ? kept.table->FlushAll()
-                                               : Fail(ErrorCode::kCancelled, "there was no time left");
+      const Result<std::int64_t> flushed =
+          std::chrono::steady_clock::now() < deadline
+              ? kept.table->FlushAll()
+              : Fail(ErrorCode::kCancelled, "there was no time left");
       if (flushed) continue;
       log::Warning(std::format("{} may lack the latest writes until the next start: {}",
                                kept.table->folder().path().string(), flushed.error().message));
@@ -96,8 +98,9 @@ class DeltaLake final : public Lake {
                   "with analyticalStorageTtl set to -1",
                   container->name);
     }
-    return Found{tables_.at(container->analytical_since).table,
-                 *ttl == store::kKeepForever ? 0 : store::EpochSeconds(store_.clock().Now()) - *ttl + 1};
+    return Found{
+        tables_.at(container->analytical_since).table,
+        *ttl == store::kKeepForever ? 0 : store::EpochSeconds(store_.clock().Now()) - *ttl + 1};
   }
 
   // Requires mutex_.
@@ -112,14 +115,17 @@ class DeltaLake final : public Lake {
         tables_.insert(std::move(existing));
         continue;
       }
-      tables_.emplace(container->analytical_since, std::make_shared<Table>(
-          store_, *container, options_,
-          std::make_shared<TableFolder>(*options_.file_system,
-                                        TablePath(options_.folder, *container), cache_)));
+      tables_.emplace(container->analytical_since,
+                      std::make_shared<Table>(store_, *container, options_,
+                                              std::make_shared<TableFolder>(
+                                                  *options_.file_system,
+                                                  TablePath(options_.folder, *container), cache_)));
     }
     for (auto& [since, dropped] : previous) {
       TableFolder& folder = dropped.table->folder();
-      folder.Drop([&store = store_, name = folder.path().filename()] { return DeltaTable::Forget(store, name); });
+      folder.Drop([&store = store_, name = folder.path().filename()] {
+        return DeltaTable::Forget(store, name);
+      });
       // Removing the files can be slow, so it is not for whoever holds mutex_.
       threads_.Submit([last_use = std::move(dropped)] {});
     }

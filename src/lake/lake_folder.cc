@@ -21,7 +21,8 @@ constexpr std::string_view kClaimedNote = "lake/claimed";
 // Only a hint for people: the sequence after it is what makes a table's folder unique.
 std::string SafeName(std::string_view name) {
   std::string safe(name.substr(0, 64));
-  std::ranges::replace_if(safe, [](unsigned char c) { return std::isalnum(c) == 0 && c != '-'; }, '_');
+  std::ranges::replace_if(
+      safe, [](unsigned char c) { return std::isalnum(c) == 0 && c != '-'; }, '_');
   return safe;
 }
 

@@ -20,7 +20,8 @@ using Data = std::shared_ptr<arrow::ArrayData>;
 using DataType = std::shared_ptr<arrow::DataType>;
 
 constexpr std::int64_t kPieceBytes = 32 * limits::kMebibyte;
-constexpr std::int64_t kBloatPerRow = 24 * limits::kKibibyte;  // More than the widest row of scalars.
+constexpr std::int64_t kBloatPerRow =
+    24 * limits::kKibibyte;  // More than the widest row of scalars.
 
 // Gives arrays the type that the schema has grown into.
 class Conformer {
@@ -47,7 +48,8 @@ class Conformer {
 
  private:
   Data ConformMember(const arrow::ArrayData& parent, const arrow::Field& member) {
-    const int index = static_cast<const arrow::StructType&>(*parent.type).GetFieldIndex(member.name());
+    const int index =
+        static_cast<const arrow::StructType&>(*parent.type).GetFieldIndex(member.name());
     if (index >= 0) return Conform(parent.child_data[index], member.type());
     return Nulls(member.type(), parent.offset + parent.length);
   }
@@ -55,10 +57,13 @@ class Conformer {
   // All share one buffer, so a schema that has grown wide costs old rows no memory.
   Data Nulls(const DataType& type, std::int64_t length) {
     const std::int64_t bytes = (length + 1) * std::int64_t{sizeof(double)};
-    if (zeros_ == nullptr || zeros_->size() < bytes) zeros_ = arrow::Buffer::FromString(std::string(bytes, '\0'));
-    Data data = arrow::ArrayData::Make(type, length, arrow::BufferVector(type->layout().buffers.size(), zeros_), length);
+    if (zeros_ == nullptr || zeros_->size() < bytes)
+      zeros_ = arrow::Buffer::FromString(std::string(bytes, '\0'));
+    Data data = arrow::ArrayData::Make(
+        type, length, arrow::BufferVector(type->layout().buffers.size(), zeros_), length);
     for (const auto& member : type->fields()) {
-      data->child_data.push_back(Nulls(member->type(), type->id() == arrow::Type::LIST ? 0 : length));
+      data->child_data.push_back(
+          Nulls(member->type(), type->id() == arrow::Type::LIST ? 0 : length));
     }
     return data;
   }
@@ -68,14 +73,16 @@ class Conformer {
     for (std::int64_t slot = 0; slot < data.length; ++slot) {
       rounded_ |= data.IsValid(slot) && !document::FitsDouble(integers[data.offset + slot]);
     }
-    data.buffers[1] = arrow::Buffer::FromVector(std::vector<double>(integers.begin(), integers.end()));
+    data.buffers[1] =
+        arrow::Buffer::FromVector(std::vector<double>(integers.begin(), integers.end()));
   }
 
   std::shared_ptr<arrow::Buffer> zeros_;
   bool rounded_ = false;
 };
 
-Result<Batch> WithoutDead(const Batch& batch, std::uint32_t first_row, const roaring::Roaring& dead) {
+Result<Batch> WithoutDead(const Batch& batch, std::uint32_t first_row,
+                          const roaring::Roaring& dead) {
   const std::int64_t rows = batch->length();
   std::vector<std::uint8_t> keep;
   auto row = dead.begin();
@@ -85,15 +92,17 @@ Result<Batch> WithoutDead(const Batch& batch, std::uint32_t first_row, const roa
   }
   if (keep.empty()) return batch;
   const arrow::BooleanArray mask(rows, arrow::Buffer::FromVector(std::move(keep)));
-  ASSIGN_OR_RETURN(const arrow::Datum kept, FromArrow(arrow::compute::Filter(batch->data(), mask.data())));
+  ASSIGN_OR_RETURN(const arrow::Datum kept,
+                   FromArrow(arrow::compute::Filter(batch->data(), mask.data())));
   return kept.array_as<arrow::StructArray>();
 }
 
-Result<std::vector<Batch>> ShredAgain(const Batch& batch, const std::shared_ptr<const Field>& schema) {
+Result<std::vector<Batch>> ShredAgain(const Batch& batch,
+                                      const std::shared_ptr<const Field>& schema) {
   Shredder shredder(schema, batch->length(), Shredder::Growth::kFrozen);
   document::Parser parser;
-  RETURN_IF_ERROR(
-      VisitDocuments(batch, *schema, [&](store::Sequence sequence, std::string_view json) -> Status {
+  RETURN_IF_ERROR(VisitDocuments(
+      batch, *schema, [&](store::Sequence sequence, std::string_view json) -> Status {
         ASSIGN_OR_RETURN(const document::Value* object, parser.ParseObject(json));
         shredder.Add(sequence, *object, nullptr);
         return {};
@@ -104,7 +113,8 @@ Result<std::vector<Batch>> ShredAgain(const Batch& batch, const std::shared_ptr<
 Status VisitInPieces(const Batch& batch, const std::function<Status(const Batch&)>& visit) {
   if (batch->length() == 1 || DecodedBytes(*batch) <= kPieceBytes) return visit(batch);
   const std::int64_t half = batch->length() / 2;
-  RETURN_IF_ERROR(VisitInPieces(std::static_pointer_cast<arrow::StructArray>(batch->Slice(0, half)), visit));
+  RETURN_IF_ERROR(
+      VisitInPieces(std::static_pointer_cast<arrow::StructArray>(batch->Slice(0, half)), visit));
   return VisitInPieces(std::static_pointer_cast<arrow::StructArray>(batch->Slice(half)), visit);
 }
 
@@ -116,10 +126,12 @@ Status VisitConformed(const Batch& batch, const std::shared_ptr<const Field>& sc
   Conformer conformer;
   const Batch conformed = conform(conformer, batch);
   // If the elements of arrays have gained many columns, some arrays now belong in the residual.
-  const bool is_bloated = DecodedBytes(*conformed) > kPieceBytes + kBloatPerRow * batch->length() + 4 * DecodedBytes(*batch);
+  const bool is_bloated = DecodedBytes(*conformed) >
+                          kPieceBytes + kBloatPerRow * batch->length() + 4 * DecodedBytes(*batch);
   if (!conformer.rounded() && !is_bloated) return VisitInPieces(conformed, visit);
   ASSIGN_OR_RETURN(const std::vector<Batch> pieces, ShredAgain(batch, schema));
-  for (const Batch& piece : pieces) RETURN_IF_ERROR(VisitInPieces(conform(conformer, piece), visit));
+  for (const Batch& piece : pieces)
+    RETURN_IF_ERROR(VisitInPieces(conform(conformer, piece), visit));
   return {};
 }
 
@@ -141,12 +153,14 @@ Status VisitLiveRows(std::span<const LivePart> parts, const std::shared_ptr<cons
 std::int64_t DecodedBytes(const arrow::Array& values) {
   std::int64_t bytes = 0;
   if (values.type_id() == arrow::Type::STRUCT) {
-    for (const auto& member : static_cast<const arrow::StructArray&>(values).fields()) bytes += DecodedBytes(*member);
+    for (const auto& member : static_cast<const arrow::StructArray&>(values).fields())
+      bytes += DecodedBytes(*member);
     return bytes;
   }
   if (values.type_id() == arrow::Type::LIST && values.length() > 0) {
     const auto& lists = static_cast<const arrow::ListArray&>(values);
-    bytes = DecodedBytes(*lists.values()->Slice(lists.value_offset(0), lists.value_offset(lists.length()) - lists.value_offset(0)));
+    bytes = DecodedBytes(*lists.values()->Slice(
+        lists.value_offset(0), lists.value_offset(lists.length()) - lists.value_offset(0)));
   } else if (values.type_id() == arrow::Type::STRING) {
     bytes = static_cast<const arrow::StringArray&>(values).total_values_length();
   }

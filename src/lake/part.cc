@@ -42,7 +42,8 @@ std::string PathName(FieldPath path) {
 Part::Extent ExtentOf(const Batch& batch) {
   const auto values = Descend(batch, std::array{&SequenceField()});
   const auto* sequences = values->data()->GetValues<store::Sequence>(1);
-  return {static_cast<std::uint32_t>(batch->length()), sequences[0], sequences[batch->length() - 1]};
+  return {static_cast<std::uint32_t>(batch->length()), sequences[0],
+          sequences[batch->length() - 1]};
 }
 
 }  // namespace parallax::lake

@@ -24,8 +24,9 @@ using parquet::arrow::SchemaField;
 constexpr std::int64_t kBatchCells = 2'000'000;
 
 const SchemaField* FindMember(const std::vector<SchemaField>& members, const Field& field) {
-  const auto found = std::ranges::find_if(
-      members, [&](const SchemaField& member) { return member.field->name() == field.stored_name; });
+  const auto found = std::ranges::find_if(members, [&](const SchemaField& member) {
+    return member.field->name() == field.stored_name;
+  });
   return found == members.end() ? nullptr : &*found;
 }
 
@@ -47,9 +48,8 @@ bool IsNarrower(const std::vector<SchemaField>& members, const Field& parent) {
     const SchemaField* stored =
         parent.type == document::Type::kArray ? &members.front() : FindMember(members, field);
     if (stored == nullptr) return false;
-    return field.type == document::Type::kDouble
-               ? stored->field->type()->id() == arrow::Type::INT64
-               : IsNarrower(stored->children, field);
+    return field.type == document::Type::kDouble ? stored->field->type()->id() == arrow::Type::INT64
+                                                 : IsNarrower(stored->children, field);
   });
 }
 
@@ -83,23 +83,28 @@ struct Segment::Reader {
     ASSIGN_OR_RETURN(auto opened, folder.files().Open(folder.path() / file.name));
     parquet::ReaderProperties file_properties;
     file_properties.set_page_checksum_verification(true);
-    auto parquet_file = parquet::ParquetFileReader::Open(ToArrow(std::move(opened)), file_properties);
+    auto parquet_file =
+        parquet::ParquetFileReader::Open(ToArrow(std::move(opened)), file_properties);
     auto reader = std::make_unique<Reader>(parquet_file->metadata());
     if (reader->metadata->num_rows() != file.extent.rows) {
       return Fail(ErrorCode::kCorruption, "it does not have the rows that the Delta log lists");
     }
     parquet::ArrowReaderProperties properties;
     properties.set_pre_buffer(false);  // It would make the reader unsafe to share.
-    properties.set_batch_size(std::max<std::int64_t>(kBatchCells / reader->metadata->num_columns(), 1));
-    ASSIGN_OR_RETURN(reader->file, FromArrow(FileReader::Make(arrow::default_memory_pool(),
-                                                              std::move(parquet_file), properties)));
+    properties.set_batch_size(
+        std::max<std::int64_t>(kBatchCells / reader->metadata->num_columns(), 1));
+    ASSIGN_OR_RETURN(reader->file,
+                     FromArrow(FileReader::Make(arrow::default_memory_pool(),
+                                                std::move(parquet_file), properties)));
     return reader;
   }
 
-  Result<std::shared_ptr<arrow::Array>> Decode(const Block& block, const SchemaField& field, FieldPath path) const {
+  Result<std::shared_ptr<arrow::Array>> Decode(const Block& block, const SchemaField& field,
+                                               FieldPath path) const {
     const auto group = static_cast<int>(block.index);
     if (field.is_leaf() && path.back() != &ResidualField()) {
-      ASSIGN_OR_RETURN(auto codes, ReadAsDictionary(*file->parquet_reader()->RowGroup(group), field.column_index));
+      ASSIGN_OR_RETURN(auto codes, ReadAsDictionary(*file->parquet_reader()->RowGroup(group),
+                                                    field.column_index));
       if (codes != nullptr) return codes;
     }
     std::vector<int> leaves;

@@ -45,9 +45,9 @@ Status WriteFile(const TableFolder& folder, std::span<const LivePart> parts,
   ASSIGN_OR_RETURN(auto created, folder.files().Create(folder.path() / file.name));
   const auto output = ToArrow(std::move(created));
   const auto columns = arrow::schema(ArrowType(WithHiddenFields(*schema))->fields());
-  ASSIGN_OR_RETURN(const auto writer,
-                   FromArrow(parquet::arrow::FileWriter::Open(*columns, arrow::default_memory_pool(),
-                                                              output, Properties(row_group_rows))));
+  ASSIGN_OR_RETURN(const auto writer, FromArrow(parquet::arrow::FileWriter::Open(
+                                          *columns, arrow::default_memory_pool(), output,
+                                          Properties(row_group_rows))));
   std::int64_t group_bytes = 0;
   std::size_t group_rows = 0;
   RETURN_IF_ERROR(VisitLiveRows(parts, schema, [&](const Batch& batch) -> Status {

@@ -118,7 +118,8 @@ bool Shredder::ShredNumber(ColumnBuilder& column, std::size_t slot, const Value&
 bool Shredder::ShredArray(ColumnBuilder& column, std::size_t slot, const Value& array) {
   ColumnBuilder* element = ElementFor(column, array);
   if (element == nullptr) return false;
-  if (arrays_to_residual_ && (element->type() == Type::kObject || element->type() == Type::kArray)) return false;
+  if (arrays_to_residual_ && (element->type() == Type::kObject || element->type() == Type::kArray))
+    return false;
   const std::size_t count = std::ranges::distance(array);
   const std::size_t first_slot = column.SetArray(slot, count);
   const std::size_t cells_before = row_cells_;
@@ -129,7 +130,8 @@ bool Shredder::ShredArray(ColumnBuilder& column, std::size_t slot, const Value& 
     if (IsOverAllowance()) break;
     residual_.Enter(index);
     // An array has no missing elements, so a null one needs no residual.
-    if (!value.is(Type::kNull) && !Shred(*element, first_slot + index, value)) residual_.Keep(value);
+    if (!value.is(Type::kNull) && !Shred(*element, first_slot + index, value))
+      residual_.Keep(value);
     residual_.Leave();
     ++index;
   }

@@ -53,7 +53,8 @@ class Shredder {
   void ShredProperties(ColumnBuilder& column, std::size_t slot, const document::Value& object);
 
   // These find the field for a value, adding it if need be. Null if a limit forbids that.
-  ColumnBuilder* FieldFor(ColumnBuilder& parent, ColumnBuilder* plain, const document::Value& value);
+  ColumnBuilder* FieldFor(ColumnBuilder& parent, ColumnBuilder* plain,
+                          const document::Value& value);
   ColumnBuilder* ElementFor(ColumnBuilder& column, const document::Value& array);
   // Grows the schema as shredding `value` would, without keeping anything.
   void Observe(ColumnBuilder& column, const document::Value& value);

@@ -23,7 +23,9 @@ Table::Table(store::Store& store, const store::Container& container, const LakeO
     : store_(store), container_(container), options_(options), folder_(std::move(folder)) {}
 
 Result<store::Sequence> Table::LastChange() const {
-  return store_.EndOfLog(container_.id).transform([](const store::LogEnd& end) { return end.sequence; });
+  return store_.EndOfLog(container_.id).transform([](const store::LogEnd& end) {
+    return end.sequence;
+  });
 }
 
 Status Table::Open() {

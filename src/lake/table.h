@@ -68,8 +68,8 @@ class Table {
   const std::shared_ptr<TableFolder> folder_;
   std::atomic<bool> is_open_ = false;
 
-  std::mutex commit_mutex_;          // Taken before tail_mutex_.
-  std::optional<DeltaTable> delta_;  // Guarded by commit_mutex_.
+  std::mutex commit_mutex_;              // Taken before tail_mutex_.
+  std::optional<DeltaTable> delta_;      // Guarded by commit_mutex_.
   std::int64_t compacted_version_ = -1;  // One that needs no more. Guarded by commit_mutex_.
   // When the tail was first seen to have changes that the Delta table lacks. By commit_mutex_.
   std::optional<std::chrono::steady_clock::time_point> unflushed_since_;

@@ -44,7 +44,8 @@ double Tail::Fullness() const {
 Result<bool> Tail::CatchUp(store::Sequence through, std::size_t budget_bytes) {
   ASSIGN_OR_RETURN(const store::LogEnd end, store_.EndOfLog(container_.container));
   if (std::min(end.sequence, through) <= version_->sequence) return true;
-  if (!shredder_) shredder_.emplace(version_->schema, options_.chunk_rows, Shredder::Growth::kAllowed);
+  if (!shredder_)
+    shredder_.emplace(version_->schema, options_.chunk_rows, Shredder::Growth::kAllowed);
   TableVersion next = *version_;
   const Result<bool> is_caught_up = Apply(through, budget_bytes, next);
   if (is_caught_up) {
@@ -67,7 +68,7 @@ Result<bool> Tail::Apply(store::Sequence through, std::size_t budget_bytes, Tabl
     if (change->starts_transaction && shredder_->pending_bytes() >= budget_bytes) break;
     next.sequence = change->stamp.sequence;
     if (change->supersedes != 0) superseded.push_back(change->supersedes);
-    if (change->kind == store::Change::Kind::kDelete) continue;
+    if (change->body.empty()) continue;
     ASSIGN_OR_RETURN(const document::Value* object, parser.ParseObject(change->body));
     const store::ResourceId rid{container_.database, container_.container, change->stamp.created};
     const SystemValues system{rid.ToString(), store::EpochSeconds(change->stamp.time),

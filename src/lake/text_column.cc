@@ -29,7 +29,8 @@ Result<TextColumn> TextColumn::Open(const Part& part, const Block& block, const 
 }
 
 Result<std::optional<std::string_view>> TextColumn::At(std::int64_t row_in_block) {
-  ASSIGN_OR_RETURN(const document::Value* residual, ParseResidual(*residuals_, row_in_block, parser_));
+  ASSIGN_OR_RETURN(const document::Value* residual,
+                   ParseResidual(*residuals_, row_in_block, parser_));
   const document::Value& value = residual->At(keys_);
   text_.clear();
   document::JsonWriter json(text_);

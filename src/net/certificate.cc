@@ -48,7 +48,8 @@ bool Describe(X509* certificate, EVP_PKEY* key, std::span<const std::string> hos
          X509_gmtime_adj(X509_getm_notBefore(certificate), -kDaySeconds) != nullptr &&
          X509_gmtime_adj(X509_getm_notAfter(certificate), kLifetimeDays * kDaySeconds) != nullptr &&
          X509_NAME_add_entry_by_txt(name, "CN", MBSTRING_ASC,
-                                    reinterpret_cast<const unsigned char*>(subject.c_str()), -1, -1, 0) == 1 &&
+                                    reinterpret_cast<const unsigned char*>(subject.c_str()), -1, -1,
+                                    0) == 1 &&
          X509_set_issuer_name(certificate, name) == 1 && X509_set_pubkey(certificate, key) == 1 &&
          AddExtension(certificate, NID_subject_alt_name, names) &&
          AddExtension(certificate, NID_basic_constraints, "critical,CA:FALSE") &&
@@ -72,7 +73,8 @@ Result<CertificatePem> MakeCertificate(std::span<const std::string> hosts) {
   if (key == nullptr || !Describe(certificate.get(), key.get(), hosts) ||
       X509_sign(certificate.get(), key.get(), EVP_sha256()) == 0 ||
       PEM_write_bio_X509(certificate_text.get(), certificate.get()) != 1 ||
-      PEM_write_bio_PrivateKey(key_text.get(), key.get(), nullptr, nullptr, 0, nullptr, nullptr) != 1) {
+      PEM_write_bio_PrivateKey(key_text.get(), key.get(), nullptr, nullptr, 0, nullptr, nullptr) !=
+          1) {
     return Fail(ErrorCode::kInternal, "OpenSSL could not make a certificate");
   }
   return CertificatePem{Contents(certificate_text), Contents(key_text)};
@@ -83,8 +85,9 @@ bool IsCertificateFit(std::string_view certificate, std::span<const std::string>
   const Certificate parsed(PEM_read_bio_X509(text.get(), nullptr, nullptr, nullptr));
   std::time_t renew_by = std::time(nullptr) + kRenewalDays * kDaySeconds;
   const auto is_covered = [&](const std::string& host) {
-    return (IsAddress(host) ? X509_check_ip_asc(parsed.get(), host.c_str(), 0)
-                            : X509_check_host(parsed.get(), host.data(), host.size(), 0, nullptr)) == 1;
+    return (IsAddress(host)
+                ? X509_check_ip_asc(parsed.get(), host.c_str(), 0)
+                : X509_check_host(parsed.get(), host.data(), host.size(), 0, nullptr)) == 1;
   };
   return parsed != nullptr && X509_cmp_time(X509_get0_notAfter(parsed.get()), &renew_by) > 0 &&
          std::ranges::all_of(hosts, is_covered);

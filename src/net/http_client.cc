@@ -29,11 +29,13 @@ Result<Endpoint> ParseEndpoint(std::string_view url) {
   std::string_view rest = url.substr(std::min(url.size(), url.find("//") + 2));
   if (rest.ends_with('/')) rest.remove_suffix(1);
   if ((!endpoint.is_tls && !url.starts_with("http://")) || rest.empty() || rest.contains('/')) {
-    return Fail(ErrorCode::kInvalidArgument, "'{}' is not an endpoint such as https://host:8081", url);
+    return Fail(ErrorCode::kInvalidArgument, "'{}' is not an endpoint such as https://host:8081",
+                url);
   }
   endpoint.authority = rest;
   endpoint.port = endpoint.is_tls ? "443" : "80";
-  if (const std::size_t colon = rest.rfind(':'); colon != std::string_view::npos && !rest.ends_with(']')) {
+  if (const std::size_t colon = rest.rfind(':');
+      colon != std::string_view::npos && !rest.ends_with(']')) {
     endpoint.port = rest.substr(colon + 1);
     rest = rest.substr(0, colon);
   }
@@ -81,7 +83,8 @@ class BeastClient final : public HttpClient {
     settings.set_default_verify_paths();
     if (!options_.trusted_certificates_file.empty()) {
       settings.load_verify_file(options_.trusted_certificates_file);
-      X509_VERIFY_PARAM_set_flags(SSL_CTX_get0_param(settings.native_handle()), X509_V_FLAG_PARTIAL_CHAIN);
+      X509_VERIFY_PARAM_set_flags(SSL_CTX_get0_param(settings.native_handle()),
+                                  X509_V_FLAG_PARTIAL_CHAIN);
     }
     tls_.emplace(socket_, settings);
     tls_->set_verify_mode(asio::ssl::verify_peer);
@@ -94,7 +97,8 @@ class BeastClient final : public HttpClient {
   }
 
   template <typename Stream>
-  ClientResponse Exchange(Stream& stream, const http::request<http::span_body<const char>>& request) {
+  ClientResponse Exchange(Stream& stream,
+                          const http::request<http::span_body<const char>>& request) {
     http::write(stream, request);
     http::response_parser<http::string_body> parser;
     parser.body_limit(boost::none);

@@ -140,11 +140,13 @@ class Connection : public std::enable_shared_from_this<Connection> {
   std::stop_token WatchForDisconnect() {
     std::stop_source gone;
     is_watching_ = true;
-    socket_.async_wait(Socket::wait_read, [self = shared_from_this(), gone](error_code error) mutable {
-      if (error || !self->is_watching_) return;
-      pollfd state{.fd = self->socket_.native_handle(), .events = POLLRDHUP};
-      if (::poll(&state, 1, 0) > 0) gone.request_stop();  // Or else the next request has come.
-    });
+    socket_.async_wait(Socket::wait_read,
+                       [self = shared_from_this(), gone](error_code error) mutable {
+                         if (error || !self->is_watching_) return;
+                         pollfd state{.fd = self->socket_.native_handle(), .events = POLLRDHUP};
+                         if (::poll(&state, 1, 0) > 0)
+                           gone.request_stop();  // Or else the next request has come.
+                       });
     return gone.get_token();
   }
 
@@ -154,7 +156,8 @@ class Connection : public std::enable_shared_from_this<Connection> {
 
   void Respond(Response response, bool keep_alive) {
     is_handling_ = false;
-    if (error_code ignored; std::exchange(is_watching_, false)) std::ignore = socket_.cancel(ignored);
+    if (error_code ignored; std::exchange(is_watching_, false))
+      std::ignore = socket_.cancel(ignored);
     last_heard_ = SteadyClock::now();
     response_ = std::move(response);
     head_.clear();
@@ -201,7 +204,8 @@ class Connection : public std::enable_shared_from_this<Connection> {
   }
 
   void WatchForSilence() {
-    timer_.expires_at((is_handling_ ? SteadyClock::now() : last_heard_) + shared_.options.idle_timeout);
+    timer_.expires_at((is_handling_ ? SteadyClock::now() : last_heard_) +
+                      shared_.options.idle_timeout);
     timer_.async_wait([weak = weak_from_this()](error_code error) {
       const auto self = weak.lock();
       if (error || self == nullptr) return;
@@ -260,7 +264,8 @@ class AsioServer final : public HttpServer {
     SSL_CTX_set_min_proto_version(shared_.tls.native_handle(), TLS1_2_VERSION);
     error_code error;
     if (shared_.tls.use_certificate_chain_file(options.certificate_file, error) ||
-        shared_.tls.use_private_key_file(options.private_key_file, asio::ssl::context::pem, error)) {
+        shared_.tls.use_private_key_file(options.private_key_file, asio::ssl::context::pem,
+                                         error)) {
       return Fail(ErrorCode::kInvalidArgument, "cannot use the certificate {} with the key {}: {}",
                   options.certificate_file, options.private_key_file, error.message());
     }
@@ -276,7 +281,8 @@ class AsioServer final : public HttpServer {
     const tcp::endpoint endpoint(address, options.port);
     if (acceptor_.open(endpoint.protocol(), error) ||
         acceptor_.set_option(tcp::acceptor::reuse_address(true), error) ||
-        acceptor_.bind(endpoint, error) || acceptor_.listen(tcp::acceptor::max_listen_connections, error)) {
+        acceptor_.bind(endpoint, error) ||
+        acceptor_.listen(tcp::acceptor::max_listen_connections, error)) {
       return Fail(ErrorCode::kUnavailable, "cannot listen on {} port {}: {}", options.host,
                   options.port, error.message());
     }
@@ -301,7 +307,8 @@ class AsioServer final : public HttpServer {
   void Stop(std::chrono::milliseconds grace) override {
     shared_.is_stopping = true;
     const auto deadline = SteadyClock::now() + grace;
-    while (shared_.unanswered > 0 && SteadyClock::now() < deadline) std::this_thread::sleep_for(2ms);
+    while (shared_.unanswered > 0 && SteadyClock::now() < deadline)
+      std::this_thread::sleep_for(2ms);
     for (Loop& loop : loops_) {
       loop.context.stop();
       loop.thread = {};

@@ -39,7 +39,8 @@ struct Storage {
     request.method = Piece(0);
     request.path = target.substr(0, target.find('?'));
     request.query = target.substr(std::min(request.path.size() + 1, target.size()));
-    for (std::size_t i = 2; i < ends.size(); i += 2) request.headers.emplace_back(Piece(i), Piece(i + 1));
+    for (std::size_t i = 2; i < ends.size(); i += 2)
+      request.headers.emplace_back(Piece(i), Piece(i + 1));
   }
 };
 
@@ -77,10 +78,14 @@ class BeastParser final : public http::basic_parser<true> {
 
   void on_finish_impl(error_code& /*error*/) override { storage_.request.body = storage_.body; }
 
-  void on_response_impl(int /*status*/, Text /*reason*/, int /*version*/, error_code& /*error*/) override {}
-  void on_trailer_field_impl(http::field /*field*/, Text /*name*/, Text /*value*/, error_code& /*error*/) override {}
-  void on_body_init_impl(const boost::optional<std::uint64_t>& /*length*/, error_code& /*error*/) override {}
-  void on_chunk_header_impl(std::uint64_t /*size*/, Text /*extensions*/, error_code& /*error*/) override {}
+  void on_response_impl(int /*status*/, Text /*reason*/, int /*version*/,
+                        error_code& /*error*/) override {}
+  void on_trailer_field_impl(http::field /*field*/, Text /*name*/, Text /*value*/,
+                             error_code& /*error*/) override {}
+  void on_body_init_impl(const boost::optional<std::uint64_t>& /*length*/,
+                         error_code& /*error*/) override {}
+  void on_chunk_header_impl(std::uint64_t /*size*/, Text /*extensions*/,
+                            error_code& /*error*/) override {}
 
   Storage& storage_;
 };
@@ -116,11 +121,13 @@ Result<std::size_t> RequestParser::Consume(std::string_view bytes) {
   // Beast has no limit of its own for the line that starts a chunk.
   if (error == http::error::header_limit ||
       (error == http::error::need_more && bytes.size() - used > limits::kHeaderBytes)) {
-    return Fail(ErrorCode::kTooLarge, "the request's headers are larger than {} bytes", limits::kHeaderBytes);
+    return Fail(ErrorCode::kTooLarge, "the request's headers are larger than {} bytes",
+                limits::kHeaderBytes);
   }
   if (error == http::error::body_limit) {
     if (request().path.empty()) impl_->storage.PublishHead();
-    return Fail(ErrorCode::kTooLarge, "the request's body is larger than {} bytes", limits::kRequestBytes);
+    return Fail(ErrorCode::kTooLarge, "the request's body is larger than {} bytes",
+                limits::kRequestBytes);
   }
   if (error && error != http::error::need_more) {
     return Fail(ErrorCode::kInvalidArgument, "the request is not valid HTTP: {}", error.message());

@@ -23,6 +23,9 @@ struct ContainerSettings {
   // Seconds for which a row stays visible to analytics after its last write, or kKeepForever.
   // Empty means that the container has no analytical store.
   std::optional<std::int32_t> analytical_ttl_seconds;
+  // Seconds for which a document lives after its last write, unless its own `ttl` says otherwise,
+  // or kKeepForever. Empty means that none expires.
+  std::optional<std::int32_t> default_ttl_seconds;
   // A JSON object of settings that clients expect back and the store does not act on.
   std::string client_properties = "{}";
 };

@@ -2,6 +2,7 @@
 
 #include "document/json_writer.h"
 #include "document/parser.h"
+#include "store/expiry.h"
 
 namespace parallax::store {
 namespace {
@@ -51,6 +52,7 @@ std::string EncodeContainer(const Container& container) {
     json.Key("analyticalTtl").Integer(*settings.analytical_ttl_seconds);
     json.Key("analyticalSince").Integer(static_cast<std::int64_t>(container.analytical_since));
   }
+  if (settings.default_ttl_seconds) json.Key("defaultTtl").Integer(*settings.default_ttl_seconds);
   json.Key("clientProperties").String(settings.client_properties).EndObject();
   return text;
 }
@@ -92,6 +94,7 @@ Status DecodeContainer(std::string_view json, Catalog& catalog) {
     settings.analytical_ttl_seconds = ttl.integer();
     container.analytical_since = (*root)["analyticalSince"].integer();
   }
+  ASSIGN_OR_RETURN(settings.default_ttl_seconds, ReadTtl((*root)["defaultTtl"]));
   settings.client_properties = (*root)["clientProperties"].string();
   catalog.Put(std::make_shared<const Container>(std::move(container)));
   return {};

@@ -87,14 +87,15 @@ void Committer::WaitForCommitAfter(Sequence sequence, const std::stop_token& sto
   group_committed_.wait(lock, stop, [&] { return committed_ > sequence; });
 }
 
-void Committer::Transact(ContainerId id, const Store::Body& body, Store::Done done) {
+void Committer::Transact(ContainerId id, const Expiry& expiry, const Store::Body& body,
+                         Store::Done done) {
   Waiter waiter{.done = std::move(done)};
   bool saw_unsynced = false;
   View view(*this, id, saw_unsynced);
   std::unique_lock staging(staging_mutex_, std::defer_lock);
   for (int attempt = 1;; ++attempt) {
     const Sequence began = staged_;
-    waiter.transaction = std::make_unique<Transaction>(view);
+    waiter.transaction = std::make_unique<Transaction>(view, expiry);
     waiter.outcome = body(*waiter.transaction);
     if (!staging.owns_lock()) staging.lock();
     const Result<bool> is_current =
@@ -196,7 +197,8 @@ void Committer::StageSlot(ContainerId id, Slot& slot, Stamp stamp, LogEnd& end) 
   stamp.created = slot.read_created;
   Change change{.stamp = stamp, .supersedes = slot.read_sequence, .key = slot.key.bytes};
   if (existed && slot.recreated) {
-    change.kind = Change::Kind::kDelete;
+    change.kind = slot.expired ? Change::Kind::kExpire : Change::Kind::kDelete;
+    if (slot.expired) change.supersedes = 0;
     StageChange(id, slot.key.range, change, end);
     open_group_->batch.Delete(Family::kDocuments, row_key);
     change.supersedes = 0;

@@ -37,11 +37,11 @@ class Committer {
 
   void AddContainer(ContainerId id, const LogEnd& end);
 
-  // As Store::Read.
+  // As Store::Read, but it gives an expired document too.
   [[nodiscard]] Result<std::optional<Document>> Read(ContainerId id, const DocumentKey& key) const;
 
   // As Store::Transact.
-  void Transact(ContainerId id, const Store::Body& body, Store::Done done);
+  void Transact(ContainerId id, const Expiry& expiry, const Store::Body& body, Store::Done done);
 
   // Commits writes other than to documents, under a sequence of their own, and waits. The
   // containers in `closing` take no transaction after them. `write` must be brief.

@@ -3,6 +3,7 @@
 #include "base/limits.h"
 #include "base/text.h"
 #include "document/json_writer.h"
+#include "store/expiry.h"
 #include "store/resource_id.h"
 
 namespace parallax::store {
@@ -58,6 +59,7 @@ bool IsSystemProperty(std::string_view key) {
 Result<Item> MakeItem(const Container& container, const Value& object) {
   const Value& id = object["id"];
   RETURN_IF_ERROR(CheckId(id));
+  if (container.settings.default_ttl_seconds) RETURN_IF_ERROR(ReadTtl(object["ttl"]));
   Item item{.id = std::string(id.string()), .body = BodyOf(object)};
   if (item.body.size() > limits::kDocumentBytes) {
     return Fail(ErrorCode::kTooLarge, "the document has {} bytes, and the limit is {}",

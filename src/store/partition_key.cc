@@ -110,6 +110,12 @@ std::string_view PartitionScheme::RangeStart(RangeId range) const {
   return (kind_ == Kind::kHashV1 ? kVersion1 : kVersion2)[range];
 }
 
+RangeId PartitionScheme::RangeOf(std::string_view hash) const {
+  RangeId range = 0;
+  while (hash >= RangeStart(range + 1)) ++range;
+  return range;
+}
+
 Result<PartitionKey> PartitionScheme::Hash(std::span<const Value* const> values) const {
   PartitionKey key;
   for (std::size_t i = 0; i < values.size(); ++i) {
@@ -117,7 +123,7 @@ Result<PartitionKey> PartitionScheme::Hash(std::span<const Value* const> values)
     AppendKeyValue(key.encoded_values, *values[i]);
     key.hash += kind_ == Kind::kHashV1 ? HashVersion1(values) : HashVersion2(values.subspan(i, 1));
   }
-  while (key.hash >= RangeStart(key.range + 1)) ++key.range;
+  key.range = RangeOf(key.hash);
   return key;
 }
 

@@ -47,6 +47,9 @@ class PartitionScheme {
   // The lowest hash of a range, as bytes. kRangesPerContainer gives the end of the last range.
   std::string_view RangeStart(RangeId range) const;
 
+  // The range of a hash, or of a document key, which starts with one.
+  RangeId RangeOf(std::string_view hash) const;
+
   bool operator==(const PartitionScheme&) const = default;
 
  private:

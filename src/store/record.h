@@ -19,6 +19,12 @@ struct DocumentKey {
   static DocumentKey Of(const PartitionKey& partition, std::string_view id);
 };
 
+// The document keys from `start` to just before `end`. By default, all of them.
+struct KeySpan {
+  std::string start;
+  std::string end = "\xFF";
+};
+
 // What the store adds to each version of a document.
 struct Stamp {
   Sequence sequence = 0;  // Of the change that wrote this version.
@@ -39,14 +45,16 @@ struct Document {
 
 // One entry of the change log. The text belongs to whatever read it.
 struct Change {
-  enum class Kind : std::uint8_t { kCreate, kReplace, kDelete };
+  enum class Kind : std::uint8_t { kCreate, kReplace, kDelete, kExpire };
 
   Kind kind = Kind::kCreate;
   bool starts_transaction = false;
   Stamp stamp;
-  Sequence supersedes = 0;  // The version that this change replaces or deletes; 0 for a create.
+  // The version that this change replaces or deletes. An expiry supersedes nothing: the last
+  // version stays, as archive, in the analytical store.
+  Sequence supersedes = 0;
   std::string_view key;
-  std::string_view body;  // Empty for a delete.
+  std::string_view body;  // Empty for a delete or an expiry.
 };
 
 }  // namespace parallax::store

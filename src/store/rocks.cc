@@ -73,7 +73,8 @@ std::vector<rocksdb::ColumnFamilyDescriptor> DescribeFamilies(std::size_t memory
   documents.memtable_whole_key_filtering = true;
   documents.memtable_prefix_bloom_size_ratio = 0.02;
 
-  return {{rocksdb::kDefaultColumnFamilyName, common}, {"documents", documents}, {"log", change_log}};
+  return {
+      {rocksdb::kDefaultColumnFamilyName, common}, {"documents", documents}, {"log", change_log}};
 }
 
 // True if the folder has a finished store. This is read before RocksDB can touch anything.
@@ -110,8 +111,9 @@ Result<std::unique_ptr<Rocks>> Rocks::Open(const StoreOptions& options) {
   settings.bytes_per_sync = kMebibyte;
 
   std::unique_ptr<Rocks> rocks(new Rocks);
-  const rocksdb::Status status = rocksdb::DB::Open(
-      settings, options.folder, DescribeFamilies(options.memory_bytes), &rocks->families_, &rocks->db_);
+  const rocksdb::Status status =
+      rocksdb::DB::Open(settings, options.folder, DescribeFamilies(options.memory_bytes),
+                        &rocks->families_, &rocks->db_);
   if (status.IsIOError() && status.ToString().contains("lock ")) {
     return Fail(ErrorCode::kUnavailable, "{} is in use by another server", options.folder.string());
   }
@@ -182,6 +184,13 @@ Rocks::Range::Range(const Rocks& rocks, Family family, std::string from, std::st
 
 Rocks::Range::~Range() = default;
 
+// RocksDB reads the bounds afresh at each seek.
+void Rocks::Range::Move(std::string from, std::string to) {
+  state_->lower_bound = state_->from = std::move(from);
+  state_->upper_bound = state_->to = std::move(to);
+  state_->started = false;
+}
+
 Result<std::optional<Rocks::Range::Entry>> Rocks::Range::Next() {
   if (!std::exchange(state_->started, true)) {
     state_->iterator->SeekToFirst();
@@ -198,7 +207,8 @@ Result<std::optional<Rocks::Range::Entry>> Rocks::Range::Last() {
 
 Result<std::optional<Rocks::Range::Entry>> Rocks::Range::Current() const {
   const rocksdb::Iterator& iterator = *state_->iterator;
-  if (iterator.Valid()) return Entry{iterator.key().ToStringView(), iterator.value().ToStringView()};
+  if (iterator.Valid())
+    return Entry{iterator.key().ToStringView(), iterator.value().ToStringView()};
   RETURN_IF_ERROR(Check(iterator.status()));
   return std::nullopt;
 }

@@ -51,6 +51,9 @@ class Rocks {
     Range(const Rocks& rocks, Family family, std::string from, std::string to);
     ~Range();
 
+    // Starts again on other keys, still as they were when the range was made.
+    void Move(std::string from, std::string to);
+
     // Nothing at the end. The entry is valid until the next call.
     [[nodiscard]] Result<std::optional<Entry>> Next();
     [[nodiscard]] Result<std::optional<Entry>> Last();

@@ -13,6 +13,8 @@ namespace {
 
 using ContainerPointer = std::shared_ptr<const Container>;
 
+constexpr std::size_t kSweepBatch = 200;
+
 class RocksLogReader final : public LogReader {
  public:
   RocksLogReader(const Rocks& rocks, ContainerId container, RangeId range, Sequence after,
@@ -66,6 +68,22 @@ Result<LogEnd> FindLogEnd(const Rocks& rocks, ContainerId container) {
     end.lsns[range] = change.stamp.lsn;
   }
   return end;
+}
+
+Status ScanRows(const Rocks& rocks, ContainerId container, std::span<const KeySpan> spans,
+                const Store::Visitor& visit) {
+  Rocks::Range entries(rocks, Family::kDocuments, "", "");
+  for (const KeySpan& span : spans) {
+    if (span.start >= span.end) continue;
+    entries.Move(layout::RowKey(container, span.start), layout::RowKey(container, span.end));
+    while (true) {
+      ASSIGN_OR_RETURN(const auto entry, entries.Next());
+      if (!entry) break;
+      ASSIGN_OR_RETURN(const layout::Row row, layout::DecodeRow(entry->value));
+      if (!visit(entry->key.substr(sizeof container), row.stamp, row.body)) return {};
+    }
+  }
+  return {};
 }
 
 void EraseContainer(Rocks::Batch& batch, ContainerId id) {
@@ -227,24 +245,48 @@ class RocksStore final : public Store {
 
   Result<std::optional<Document>> Read(ContainerId container,
                                        const DocumentKey& key) const override {
-    return committer_.Read(container, key);
+    ASSIGN_OR_RETURN(std::optional<Document> document, committer_.Read(container, key));
+    if (document && ExpiryOf(container).Hides(document->stamp, document->body)) return std::nullopt;
+    return document;
   }
 
-  Status Scan(ContainerId container, std::string_view from, std::string_view to,
+  Status Scan(ContainerId container, std::span<const KeySpan> spans,
               const Visitor& visit) const override {
-    Rocks::Range entries(
-        *rocks_, Family::kDocuments, layout::RowKey(container, from),
-        to.empty() ? layout::RowKey(container + 1) : layout::RowKey(container, to));
-    while (true) {
-      ASSIGN_OR_RETURN(const auto entry, entries.Next());
-      if (!entry) return {};
-      ASSIGN_OR_RETURN(const layout::Row row, layout::DecodeRow(entry->value));
-      if (!visit(entry->key.substr(sizeof container), row.stamp, row.body)) return {};
-    }
+    return ScanRows(*rocks_, container, spans, Transaction::Unexpired(ExpiryOf(container), visit));
+  }
+
+  Result<Timestamp> SweepExpired(ContainerId id, const std::stop_token& stop) override {
+    const ContainerPointer container = catalog()->ContainerWithId(id);
+    if (container == nullptr) return ContainerGone();
+    const Expiry expiry = ExpiryOf(id);
+    Timestamp next_deadline = Timestamp::max();
+    std::vector<DocumentKey> due;
+    Status status;
+    const auto sweep_due = [&] {
+      status = TransactAndWait(id, [&](Transaction& transaction) -> Status {
+        for (const DocumentKey& key : due) RETURN_IF_ERROR(transaction.Sweep(key));
+        return {};
+      });
+      due.clear();
+      return status.has_value();
+    };
+    RETURN_IF_ERROR(ScanRows(
+        *rocks_, id, std::array{KeySpan()},
+        [&](std::string_view key, const Stamp& stamp, std::string_view body) {
+          if (expiry.Hides(stamp, body)) {
+            due.emplace_back(container->settings.partitioning.RangeOf(key), std::string(key));
+          } else {
+            next_deadline =
+                std::min(next_deadline, expiry.DeadlineOf(stamp, body).value_or(Timestamp::max()));
+          }
+          return !stop.stop_requested() && (due.size() < kSweepBatch || sweep_due());
+        }));
+    if (status) sweep_due();
+    return status.transform([&] { return next_deadline; });
   }
 
   void Transact(ContainerId container, const Body& body, Done done) override {
-    committer_.Transact(container, body, std::move(done));
+    committer_.Transact(container, ExpiryOf(container), body, std::move(done));
   }
 
   Sequence committed() const override { return committer_.committed(); }
@@ -283,6 +325,12 @@ class RocksStore final : public Store {
   }
 
  private:
+  Expiry ExpiryOf(ContainerId id) const {
+    const ContainerPointer container = catalog()->ContainerWithId(id);
+    return {container == nullptr ? std::nullopt : container->settings.default_ttl_seconds,
+            clock_.Now()};
+  }
+
   static std::string NoteKey(std::string_view name) {
     return std::string(layout::kNotePrefix).append(name);
   }

@@ -6,6 +6,7 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <span>
 #include <stop_token>
 #include <string>
 #include <string_view>
@@ -85,11 +86,16 @@ class Store {
   [[nodiscard]] virtual Result<std::optional<Document>> Read(ContainerId container,
                                                              const DocumentKey& key) const = 0;
 
-  // Visits documents at one snapshot, in key order from `from` to just before `to`, until `visit`
-  // returns false. An empty `to` means the end.
+  // Visits the documents in these spans, in key order and at one snapshot, until `visit` returns
+  // false. Requires that the spans rise and do not overlap.
   using Visitor = Transaction::Visitor;
-  [[nodiscard]] virtual Status Scan(ContainerId container, std::string_view from,
-                                    std::string_view to, const Visitor& visit) const = 0;
+  [[nodiscard]] virtual Status Scan(ContainerId container, std::span<const KeySpan> spans,
+                                    const Visitor& visit) const = 0;
+
+  // Removes the documents that have expired, unless stopped first. Gives the time when the next one
+  // is due, which is Timestamp::max() if none ever is.
+  [[nodiscard]] virtual Result<Timestamp> SweepExpired(ContainerId container,
+                                                       const std::stop_token& stop) = 0;
 
   // Runs `body` on this thread, and again whenever a concurrent write invalidates what it read.
   // If it succeeds, its writes are applied together. `done` gets the outcome once the writes,

@@ -37,7 +37,7 @@ Status Transaction::Scan(const PartitionKey& partition, std::string_view from,
       own.emplace(slot.key.bytes, slot.document ? &*slot.document : nullptr);
     }
   }
-  return source_.Scan(prefix, from, std::move(own), visit);
+  return source_.Scan(prefix, from, std::move(own), Unexpired(expiry_, visit));
 }
 
 Status Transaction::Put(const DocumentKey& key, std::string body) {
@@ -57,6 +57,18 @@ Status Transaction::Delete(const DocumentKey& key) {
     slot->recreated = true;
   }
   return {};
+}
+
+Status Transaction::Sweep(const DocumentKey& key) {
+  ASSIGN_OR_RETURN(Slot * slot, Touch(key));
+  slot->written = slot->written || slot->expired;
+  return {};
+}
+
+Transaction::Visitor Transaction::Unexpired(const Expiry& expiry, const Visitor& visit) {
+  return [expiry, &visit](std::string_view key, const Stamp& stamp, std::string_view body) {
+    return expiry.Hides(stamp, body) || visit(key, stamp, body);
+  };
 }
 
 void Transaction::DiscardWrites() {
@@ -90,6 +102,11 @@ Result<Transaction::Slot*> Transaction::Touch(const DocumentKey& key) {
   ASSIGN_OR_RETURN(std::optional<Document> document, source_.Read(key));
   const Stamp stamp = document ? document->stamp : Stamp();
   Slot& slot = slots_.emplace_back(key, stamp.sequence, stamp.created, std::move(document));
+  if (slot.document && expiry_.Hides(stamp, slot.document->body)) {
+    slot.document.reset();
+    slot.expired = true;
+    slot.recreated = true;
+  }
   slots_by_key_.emplace(slot.key.bytes, &slot);
   return &slot;
 }

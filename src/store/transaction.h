@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "base/result.h"
+#include "store/expiry.h"
 #include "store/record.h"
 
 namespace parallax::store {
@@ -31,6 +32,7 @@ class Transaction {
     std::optional<Document> document;
     bool written = false;
     bool recreated = false;  // Deleted on the way, so what is there now is a new document.
+    bool expired = false;    // What was read had expired, so any write removes it first.
     // What the last write was given: random numbers that no commit will reach, and no time.
     Stamp provisional;
 
@@ -41,6 +43,8 @@ class Transaction {
 
   // False ends the scan. It must not use the transaction.
   using Visitor = std::function<bool(std::string_view key, const Stamp&, std::string_view body)>;
+  // Passes over expired documents. `visit` must outlive the result.
+  static Visitor Unexpired(const Expiry& expiry, const Visitor& visit);
   // Versions that hide older ones, by key. Null hides a document altogether.
   using Overlay = std::map<std::string_view, const Document*>;
 
@@ -54,7 +58,7 @@ class Transaction {
   };
 
   // `source` must last until the final read or write.
-  explicit Transaction(Source& source) : source_(source) {}
+  Transaction(Source& source, const Expiry& expiry) : source_(source), expiry_(expiry) {}
 
   // Null if there is no such document. Valid until the key is next written.
   [[nodiscard]] Result<const Document*> Read(const DocumentKey& key);
@@ -69,6 +73,9 @@ class Transaction {
 
   // Does nothing if there is no such document.
   [[nodiscard]] Status Delete(const DocumentKey& key);
+
+  // Removes the document if it has expired.
+  [[nodiscard]] Status Sweep(const DocumentKey& key);
 
   // Leaves a transaction that has only read, and that must not be used again.
   void DiscardWrites();
@@ -98,6 +105,7 @@ class Transaction {
   void ApplyAmendments(Sequence last);
 
   Source& source_;
+  Expiry expiry_;
   bool is_slow_ = false;
   std::vector<std::pair<Slot*, Edit>> amendments_;
   std::deque<Slot> slots_;

@@ -3,7 +3,7 @@ add_custom_target(unit_tests)
 
 function(parallax_test folder)
   file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cc)
-  add_executable(${folder}_test ${sources} ../../src/empty.cc)
+  add_executable(${folder}_test ${sources})
   target_include_directories(${folder}_test PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
   target_compile_options(${folder}_test PRIVATE -O1)
   target_compile_definitions(${folder}_test PRIVATE TESTS_FOLDER="${PROJECT_SOURCE_DIR}/tests")

@@ -37,17 +37,20 @@ Result<std::string> Sql(const AdminApi& api, const Call& call) {
 }
 
 Result<std::string> Import(const AdminApi& api, const Call& call) {
-  const std::string overwrite = AsciiLower(call.request.QueryParameter("overwrite").value_or("false"));
+  const std::string overwrite =
+      AsciiLower(call.request.QueryParameter("overwrite").value_or("false"));
   if (overwrite != "true" && overwrite != "false") {
     return Fail(ErrorCode::kInvalidArgument, "overwrite must be true or false");
   }
   return RunImport(api.store,
-                   {call.names[0], call.names[1], call.request.QueryParameter("partitionKey"), overwrite == "true"},
+                   {call.names[0], call.names[1], call.request.QueryParameter("partitionKey"),
+                    overwrite == "true"},
                    call.request.body);
 }
 
 Result<std::string> Flush(const AdminApi& api, const Call& call) {
-  ASSIGN_OR_RETURN(const auto container, api.store.catalog()->FindContainer(call.names[0], call.names[1]));
+  ASSIGN_OR_RETURN(const auto container,
+                   api.store.catalog()->FindContainer(call.names[0], call.names[1]));
   ASSIGN_OR_RETURN(const lake::FlushedTable table, api.lake.Flush(container->id));
   std::string body;
   document::JsonWriter json(body);
@@ -81,8 +84,10 @@ Status CheckParameters(const net::Request& request, const Route& route) {
     const std::string_view name = pair.substr(0, pair.find('='));
     if (pair.empty()) continue;
     const auto value = request.QueryParameter(name);
-    if (!std::ranges::contains(Split(route.parameters, ' '), name) || !value || !document::IsValidUtf8(*value)) {
-      return Fail(ErrorCode::kInvalidArgument, "the parameter '{}' is unknown or malformed", EncodePercent(Abbreviate(name)));
+    if (!std::ranges::contains(Split(route.parameters, ' '), name) || !value ||
+        !document::IsValidUtf8(*value)) {
+      return Fail(ErrorCode::kInvalidArgument, "the parameter '{}' is unknown or malformed",
+                  EncodePercent(Abbreviate(name)));
     }
   }
   return {};
@@ -93,7 +98,8 @@ Result<std::pair<const Route*, Names>> Admit(const net::Request& request, const 
   const std::string_view authorization = request.Header("authorization");
   if (!EqualsIgnoreAsciiCase(authorization.substr(0, kScheme.size()), kScheme) ||
       !SecretsEqual(authorization.substr(kScheme.size()), key.text())) {
-    return Fail(ErrorCode::kUnauthorized, "the request needs the account key, as Authorization: Bearer KEY");
+    return Fail(ErrorCode::kUnauthorized,
+                "the request needs the account key, as Authorization: Bearer KEY");
   }
   ASSIGN_OR_RETURN(const std::vector<std::string> steps, PathSteps(request.path));
   for (const Route& route : kRoutes) {
@@ -102,7 +108,8 @@ Result<std::pair<const Route*, Names>> Admit(const net::Request& request, const 
     RETURN_IF_ERROR(CheckParameters(request, route));
     return std::pair(&route, *std::move(names));
   }
-  return Fail(ErrorCode::kNotFound, "there is no route {} {}", Abbreviate(request.method), Abbreviate(request.path));
+  return Fail(ErrorCode::kNotFound, "there is no route {} {}", Abbreviate(request.method),
+              Abbreviate(request.path));
 }
 
 }  // namespace
@@ -111,7 +118,8 @@ void AdminApi::Handle(const net::Request& request, net::Reply reply) const {
   auto admitted = Admit(request, key);
   if (!admitted) return reply(ErrorResponse(admitted.error()));
   const Route* route = admitted->first;
-  Call call{request, std::move(admitted->second), route->is_analytical ? request.watch_for_disconnect() : std::stop_token()};
+  Call call{request, std::move(admitted->second),
+            route->is_analytical ? request.watch_for_disconnect() : std::stop_token()};
   (route->is_analytical ? analytics_workers : workers)
       .Submit([this, route, call = std::move(call), reply = std::move(reply)]() mutable {
         Result<std::string> body = route->run(*this, call);

@@ -48,22 +48,26 @@ Status UnlessExists(Result<T> created) {
   return std::unexpected(created.error());
 }
 
-Result<std::shared_ptr<const Container>> FindOrCreate(store::Store& store, const ImportTarget& target) {
+Result<std::shared_ptr<const Container>> FindOrCreate(store::Store& store,
+                                                      const ImportTarget& target) {
   if (!store.catalog()->FindContainer(target.database, target.container)) {
-    ASSIGN_OR_RETURN(PartitionScheme scheme, PartitionScheme::Make(PartitionScheme::Kind::kHashV2,
-                                                                   {target.partition_key.value_or("/id")}));
+    ASSIGN_OR_RETURN(PartitionScheme scheme,
+                     PartitionScheme::Make(PartitionScheme::Kind::kHashV2,
+                                           {target.partition_key.value_or("/id")}));
     RETURN_IF_ERROR(store::CheckName("container", target.container));
     RETURN_IF_ERROR(UnlessExists(store.CreateDatabase(target.database)));
     const auto catalog = store.catalog();
     ASSIGN_OR_RETURN(const store::Database* database, catalog->FindDatabase(target.database));
-    RETURN_IF_ERROR(UnlessExists(
-        store.CreateContainer(database->id, target.container, {std::move(scheme), store::kKeepForever})));
+    RETURN_IF_ERROR(UnlessExists(store.CreateContainer(database->id, target.container,
+                                                       {std::move(scheme), store::kKeepForever})));
   }
-  ASSIGN_OR_RETURN(auto container, store.catalog()->FindContainer(target.database, target.container));
+  ASSIGN_OR_RETURN(auto container,
+                   store.catalog()->FindContainer(target.database, target.container));
   const std::vector<std::string>& paths = container->settings.partitioning.paths();
   if (target.partition_key && paths != std::vector{*target.partition_key}) {
-    return Fail(ErrorCode::kInvalidArgument, "container '{}' exists with the partition key {}, not {}",
-                container->name, paths.front(), Abbreviate(*target.partition_key));
+    return Fail(ErrorCode::kInvalidArgument,
+                "container '{}' exists with the partition key {}, not {}", container->name,
+                paths.front(), Abbreviate(*target.partition_key));
   }
   return container;
 }
@@ -86,7 +90,8 @@ Result<bool> HasSystemProperties(const Value& object) {
     if (!store::IsSystemProperty(property.key()) || property.is(Type::kNull)) continue;
     const bool is_counter = property.key() == "_ts" || property.key() == "_lsn";
     if (is_counter ? !property.is_number() : !property.is(Type::kString)) {
-      return Fail(ErrorCode::kInvalidArgument, "{} is a system property, so its value {} would be lost: rename it",
+      return Fail(ErrorCode::kInvalidArgument,
+                  "{} is a system property, so its value {} would be lost: rename it",
                   property.key(), Abbreviate(property.json()));
     }
     has_any = true;
@@ -97,19 +102,22 @@ Result<bool> HasSystemProperties(const Value& object) {
 Result<Line> ReadLine(std::string_view text, const Container& container, document::Parser& parser) {
   ASSIGN_OR_RETURN(const Value* object, parser.ParseObject(text));
   const Value& id = (*object)["id"];
-  Line line{.has_generated_id = !id.exists() || id.is(Type::kNull), .has_converted_id = id.is_number()};
+  Line line{.has_generated_id = !id.exists() || id.is(Type::kNull),
+            .has_converted_id = id.is_number()};
   ASSIGN_OR_RETURN(line.has_system_properties, HasSystemProperties(*object));
   if (line.has_generated_id || line.has_converted_id) {
     const std::string new_id = line.has_generated_id ? RandomUuid() : std::string(id.json());
     ASSIGN_OR_RETURN(object, parser.ParseObject(WithId(*object, new_id)));
   }
   ASSIGN_OR_RETURN(line.item, store::MakeItem(container, *object));
-  line.lacks_partition_key = std::ranges::any_of(container.settings.partitioning.properties(),
-                                                 [&](const auto& path) { return !object->At(path).exists(); });
+  line.lacks_partition_key =
+      std::ranges::any_of(container.settings.partitioning.properties(),
+                          [&](const auto& path) { return !object->At(path).exists(); });
   return line;
 }
 
-Status WriteLines(std::span<const Line> lines, bool overwrite, store::Transaction& transaction, Report& report) {
+Status WriteLines(std::span<const Line> lines, bool overwrite, store::Transaction& transaction,
+                  Report& report) {
   for (const Line& line : lines) {
     ASSIGN_OR_RETURN(const store::Document* existing, transaction.Read(line.item.key));
     if (existing != nullptr && !overwrite) {
@@ -128,8 +136,8 @@ Status WriteLines(std::span<const Line> lines, bool overwrite, store::Transactio
 }
 
 // Does not wait for the disk, so the next lines are parsed while these are committed.
-std::future<Status> StartWriting(store::Store& store, store::ContainerId container, std::span<const Line> lines,
-                                 bool overwrite, Report& report) {
+std::future<Status> StartWriting(store::Store& store, store::ContainerId container,
+                                 std::span<const Line> lines, bool overwrite, Report& report) {
   std::promise<Status> outcome;
   std::future<Status> future = outcome.get_future();
   const Report before = report;
@@ -148,10 +156,20 @@ std::future<Status> StartWriting(store::Store& store, store::ContainerId contain
 std::string ToJson(const Report& report) {
   std::string text;
   document::JsonWriter json(text);
-  json.BeginObject().Key("written").Integer(report.written).Key("replaced").Integer(report.replaced);
-  json.Key("generatedIds").Integer(report.generated_ids).Key("convertedIds").Integer(report.converted_ids);
+  json.BeginObject()
+      .Key("written")
+      .Integer(report.written)
+      .Key("replaced")
+      .Integer(report.replaced);
+  json.Key("generatedIds")
+      .Integer(report.generated_ids)
+      .Key("convertedIds")
+      .Integer(report.converted_ids);
   json.Key("restamped").Integer(report.restamped);
-  json.Key("missingPartitionKeys").Integer(report.missing_partition_keys).Key("errors").BeginArray();
+  json.Key("missingPartitionKeys")
+      .Integer(report.missing_partition_keys)
+      .Key("errors")
+      .BeginArray();
   for (const auto& [line, error] : report.errors) {
     json.BeginObject().Key("line").Integer(line).Key("code").String(ErrorCodeName(error.code));
     json.Key("message").String(error.message).EndObject();
@@ -162,7 +180,8 @@ std::string ToJson(const Report& report) {
 
 }  // namespace
 
-Result<std::string> RunImport(store::Store& store, const ImportTarget& target, std::string_view json_lines) {
+Result<std::string> RunImport(store::Store& store, const ImportTarget& target,
+                              std::string_view json_lines) {
   if (std::cmp_greater(std::ranges::count(json_lines, '\n'), kMostLines)) {
     return Fail(ErrorCode::kTooLarge, "one request can import {} lines at most", kMostLines);
   }

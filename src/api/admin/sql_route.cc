@@ -44,7 +44,8 @@ void WriteCell(document::JsonWriter& json, const plan::Value& value, const plan:
   }
 }
 
-Result<std::string> WriteResult(engine::Engine& engine, const plan::Query& query, const std::stop_token& stop) {
+Result<std::string> WriteResult(engine::Engine& engine, const plan::Query& query,
+                                const std::stop_token& stop) {
   std::string body;
   document::JsonWriter json(body);
   json.BeginObject().Key("columns").BeginArray();

@@ -25,7 +25,8 @@ void Append(std::string& out, const Database& database) {
   const ResourceId rid = ResourceId::Of(database);
   JsonWriter json(out);
   json.BeginObject().Key("id").String(database.name);
-  WriteSystemProperties(json, rid, std::format("dbs/{}/", rid.ToString()), database.version, database.modified);
+  WriteSystemProperties(json, rid, std::format("dbs/{}/", rid.ToString()), database.version,
+                        database.modified);
   json.Key("_colls").String("colls/").Key("_users").String("users/").EndObject();
 }
 
@@ -56,7 +57,8 @@ Answer List(const Call& call, const ResourcesByName& resources, FeedPage page) {
   ASSIGN_OR_RETURN(const std::size_t page_size, call.PageSize());
   ASSIGN_OR_RETURN(const std::string from, call.HexContinuation());
   auto next = resources.lower_bound(from);
-  for (; next != resources.end() && page.count() < page_size; ++next) Append(page.Add(), next->second);
+  for (; next != resources.end() && page.count() < page_size; ++next)
+    Append(page.Add(), next->second);
   return std::move(page).Finish(next == resources.end() ? "" : EncodeHex(next->first));
 }
 
@@ -87,7 +89,9 @@ Answer CreateDatabase(const Call& call) {
   return Describe(201, database, database.version);
 }
 
-Answer ReadDatabase(const Call& call) { return Describe(200, *call.database, call.database->version); }
+Answer ReadDatabase(const Call& call) {
+  return Describe(200, *call.database, call.database->version);
+}
 
 Answer DeleteDatabase(const Call& call) {
   RETURN_IF_ERROR(Conditions::Of(call.request).Check(call.database->version));
@@ -108,12 +112,15 @@ Answer QueryContainers(const Call& call) {
 Answer CreateContainer(const Call& call) {
   ASSIGN_OR_RETURN(const Value* body, call.BodyObject());
   ASSIGN_OR_RETURN(store::ContainerSettings settings, ReadSettings(*body, nullptr));
-  ASSIGN_OR_RETURN(const auto container, call.store.CreateContainer(call.database->id, (*body)["id"].string(),
-                                                                    std::move(settings)));
+  ASSIGN_OR_RETURN(
+      const auto container,
+      call.store.CreateContainer(call.database->id, (*body)["id"].string(), std::move(settings)));
   return Describe(201, container, container->version);
 }
 
-Answer ReadContainer(const Call& call) { return Describe(200, call.container, call.container->version); }
+Answer ReadContainer(const Call& call) {
+  return Describe(200, call.container, call.container->version);
+}
 
 Answer ReplaceContainer(const Call& call) {
   ASSIGN_OR_RETURN(const Value* body, call.BodyObject());
@@ -122,7 +129,8 @@ Answer ReplaceContainer(const Call& call) {
   }
   RETURN_IF_ERROR(Conditions::Of(call.request).Check(call.container->version));
   ASSIGN_OR_RETURN(store::ContainerSettings settings, ReadSettings(*body, call.container.get()));
-  ASSIGN_OR_RETURN(const auto container, call.store.ReplaceContainer(*call.container, std::move(settings)));
+  ASSIGN_OR_RETURN(const auto container,
+                   call.store.ReplaceContainer(*call.container, std::move(settings)));
   return Describe(200, container, container->version);
 }
 
@@ -146,9 +154,13 @@ Answer ListRanges(const Call& call) {
       json.BeginObject().Key("id").String(std::to_string(range));
       json.Key("minInclusive").String(EncodeHex(scheme.RangeStart(range)));
       json.Key("maxExclusive").String(EncodeHex(scheme.RangeStart(range + 1)));
-      json.Key("ridPrefix").Integer(range).Key("throughputFraction").Double(1.0 / store::kRangesPerContainer);
+      json.Key("ridPrefix")
+          .Integer(range)
+          .Key("throughputFraction")
+          .Double(1.0 / store::kRangesPerContainer);
       json.Key("status").String("online").Key("parents").Json("[]");
-      WriteSystemProperties(json, rid, std::format("{}pkranges/{}/", SelfLink(container), rid.ToString()),
+      WriteSystemProperties(json, rid,
+                            std::format("{}pkranges/{}/", SelfLink(container), rid.ToString()),
                             container.version, container.modified);
       json.EndObject();
     }

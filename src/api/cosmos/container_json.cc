@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "document/parser.h"
 #include "lang/nosql/settings.h"
+#include "store/expiry.h"
 
 namespace parallax::api::cosmos {
 namespace {
@@ -43,11 +44,13 @@ bool AsksNothing(const Value& value) {
 Status CheckSupported(const Value& definition) {
   for (const Value& setting : definition) {
     const std::string_view name = setting.key();
-    const bool is_known = name == "id" || name == "partitionKey" || name == "analyticalStorageTtl" ||
+    const bool is_known = name == "id" || name == "partitionKey" ||
+                          name == "analyticalStorageTtl" || name == "defaultTtl" ||
                           name.starts_with('_') ||
                           std::ranges::contains(kEchoedSettings, name, &EchoedSetting::name);
     if (!is_known && !AsksNothing(setting)) {
-      return Fail(ErrorCode::kUnsupported, "the container setting '{}' is not supported", Abbreviate(name));
+      return Fail(ErrorCode::kUnsupported, "the container setting '{}' is not supported",
+                  Abbreviate(name));
     }
   }
   return {};
@@ -69,21 +72,25 @@ Result<store::PartitionScheme> ReadPartitioning(const Value& key) {
     return store::PartitionScheme::Make(Kind::kMultiHash, std::move(paths));
   }
   if (!EqualsIgnoreAsciiCase(kind, "Hash")) {
-    return Fail(ErrorCode::kUnsupported, "the partition key kind {} is not supported: use Hash or MultiHash",
+    return Fail(ErrorCode::kUnsupported,
+                "the partition key kind {} is not supported: use Hash or MultiHash",
                 Abbreviate(key["kind"].json()));
   }
-  return store::PartitionScheme::Make(version.number() == 2 ? Kind::kHashV2 : Kind::kHashV1, std::move(paths));
+  return store::PartitionScheme::Make(version.number() == 2 ? Kind::kHashV2 : Kind::kHashV1,
+                                      std::move(paths));
 }
 
-Result<std::optional<std::int32_t>> ReadAnalyticalTtl(const Value& ttl, const store::Container* current) {
+Result<std::optional<std::int32_t>> ReadAnalyticalTtl(const Value& ttl,
+                                                      const store::Container* current) {
   if (!ttl.exists() || ttl.is(Type::kNull)) {
     return current != nullptr ? current->settings.analytical_ttl_seconds : std::nullopt;
   }
   if (!ttl.is(Type::kInteger) || ttl.integer() < store::kKeepForever ||
       ttl.integer() > std::numeric_limits<std::int32_t>::max()) {
-    return Fail(ErrorCode::kInvalidArgument,
-                "analyticalStorageTtl must be -1 (for ever), 0 (off) or a number of seconds, not {}",
-                Abbreviate(ttl.json()));
+    return Fail(
+        ErrorCode::kInvalidArgument,
+        "analyticalStorageTtl must be -1 (for ever), 0 (off) or a number of seconds, not {}",
+        Abbreviate(ttl.json()));
   }
   if (ttl.integer() == 0) return std::nullopt;
   return static_cast<std::int32_t>(ttl.integer());
@@ -91,22 +98,30 @@ Result<std::optional<std::int32_t>> ReadAnalyticalTtl(const Value& ttl, const st
 
 }  // namespace
 
-Result<store::ContainerSettings> ReadSettings(const Value& definition, const store::Container* current) {
+Result<store::ContainerSettings> ReadSettings(const Value& definition,
+                                              const store::Container* current) {
   RETURN_IF_ERROR(CheckSupported(definition));
   RETURN_IF_ERROR(lang::nosql::Settings::Of(definition).Check());
   store::ContainerSettings settings{.client_properties = ""};
   ASSIGN_OR_RETURN(settings.partitioning, ReadPartitioning(definition["partitionKey"]));
   // SDKs fill in a version of their own choosing, and a replacement cannot change it.
-  if (current != nullptr && settings.partitioning.paths() == current->settings.partitioning.paths()) {
+  if (current != nullptr &&
+      settings.partitioning.paths() == current->settings.partitioning.paths()) {
     settings.partitioning = current->settings.partitioning;
   }
   ASSIGN_OR_RETURN(settings.analytical_ttl_seconds,
                    ReadAnalyticalTtl(definition["analyticalStorageTtl"], current));
+  ASSIGN_OR_RETURN(settings.default_ttl_seconds, store::ReadTtl(definition["defaultTtl"]));
   JsonWriter json(settings.client_properties);
   json.BeginObject();
   for (const EchoedSetting& setting : kEchoedSettings) {
     const Value& value = definition[setting.name];
-    if (value.is(setting.type)) json.Key(setting.name).Write(value);
+    if (!value.exists() || value.is(Type::kNull)) continue;
+    if (!value.is(setting.type)) {
+      return Fail(ErrorCode::kInvalidArgument, "{} must be an {}", setting.name,
+                  setting.type == Type::kArray ? "array" : "object");
+    }
+    json.Key(setting.name).Write(value);
   }
   json.EndObject();
   return settings;
@@ -119,6 +134,7 @@ void WriteSettings(const store::ContainerSettings& settings, JsonWriter& json) {
   json.EndArray().Key("kind").String(scheme.kind() == Kind::kMultiHash ? "MultiHash" : "Hash");
   if (scheme.kind() != Kind::kHashV1) json.Key("version").Integer(2);
   json.EndObject();
+  if (settings.default_ttl_seconds) json.Key("defaultTtl").Integer(*settings.default_ttl_seconds);
   if (settings.analytical_ttl_seconds) {
     json.Key("analyticalStorageTtl").Integer(*settings.analytical_ttl_seconds);
   }

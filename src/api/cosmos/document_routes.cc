@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <array>
 
 #include "api/cosmos/document_write.h"
 #include "api/cosmos/query_scope.h"
@@ -84,7 +85,7 @@ Answer ListDocuments(const Call& call) {
   FeedPage page(store::ResourceId::Of(*call.container).ToString(), "Documents");
   std::string continuation;
   RETURN_IF_ERROR(call.store.Scan(
-      call.container->id, std::max(span.start, resume_at), span.end,
+      call.container->id, std::array{KeySpan{std::max(span.start, resume_at), span.end}},
       [&](std::string_view key, const store::Stamp& stamp, std::string_view body) {
         if (page.count() == page_size || page.bytes() + body.size() > limits::kPageBytes) {
           continuation = EncodeHex(key);

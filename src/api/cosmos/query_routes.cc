@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "api/cosmos/query_source.h"
+#include "api/cosmos/script_resources.h"
 #include "base/encoding.h"
 #include "base/text.h"
 #include "document/json_writer.h"
@@ -38,22 +39,34 @@ Result<lang::nosql::ResumeFilter> ReadResumeFilter(const Value& json) {
   return filter;
 }
 
+// The Java SDK always asks for these, and fails unless every count is there.
+std::string Metrics(const lang::nosql::Page& page,
+                    std::chrono::duration<double, std::milli> elapsed) {
+  std::size_t output_bytes = 0;
+  for (const std::string& row : page.rows) output_bytes += row.size();
+  return std::format(
+      "totalExecutionTimeInMs={:.2f};retrievedDocumentCount={};retrievedDocumentSize={};"
+      "outputDocumentCount={};outputDocumentSize={};indexUtilizationRatio=0.00",
+      elapsed.count(), page.documents_read, page.bytes_read, page.rows.size(), output_bytes);
+}
+
 Answer RunPage(const Call& call, const Value& body, const Query& query,
                lang::nosql::DocumentSource& source, FeedPage page) {
   lang::nosql::RunOptions options{.continuation = call.request.Header("x-ms-continuation"),
                                   .clock = &call.store.clock()};
+  ContainerFunctions functions(call);
+  if (call.feed == "docs") options.user_functions = &functions;
   ASSIGN_OR_RETURN(options.page_rows, call.PageSize());
   if (body["resumeFilter"].is(Type::kObject)) {
     ASSIGN_OR_RETURN(options.resume_filter, ReadResumeFilter(body["resumeFilter"]));
   }
+  const auto started = std::chrono::steady_clock::now();
   ASSIGN_OR_RETURN(const lang::nosql::Page result, query.Run(source, options));
   for (const std::string& row : result.rows) page.Add().append(row);
   net::Response response = std::move(page).Finish(result.continuation);
   if (call.Flag("x-ms-documentdb-populatequerymetrics")) {
-    response.AddHeader(
-        "x-ms-documentdb-query-metrics",
-        std::format("retrievedDocumentCount={};retrievedDocumentSize={};outputDocumentCount={}",
-                    result.documents_read, result.bytes_read, result.rows.size()));
+    response.AddHeader("x-ms-documentdb-query-metrics",
+                       Metrics(result, std::chrono::steady_clock::now() - started));
   }
   return response;
 }

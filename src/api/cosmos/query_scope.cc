@@ -109,16 +109,11 @@ std::vector<std::string> SpellingsOf(const Pin& pin) {
 
 Result<KeySpan> KeySpanOf(const Call& call) {
   const PartitionScheme& scheme = call.container->settings.partitioning;
-  // The range may follow the container's rid and a comma.
-  const std::string_view range_text =
-      Split(call.request.Header("x-ms-documentdb-partitionkeyrangeid"), ',').back();
-  const std::optional<store::RangeId> range = ParseNumber<store::RangeId>(range_text);
+  ASSIGN_OR_RETURN(const std::optional<store::RangeId> range, call.Range());
   const auto start = DecodeHex(call.request.Header("x-ms-start-epk"));
   const auto end = DecodeHex(call.request.Header("x-ms-end-epk"));
-  if (!start || !end ||
-      (!range_text.empty() && range.value_or(255) >= store::kRangesPerContainer)) {
-    return Fail(ErrorCode::kInvalidArgument, "the container has no such partition key range");
-  }
+  if (!start || !end)
+    return Fail(ErrorCode::kInvalidArgument, "x-ms-start-epk and x-ms-end-epk must be hex");
   KeySpan span{std::string(scheme.RangeStart(range.value_or(0))),
                std::string(scheme.RangeStart(range ? *range + 1 : store::kRangesPerContainer))};
   const auto narrow = [&](const KeySpan& other) {

@@ -12,11 +12,7 @@
 // Which document keys a request, or a query's filter, confines itself to.
 namespace parallax::api::cosmos {
 
-// The keys from `start` to just before `end`.
-struct KeySpan {
-  std::string start;
-  std::string end;
-};
+using store::KeySpan;
 
 // From the headers: a partition key or the start of a hierarchical one, a range, and a span of
 // hashes. Those that are given all apply. Requires a container.

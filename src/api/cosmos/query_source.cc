@@ -11,21 +11,19 @@ Status StoreSource::Scan(const lang::nosql::Condition& condition, std::string_vi
                          const Visitor& visit) {
   const std::vector<Target> targets = TargetsOf(condition, container_.settings.partitioning)
                                           .value_or(std::vector<Target>{{.span = scope_}});
-  bool goes_on = true;
-  const store::Store::Visitor offer = [&](std::string_view key, const store::Stamp& stamp,
-                                          std::string_view body) {
-    return goes_on = visit({key, body, stamp.created, stamp.sequence, stamp.time});
-  };
+  std::vector<KeySpan> spans;
   std::string_view next = std::max<std::string_view>(from_key, scope_.start);
   for (const Target& target : targets) {
     next = std::max<std::string_view>(next, target.span.start);
     const std::string_view end = std::min(target.span.end, scope_.end);
     if (next >= end) continue;
-    RETURN_IF_ERROR(store_.Scan(container_.id, next, end, offer));
-    if (!goes_on) break;
+    spans.emplace_back(std::string(next), std::string(end));
     next = end;  // Targets may overlap.
   }
-  return {};
+  return store_.Scan(container_.id, spans,
+                     [&](std::string_view key, const store::Stamp& stamp, std::string_view body) {
+                       return visit({key, body, stamp.created, stamp.sequence, stamp.time});
+                     });
 }
 
 void StoreSource::AppendDocument(std::string& out, const lang::nosql::Candidate& candidate) const {

@@ -23,8 +23,9 @@ Result<std::string> SignatureOf(const net::Request& request) {
     if (part.starts_with("sig=")) signature = part.substr(4);
   }
   if (type != "master") {
-    return Fail(ErrorCode::kUnauthorized,
-                "the request needs an authorization header of type=master, signed with the account key");
+    return Fail(
+        ErrorCode::kUnauthorized,
+        "the request needs an authorization header of type=master, signed with the account key");
   }
   return DecodeBase64(signature).value_or("");
 }
@@ -55,7 +56,8 @@ Result<SignedLink> CheckSignature(const net::Request& request, std::span<const s
 
   // A path that ends at a feed signs the feed's type and its parent's link.
   const auto link_steps = steps.first(steps.size() / 2 * 2);
-  const std::string_view type = steps.empty() ? "" : std::string_view(steps[(steps.size() - 1) / 2 * 2]);
+  const std::string_view type =
+      steps.empty() ? "" : std::string_view(steps[(steps.size() - 1) / 2 * 2]);
   const auto signs = [&](std::string_view link) {
     std::string text = AsciiLower(request.method);
     text.reserve(128 + link.size());
@@ -65,12 +67,14 @@ Result<SignedLink> CheckSignature(const net::Request& request, std::span<const s
     return SecretsEqual(signature, HmacSha256(key.bytes(), text));
   };
   std::string name_link;
-  for (const std::string& step : link_steps) name_link.append(name_link.empty() ? "" : "/").append(step);
+  for (const std::string& step : link_steps)
+    name_link.append(name_link.empty() ? "" : "/").append(step);
 
   SignedLink link = SignedLink::kByName;
   if (!signs(name_link)) {
     link = SignedLink::kByRid;
-    if (link_steps.empty() || !store::ResourceId::Parse(steps[1]) || !signs(AsciiLower(link_steps.back()))) {
+    if (link_steps.empty() || !store::ResourceId::Parse(steps[1]) ||
+        !signs(AsciiLower(link_steps.back()))) {
       return Fail(ErrorCode::kUnauthorized,
                   "the signature is not the account key's for resource type '{}' and link '{}'",
                   Abbreviate(type), Abbreviate(name_link));
@@ -80,9 +84,10 @@ Result<SignedLink> CheckSignature(const net::Request& request, std::span<const s
   const std::optional<Timestamp> signed_at = ParseHttpDate(date);
   if (!signed_at) return Fail(ErrorCode::kUnauthorized, "x-ms-date must be an RFC 1123 date");
   if (std::chrono::abs(now - *signed_at) > kAllowedSkew) {
-    return Fail(ErrorCode::kForbidden,
-                "the request was signed more than {} minutes from the server's time: check both clocks",
-                kAllowedSkew.count());
+    return Fail(
+        ErrorCode::kForbidden,
+        "the request was signed more than {} minutes from the server's time: check both clocks",
+        kAllowedSkew.count());
   }
   return link;
 }

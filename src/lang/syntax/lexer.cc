@@ -151,8 +151,8 @@ class Lexer {
   std::optional<utf8proc_int32_t> ReadCodeUnit(std::string_view prefix) {
     if (!Accept(prefix) || rest_.size() < 4) return std::nullopt;
     std::uint16_t unit = 0;
-    const char* end = rest_.data() + 4;
-    if (std::from_chars(rest_.data(), end, unit, 16).ptr != end) return std::nullopt;
+    const char* end = rest_.begin() + 4;
+    if (std::from_chars(rest_.begin(), end, unit, 16).ptr != end) return std::nullopt;
     Advance(4);
     return unit;
   }

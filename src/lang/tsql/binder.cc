@@ -115,7 +115,8 @@ Result<Binder::Bound> Binder::Combine(std::vector<Bound> branches) {
     for (std::size_t i = 0; i < values.size(); ++i) node.branches[i].values.push_back(values[i]);
     node.columns.push_back(registry_.NewId());
     const NamedColumn& first = branches[0].columns[column];
-    combined.columns.push_back({first.name, plan::Reference(type, node.columns.back()), std::nullopt, first.property, lacks_type});
+    combined.columns.push_back({first.name, plan::Reference(type, node.columns.back()),
+                                std::nullopt, first.property, lacks_type});
   }
   combined.relation = MakeRelation(std::move(node));
   return combined;

@@ -20,17 +20,20 @@ plan::Type TypeOf(lake::ColumnType type) {
 
 }  // namespace
 
-std::optional<std::size_t> FindByProperty(std::span<const NamedColumn> columns, std::string_view name) {
+std::optional<std::size_t> FindByProperty(std::span<const NamedColumn> columns,
+                                          std::string_view name) {
   const auto found = std::ranges::find(columns, name, &NamedColumn::property);
-  if (found == columns.end() || std::ranges::contains(columns, name, &NamedColumn::name)) return std::nullopt;
+  if (found == columns.end() || std::ranges::contains(columns, name, &NamedColumn::name))
+    return std::nullopt;
   return found - columns.begin();
 }
 
 Status CheckHasType(const NamedColumn& column) {
   if (!column.lacks_type) return {};
-  return Fail(ErrorCode::kInvalidArgument,
-              "'{}' has no type, because it is past the table's limit on columns; give it one with CAST",
-              Abbreviate(column.name));
+  return Fail(
+      ErrorCode::kInvalidArgument,
+      "'{}' has no type, because it is past the table's limit on columns; give it one with CAST",
+      Abbreviate(column.name));
 }
 
 std::size_t ColumnRegistry::AddTable(lake::Snapshot snapshot) {
@@ -41,8 +44,8 @@ std::size_t ColumnRegistry::AddTable(lake::Snapshot snapshot) {
 std::vector<NamedColumn> ColumnRegistry::TopLevelColumns(std::size_t table) {
   std::vector<NamedColumn> columns;
   for (const lake::Column& source : lake::TopLevelColumns(*tables_[table].snapshot.schema)) {
-    columns.push_back(
-        {source.name, Read(table, source), NamedColumn::Origin{table, {source.name}}, source.fields.back()->key});
+    columns.push_back({source.name, Read(table, source), NamedColumn::Origin{table, {source.name}},
+                       source.fields.back()->key});
   }
   return columns;
 }
@@ -51,7 +54,10 @@ std::optional<NamedColumn> ColumnRegistry::Find(NamedColumn::Origin origin) {
   const std::optional<lake::Column> source =
       lake::FindColumn(*tables_[origin.table].snapshot.schema, origin.path);
   if (!source) return std::nullopt;
-  return NamedColumn{origin.path.back(), Read(origin.table, *source), std::move(origin), {},
+  return NamedColumn{origin.path.back(),
+                     Read(origin.table, *source),
+                     std::move(origin),
+                     {},
                      source->type == lake::ColumnType::kAny};
 }
 

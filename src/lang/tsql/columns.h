@@ -27,7 +27,8 @@ struct NamedColumn {
 };
 
 // The column that `name` means, if it is exactly some property's name and no column's.
-std::optional<std::size_t> FindByProperty(std::span<const NamedColumn> columns, std::string_view name);
+std::optional<std::size_t> FindByProperty(std::span<const NamedColumn> columns,
+                                          std::string_view name);
 
 // Refuses a column that lacks a type. Such a one can only be selected, cast or tested for NULL.
 [[nodiscard]] Status CheckHasType(const NamedColumn& column);

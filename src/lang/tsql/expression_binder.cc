@@ -117,7 +117,8 @@ Result<ExpressionPtr> Binder::BindNode(const ast::Expression& node, Scope& scope
     if (&node != operand_of_any_type_) RETURN_IF_ERROR(Locate(node.position, CheckHasType(column)));
     return column.value;
   }
-  if (node.kind == Kind::kCast || node.kind == Kind::kIsNull) operand_of_any_type_ = node.operands.data();
+  if (node.kind == Kind::kCast || node.kind == Kind::kIsNull)
+    operand_of_any_type_ = node.operands.data();
   if (node.kind == Kind::kCall) {
     return IsAggregateFunction(node.text) ? BindAggregate(node, scope) : BindCall(node, scope);
   }

@@ -27,7 +27,8 @@ TEST(Parser, KeepsTheSpellingOfEachValue) {
 
 TEST(Parser, KnowsWhichNumbersADoubleRounds) {
   Parser parser;
-  for (const char* exact : {"0", "0.0", "0.1", "1.50", "1e300", "9007199254740992", "0.30000000000000004"}) {
+  for (const char* exact :
+       {"0", "0.0", "0.1", "1.50", "1e300", "9007199254740992", "0.30000000000000004"}) {
     EXPECT_FALSE(Must(parser.Parse(exact))->is_rounded_by_double()) << exact;
   }
   for (const char* rounded : {"9007199254740993", "0.10000000000000001", "1e-400", "4e-324",
@@ -61,7 +62,8 @@ TEST(Parser, AgreesWithAValidatingParserOnMutatedText) {
     if (verdict == simdjson::BIGINT_ERROR) continue;
     const auto value = parser.Parse(text);
     if (!value) {
-      ASSERT_TRUE(verdict != simdjson::SUCCESS || value.error().message.contains("two properties")) << text;
+      ASSERT_TRUE(verdict != simdjson::SUCCESS || value.error().message.contains("two properties"))
+          << text;
       continue;
     }
     ASSERT_TRUE(verdict == simdjson::SUCCESS || verdict == simdjson::NUMBER_ERROR) << text;
@@ -78,8 +80,8 @@ TEST(Encoding, MatchesPublishedVectorsAndRefusesBadText) {
   EXPECT_EQ(DecodeBase64("Zm9vYg=="), "foob");
   EXPECT_EQ(DecodePercent("a%2fb%C3%A9+"), "a/bé+");
   EXPECT_EQ(EncodePercent("a/bé~"), "a%2Fb%C3%A9~");
-  EXPECT_FALSE(DecodeBase64("Zm9=v") || DecodeBase64("Z===") || DecodePercent("%4") || DecodePercent("%-1") ||
-               DecodeHex("ABC"));
+  EXPECT_FALSE(DecodeBase64("Zm9=v") || DecodeBase64("Z===") || DecodePercent("%4") ||
+               DecodePercent("%-1") || DecodeHex("ABC"));
 }
 
 }  // namespace

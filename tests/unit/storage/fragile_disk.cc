@@ -45,7 +45,8 @@ class FragileDisk::Ledger {
 
   void Sync(File& file) {
     const std::scoped_lock lock(mutex_);
-    if (ignored_suffix_.empty() || !file.name.ends_with(ignored_suffix_)) file.synced = file.bytes.size();
+    if (ignored_suffix_.empty() || !file.name.ends_with(ignored_suffix_))
+      file.synced = file.bytes.size();
   }
 
   void Rename(const Path& from, const Path& to) {
@@ -65,7 +66,8 @@ class FragileDisk::Ledger {
 
   void SyncFolder(const Path& folder) {
     const std::scoped_lock lock(mutex_);
-    std::erase_if(durable_names_, [&](const auto& entry) { return entry.first.parent_path() == folder; });
+    std::erase_if(durable_names_,
+                  [&](const auto& entry) { return entry.first.parent_path() == folder; });
     for (const auto& [path, file] : names_) {
       if (path.parent_path() == folder) durable_names_[path] = file;
     }
@@ -112,8 +114,12 @@ class FragileDisk::OurFiles final : public FileSystem {
     ledger_.SyncFolder(folder);
     return {};
   }
-  Result<std::unique_ptr<ReadableFile>> Open(const Path& path) override { return Local().Open(path); }
-  Result<std::vector<std::string>> List(const Path& folder) override { return Local().List(folder); }
+  Result<std::unique_ptr<ReadableFile>> Open(const Path& path) override {
+    return Local().Open(path);
+  }
+  Result<std::vector<std::string>> List(const Path& folder) override {
+    return Local().List(folder);
+  }
   Status CreateFolder(const Path& folder) override { return Local().CreateFolder(folder); }
 
  private:
@@ -144,14 +150,17 @@ class FragileDisk::RocksFiles final : public rocksdb::FileSystemWrapper {
   using IOStatus = rocksdb::IOStatus;
   using Options = rocksdb::IOOptions;
 
-  explicit RocksFiles(Ledger& ledger) : FileSystemWrapper(rocksdb::FileSystem::Default()), ledger_(ledger) {}
+  explicit RocksFiles(Ledger& ledger)
+      : FileSystemWrapper(rocksdb::FileSystem::Default()), ledger_(ledger) {}
 
   const char* Name() const override { return "FragileDisk"; }
 
   IOStatus NewWritableFile(const std::string& path, const rocksdb::FileOptions& options,
-                           std::unique_ptr<rocksdb::FSWritableFile>* file, Context* context) override {
+                           std::unique_ptr<rocksdb::FSWritableFile>* file,
+                           Context* context) override {
     IOStatus status = target()->NewWritableFile(path, options, file, context);
-    if (status.ok()) *file = std::make_unique<Writer>(ledger_, ledger_.Create(path), std::move(*file));
+    if (status.ok())
+      *file = std::make_unique<Writer>(ledger_, ledger_.Create(path), std::move(*file));
     return status;
   }
   IOStatus RenameFile(const std::string& from, const std::string& to, const Options& options,
@@ -165,7 +174,8 @@ class FragileDisk::RocksFiles final : public rocksdb::FileSystemWrapper {
     return target()->DeleteFile(path, options, context);
   }
   IOStatus NewDirectory(const std::string& path, const Options& /*options*/,
-                        std::unique_ptr<rocksdb::FSDirectory>* folder, Context* /*context*/) override {
+                        std::unique_ptr<rocksdb::FSDirectory>* folder,
+                        Context* /*context*/) override {
     *folder = std::make_unique<Folder>(ledger_, path);
     return IOStatus::OK();
   }
@@ -175,7 +185,8 @@ class FragileDisk::RocksFiles final : public rocksdb::FileSystemWrapper {
     Writer(Ledger& owner, Ledger::Handle handle, std::unique_ptr<rocksdb::FSWritableFile> real)
         : FSWritableFileOwnerWrapper(std::move(real)), ledger(owner), file(std::move(handle)) {}
 
-    IOStatus Append(const rocksdb::Slice& bytes, const Options& options, Context* context) override {
+    IOStatus Append(const rocksdb::Slice& bytes, const Options& options,
+                    Context* context) override {
       ledger.Append(*file, bytes.ToStringView());
       return target()->Append(bytes, options, context);
     }
@@ -187,7 +198,9 @@ class FragileDisk::RocksFiles final : public rocksdb::FileSystemWrapper {
       ledger.Sync(*file);
       return IOStatus::OK();
     }
-    IOStatus Fsync(const Options& options, Context* context) override { return Sync(options, context); }
+    IOStatus Fsync(const Options& options, Context* context) override {
+      return Sync(options, context);
+    }
 
     Ledger& ledger;
     Ledger::Handle file;
@@ -200,7 +213,9 @@ class FragileDisk::RocksFiles final : public rocksdb::FileSystemWrapper {
       ledger.SyncFolder(path);
       return IOStatus::OK();
     }
-    IOStatus Close(const Options& /*options*/, Context* /*context*/) override { return IOStatus::OK(); }
+    IOStatus Close(const Options& /*options*/, Context* /*context*/) override {
+      return IOStatus::OK();
+    }
 
     Ledger& ledger;
     Path path;

@@ -44,8 +44,10 @@ class Node {
                                               .segment_rows = 300,
                                               .file_retention = 0ms}))) {
     if (store_->catalog()->containers.empty()) {
-      const auto scheme = Must(store::PartitionScheme::Make(store::PartitionScheme::Kind::kHashV2, {"/id"}));
-      Must(store_->CreateContainer(Must(store_->CreateDatabase("d")).id, "c", {scheme, store::kKeepForever}));
+      const auto scheme =
+          Must(store::PartitionScheme::Make(store::PartitionScheme::Kind::kHashV2, {"/id"}));
+      Must(store_->CreateContainer(Must(store_->CreateDatabase("d")).id, "c",
+                                   {scheme, store::kKeepForever}));
     }
     container_ = store_->catalog()->containers.begin()->second;
   }
@@ -58,7 +60,10 @@ class Node {
     document::Parser parser;
     Must(store_->TransactAndWait(container_->id, [&](store::Transaction& transaction) -> Status {
       for (const auto& [id, body] : changes) {
-        const auto key = Must(store::MakeItem(*container_, *Must(parser.Parse(std::format(R"({{"id":"{}"}})", id))))).key;
+        const auto key =
+            Must(store::MakeItem(*container_,
+                                 *Must(parser.Parse(std::format(R"({{"id":"{}"}})", id)))))
+                .key;
         RETURN_IF_ERROR(body.empty() ? transaction.Delete(key) : transaction.Put(key, body));
       }
       return {};
@@ -67,22 +72,25 @@ class Node {
 
   Documents Rows() const {
     Documents rows;
-    Must(store_->Scan(container_->id, "", "", [&](std::string_view, const store::Stamp&, std::string_view body) {
-      Collect(body, rows);
-      return true;
-    }));
+    Must(store_->Scan(container_->id, std::array{store::KeySpan()},
+                      [&](std::string_view, const store::Stamp&, std::string_view body) {
+                        Collect(body, rows);
+                        return true;
+                      }));
     return rows;
   }
 
   Documents Columns() const {
     const lake::Snapshot snapshot = Must(lake_->TakeSnapshots({&container_->id, 1})).front();
     Documents rows;
-    Must(lake::VisitLiveRows(snapshot.version->parts, snapshot.schema, [&](const lake::Batch& batch) {
-      return lake::VisitDocuments(batch, *snapshot.schema, [&](store::Sequence, std::string_view json) {
-        Collect(json, rows);
-        return Status();
-      });
-    }));
+    Must(lake::VisitLiveRows(
+        snapshot.version->parts, snapshot.schema, [&](const lake::Batch& batch) {
+          return lake::VisitDocuments(batch, *snapshot.schema,
+                                      [&](store::Sequence, std::string_view json) {
+                                        Collect(json, rows);
+                                        return Status();
+                                      });
+        }));
     return rows;
   }
 
@@ -112,7 +120,10 @@ class Writer {
     std::vector<std::pair<std::string, std::string>> changes;
     for (std::size_t count = 1 + dice_.Below(5); count > 0; --count) {
       const std::string id = std::format("{}{}", letter_, dice_.Below(60));
-      const std::string body = dice_.OneIn(4) ? "" : std::format(R"({{"id":"{}","n":{},"v":{}}})", id, dice_.Below(1'000'000), RandomValue(dice_, 1));
+      const std::string body = dice_.OneIn(4)
+                                   ? ""
+                                   : std::format(R"({{"id":"{}","n":{},"v":{}}})", id,
+                                                 dice_.Below(1'000'000), RandomValue(dice_, 1));
       changes.emplace_back(id, body);
       next.erase(id);
       if (!body.empty()) next[id] = Canonical(*Must(parser.Parse(body)));
@@ -128,7 +139,8 @@ class Writer {
 
   // True if its documents are as one of the transactions from `first` to `last` left them.
   bool Resume(const Documents& recovered, std::size_t first, std::size_t last) {
-    const auto allowed = std::span(history_).subspan(first, std::min(last + 1, history_.size()) - first);
+    const auto allowed =
+        std::span(history_).subspan(first, std::min(last + 1, history_.size()) - first);
     const bool is_allowed = std::ranges::contains(allowed, Own(recovered));
     history_ = {Own(recovered)};
     acknowledged_ = 0;
@@ -137,7 +149,8 @@ class Writer {
 
  private:
   Documents Own(const Documents& all) const {
-    return {all.lower_bound(std::string(1, letter_)), all.lower_bound(std::string(1, static_cast<char>(letter_ + 1)))};
+    return {all.lower_bound(std::string(1, letter_)),
+            all.lower_bound(std::string(1, static_cast<char>(letter_ + 1)))};
   }
 
   char letter_;
@@ -151,7 +164,8 @@ class Writer {
 void RunModel(std::uint64_t seed, int cycles, const std::string& unsynced_suffix = "") {
   const TemporaryFolder root;
   Dice dice(seed);
-  std::array<Writer, kWriters> writers = {{{'a', seed * 3}, {'b', seed * 3 + 1}, {'c', seed * 3 + 2}}};
+  std::array<Writer, kWriters> writers = {
+      {{'a', seed * 3}, {'b', seed * 3 + 1}, {'c', seed * 3 + 2}}};
   std::array<std::size_t, kWriters> before{};
   std::array<std::size_t, kWriters> after{};
   Path folder = root.path() / "first";
@@ -200,7 +214,8 @@ void RunModel(std::uint64_t seed, int cycles, const std::string& unsynced_suffix
 }
 
 TEST(Model, NothingIsLostOrDuplicated) {
-  for (std::uint64_t seed = 1; seed <= 4; ++seed) EXPECT_NO_THROW(RunModel(seed, 25)) << "seed " << seed;
+  for (std::uint64_t seed = 1; seed <= 4; ++seed)
+    EXPECT_NO_THROW(RunModel(seed, 25)) << "seed " << seed;
 }
 
 TEST(Model, NoticesEachKindOfMissingSync) {

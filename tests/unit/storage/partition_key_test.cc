@@ -68,7 +68,8 @@ TEST(ResourceId, ReadsBackOnlyWhatItWrites) {
   const ResourceId id{.database = 0xFFFF'FFFF, .container = 7, .item = 1ULL << 40};
   EXPECT_FALSE(id.ToString().contains('/'));
   EXPECT_EQ(ResourceId::Parse(id.ToString()).value_or(ResourceId()).item, id.item);
-  for (const char* name : {"", "database", "twelve-chars", "AQAAAA="}) EXPECT_FALSE(ResourceId::Parse(name));
+  for (const char* name : {"", "database", "twelve-chars", "AQAAAA="})
+    EXPECT_FALSE(ResourceId::Parse(name));
 }
 
 }  // namespace

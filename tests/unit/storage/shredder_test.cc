@@ -53,12 +53,13 @@ class RoundTrip {
 
  private:
   void TakeChunks() {
-    for (const Batch& batch : shredder_.TakeBatches()) parts_.push_back({std::make_shared<Chunk>(batch)});
+    for (const Batch& batch : shredder_.TakeBatches())
+      parts_.push_back({std::make_shared<Chunk>(batch)});
   }
 
   test::TemporaryFolder temporary_;
-  std::shared_ptr<TableFolder> folder_ =
-      std::make_shared<TableFolder>(FileSystem::Local(), temporary_.path(), std::make_shared<ColumnCache>(0));
+  std::shared_ptr<TableFolder> folder_ = std::make_shared<TableFolder>(
+      FileSystem::Local(), temporary_.path(), std::make_shared<ColumnCache>(0));
   Shredder shredder_{std::make_shared<Field>(EmptySchema()), 7, Shredder::Growth::kAllowed};
   document::Parser parser_;
   std::vector<LivePart> parts_;
@@ -81,7 +82,10 @@ TEST(Shredder, RandomDocumentsComeBackWhole) {
     test::Dice dice(seed);
     RoundTrip trip;
     for (int flush = 0; flush < 3; ++flush) {
-      for (int row = 0; row < 50; ++row) trip.Add("{" + test::RandomProperties(dice, seed == 0 ? 4 : 1 + static_cast<int>(seed % 2)) + "}");
+      for (int row = 0; row < 50; ++row)
+        trip.Add("{" +
+                 test::RandomProperties(dice, seed == 0 ? 4 : 1 + static_cast<int>(seed % 2)) +
+                 "}");
       ASSERT_NO_FATAL_FAILURE(trip.Check());
       trip.Flush();
       ASSERT_NO_FATAL_FAILURE(trip.Check());
@@ -107,11 +111,13 @@ TEST(Shredder, APropertyKeepsItsFirstType) {
 
 TEST(Shredder, WhatIsPastTheLimitsComesBackToo) {
   std::string deep = "1";
-  for (int level = 0; level < 127; ++level) deep = level % 2 == 0 ? R"({"d":)" + deep + "}" : "[" + deep + "]";
+  for (int level = 0; level < 127; ++level)
+    deep = level % 2 == 0 ? R"({"d":)" + deep + "}" : "[" + deep + "]";
   std::string map;
   for (int key = 0; key < 3000; ++key) map += std::format(R"("k{}":{},)", key, key);
   std::string sparse_elements;
-  for (int element = 0; element < 30'000; ++element) sparse_elements += std::format(R"({{"e{}":1}},)", element % 400);
+  for (int element = 0; element < 30'000; ++element)
+    sparse_elements += std::format(R"({{"e{}":1}},)", element % 400);
 
   RoundTrip trip;
   trip.Add(std::format(R"({{"deep":{},"{}":1}})", deep, std::string(600, 'n')));

@@ -20,7 +20,9 @@ class StoreTest : public testing::Test {
     id_ = Must(store_->CreateContainer(Must(store_->CreateDatabase("d")).id, "c", {scheme}))->id;
   }
 
-  static DocumentKey Key(int number) { return {static_cast<RangeId>(number % kRangesPerContainer), std::to_string(number)}; }
+  static DocumentKey Key(int number) {
+    return {static_cast<RangeId>(number % kRangesPerContainer), std::to_string(number)};
+  }
 
   int ReadNumber(int key) const {
     const std::optional<Document> document = Must(store_->Read(id_, Key(key)));
@@ -40,7 +42,8 @@ class StoreTest : public testing::Test {
   }
 
   test::TemporaryFolder folder_;
-  std::unique_ptr<Store> store_ = Must(Store::Open({.folder = folder_.path(), .memory_bytes = limits::kMebibyte}));
+  std::unique_ptr<Store> store_ =
+      Must(Store::Open({.folder = folder_.path(), .memory_bytes = limits::kMebibyte}));
   ContainerId id_ = 0;
 };
 
@@ -87,8 +90,8 @@ TEST_F(StoreTest, TheLogNamesWhatEachChangeSupersedes) {
   std::string log;
   feed::Cursor cursor = Must(feed::Cursor::Open(*store_, id_, 0, store_->committed()));
   while (const Change* change = Must(cursor.Next())) {
-    log += std::format("{}{}{} lsn{}", change->starts_transaction ? "| " : "", "CRD"[static_cast<int>(change->kind)],
-                       change->key, change->stamp.lsn);
+    log += std::format("{}{}{} lsn{}", change->starts_transaction ? "| " : "",
+                       "CRD"[static_cast<int>(change->kind)], change->key, change->stamp.lsn);
     log += change->supersedes == 0 ? " " : std::format(" over{} ", change->supersedes - first);
   }
   EXPECT_EQ(log, "| C0 lsn1 C1 lsn1 | R0 lsn2 over0 D1 lsn2 over1 C1 lsn2 ");

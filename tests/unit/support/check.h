@@ -14,7 +14,8 @@ namespace parallax::test {
 template <typename T>
 T Must(Result<T> result, std::source_location where = std::source_location::current()) {
   if (!result) {
-    throw std::runtime_error(std::format("{}:{}: {}", where.file_name(), where.line(), result.error().message));
+    throw std::runtime_error(
+        std::format("{}:{}: {}", where.file_name(), where.line(), result.error().message));
   }
   if constexpr (!std::is_void_v<T>) return *std::move(result);
 }

@@ -29,18 +29,20 @@ inline std::string RandomProperties(Dice& dice, int depth);
 // Awkward on purpose: types clash, names differ only in case, and numbers defeat a double.
 inline std::string RandomValue(Dice& dice, int depth) {
   static constexpr auto kScalars = std::to_array<std::string_view>(
-      {"null", "true", "false", "0", "-7", "42", "9007199254740993", "-9223372036854775808", R"("")",
-       R"("text")", R"("é\u0000\"\n😀")"});
+      {"null", "true", "false", "0", "-7", "42", "9007199254740993", "-9223372036854775808",
+       R"("")", R"("text")", R"("é\u0000\"\n😀")"});
   static constexpr auto kFractions = std::to_array<std::string_view>(
       {"0.5", "-1e300", "0.1000000000000000055511", "18446744073709551615", "1e-400", "5e-324",
        "123456789012345678901234567890", "1152921504606846976.0", "1152921504606847000.0"});
-  if (depth == 0 || dice.OneIn(2)) return std::string(dice.OneIn(40) ? dice.Pick(kFractions) : dice.Pick(kScalars));
+  if (depth == 0 || dice.OneIn(2))
+    return std::string(dice.OneIn(40) ? dice.Pick(kFractions) : dice.Pick(kScalars));
   if (dice.OneIn(2)) return "{" + RandomProperties(dice, depth - 1) + "}";
   std::string elements;
   const bool is_of_objects = dice.OneIn(2);
   for (std::size_t count = dice.Below(4); count > 0; --count) {
     elements += elements.empty() ? "" : ",";
-    elements += is_of_objects ? "{" + RandomProperties(dice, depth - 1) + "}" : RandomValue(dice, depth - 1);
+    elements += is_of_objects ? "{" + RandomProperties(dice, depth - 1) + "}"
+                              : RandomValue(dice, depth - 1);
   }
   return "[" + elements + "]";
 }
@@ -48,9 +50,11 @@ inline std::string RandomValue(Dice& dice, int depth) {
 // The members of an object, without its braces.
 inline std::string RandomProperties(Dice& dice, int depth) {
   std::string members;
-  for (const std::string_view key : {"a", "A", "0", "", "a.b c", "a__string", "_residual", "É", "é"}) {
+  for (const std::string_view key :
+       {"a", "A", "0", "", "a.b c", "a__string", "_residual", "É", "é"}) {
     if (!dice.OneIn(4)) continue;
-    members += std::format(R"({}"{}":{})", members.empty() ? "" : ",", key, RandomValue(dice, depth));
+    members +=
+        std::format(R"({}"{}":{})", members.empty() ? "" : ",", key, RandomValue(dice, depth));
   }
   return members;
 }

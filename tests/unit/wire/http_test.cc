@@ -27,8 +27,9 @@ std::string Outcome(std::string_view text, std::size_t piece_size) {
   }
   if (!parser.is_done()) return "unfinished";
   const Request& request = parser.request();
-  return std::format("{}|{}|{}|{}|{}", request.method, request.path, request.QueryParameter("b").value_or(""),
-                     request.Header("x-name"), request.body);
+  return std::format("{}|{}|{}|{}|{}", request.method, request.path,
+                     request.QueryParameter("b").value_or(""), request.Header("x-name"),
+                     request.body);
 }
 
 TEST(RequestParser, GivesTheSameOutcomeHoweverTheBytesArrive) {
@@ -36,7 +37,8 @@ TEST(RequestParser, GivesTheSameOutcomeHoweverTheBytesArrive) {
       "POST /p?a=1&b=%2F HTTP/1.1\r\nX-Name: Value\r\nContent-Length: 5\r\n\r\nhello",
       "POST /p?b=%2F HTTP/1.1\r\nx-name: Value\r\nTransfer-Encoding: chunked\r\n\r\n"
       "2\r\nhe\r\n3\r\nllo\r\n0\r\n\r\n"};
-  for (const std::string& request : requests) EXPECT_EQ(Outcome(request, 1), "POST|/p|/|Value|hello");
+  for (const std::string& request : requests)
+    EXPECT_EQ(Outcome(request, 1), "POST|/p|/|Value|hello");
   test::Dice dice(1);
   for (int round = 0; round < 30'000; ++round) {
     const std::string text = test::Mutate(dice, dice.Pick(requests));
@@ -55,8 +57,10 @@ TEST(Response, AHeaderValueCannotStartAnotherHeader) {
 }
 
 TEST(Address, OnlyThisMachineIsLoopback) {
-  for (const char* host : {"localhost", "127.0.0.1", "127.8.9.10", "::1"}) EXPECT_TRUE(IsLoopback(host));
-  for (const char* host : {"0.0.0.0", "::", "192.0.2.1", "127.example", ""}) EXPECT_FALSE(IsLoopback(host));
+  for (const char* host : {"localhost", "127.0.0.1", "127.8.9.10", "::1"})
+    EXPECT_TRUE(IsLoopback(host));
+  for (const char* host : {"0.0.0.0", "::", "192.0.2.1", "127.example", ""})
+    EXPECT_FALSE(IsLoopback(host));
 }
 
 TEST(HttpServer, CanInsistOnTls) {
@@ -68,10 +72,14 @@ TEST(HttpServer, CanInsistOnTls) {
   const std::string file = folder.path() / "both.pem";
   std::ofstream(file) << pem.certificate << pem.private_key;
 
-  const auto server = Must(HttpServer::Listen(
-      {.certificate_file = file, .private_key_file = file, .allow_plain_http = false,
-       .refuse = [](std::string_view, const Error& error) { return Response(401, error.message); }}));
-  server->Start([](const Request& request, Reply reply) { reply(Response(200, std::string(request.body))); });
+  const auto server = Must(HttpServer::Listen({.certificate_file = file,
+                                               .private_key_file = file,
+                                               .allow_plain_http = false,
+                                               .refuse = [](std::string_view, const Error& error) {
+                                                 return Response(401, error.message);
+                                               }}));
+  server->Start(
+      [](const Request& request, Reply reply) { reply(Response(200, std::string(request.body))); });
   const auto send = [&](std::string_view scheme, const std::string& trusted) {
     const std::string endpoint = std::format("{}://127.0.0.1:{}", scheme, server->port());
     return Must(HttpClient::Make({endpoint, "token", trusted}))->Send("POST", "/", "echo");

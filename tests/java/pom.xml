@@ -1,0 +1,14 @@
+<!-- Only lists the jars that CosmosScenario.java is run with. -->
+<project>
+  <modelVersion>4.0.0</modelVersion>
+  <groupId>parallax</groupId>
+  <artifactId>java-tests</artifactId>
+  <version>0</version>
+  <dependencies>
+    <dependency>
+      <groupId>com.azure</groupId>
+      <artifactId>azure-cosmos</artifactId>
+      <version>4.81.0</version>
+    </dependency>
+  </dependencies>
+</project>
