@@ -17,6 +17,9 @@ def create_container(server, database, name, paths, documents, **settings):
 
 def plan(server, container, query, parameters=()):
     headers = {"x-ms-cosmos-is-query-plan-request": "True", "content-type": "application/json"}
+    headers["x-ms-cosmos-supported-query-features"] = (
+        "Aggregate, DCount, Distinct, GroupBy, OrderBy"
+    )
     body = {"query": query, "parameters": list(parameters)}
     return server.cosmos("POST", f"{container}/docs", body, headers)
 

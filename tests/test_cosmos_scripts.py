@@ -309,3 +309,19 @@ def test_functions_run_in_queries_and_in_procedures(things, define):
     for name, cause in [("bad", "function 'bad': Error: no"), ("nil", "no user-defined function")]:
         with refused(400, cause):
             query(f"SELECT VALUE udf.{name}(c.n) FROM c")
+
+
+@pytest.mark.parametrize(
+    ("statement", "cause"),
+    [
+        ("await new Promise(() => {})", "nothing will settle"),
+        ("__.readDocument(__.getSelfLink(), {accessCondition: {}})", "accessCondition"),
+    ],
+)
+def test_a_procedure_that_cannot_do_as_it_says_commits_nothing(things, statement, cause):
+    create = '__.createDocument(__.getSelfLink(), {id: "1", pk: "p"})'
+    body = f"async function () {{ {create}; {statement}; }}"
+    things.scripts.create_stored_procedure({"id": "half", "body": body})
+    with refused(400, cause):
+        things.scripts.execute_stored_procedure("half", "p")
+    assert list(things.read_all_items()) == []

@@ -288,3 +288,29 @@ def test_a_page_holds_at_most_four_mebibytes(server, database):
     for text in ("SELECT * FROM c", "SELECT * FROM c ORDER BY c.text"):
         assert page(server, container, text).json["_count"] in (1, 2)
         assert sorted(row["id"] for row in run(server, container, text)) == list("01234")
+
+
+@pytest.mark.parametrize("order", ["", "ORDER BY x.n DESC"])
+def test_paging_over_groups_is_not_shifted_by_other_groups(things, order):
+    for group in "bcdefg":
+        things.create_item({"id": group, "pk": group})
+    text = f"SELECT VALUE x.pk FROM (SELECT c.pk, COUNT(1) AS n FROM c GROUP BY c.pk) x {order}"
+    pages = query(things, text, max_item_count=2).by_page()
+    rows = list(next(pages))
+    things.create_item({"id": "a", "pk": "a"})
+    rows += [row for later in pages for row in later]
+    assert sorted(set(rows) - {"a"}) == sorted(row for row in rows if row != "a") == list("bcdefg")
+
+
+def test_a_token_of_another_order_is_refused(things):
+    for name in "abc":
+        things.create_item({"id": name, "pk": "p"})
+    pages = query(things, "SELECT * FROM c ORDER BY c.id", max_item_count=1).by_page()
+    next(pages)
+    with pytest.raises(exceptions.CosmosHttpResponseError, match="not a token of this query"):
+        next(query(things, "SELECT * FROM c ORDER BY c._ts").by_page(pages.continuation_token))
+
+
+def test_text_functions_map_one_character_to_one(things):
+    text = 'SELECT VALUE [UPPER("straße"), StringEquals("Maße", "masse", true), ToString(0.0005)]'
+    assert list(query(things, text)) == [["STRAßE", False, "0.0005"]]

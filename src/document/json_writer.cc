@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <charconv>
+#include <cmath>
 
 #include "base/encoding.h"
 
@@ -22,12 +23,6 @@ void AppendEscape(std::string& out, char c) {
   }
 }
 
-template <typename Number>
-JsonWriter& WriteNumber(JsonWriter& writer, Number number) {
-  std::array<char, 32> text{};
-  return writer.Json({text.data(), std::to_chars(text.begin(), text.end(), number).ptr});
-}
-
 }  // namespace
 
 JsonWriter& JsonWriter::Key(std::string_view key) {
@@ -37,14 +32,18 @@ JsonWriter& JsonWriter::Key(std::string_view key) {
   return *this;
 }
 
-JsonWriter& JsonWriter::Integer(std::int64_t value) { return WriteNumber(*this, value); }
+JsonWriter& JsonWriter::Integer(std::int64_t value) {
+  std::array<char, 32> text{};
+  return Json({text.data(), std::to_chars(text.begin(), text.end(), value).ptr});
+}
 
 JsonWriter& JsonWriter::Double(double value) {
-  if (value > -0x1p53 && value < 0x1p53) return WriteNumber(*this, value);
-  // Left to itself, to_chars would spell out every digit of a large whole number.
+  // Past 2^53, the fixed form would spell out digits that are not significant.
+  const double size = std::abs(value);
+  const bool is_ordinary = size == 0 || (size >= 1e-6 && size < 0x1p53);
+  const auto format = is_ordinary ? std::chars_format::fixed : std::chars_format::scientific;
   std::array<char, 32> text{};
-  return Json({text.data(),
-               std::to_chars(text.begin(), text.end(), value, std::chars_format::scientific).ptr});
+  return Json({text.data(), std::to_chars(text.begin(), text.end(), value, format).ptr});
 }
 
 JsonWriter& JsonWriter::String(std::string_view utf8) {

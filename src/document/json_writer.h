@@ -22,7 +22,7 @@ class JsonWriter {
   JsonWriter& Null() { return Json("null"); }
   JsonWriter& Boolean(bool value) { return Json(value ? "true" : "false"); }
   JsonWriter& Integer(std::int64_t value);
-  JsonWriter& Double(double value);  // The shortest text that reads back. Requires a finite value.
+  JsonWriter& Double(double value);  // The fewest digits that read back. Requires a finite value.
   JsonWriter& String(std::string_view utf8);
   JsonWriter& Json(std::string_view json);  // A value that is JSON text already.
 

@@ -17,6 +17,12 @@ globalThis.__prepare = (role, operation, requestText, responseText, selfLink, na
     InternalServerError: 500,
   });
 
+  // The first four are acted on, and the fifth by withId. The rest change no result.
+  const OPTIONS = (
+    "etag ifNoneMatch continuation pageSize disableAutomaticIdGeneration indexAction " +
+    "enableScan enableLowPrecisionOrderBy"
+  ).split(" ");
+
   // Scripts written for Cosmos say new Error(number, message).
   const construct = (target, values, made = target) =>
     typeof values[0] === "number" && typeof values[1] === "string"
@@ -66,6 +72,8 @@ globalThis.__prepare = (role, operation, requestText, responseText, selfLink, na
     if (typeof link !== "string") refuse("the link must be a string");
     if (typeof options !== "object") refuse("the options must be an object");
     if (done && typeof done !== "function") refuse("the callback must be a function");
+    const unknown = Object.keys(options).find((key) => !OPTIONS.includes(key));
+    if (unknown) refuse(`the option ${unknown} is not supported`);
     const { etag, ifNoneMatch, continuation, pageSize } = options;
     const texts = [body, etag, ifNoneMatch, continuation, pageSize].map((each) => each || "");
     const reply = host(name, link, ...texts);
@@ -138,6 +146,8 @@ globalThis.__prepare = (role, operation, requestText, responseText, selfLink, na
   const shown = (value) =>
     typeof value === "object" && !(value instanceof Error) ? stringify(value) : String(value);
 
+  let isWaiting = false; // An async script that stops half-way must not commit.
+
   Object.assign(globalThis, {
     Error: NumberedError,
     ErrorCodes,
@@ -146,8 +156,16 @@ globalThis.__prepare = (role, operation, requestText, responseText, selfLink, na
     console: { log: (...values) => void host("log", values.map(shown).join(" ")) },
     __entry: (main) => () => {
       if (typeof main !== "function") refuse("the script's body is not a function");
-      main(...(role === "procedure" ? (request.methods.getBody() ?? []) : []));
+      const outcome = main(...(role === "procedure" ? (request.methods.getBody() ?? []) : []));
+      if (!(outcome instanceof Promise)) return;
+      isWaiting = true;
+      outcome.then(() => {
+        isWaiting = false;
+      }, abort);
     },
-    __finish: (role === "pre" ? request : response).result,
+    __finish() {
+      if (isWaiting) refuse("the script awaits a promise that nothing will settle");
+      return (role === "pre" ? request : response).result();
+    },
   });
 };

@@ -4,8 +4,8 @@
 #include <cstdint>
 
 #include "base/encoding.h"
+#include "base/murmur.h"
 #include "base/text.h"
-#include "store/murmur.h"
 
 namespace parallax::store {
 namespace {

@@ -3,6 +3,7 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <stop_token>
 #include <string>
 #include <string_view>
 
@@ -23,6 +24,7 @@ struct Call {
   std::string feed;  // The step after the container, if any, such as "docs".
   std::string id;    // The step after that.
   bool is_by_rid = false;
+  std::stop_token client_gone;  // Watched only for a query.
   // If set, it is told when a concurrent write first makes the request's transaction start again.
   std::function<void()> on_conflict;
 

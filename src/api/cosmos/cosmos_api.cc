@@ -188,6 +188,7 @@ Status CosmosApi::Start(const net::Request& request, net::Reply& reply) const {
     reply(ToResponse(quick->run(call)));
     return {};
   }
+  if (route->method == "QUERY") call.client_gone = request.watch_for_disconnect();
   workers_.Submit([run = std::get<Blocking>(route->handler).run, is_of_documents,
                    call = std::move(call), reply = std::move(reply)]() mutable {
     net::Response response = ToResponse(run(call));

@@ -56,6 +56,7 @@ Answer RunPage(const Call& call, const Value& body, const Query& query,
                                   .clock = &call.store.clock()};
   ContainerFunctions functions(call);
   if (call.feed == "docs") options.user_functions = &functions;
+  options.stop = call.client_gone;
   ASSIGN_OR_RETURN(options.page_rows, call.PageSize());
   if (body["resumeFilter"].is(Type::kObject)) {
     ASSIGN_OR_RETURN(options.resume_filter, ReadResumeFilter(body["resumeFilter"]));
@@ -98,7 +99,11 @@ Answer Plan(const Call& call, const Query& query) {
   // All the partitions under the start of a hierarchical key lie in one range.
   const bool is_one_range = !call.request.Header(kPartitionKeyHeader).empty() ||
                             (ranges.size() == 1 && ranges[0].max != "\xFF");
-  ASSIGN_OR_RETURN(const std::string info, query.ClientPlan(is_one_range));
+  ASSIGN_OR_RETURN(
+      const std::string info,
+      query.ClientPlan(
+          is_one_range,
+          call.request.Header("x-ms-cosmos-supported-query-features").contains("DCount")));
   std::string body;
   document::JsonWriter json(body);
   json.BeginObject().Key("partitionedQueryExecutionInfoVersion").Integer(2);

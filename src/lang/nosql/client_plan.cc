@@ -222,7 +222,7 @@ std::string Describe(const Select& select, std::string_view rewritten,
 
 }  // namespace
 
-Result<std::string> WriteClientPlan(const Select& select, bool is_one_range) {
+Result<std::string> WriteClientPlan(const Select& select, bool is_one_range, bool counts_distinct) {
   const auto pass_through = [&] { return Describe({.shape = select.shape}, ""); };
   // One range can drop the rows of an offset itself.
   const bool only_skips = select.limit && !select.has_top && !select.is_distinct &&
@@ -231,7 +231,7 @@ Result<std::string> WriteClientPlan(const Select& select, bool is_one_range) {
   const Result<std::string> rewritten = Rewrite(select);
   if (rewritten) return Describe(select, *rewritten);
   if (is_one_range) return pass_through();
-  if (const Select* inner = CountedDistinct(select)) {
+  if (const Select* inner = CountedDistinct(select); inner != nullptr && counts_distinct) {
     const std::string alias =
         select.shape == Shape::kList ? Quoted(select.projection.keys[0]) : "null";
     return Describe(*inner, RewriteUnordered(*inner),

@@ -4,7 +4,8 @@
 
 namespace parallax::lang::nosql {
 
-Context::Context(Duration time_limit) : time_limit_(time_limit) {}
+Context::Context(Duration time_limit, std::stop_token stop)
+    : time_limit_(time_limit), stop_(std::move(stop)) {}
 
 Value Context::Fail(std::unexpected<Error> failure) {
   if (ok()) error_ = std::move(failure).error();
@@ -27,6 +28,8 @@ bool Context::Allow(std::size_t value_bytes) {
 bool Context::CheckBudget() {
   work_ = 0;
   elapsed_ = std::chrono::steady_clock::now() - start_;
+  if (stop_.stop_requested())
+    Fail(parallax::Fail(ErrorCode::kCancelled, "the query was cancelled"));
   if (elapsed_ > time_limit_) {
     Fail(parallax::Fail(ErrorCode::kExhausted, "the query took more than {} seconds for one page",
                         std::chrono::duration<double>(time_limit_).count()));

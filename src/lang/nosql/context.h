@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <memory>
 #include <optional>
+#include <stop_token>
 
 #include "base/clock.h"
 #include "base/result.h"
@@ -23,7 +24,7 @@ class Context {
  public:
   using Duration = std::chrono::steady_clock::duration;
 
-  explicit Context(Duration time_limit);
+  explicit Context(Duration time_limit, std::stop_token stop = {});
 
   bool ok() const { return !error_; }
   Status status() const { return error_ ? Status(std::unexpected(*error_)) : Status(); }
@@ -61,6 +62,7 @@ class Context {
   std::size_t work_ = 0;
   std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
   Duration time_limit_;
+  std::stop_token stop_;
   Duration elapsed_{};
   std::ptrdiff_t held_bytes_ = -Value::BytesInUse();
 };

@@ -1,6 +1,6 @@
 // Cuts a result into pages with no state but the continuation. A query is run in one of two ways:
 //
-// In key order, if it has no ORDER BY, DISTINCT or grouping. The page resumes the scan at a
+// In key order, if no part of it has ORDER BY, DISTINCT or grouping. The page resumes the scan at a
 // document, and passes over the rows of that document which were given already.
 //
 // Sorted, otherwise. Each row has a key of bytes: its sort keys, document and place in a JOIN; or
@@ -9,6 +9,7 @@
 #include <unordered_map>
 
 #include "base/encoding.h"
+#include "base/murmur.h"
 #include "document/parser.h"
 #include "lang/nosql/continuation.h"
 #include "lang/nosql/evaluator.h"
@@ -21,7 +22,7 @@ namespace {
 constexpr std::size_t kMostPageRows = 100'000;
 constexpr std::size_t kMostSortedBytes = 16 * limits::kPageBytes;
 // A longer key is cut short in a continuation, which then counts the rows that share what is left.
-constexpr std::size_t kTokenKeyBytes = 768;
+constexpr std::size_t kTokenKeyBytes = 700;  // So that a token fits in 1 KiB.
 
 // A parser in use is not in the pool, so a user's function may run a query of its own.
 thread_local std::vector<document::Parser> spare_parsers;
@@ -36,7 +37,7 @@ class Pager {
         options_(options),
         start_(std::move(start)),
         rows_before_(start_.rows_before),
-        context_(options.time_limit),
+        context_(options.time_limit, options.stop),
         evaluator_(
             context_, program.slots, [this](const auto& sink) { return ScanDocuments(sink); },
             options.user_functions) {
@@ -62,10 +63,9 @@ class Pager {
     const auto visit = [&](const Candidate& candidate) {
       return goes_on = Enter(candidate) && sink(Load(candidate, parser));
     };
-    const bool resumes = !input_spans_documents_ && !start_.is_sorted;
     const Status scanned =
         program_.order.empty()
-            ? source_.Scan(program_.condition, resumes ? start_.key : "", visit)
+            ? source_.Scan(program_.condition, start_.is_sorted ? "" : start_.key, visit)
             : source_.ScanInOrder(program_.condition, program_.order, first_position_, visit);
     if (!scanned) context_.Fail(std::unexpected(scanned.error()));
     candidate_ = &kNoCandidate;
@@ -136,7 +136,8 @@ class Pager {
 
   void ContinueAt(std::string key, std::uint64_t ties) {
     page_.continuation =
-        Continuation{start_.is_sorted, std::move(key), ties, rows_before_, start_.now}.ToString();
+        Continuation{start_.is_sorted, start_.shape, std::move(key), ties, rows_before_, start_.now}
+            .ToString();
   }
 
   void RunInKeyOrder() {
@@ -223,8 +224,17 @@ class Pager {
       AppendKey(key_, value, sort);
       if (!context_.Allow(key_.size())) return false;
     }
-    AppendCreated(key_, candidate_->created);
-    AppendBigEndian(key_, rows_of_document_++);
+    if (input_spans_documents_) {
+      // Such a row has no document, and its place moves when others come and go. Its value does
+      // not.
+      AppendIdentity(key_, evaluator_.Evaluate(select_.projection));
+      const auto [entry, is_new] = equal_rows_.try_emplace(key_);
+      if (is_new) context_.Hold(key_.size() + sizeof *entry);
+      AppendBigEndian(key_, entry->second++);
+    } else {
+      AppendCreated(key_, candidate_->created);
+      AppendBigEndian(key_, rows_of_document_++);
+    }
     return context_.Spend(key_.size());
   }
 
@@ -293,7 +303,6 @@ class Pager {
   const RunOptions& options_;
   const Continuation start_;
   const std::size_t page_rows_ = std::clamp<std::size_t>(options_.page_rows, 1, kMostPageRows);
-  // If so, the rows count as those of one document with no key.
   const bool input_spans_documents_ = InputSpansDocuments(select_);
   std::uint64_t rows_before_;
   Context context_;
@@ -301,6 +310,7 @@ class Pager {
 
   const Candidate* candidate_ = &kNoCandidate;
   std::uint64_t rows_of_document_ = 0;
+  std::unordered_map<std::string, std::uint64_t> equal_rows_;  // How many have had each key.
   std::string whole_document_;
   std::optional<LeastRows> least_;
   std::string first_key_;
@@ -310,6 +320,15 @@ class Pager {
   std::size_t page_bytes_ = 0;
 };
 
+// A fingerprint of what the keys of a query's rows are made of.
+std::uint32_t ShapeOf(const Select& select) {
+  std::string parts = std::format("{} {}", select.is_distinct, select.is_grouped());
+  for (const SortKey& key : select.order_by)
+    parts += std::format(" {} {}", key.expression.text, key.is_descending);
+  for (const Expression& key : select.group_by) parts += std::format(" {}", key.text);
+  return Murmur32(parts);
+}
+
 }  // namespace
 
 Result<Page> RunPage(const Program& program, DocumentSource& source, const RunOptions& options) {
@@ -318,11 +337,13 @@ Result<Page> RunPage(const Program& program, DocumentSource& source, const RunOp
       filter && (filter->keys.empty() || filter->keys.size() > select.order_by.size())) {
     return Fail(ErrorCode::kInvalidArgument, "the resumeFilter does not fit the query's ORDER BY");
   }
-  Continuation start{
-      .is_sorted = select.is_distinct || select.is_grouped() || !select.order_by.empty(),
-      .now = options.clock->Now()};
+  Continuation start{.is_sorted = select.is_distinct || select.is_grouped() ||
+                                  !select.order_by.empty() || InputSpansDocuments(select),
+                     .shape = ShapeOf(select),
+                     .now = options.clock->Now()};
   if (!options.continuation.empty()) {
-    ASSIGN_OR_RETURN(start, Continuation::Parse(options.continuation, start.is_sorted));
+    ASSIGN_OR_RETURN(start,
+                     Continuation::Parse(options.continuation, start.is_sorted, start.shape));
   }
   return Pager(program, source, options, std::move(start)).Run();
 }

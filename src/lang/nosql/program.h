@@ -33,6 +33,7 @@ struct Program {
                                    const RunOptions& options);
 
 // client_plan.cc
-[[nodiscard]] Result<std::string> WriteClientPlan(const Select& select, bool is_one_range);
+[[nodiscard]] Result<std::string> WriteClientPlan(const Select& select, bool is_one_range,
+                                                  bool counts_distinct);
 
 }  // namespace parallax::lang::nosql

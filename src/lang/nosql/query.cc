@@ -130,8 +130,8 @@ bool Query::reads_documents() const {
   return select->scans;
 }
 
-Result<std::string> Query::ClientPlan(bool is_one_range) const {
-  return WriteClientPlan(program_->select, is_one_range);
+Result<std::string> Query::ClientPlan(bool is_one_range, bool counts_distinct) const {
+  return WriteClientPlan(program_->select, is_one_range, counts_distinct);
 }
 
 Status DocumentList::Scan(const Condition& /*condition*/, std::string_view from_key,

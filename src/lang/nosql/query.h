@@ -7,6 +7,7 @@
 #include <memory>
 #include <optional>
 #include <span>
+#include <stop_token>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -35,6 +36,7 @@ struct RunOptions {
   std::string_view continuation;
   std::optional<ResumeFilter> resume_filter;
   UserFunctions* user_functions = nullptr;  // Without them, a query that calls one is refused.
+  std::stop_token stop;
   const Clock* clock = &Clock::System();
   // After this long, a query that can stop between documents gives the rows that it has.
   std::chrono::milliseconds page_time = std::chrono::seconds(5);
@@ -78,7 +80,9 @@ class Query {
 
   // The `queryInfo` of a query plan: the JSON that tells a client how to run the query on each
   // partition key range and merge the results. Fails if no client could, unless `is_one_range`.
-  [[nodiscard]] Result<std::string> ClientPlan(bool is_one_range) const;
+  // `counts_distinct` says that the client has the DCount feature.
+  [[nodiscard]] Result<std::string> ClientPlan(bool is_one_range,
+                                               bool counts_distinct = true) const;
 
  private:
   explicit Query(std::shared_ptr<const Program> program) : program_(std::move(program)) {}

@@ -47,23 +47,33 @@ std::string_view LastCharacter(std::string_view text) {
 double Length(std::string_view text) { return static_cast<double>(CountCharacters(text)); }
 
 template <auto kMap>
-Value MapCase(const Arguments& a) {
+std::string Mapped(std::string_view rest) {
   std::string mapped;
-  for (std::string_view rest = a[0].string(); !rest.empty();) {
+  while (!rest.empty()) {
     utf8proc_int32_t code = 0;
     const auto size = utf8proc_iterate(reinterpret_cast<const utf8proc_uint8_t*>(rest.data()),
                                        std::ssize(rest), &code);
-    if (size <= 0) return {};
+    if (size <= 0) return mapped.append(rest);
     std::array<utf8proc_uint8_t, 4> bytes{};
     mapped.append(bytes.begin(), bytes.begin() + utf8proc_encode_char(kMap(code), bytes.data()));
     rest.remove_prefix(size);
   }
-  return Value::String(std::move(mapped));
+  return mapped;
+}
+
+template <auto kMap>
+Value MapCase(const Arguments& a) {
+  return Value::String(Mapped<kMap>(a[0].string()));
+}
+
+// One character for one, as Cosmos maps case. utf8proc alone would give ß a capital.
+utf8proc_int32_t ToUpper(utf8proc_int32_t code) {
+  return code == U'ß' ? code : utf8proc_toupper(code);
 }
 
 std::string Fold(std::string_view text) {
   const bool is_ascii = std::ranges::all_of(text, [](unsigned char c) { return c < 0x80; });
-  return is_ascii ? AsciiLower(text) : FoldCase(text);
+  return is_ascii ? AsciiLower(text) : Mapped<utf8proc_tolower>(Mapped<ToUpper>(text));
 }
 
 bool Contains(std::string_view text, std::string_view part) {
@@ -229,7 +239,7 @@ constexpr auto kFunctions = std::to_array<Function>({
     {"StringSplit", "ss", SplitText},
     {"SUBSTRING", "sn|n", Substring},
     {"TRIM", "s|s", Trim<true, true>},
-    {"UPPER", "s", MapCase<utf8proc_toupper>},
+    {"UPPER", "s", MapCase<ToUpper>},
 });
 
 }  // namespace

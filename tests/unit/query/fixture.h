@@ -39,6 +39,7 @@ class SchemaOnlyLake final : public lake::Lake {
   Result<lake::FlushedTable> Flush(store::ContainerId /*container*/) override {
     return Fail(ErrorCode::kUnsupported, "there is nothing to flush");
   }
+  void FlushAll(std::chrono::milliseconds /*patience*/) override {}
 
   int snapshot_calls = 0;
 

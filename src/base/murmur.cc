@@ -1,10 +1,10 @@
-#include "store/murmur.h"
+#include "base/murmur.h"
 
 #include <algorithm>
 #include <bit>
 #include <cstring>
 
-namespace parallax::store {
+namespace parallax {
 namespace {
 
 // Consumes one little-endian word, padded with zeros if the bytes run out.
@@ -60,4 +60,4 @@ std::pair<std::uint64_t, std::uint64_t> Murmur128(std::string_view bytes) {
   return {low, high + low};
 }
 
-}  // namespace parallax::store
+}  // namespace parallax
