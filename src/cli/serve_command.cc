@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <csignal>
 #include <cstdio>
+#include <cstdlib>
 #include <print>
 
 #include <sys/resource.h>
@@ -59,6 +60,8 @@ sigset_t PrepareProcess() {
   sigaddset(&stop_signals, SIGTERM);
   pthread_sigmask(SIG_BLOCK, &stop_signals, nullptr);
   std::signal(SIGPIPE, SIG_IGN);
+  // With one heap, columns reuse the pages that the store frees, which is cheaper than new ones.
+  setenv("ARROW_DEFAULT_MEMORY_POOL", "system", 0);
   if (rlimit files{}; getrlimit(RLIMIT_NOFILE, &files) == 0) {
     files.rlim_cur = files.rlim_max;
     setrlimit(RLIMIT_NOFILE, &files);

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <atomic>
+#include <map>
 #include <numeric>
+#include <ranges>
 
 #include <duckdb/main/client_context_state.hpp>
 #include <duckdb/main/extension/extension_loader.hpp>
@@ -60,10 +62,9 @@ struct BoundScan final : duckdb::TableFunctionData {
 };
 
 struct SharedProgress final : duckdb::GlobalTableFunctionState {
-  explicit SharedProgress(idx_t blocks) : block_count(blocks) {}
-  idx_t MaxThreads() const override { return std::max<idx_t>(block_count, 1); }
+  idx_t MaxThreads() const override { return std::max<idx_t>(blocks.size(), 1); }
 
-  const idx_t block_count;
+  std::vector<LiveBlock> blocks;  // In the order to scan them.
   std::atomic<idx_t> next_block = 0;
 };
 
@@ -100,6 +101,38 @@ duckdb::unique_ptr<ExpressionFilter> PassesCutoff(const duckdb::DynamicFilterDat
       duckdb::ExpressionType::CONJUNCTION_OR, cutoff.ToExpression(column),
       ExpressionFilter::CreateNullCheckExpression(column.Copy(),
                                                   duckdb::ExpressionType::OPERATOR_IS_NULL)));
+}
+
+// Starting where the best values are brings a top-N's cut-off close to its end at once, and then
+// the statistics of most other blocks rule them out.
+void PutMostPromisingFirst(std::vector<LiveBlock>& blocks, const lake::Column& column,
+                           const duckdb::DynamicFilterData& cutoff) {
+  using enum duckdb::ExpressionType;
+  if (lake::TextColumn::IsNeededFor(column) || column.type == lake::ColumnType::kNull) return;
+  const bool wants_high = cutoff.comparison_type == COMPARE_GREATERTHAN ||
+                          cutoff.comparison_type == COMPARE_GREATERTHANOREQUALTO;
+  std::multimap<lake::Bounds::Limit, LiveBlock> by_limit;
+  for (const LiveBlock& each : blocks) {
+    lake::Bounds bounds = ValueOrThrow(each.live->part->BoundsOf(each.block, column.fields));
+    by_limit.emplace(std::move(wants_high ? bounds.max : bounds.min), each);
+  }
+  std::ranges::copy(by_limit | std::views::values, blocks.begin());
+  if (wants_high) std::ranges::reverse(blocks);
+}
+
+duckdb::unique_ptr<duckdb::GlobalTableFunctionState> Start(ClientContext& /*context*/,
+                                                           duckdb::TableFunctionInitInput& input) {
+  const auto& bound = input.bind_data->Cast<BoundScan>();
+  auto progress = duckdb::make_uniq<SharedProgress>();
+  progress->blocks = bound.blocks;
+  if (!input.filters) return progress;
+  for (auto& entry : *input.filters) {
+    if (const auto* cutoff = FindCutoff(*entry.Filter().Cast<ExpressionFilter>().expr, false)) {
+      PutMostPromisingFirst(progress->blocks, bound.ColumnAt(input.column_ids[entry.GetIndex()]),
+                            *cutoff);
+    }
+  }
+  return progress;
 }
 
 // One thread's share of a scan. A column of a block is read only once some row needs it.
@@ -183,10 +216,10 @@ class Scanner final : public duckdb::LocalTableFunctionState {
   }
 
   bool TakeBlock(SharedProgress& progress) {
-    for (idx_t index = progress.next_block++; index < bound_.blocks.size();
+    for (idx_t index = progress.next_block++; index < progress.blocks.size();
          index = progress.next_block++) {
-      if (!MayMatch(bound_.blocks[index])) continue;
-      current_ = bound_.blocks[index];
+      if (!MayMatch(progress.blocks[index])) continue;
+      current_ = progress.blocks[index];
       offset_ = 0;
       readers_.clear();
       readers_.resize(columns_.size());
@@ -295,10 +328,7 @@ duckdb::TableFunction MakeScanFunction() {
         input.local_state->Cast<Scanner>().Next(input.global_state->Cast<SharedProgress>(), output);
       },
       Bind);
-  function.init_global = [](ClientContext&, duckdb::TableFunctionInitInput& input)
-      -> duckdb::unique_ptr<duckdb::GlobalTableFunctionState> {
-    return duckdb::make_uniq<SharedProgress>(input.bind_data->Cast<BoundScan>().blocks.size());
-  };
+  function.init_global = Start;
   function.init_local =
       [](duckdb::ExecutionContext& context, duckdb::TableFunctionInitInput& input,
          duckdb::GlobalTableFunctionState*) -> duckdb::unique_ptr<duckdb::LocalTableFunctionState> {

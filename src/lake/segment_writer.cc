@@ -23,11 +23,12 @@ std::shared_ptr<parquet::WriterProperties> Properties(std::size_t row_group_rows
   parquet::WriterProperties::Builder builder;
   builder.compression(parquet::Compression::ZSTD)
       ->compression_level(1)
+      ->max_rows_per_page(static_cast<std::int64_t>(row_group_rows))  // Columns are read whole.
       ->enable_page_checksum()
       ->disable_write_page_index()
       ->set_size_statistics_level(parquet::SizeStatisticsLevel::None)
       ->max_row_group_length(static_cast<std::int64_t>(row_group_rows));
-  // These seldom repeat, but each value is much like the one before.
+  // These seldom repeat, but each value, or its length, is much like the one before.
   const auto use_deltas = [&](std::string_view column, parquet::Encoding::type encoding) {
     builder.disable_dictionary(std::string(column))->encoding(std::string(column), encoding);
   };
@@ -35,7 +36,7 @@ std::shared_ptr<parquet::WriterProperties> Properties(std::size_t row_group_rows
   use_deltas(kTimestampColumn, parquet::Encoding::DELTA_BINARY_PACKED);
   use_deltas(kRidColumn, parquet::Encoding::DELTA_BYTE_ARRAY);
   use_deltas(kEtagColumn, parquet::Encoding::DELTA_BYTE_ARRAY);
-  use_deltas("id", parquet::Encoding::DELTA_BYTE_ARRAY);
+  use_deltas("id", parquet::Encoding::DELTA_LENGTH_BYTE_ARRAY);
   return builder.build();
 }
 

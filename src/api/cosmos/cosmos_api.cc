@@ -192,7 +192,8 @@ Status CosmosApi::Start(const net::Request& request, net::Reply& reply) const {
   workers_.Submit([run = std::get<Blocking>(route->handler).run, is_of_documents,
                    call = std::move(call), reply = std::move(reply)]() mutable {
     net::Response response = ToResponse(run(call));
-    if (is_of_documents) AddCurrentSession(response, call);
+    // The Java SDK fails on a token of several ranges, which only its plan requests would get.
+    if (is_of_documents && !call.Flag(kPlanHeader)) AddCurrentSession(response, call);
     reply(std::move(response));
   });
   return {};

@@ -16,8 +16,6 @@ using document::Type;
 using document::Value;
 using lang::nosql::Query;
 
-constexpr std::string_view kPlanHeader = "x-ms-cosmos-is-query-plan-request";
-
 Result<Query> Compile(const Value& body, lang::nosql::Settings settings) {
   const Value& parameters = body["parameters"];
   if (!body["query"].is(Type::kString) ||

@@ -6,6 +6,8 @@
 
 namespace parallax::api::cosmos {
 
+inline constexpr std::string_view kPlanHeader = "x-ms-cosmos-is-query-plan-request";
+
 // True for a POST that runs a query or asks for its plan, rather than creating something.
 bool IsQuery(const net::Request& request);
 

@@ -46,6 +46,7 @@ constexpr auto kFunctions = std::to_array<Function>({
     {"DocumentId", "o", DocumentId},
     {"IS_ARRAY", "?", Is<Kind::kArray>},
     {"IS_BOOL", "?", Is<Kind::kBoolean>},
+    {"IS_BOOLEAN", "?", Is<Kind::kBoolean>},  // As the Java SDK spells it.
     {"IS_DEFINED", "?", [](const Arguments& a) { return Value::Boolean(a[0].is_defined()); }},
     {"IS_FINITE_NUMBER", "?",
      [](const Arguments& a) {
