@@ -55,14 +55,14 @@ lint: configure $(DEPS)/lint.conda $(DEPS)/lint.pip tests/node_modules
 	$(DEPS)/lint-python/bin/ruff format --check
 	$(DEPS)/lint-python/bin/ruff check
 	$(DEPS)/lint-python/bin/mypy
-	npm --prefix tests run --silent lint
+	tests/node_modules/.bin/biome ci
 	@printf '%s\n' $(filter %.cc,$(CPP_FILES)) | xargs -P $$(nproc) -n 4 $(CLANG_TIDY)
 
 format: $(DEPS)/lint.conda $(DEPS)/lint.pip tests/node_modules
 	@$(DEPS)/lint/bin/clang-format -i $(CPP_FILES) tests/java/*.java
 	$(DEPS)/lint-python/bin/ruff check --fix-only
 	$(DEPS)/lint-python/bin/ruff format
-	npm --prefix tests run --silent format
+	tests/node_modules/.bin/biome check --write
 
 bench: configure $(DEPS)/peers.conda $(DEPS)/bench.pip
 	cmake --build $(BUILD) --target parallax bench_tools

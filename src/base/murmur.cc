@@ -12,7 +12,7 @@ template <typename Word>
 Word TakeWord(std::string_view& bytes) {
   Word word = 0;
   const std::size_t size = std::min(bytes.size(), sizeof word);
-  if (size > 0) std::memcpy(&word, bytes.data(), size);
+  if (size > 0) std::memcpy(&word, &bytes.front(), size);
   bytes.remove_prefix(size);
   return word;
 }

@@ -43,8 +43,7 @@ Result<api::AccountKey> LoadOrMakeKey(const std::filesystem::path& data_folder) 
 Result<CertificateFiles> LoadOrMakeCertificate(const std::filesystem::path& data_folder,
                                                const std::string& host) {
   FileSystem& files = FileSystem::Local();
-  const CertificateFiles paths{data_folder / "certificate.pem",
-                               data_folder / "certificate-key.pem"};
+  CertificateFiles paths{data_folder / "certificate.pem", data_folder / "certificate-key.pem"};
   const std::vector<std::string> names = NamesFor(host);
   if (net::IsCertificateFit(files.ReadWhole(paths.certificate).value_or(""), names)) return paths;
   ASSIGN_OR_RETURN(const net::CertificatePem pem, net::MakeCertificate(names));

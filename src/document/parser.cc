@@ -45,7 +45,7 @@ class TreeBuilder {
   bool Add(Source& source, std::string_view key, std::size_t depth) {
     ondemand::json_type type{};
     std::string_view token;
-    if (!Check(source.type().get(type)) || !Check(Token(source).get(token))) return false;
+    if (!Check(source.type().get(type)) || !Check(source.raw_json_token().get(token))) return false;
     const std::size_t index = nodes_.size();
     Value& node = nodes_.emplace_back();
     node.key_ = key;
@@ -66,11 +66,6 @@ class TreeBuilder {
   }
 
  private:
-  template <typename Source>
-  static simdjson::simdjson_result<std::string_view> Token(Source& source) {
-    return source.raw_json_token();
-  }
-
   bool Refuse(std::string problem) {
     problem_ = std::move(problem);
     return false;
@@ -174,13 +169,11 @@ class TreeBuilder {
       const std::string_view key = property.key_;
       const std::size_t hash = key.empty() ? 0 : key.size() * 7 + key.front() * 3UZ + key.back();
       const std::uint64_t bit = std::uint64_t{1} << (hash % 64);
-      if ((seen & bit) != 0 && FirstNamed(object, key) != &property) return RefuseRepeat(key);
+      if ((seen & bit) != 0 && &object[key] != &property) return RefuseRepeat(key);
       seen |= bit;
     }
     return true;
   }
-
-  static const Value* FirstNamed(const Value& object, std::string_view key) { return &object[key]; }
 
   bool CheckNamesDifferBySorting(const Value& object) {
     std::vector<std::string_view> keys;

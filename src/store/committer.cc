@@ -42,13 +42,13 @@ std::unexpected<Error> ContainerGone() {
   return Fail(ErrorCode::kNotFound, "the container has been deleted");
 }
 
-Status WaitFor(const std::function<void(Store::Done)>& start) {
+std::future<Status> OutcomeOf(const std::function<void(Store::Done)>& start) {
   std::promise<Status> outcome;
   std::future<Status> future = outcome.get_future();
   start([outcome = std::move(outcome)](const Result<const Transaction*>& result) mutable {
     outcome.set_value(result.transform([](const Transaction*) {}));
   });
-  return future.get();
+  return future;
 }
 
 Committer::Committer(Rocks& rocks, const Clock& clock, Sequence committed, std::size_t cache_bytes)
@@ -119,7 +119,7 @@ void Committer::Transact(ContainerId id, const Expiry& expiry, const Store::Body
 }
 
 Status Committer::WriteAndWait(const RawWrite& write, std::span<const ContainerId> closing) {
-  return WaitFor([&](Store::Done done) {
+  const auto stage = [&](Store::Done done) {
     const std::scoped_lock lock(mutex_);
     if (health_) {
       for (const ContainerId id : closing) containers_.erase(id);
@@ -127,7 +127,8 @@ Status Committer::WriteAndWait(const RawWrite& write, std::span<const ContainerI
     }
     open_group_->waiters.emplace_back(std::move(done));
     group_opened_.notify_one();
-  });
+  };
+  return OutcomeOf(stage).get();
 }
 
 Result<std::optional<Document>> Committer::Read(ContainerId id, const DocumentKey& key) const {

@@ -149,8 +149,8 @@ class Committer {
   std::thread thread_;
 };
 
-// Calls `start`, and blocks until the callback that it was given has run.
-[[nodiscard]] Status WaitFor(const std::function<void(Store::Done)>& start);
+// Calls `start`, and gives the outcome that its callback gets.
+[[nodiscard]] std::future<Status> OutcomeOf(const std::function<void(Store::Done)>& start);
 
 // The error for a container that was deleted while a request was using it.
 [[nodiscard]] std::unexpected<Error> ContainerGone();

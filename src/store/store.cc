@@ -139,6 +139,7 @@ class RocksStore final : public Store {
     const Database* database = current->DatabaseWithId(id);
     if (database == nullptr) return DatabaseGone();
     std::vector<ContainerId> containers;
+    containers.reserve(database->containers.size());
     for (const auto& [name, container] : database->containers) containers.push_back(container->id);
     Catalog next = *current;
     std::vector<ParentId> children;
@@ -389,8 +390,8 @@ Result<std::unique_ptr<Store>> Store::Open(const StoreOptions& options) {
   return store;
 }
 
-Status Store::TransactAndWait(ContainerId container, const Body& body) {
-  return WaitFor([&](Done done) { Transact(container, body, std::move(done)); });
+std::future<Status> Store::StartTransaction(ContainerId container, const Body& body) {
+  return OutcomeOf([&](Done done) { Transact(container, body, std::move(done)); });
 }
 
 }  // namespace parallax::store

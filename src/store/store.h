@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <filesystem>
 #include <functional>
+#include <future>
 #include <memory>
 #include <optional>
 #include <span>
@@ -105,8 +106,12 @@ class Store {
   using Done = std::move_only_function<void(Result<const Transaction*>)>;
   virtual void Transact(ContainerId container, const Body& body, Done done) = 0;
 
-  // Transact, blocking until it is done.
-  [[nodiscard]] Status TransactAndWait(ContainerId container, const Body& body);
+  // Transact, with the outcome as a future. `body` has run by the time that it returns.
+  [[nodiscard]] std::future<Status> StartTransaction(ContainerId container, const Body& body);
+
+  [[nodiscard]] Status TransactAndWait(ContainerId container, const Body& body) {
+    return StartTransaction(container, body).get();
+  }
 
   // --- The log.
 

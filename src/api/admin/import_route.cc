@@ -138,19 +138,11 @@ Status WriteLines(std::span<const Line> lines, bool overwrite, store::Transactio
 // Does not wait for the disk, so the next lines are parsed while these are committed.
 std::future<Status> StartWriting(store::Store& store, store::ContainerId container,
                                  std::span<const Line> lines, bool overwrite, Report& report) {
-  std::promise<Status> outcome;
-  std::future<Status> future = outcome.get_future();
   const Report before = report;
-  store.Transact(
-      container,
-      [&](store::Transaction& transaction) {
-        report = before;
-        return WriteLines(lines, overwrite, transaction, report);
-      },
-      [outcome = std::move(outcome)](const Result<const store::Transaction*>& committed) mutable {
-        outcome.set_value(committed.transform([](const store::Transaction*) {}));
-      });
-  return future;
+  return store.StartTransaction(container, [&](store::Transaction& transaction) {
+    report = before;
+    return WriteLines(lines, overwrite, transaction, report);
+  });
 }
 
 std::string ToJson(const Report& report) {

@@ -184,6 +184,7 @@ void RunModel(std::uint64_t seed, int cycles, const std::string& unsynced_suffix
 
     std::atomic<bool> is_over = false;
     std::vector<std::future<void>> work;
+    work.reserve(kWriters + 1);
     for (Writer& writer : writers) {
       work.push_back(std::async(std::launch::async, [&] {
         for (int count = 0; count < 400 && !is_over; ++count) writer.WriteOnce(node);
