@@ -45,7 +45,10 @@ class TreeBuilder {
   bool Add(Source& source, std::string_view key, std::size_t depth) {
     ondemand::json_type type{};
     std::string_view token;
-    if (!Check(source.type().get(type)) || !Check(source.raw_json_token().get(token))) return false;
+    if (!Check(source.type().get(type))) return false;
+    // A document's token comes in a result, and a value's comes bare.
+    if (!Check(simdjson::simdjson_result<std::string_view>(source.raw_json_token()).get(token)))
+      return false;
     const std::size_t index = nodes_.size();
     Value& node = nodes_.emplace_back();
     node.key_ = key;
