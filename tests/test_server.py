@@ -240,3 +240,11 @@ def test_an_import_ignores_no_parameter_and_loses_no_property(loaded):
     report = loaded.api("import/d/new", '{"_attachments": {"a": 1}}\n{"_ts": 5}').json
     assert (report["written"], report["restamped"]) == (1, 1)
     assert "rename it" in report["errors"][0]["message"]
+
+
+def test_an_import_reports_across_its_transactions(loaded):
+    lines = ["not JSON" if n % 400 == 0 else json.dumps({"id": str(n % 900)}) for n in range(1300)]
+    report = loaded.api("import/d/long", "\n".join(lines)).json
+    failed = [n + 1 for n in range(1300) if n % 400 == 0 or n > 900]
+    assert [error["line"] for error in report["errors"]] == failed
+    assert report["written"] == 1300 - len(failed)

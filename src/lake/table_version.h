@@ -31,7 +31,6 @@ struct TableVersion {
   std::vector<LivePart> parts;
   std::size_t segment_count = 0;
 
-  std::span<const LivePart> segments() const { return std::span(parts).first(segment_count); }
   std::span<const LivePart> tail() const { return std::span(parts).subspan(segment_count); }
 };
 

@@ -14,6 +14,10 @@ std::string_view Request::Header(std::string_view name) const {
   return {};
 }
 
+bool Request::Flag(std::string_view name) const {
+  return EqualsIgnoreAsciiCase(Header(name), "true");
+}
+
 std::optional<std::string> Request::QueryParameter(std::string_view name) const {
   for (const std::string_view pair : Split(query, '&')) {
     if (pair.starts_with(name) && pair.substr(name.size()).starts_with('=')) {

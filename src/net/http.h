@@ -25,6 +25,8 @@ struct Request {
 
   // Empty if absent. Requires `name` in lower case.
   std::string_view Header(std::string_view name) const;
+  // True if the header says "true", in any case.
+  bool Flag(std::string_view name) const;
   // Decoded. Nothing if absent or malformed.
   std::optional<std::string> QueryParameter(std::string_view name) const;
 };

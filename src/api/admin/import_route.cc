@@ -31,13 +31,17 @@ struct Line {
   bool lacks_partition_key = false;
 };
 
-struct Report {
+struct Counts {
   std::int64_t written = 0;
   std::int64_t replaced = 0;
   std::int64_t generated_ids = 0;
   std::int64_t converted_ids = 0;
   std::int64_t restamped = 0;
   std::int64_t missing_partition_keys = 0;
+};
+
+struct Report {
+  Counts counts;
   std::map<std::int64_t, Error> errors;  // By line.
 };
 
@@ -124,12 +128,12 @@ Status WriteLines(std::span<const Line> lines, bool overwrite, store::Transactio
       report.errors[line.number] = store::IdTaken(line.item).error();
       continue;
     }
-    ++report.written;
-    report.replaced += existing != nullptr ? 1 : 0;
-    report.generated_ids += line.has_generated_id ? 1 : 0;
-    report.converted_ids += line.has_converted_id ? 1 : 0;
-    report.restamped += line.has_system_properties ? 1 : 0;
-    report.missing_partition_keys += line.lacks_partition_key ? 1 : 0;
+    ++report.counts.written;
+    report.counts.replaced += existing != nullptr ? 1 : 0;
+    report.counts.generated_ids += line.has_generated_id ? 1 : 0;
+    report.counts.converted_ids += line.has_converted_id ? 1 : 0;
+    report.counts.restamped += line.has_system_properties ? 1 : 0;
+    report.counts.missing_partition_keys += line.lacks_partition_key ? 1 : 0;
     RETURN_IF_ERROR(transaction.Put(line.item.key, line.item.body));
   }
   return {};
@@ -138,11 +142,14 @@ Status WriteLines(std::span<const Line> lines, bool overwrite, store::Transactio
 // Does not wait for the disk, so the next lines are parsed while these are committed.
 std::future<Status> StartWriting(store::Store& store, store::ContainerId container,
                                  std::span<const Line> lines, bool overwrite, Report& report) {
-  const Report before = report;
-  return store.StartTransaction(container, [&](store::Transaction& transaction) {
-    report = before;
-    return WriteLines(lines, overwrite, transaction, report);
+  Report attempt;
+  auto commit = store.StartTransaction(container, [&](store::Transaction& transaction) {
+    attempt = {.counts = report.counts};
+    return WriteLines(lines, overwrite, transaction, attempt);
   });
+  report.counts = attempt.counts;
+  report.errors.merge(attempt.errors);
+  return commit;
 }
 
 std::string ToJson(const Report& report) {
@@ -150,16 +157,16 @@ std::string ToJson(const Report& report) {
   document::JsonWriter json(text);
   json.BeginObject()
       .Key("written")
-      .Integer(report.written)
+      .Integer(report.counts.written)
       .Key("replaced")
-      .Integer(report.replaced);
+      .Integer(report.counts.replaced);
   json.Key("generatedIds")
-      .Integer(report.generated_ids)
+      .Integer(report.counts.generated_ids)
       .Key("convertedIds")
-      .Integer(report.converted_ids);
-  json.Key("restamped").Integer(report.restamped);
+      .Integer(report.counts.converted_ids);
+  json.Key("restamped").Integer(report.counts.restamped);
   json.Key("missingPartitionKeys")
-      .Integer(report.missing_partition_keys)
+      .Integer(report.counts.missing_partition_keys)
       .Key("errors")
       .BeginArray();
   for (const auto& [line, error] : report.errors) {

@@ -122,7 +122,8 @@ Result<Batch> ParseBatch(const Call& call) {
   const std::string_view atomic = call.request.Header("x-ms-cosmos-batch-atomic");
   Batch batch{.is_atomic = !EqualsIgnoreAsciiCase(atomic, "false"),
               .wants_bodies = call.WantsBody()};
-  batch.continues_on_error = !batch.is_atomic && call.Flag("x-ms-cosmos-batch-continue-on-error");
+  batch.continues_on_error =
+      !batch.is_atomic && call.request.Flag("x-ms-cosmos-batch-continue-on-error");
   if (batch.is_atomic || !call.request.Header(kPartitionKeyHeader).empty()) {
     ASSIGN_OR_RETURN(batch.partition, call.Partition());
     batch.range = batch.partition->range;

@@ -17,10 +17,6 @@ document::Parser& BodyParser() {
 
 }  // namespace
 
-bool Call::Flag(std::string_view header) const {
-  return EqualsIgnoreAsciiCase(request.Header(header), "true");
-}
-
 bool Call::HasTriggers() const {
   return !request.Header(kPreTriggerHeader).empty() || !request.Header(kPostTriggerHeader).empty();
 }

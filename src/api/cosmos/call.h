@@ -28,9 +28,6 @@ struct Call {
   // If set, it is told when a concurrent write first makes the request's transaction start again.
   std::function<void()> on_conflict;
 
-  // True for "true" in any case.
-  bool Flag(std::string_view header) const;
-
   bool HasTriggers() const;
   bool WantsBody() const;  // False if the reply to a write should leave the document out.
 

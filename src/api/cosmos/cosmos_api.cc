@@ -86,8 +86,7 @@ constexpr auto kRoutes = std::to_array<Route>({
 std::string_view MethodOf(const net::Request& request) {
   if (request.method != "POST") return request.method;
   if (IsQuery(request)) return "QUERY";
-  return EqualsIgnoreAsciiCase(request.Header("x-ms-cosmos-is-batch-request"), "true") ? "BATCH"
-                                                                                       : "POST";
+  return request.Flag("x-ms-cosmos-is-batch-request") ? "BATCH" : "POST";
 }
 
 Result<const Route*> FindRoute(const net::Request& request, std::span<const std::string> steps) {
@@ -193,7 +192,7 @@ Status CosmosApi::Start(const net::Request& request, net::Reply& reply) const {
                    call = std::move(call), reply = std::move(reply)]() mutable {
     net::Response response = ToResponse(run(call));
     // The Java SDK fails on a token of several ranges, which only its plan requests would get.
-    if (is_of_documents && !call.Flag(kPlanHeader)) AddCurrentSession(response, call);
+    if (is_of_documents && !call.request.Flag(kPlanHeader)) AddCurrentSession(response, call);
     reply(std::move(response));
   });
   return {};

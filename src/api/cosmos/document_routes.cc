@@ -98,7 +98,8 @@ Answer ListDocuments(const Call& call) {
 }
 
 Status CreateDocument(const Call& call, net::Reply& reply) {
-  return Write(call, call.Flag("x-ms-documentdb-is-upsert") ? Kind::kUpsert : Kind::kCreate, reply);
+  return Write(call, call.request.Flag("x-ms-documentdb-is-upsert") ? Kind::kUpsert : Kind::kCreate,
+               reply);
 }
 
 Status ReplaceDocument(const Call& call, net::Reply& reply) {

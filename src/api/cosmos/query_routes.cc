@@ -63,7 +63,7 @@ Answer RunPage(const Call& call, const Value& body, const Query& query,
   ASSIGN_OR_RETURN(const lang::nosql::Page result, query.Run(source, options));
   for (const std::string& row : result.rows) page.Add().append(row);
   net::Response response = std::move(page).Finish(result.continuation);
-  if (call.Flag("x-ms-documentdb-populatequerymetrics")) {
+  if (call.request.Flag("x-ms-documentdb-populatequerymetrics")) {
     response.AddHeader("x-ms-documentdb-query-metrics",
                        Metrics(result, std::chrono::steady_clock::now() - started));
   }
@@ -126,15 +126,14 @@ Answer Plan(const Call& call, const Query& query) {
 
 bool IsQuery(const net::Request& request) {
   return request.method == "POST" &&
-         (EqualsIgnoreAsciiCase(request.Header("x-ms-documentdb-isquery"), "true") ||
-          EqualsIgnoreAsciiCase(request.Header(kPlanHeader), "true") ||
+         (request.Flag("x-ms-documentdb-isquery") || request.Flag(kPlanHeader) ||
           request.Header("content-type").starts_with("application/query+json"));
 }
 
 Answer QueryDocuments(const Call& call) {
   ASSIGN_OR_RETURN(const Value* body, call.BodyObject());
   ASSIGN_OR_RETURN(const Query query, Compile(*body, QuerySettingsOf(*call.container)));
-  if (call.Flag(kPlanHeader)) return Plan(call, query);
+  if (call.request.Flag(kPlanHeader)) return Plan(call, query);
   ASSIGN_OR_RETURN(KeySpan scope, KeySpanOf(call));
   StoreSource source(call.store, *call.container, std::move(scope));
   return RunPage(call, *body, query, source,

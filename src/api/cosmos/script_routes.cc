@@ -102,7 +102,7 @@ Answer CreateScript(const Call& call) {
   const auto check = [&](const Child* current) -> Status {
     exists = current != nullptr;
     if (!exists) return CheckRoom(call);
-    if (call.Flag("x-ms-documentdb-is-upsert")) return CheckCurrent(call, current);
+    if (call.request.Flag("x-ms-documentdb-is-upsert")) return CheckCurrent(call, current);
     return Fail(ErrorCode::kAlreadyExists, "{} '{}' already exists", ScriptKind::Of(call.feed).noun,
                 current->name);
   };

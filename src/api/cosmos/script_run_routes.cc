@@ -80,7 +80,7 @@ void CommitScripts(const Call& call, const store::PartitionKey& partition,
         Attempt attempt(call, partition, transaction, *log);
         return work(attempt);
       },
-      [log, wants_log = call.Flag("x-ms-documentdb-script-enable-logging"),
+      [log, wants_log = call.request.Flag("x-ms-documentdb-script-enable-logging"),
        reply = std::move(reply)](net::Response response) mutable {
         if (wants_log)
           response.AddHeader("x-ms-documentdb-script-log-results", EncodePercent(*log));
