@@ -79,6 +79,14 @@ std::string RandomUuid() {
   return uuid;
 }
 
+std::string Sha256(std::string_view message) {
+  std::string digest(32, '\0');
+  Require(EVP_Digest(message.data(), message.size(),
+                     reinterpret_cast<unsigned char*>(digest.data()), nullptr, EVP_sha256(),
+                     nullptr));
+  return digest;
+}
+
 std::string HmacSha256(std::string_view key, std::string_view message) {
   thread_local Signer signer;
   return signer.Sign(key, message);

@@ -12,6 +12,8 @@ std::string RandomBytes(std::size_t count);
 // A version 4 UUID. Unique but not secret: it comes from a fast generator seeded per thread.
 std::string RandomUuid();
 
+std::string Sha256(std::string_view message);
+
 // Fastest when a thread signs with the same key as it did last time.
 std::string HmacSha256(std::string_view key, std::string_view message);
 

@@ -14,6 +14,11 @@ inline constexpr std::size_t kIdBytes = 1023;
 inline constexpr std::size_t kNameCharacters = 255;
 inline constexpr std::size_t kPartitionKeyBytes = 2048;
 inline constexpr std::size_t kPartitionKeyPaths = 3;
+inline constexpr std::size_t kUniqueKeys = 10;
+inline constexpr std::size_t kUniqueKeyPaths = 16;
+inline constexpr std::size_t kIndexingPaths = 1500;  // Included, and as many excluded.
+inline constexpr std::size_t kCompositeIndexes = 100;
+inline constexpr std::size_t kCompositePaths = 8;
 inline constexpr std::size_t kPageBytes = 4 * kMebibyte;
 
 inline constexpr std::size_t kPatchOperations = 10;

@@ -15,6 +15,8 @@ std::string_view ErrorCodeName(ErrorCode code) {
     case ErrorCode::kExhausted: return "ResourceExhausted";
     case ErrorCode::kTimedOut: return "RequestTimeout";
     case ErrorCode::kContended: return "RetryWith";
+    case ErrorCode::kOverloaded: return "TooManyRequests";
+    case ErrorCode::kExpired: return "PositionExpired";
     case ErrorCode::kCancelled: return "Cancelled";
     case ErrorCode::kUnavailable: return "ServiceUnavailable";
     case ErrorCode::kCorruption: return "DataCorruption";

@@ -20,7 +20,9 @@ enum class ErrorCode : std::uint8_t {
   kTooLarge,   // The input is past a stated limit.
   kExhausted,  // The work outgrew its time or memory budget.
   kTimedOut,
-  kContended,  // Concurrent writes kept undoing the work. Trying again may succeed.
+  kContended,   // Concurrent writes kept undoing the work. Trying again may succeed.
+  kOverloaded,  // The server takes no more such work for now. Trying again later may succeed.
+  kExpired,     // The position asked for is older than what is kept.
   kCancelled,
   kUnavailable,
   kCorruption,

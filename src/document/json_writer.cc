@@ -46,6 +46,12 @@ JsonWriter& JsonWriter::Double(double value) {
   return Json({text.data(), std::to_chars(text.begin(), text.end(), value, format).ptr});
 }
 
+JsonWriter& JsonWriter::Strings(std::span<const std::string> array) {
+  BeginArray();
+  for (const std::string& element : array) String(element);
+  return EndArray();
+}
+
 JsonWriter& JsonWriter::String(std::string_view utf8) {
   Separate();
   out_ += '"';

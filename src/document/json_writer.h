@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -24,6 +25,7 @@ class JsonWriter {
   JsonWriter& Integer(std::int64_t value);
   JsonWriter& Double(double value);  // The fewest digits that read back. Requires a finite value.
   JsonWriter& String(std::string_view utf8);
+  JsonWriter& Strings(std::span<const std::string> array);
   JsonWriter& Json(std::string_view json);  // A value that is JSON text already.
 
   // Drops white space; numbers and strings keep their spelling.

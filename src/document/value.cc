@@ -38,6 +38,12 @@ const Value& Value::operator[](std::string_view key) const {
   return kMissing;
 }
 
+std::vector<std::string> Value::strings() const {
+  std::vector<std::string> strings;
+  for (const Value& element : *this) strings.emplace_back(element.string());
+  return strings;
+}
+
 const Value& Value::At(std::span<const std::string> path) const {
   const Value* value = this;
   for (const std::string& key : path) value = &(*value)[key];

@@ -5,6 +5,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace parallax::document {
 
@@ -61,6 +62,7 @@ class Value {
   std::int64_t integer() const { return type_ == Type::kInteger ? integer_ : 0; }
   double number() const { return number_; }  // The nearest double, for either type of number.
   std::string_view string() const { return string_; }
+  std::vector<std::string> strings() const;  // string() of each element.
 
   // True if number(), printed, would not be the number that was written.
   bool is_rounded_by_double() const;

@@ -29,7 +29,9 @@ class DeltaLake final : public Lake {
         cache_(std::make_shared<ColumnCache>(options_.cache_bytes)),
         follower_(store, "lake",
                   std::min<std::chrono::milliseconds>(kFollowPace, options_.flush_interval),
-                  [this](const std::stop_token&) { return StartChores(); }) {}
+                  [this](const std::stop_token&) { return StartChores(); }) {
+    Tables();  // Pins each log.
+  }
 
   Result<std::vector<Snapshot>> TakeSnapshots(
       std::span<const store::ContainerId> containers) override {

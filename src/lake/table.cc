@@ -20,7 +20,11 @@ std::size_t StepBytes(const LakeOptions& options) { return options.tail_bytes / 
 
 Table::Table(store::Store& store, const store::Container& container, const LakeOptions& options,
              std::shared_ptr<TableFolder> folder)
-    : store_(store), container_(container), options_(options), folder_(std::move(folder)) {}
+    : store_(store),
+      container_(container),
+      options_(options),
+      folder_(std::move(folder)),
+      pin_(store.PinLog(container.id, 0)) {}
 
 Result<store::Sequence> Table::LastChange() const {
   return store_.EndOfLog(container_.id).transform([](const store::LogEnd& end) {
@@ -34,6 +38,7 @@ Status Table::Open() {
   if (is_open_) return {};
   ASSIGN_OR_RETURN(delta_, DeltaTable::Open(store_, folder_));
   tail_.emplace(store_, container_, options_, delta_->contents());
+  pin_->Advance(delta_->contents().sequence);
   is_open_ = true;
   return {};
 }
@@ -180,7 +185,9 @@ Status Table::Rewrite(const TableVersion& before, std::span<const Run> runs) {
       tail_.emplace(store_, container_, options_, after);  // The log has all that this forgets.
     }
   }
-  return delta_->Remember();
+  RETURN_IF_ERROR(delta_->Remember());
+  pin_->Advance(after.sequence);
+  return {};
 }
 
 }  // namespace parallax::lake

@@ -66,6 +66,7 @@ class Table {
   const store::Container container_;
   const LakeOptions& options_;
   const std::shared_ptr<TableFolder> folder_;
+  const std::shared_ptr<store::LogPin> pin_;  // At the Delta table's sequence, once that is known.
   std::atomic<bool> is_open_ = false;
 
   std::mutex commit_mutex_;              // Taken before tail_mutex_.

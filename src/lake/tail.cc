@@ -67,7 +67,7 @@ Result<bool> Tail::Apply(store::Sequence through, std::size_t budget_bytes, Tabl
     if (change == nullptr) break;
     if (change->starts_transaction && shredder_->pending_bytes() >= budget_bytes) break;
     next.sequence = change->stamp.sequence;
-    if (change->supersedes != 0) superseded.push_back(change->supersedes);
+    if (change->supersedes() != 0) superseded.push_back(change->supersedes());
     if (change->body.empty()) continue;
     ASSIGN_OR_RETURN(const document::Value* object, parser.ParseObject(change->body));
     const store::ResourceId rid{container_.database, container_.container, change->stamp.created};

@@ -13,6 +13,7 @@
 #include "base/result.h"
 #include "store/partition_key.h"
 #include "store/types.h"
+#include "store/unique_key.h"
 
 namespace parallax::store {
 
@@ -20,6 +21,7 @@ inline constexpr std::int32_t kKeepForever = -1;
 
 struct ContainerSettings {
   PartitionScheme partitioning;
+  std::vector<UniqueKey> unique_keys;  // Fixed when the container is made.
   // Seconds for which a row stays visible to analytics after its last write, or kKeepForever.
   // Empty means that the container has no analytical store.
   std::optional<std::int32_t> analytical_ttl_seconds;

@@ -45,8 +45,9 @@ std::string EncodeContainer(const Container& container) {
   WriteCommon(json.BeginObject(), container);
   json.Key("database").Integer(container.database_id);
   json.Key("hash").Integer(static_cast<int>(settings.partitioning.kind()));
-  json.Key("paths").BeginArray();
-  for (const std::string& path : settings.partitioning.paths()) json.String(path);
+  json.Key("paths").Strings(settings.partitioning.paths());
+  json.Key("uniqueKeys").BeginArray();
+  for (const UniqueKey& key : settings.unique_keys) json.Strings(key.paths());
   json.EndArray();
   if (settings.analytical_ttl_seconds) {
     json.Key("analyticalTtl").Integer(*settings.analytical_ttl_seconds);
@@ -86,10 +87,11 @@ Status DecodeContainer(std::string_view json, Catalog& catalog) {
   container.database_name = database->name;
 
   ContainerSettings& settings = container.settings;
-  std::vector<std::string> paths;
-  for (const Value& path : (*root)["paths"]) paths.emplace_back(path.string());
   const auto kind = static_cast<PartitionScheme::Kind>((*root)["hash"].integer());
-  ASSIGN_OR_RETURN(settings.partitioning, PartitionScheme::Make(kind, std::move(paths)));
+  ASSIGN_OR_RETURN(settings.partitioning, PartitionScheme::Make(kind, (*root)["paths"].strings()));
+  for (const Value& paths : (*root)["uniqueKeys"]) {
+    ASSIGN_OR_RETURN(settings.unique_keys.emplace_back(), UniqueKey::Make(paths.strings()));
+  }
   if (const Value& ttl = (*root)["analyticalTtl"]; ttl.exists()) {
     settings.analytical_ttl_seconds = ttl.integer();
     container.analytical_since = (*root)["analyticalSince"].integer();

@@ -23,20 +23,17 @@ std::size_t BucketOf(const DocumentKey& key) {
   return std::hash<std::string>()(key.bytes) % kHashBuckets;
 }
 
-bool HasWrites(const Transaction& transaction) {
-  return std::ranges::any_of(transaction.slots(), &Transaction::Slot::written);
-}
+}  // namespace
 
-Result<std::optional<Document>> ReadDurable(const Rocks& rocks, std::string_view row_key) {
+Result<std::optional<Document>> ReadDurable(const Rocks& rocks, std::string_view row_key,
+                                            const Rocks::Moment* moment) {
   std::string value;
-  ASSIGN_OR_RETURN(const bool found, rocks.Get(Family::kDocuments, row_key, value));
+  ASSIGN_OR_RETURN(const bool found, rocks.Get(Family::kDocuments, row_key, value, moment));
   if (!found) return std::nullopt;
   ASSIGN_OR_RETURN(const layout::Row row, layout::DecodeRow(value));
   value.erase(0, value.size() - row.body.size());
   return Document{row.stamp, std::move(value)};
 }
-
-}  // namespace
 
 std::unexpected<Error> ContainerGone() {
   return Fail(ErrorCode::kNotFound, "the container has been deleted");
@@ -87,15 +84,21 @@ void Committer::WaitForCommitAfter(Sequence sequence, const std::stop_token& sto
   group_committed_.wait(lock, stop, [&] { return committed_ > sequence; });
 }
 
-void Committer::Transact(ContainerId id, const Expiry& expiry, const Store::Body& body,
+bool Committer::HasWrites(const Transaction& transaction) {
+  return std::ranges::any_of(transaction.slots_, &Slot::written) ||
+         std::ranges::any_of(transaction.memos_, &Slot::written);
+}
+
+void Committer::Transact(const std::shared_ptr<const Container>& container, const Store::Body& body,
                          Store::Done done) {
+  const ContainerId id = container->id;
   Waiter waiter{.done = std::move(done)};
   bool saw_unsynced = false;
   View view(*this, id, saw_unsynced);
   std::unique_lock staging(staging_mutex_, std::defer_lock);
   for (int attempt = 1;; ++attempt) {
     const Sequence began = staged_;
-    waiter.transaction = std::make_unique<Transaction>(view, expiry);
+    waiter.transaction = std::make_unique<Transaction>(view, container, clock_.Now());
     waiter.outcome = body(*waiter.transaction);
     if (!staging.owns_lock()) staging.lock();
     const Result<bool> is_current =
@@ -162,12 +165,14 @@ Result<std::optional<Document>> Committer::ReadLatest(ContainerId id, const Docu
 
 Result<bool> Committer::IsCurrent(ContainerId id, const Transaction& transaction, Sequence began,
                                   bool& saw_unsynced) const {
-  for (const Slot& slot : transaction.slots()) {
-    if (last_write_by_hash_[BucketOf(slot.key)] <= began) continue;
-    ASSIGN_OR_RETURN(const auto latest, ReadLatest(id, slot.key, &saw_unsynced));
-    if ((latest ? latest->stamp.sequence : 0) != slot.read_sequence) return false;
-  }
-  return true;
+  Result<bool> is_current = true;
+  transaction.ForEachSlot([&](const Slot& slot) {
+    if (!is_current.value_or(false) || last_write_by_hash_[BucketOf(slot.key)] <= began) return;
+    is_current = ReadLatest(id, slot.key, &saw_unsynced).transform([&](const auto& latest) {
+      return (latest ? latest->stamp.sequence : 0) == slot.read_sequence;
+    });
+  });
+  return is_current;
 }
 
 void Committer::StageTransaction(ContainerId id, Waiter& waiter) {
@@ -180,13 +185,21 @@ void Committer::StageTransaction(ContainerId id, Waiter& waiter) {
   const Timestamp now = clock_.Now();
   transaction_start_ = staged_ + 1;
   waiter.transaction->ApplyAmendments(staged_);
-  for (Slot& slot : waiter.transaction->slots_) {
-    if (!slot.written) continue;
-    StageSlot(id, slot, {.lsn = before.lsns[slot.key.range] + 1, .time = now}, container.staged);
+  const auto show_to_others = [&](const Slot& slot) {
     last_write_by_hash_[BucketOf(slot.key)] = staged_;
     container.TripWatches(slot.key);
     container.unsynced.erase(slot.key.bytes);  // Its key points into an older slot.
     container.unsynced.emplace(slot.key.bytes, &slot);
+  };
+  for (Slot& slot : waiter.transaction->slots_) {
+    if (!slot.written) continue;
+    StageSlot(id, slot, {.lsn = before.lsns[slot.key.range] + 1, .time = now}, container.staged);
+    show_to_others(slot);
+  }
+  for (Slot& slot : waiter.transaction->memos_) {
+    if (!slot.written) continue;
+    StageMemo(id, slot);
+    show_to_others(slot);
   }
   waiter.container = found->second;
   waiter.end = container.staged;
@@ -196,22 +209,30 @@ void Committer::StageSlot(ContainerId id, Slot& slot, Stamp stamp, LogEnd& end) 
   const std::string row_key = layout::RowKey(id, slot.key.bytes);
   const bool existed = slot.read_sequence != 0;
   stamp.created = slot.read_created;
-  Change change{.stamp = stamp, .supersedes = slot.read_sequence, .key = slot.key.bytes};
+  Change change{.stamp = stamp, .previous = slot.read_sequence, .key = slot.key.bytes};
   if (existed && slot.recreated) {
     change.kind = slot.expired ? Change::Kind::kExpire : Change::Kind::kDelete;
-    if (slot.expired) change.supersedes = 0;
     StageChange(id, slot.key.range, change, end);
     open_group_->batch.Delete(Family::kDocuments, row_key);
-    change.supersedes = 0;
+    change.previous = 0;
   }
   if (slot.document) {
-    change.kind = change.supersedes == 0 ? Change::Kind::kCreate : Change::Kind::kReplace;
+    change.kind = change.previous == 0 ? Change::Kind::kCreate : Change::Kind::kReplace;
     change.body = slot.document->body;
     StageChange(id, slot.key.range, change, end);
     slot.document->stamp = change.stamp;
     layout::EncodeRow(change.stamp, change.body, scratch_);
     open_group_->batch.Put(Family::kDocuments, row_key, scratch_);
   }
+}
+
+void Committer::StageMemo(ContainerId id, Slot& slot) {
+  const std::string row_key = layout::RowKey(id, slot.key.bytes);
+  ++staged_;
+  if (!slot.document) return open_group_->batch.Delete(Family::kDocuments, row_key);
+  slot.document->stamp.sequence = staged_;
+  layout::EncodeRow(slot.document->stamp, slot.document->body, scratch_);
+  open_group_->batch.Put(Family::kDocuments, row_key, scratch_);
 }
 
 void Committer::StageChange(ContainerId id, RangeId range, Change& change, LogEnd& end) {
@@ -256,15 +277,15 @@ void Committer::Run() {
 }
 
 void Committer::Remember(ContainerId id, const Transaction& transaction) {
-  for (const Slot& slot : transaction.slots()) {
-    if (!slot.written) continue;
+  transaction.ForEachSlot([&](const Slot& slot) {
+    if (!slot.written) return;
     const std::string row_key = layout::RowKey(id, slot.key.bytes);
     if (slot.document && transaction.slots().size() <= kMostSlotsToCache) {
       recent_.Put(row_key, *slot.document, slot.document->body.size());
     } else if (slot.read_sequence != 0) {
       recent_.Erase(row_key);
     }
-  }
+  });
 }
 
 void Committer::Publish(const Group& group, Sequence last, const Status& status) {
@@ -275,10 +296,10 @@ void Committer::Publish(const Group& group, Sequence last, const Status& status)
       Remember(waiter.container->id, *waiter.transaction);
     }
     auto& unsynced = waiter.container->unsynced;
-    for (const Slot& slot : waiter.transaction->slots()) {
+    waiter.transaction->ForEachSlot([&](const Slot& slot) {
       const auto found = unsynced.find(slot.key.bytes);
       if (found != unsynced.end() && found->second == &slot) unsynced.erase(found);
-    }
+    });
   }
   if (status) {
     committed_ = last;

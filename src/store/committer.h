@@ -41,7 +41,8 @@ class Committer {
   [[nodiscard]] Result<std::optional<Document>> Read(ContainerId id, const DocumentKey& key) const;
 
   // As Store::Transact.
-  void Transact(ContainerId id, const Expiry& expiry, const Store::Body& body, Store::Done done);
+  void Transact(const std::shared_ptr<const Container>& container, const Store::Body& body,
+                Store::Done done);
 
   // Commits writes other than to documents, under a sequence of their own, and waits. The
   // containers in `closing` take no transaction after them. `write` must be brief.
@@ -118,7 +119,10 @@ class Committer {
   // These require both mutexes.
   void StageTransaction(ContainerId id, Waiter& waiter);
   void StageSlot(ContainerId id, Slot& slot, Stamp stamp, LogEnd& end);
+  void StageMemo(ContainerId id, Slot& slot);
   void StageChange(ContainerId id, RangeId range, Change& change, LogEnd& end);
+
+  static bool HasWrites(const Transaction& transaction);
 
   void Run();
   // These require mutex_.
@@ -151,6 +155,11 @@ class Committer {
 
 // Calls `start`, and gives the outcome that its callback gets.
 [[nodiscard]] std::future<Status> OutcomeOf(const std::function<void(Store::Done)>& start);
+
+// What RocksDB has under a layout::RowKey, now or at some earlier moment.
+[[nodiscard]] Result<std::optional<Document>> ReadDurable(const Rocks& rocks,
+                                                          std::string_view row_key,
+                                                          const Rocks::Moment* moment = nullptr);
 
 // The error for a container that was deleted while a request was using it.
 [[nodiscard]] std::unexpected<Error> ContainerGone();

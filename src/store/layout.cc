@@ -92,7 +92,7 @@ void EncodeChange(const Change& change, std::string& out) {
   AppendStamp(out, change.stamp);
   AppendLittleEndian(out, change.kind);
   AppendLittleEndian(out, change.starts_transaction);
-  AppendLittleEndian(out, change.supersedes);
+  AppendLittleEndian(out, change.previous);
   AppendLittleEndian(out, static_cast<std::uint32_t>(change.key.size()));
   out += change.key;
   AppendBody(out, change.body);
@@ -111,7 +111,7 @@ Result<Change> DecodeChange(std::string_view value) {
   change.stamp = reader.NextStamp();
   change.kind = reader.Next<Change::Kind>();
   change.starts_transaction = reader.Next<char>() != 0;
-  change.supersedes = reader.Next<Sequence>();
+  change.previous = reader.Next<Sequence>();
   change.key = reader.Bytes(reader.Next<std::uint32_t>());
   ASSIGN_OR_RETURN(change.body, reader.Body());
   return change;

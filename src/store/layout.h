@@ -10,6 +10,7 @@
 //
 //   Family      Key                                Value
 //   documents   container, document key            stamp, body format, body
+//               container, FF, memo name           the same
 //   log         container, range, sequence         stamp, the rest of Change, body format, body
 //   default     "database/" id, "container/" id    JSON
 //               "child/" id                        JSON

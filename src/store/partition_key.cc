@@ -5,6 +5,7 @@
 
 #include "base/limits.h"
 #include "base/text.h"
+#include "document/path.h"
 #include "store/item.h"
 #include "store/partition_hash.h"
 
@@ -15,28 +16,10 @@ using document::Type;
 using document::Value;
 
 Result<std::vector<std::string>> ParsePath(std::string_view path) {
-  const auto refuse = [&] {
-    return Fail(ErrorCode::kInvalidArgument,
-                "'{}' is not a partition key path: write one such as /deviceId or /address/city",
-                Abbreviate(path));
-  };
-  std::vector<std::string> properties;
-  for (std::string_view rest = path; !rest.empty() || properties.empty();) {
-    if (!rest.starts_with('/')) return refuse();
-    rest.remove_prefix(1);
-    std::string_view name = rest.substr(0, rest.find('/'));
-    if (name.starts_with('"') || name.starts_with('\'')) {
-      const std::size_t closing_quote = rest.find(rest.front(), 1);
-      if (closing_quote == std::string_view::npos) return refuse();
-      name = rest.substr(1, closing_quote - 1);
-      rest.remove_prefix(closing_quote + 1);
-    } else {
-      if (name.empty() || name == "*" || name == "?" || name == "[]") return refuse();
-      rest.remove_prefix(name.size());
-    }
-    properties.emplace_back(name);
-  }
-  return properties;
+  if (auto properties = document::ParsePropertyPath(path)) return *std::move(properties);
+  return Fail(ErrorCode::kInvalidArgument,
+              "'{}' is not a partition key path: write one such as /deviceId or /address/city",
+              Abbreviate(path));
 }
 
 Status CheckValue(const Value& value, std::string_view path) {

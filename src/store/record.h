@@ -17,6 +17,9 @@ struct DocumentKey {
   std::string bytes;
 
   static DocumentKey Of(const PartitionKey& partition, std::string_view id);
+
+  // Where a memo is kept: past every document.
+  static DocumentKey OfMemo(std::string_view name) { return {0, '\xFF' + std::string(name)}; }
 };
 
 // The document keys from `start` to just before `end`. By default, all of them.
@@ -50,11 +53,12 @@ struct Change {
   Kind kind = Kind::kCreate;
   bool starts_transaction = false;
   Stamp stamp;
-  // The version that this change replaces or deletes. An expiry supersedes nothing: the last
-  // version stays, as archive, in the analytical store.
-  Sequence supersedes = 0;
+  Sequence previous = 0;  // The version that this change replaces or removes.
   std::string_view key;
   std::string_view body;  // Empty for a delete or an expiry.
+
+  // The row that dies in the analytical store. An expired version stays there, as archive.
+  Sequence supersedes() const { return kind == Kind::kExpire ? 0 : previous; }
 };
 
 }  // namespace parallax::store

@@ -131,9 +131,11 @@ Rocks::~Rocks() {
   for (rocksdb::ColumnFamilyHandle* family : families_) db_->DestroyColumnFamilyHandle(family);
 }
 
-Result<bool> Rocks::Get(Family family, std::string_view key, std::string& value) const {
-  static const rocksdb::ReadOptions kOptions;
-  const rocksdb::Status status = db_->Get(kOptions, handle(family), key, &value);
+Result<bool> Rocks::Get(Family family, std::string_view key, std::string& value,
+                        const Moment* moment) const {
+  rocksdb::ReadOptions options;
+  if (moment != nullptr) options.snapshot = moment->snapshot_;
+  const rocksdb::Status status = db_->Get(options, handle(family), key, &value);
   if (status.IsNotFound()) return false;
   RETURN_IF_ERROR(Check(status));
   return true;
@@ -163,6 +165,9 @@ void Rocks::Batch::DeleteRange(Family family, std::string_view from, std::string
 }
 
 void Rocks::Batch::Clear() { batch_->Clear(); }
+
+Rocks::Moment::Moment(const Rocks& rocks) : rocks_(rocks), snapshot_(rocks.db_->GetSnapshot()) {}
+Rocks::Moment::~Moment() { rocks_.db_->ReleaseSnapshot(snapshot_); }
 
 struct Rocks::Range::State {
   std::string from;

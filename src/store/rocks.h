@@ -13,6 +13,7 @@
 namespace rocksdb {
 class ColumnFamilyHandle;
 class DB;
+class Snapshot;
 class WriteBatch;
 }  // namespace rocksdb
 
@@ -38,6 +39,20 @@ class Rocks {
     friend class Rocks;
     const Rocks& rocks_;
     std::unique_ptr<rocksdb::WriteBatch> batch_;
+  };
+
+  // Keeps what RocksDB holds now readable for as long as it lasts.
+  class Moment {
+   public:
+    explicit Moment(const Rocks& rocks);
+    Moment(const Moment&) = delete;
+    Moment& operator=(const Moment&) = delete;
+    ~Moment();
+
+   private:
+    friend class Rocks;
+    const Rocks& rocks_;
+    const rocksdb::Snapshot* snapshot_;
   };
 
   // Walks the keys in [from, to) as they were when it was made. Not thread-safe.
@@ -69,7 +84,8 @@ class Rocks {
   ~Rocks();
 
   // False if there is no such key.
-  [[nodiscard]] Result<bool> Get(Family family, std::string_view key, std::string& value) const;
+  [[nodiscard]] Result<bool> Get(Family family, std::string_view key, std::string& value,
+                                 const Moment* moment = nullptr) const;
 
   // The batch is on disk before any reader can see it.
   [[nodiscard]] Status WriteDurably(Batch& batch);

@@ -34,11 +34,38 @@ class RocksLogReader final : public LogReader {
   Change change_;
 };
 
-Result<std::uint64_t> ReadNumber(const Rocks& rocks, std::string_view key) {
+Result<std::uint64_t> ReadNumber(const Rocks& rocks, std::string_view key,
+                                 const Rocks::Moment* moment = nullptr) {
   std::string value;
-  ASSIGN_OR_RETURN(const bool found, rocks.Get(Family::kCatalog, key, value));
+  ASSIGN_OR_RETURN(const bool found, rocks.Get(Family::kCatalog, key, value, moment));
   return found ? LoadLittleEndian<std::uint64_t>(value) : 0;
 }
+
+class RocksSnapshot final : public Snapshot {
+ public:
+  RocksSnapshot(const Rocks& rocks, ContainerId container, const Expiry& expiry)
+      : rocks_(rocks), moment_(rocks), container_(container), expiry_(expiry) {}
+
+  Status FindSequence() {
+    ASSIGN_OR_RETURN(sequence_, ReadNumber(rocks_, layout::kSequenceKey, &moment_));
+    return {};
+  }
+
+  Sequence sequence() const override { return sequence_; }
+
+  Result<std::optional<Document>> Read(std::string_view key) const override {
+    ASSIGN_OR_RETURN(auto document, ReadDurable(rocks_, layout::RowKey(container_, key), &moment_));
+    if (document && expiry_.Hides(document->stamp, document->body)) return std::nullopt;
+    return document;
+  }
+
+ private:
+  const Rocks& rocks_;
+  const Rocks::Moment moment_;
+  const ContainerId container_;
+  const Expiry expiry_;
+  Sequence sequence_ = 0;
+};
 
 Result<Catalog> LoadCatalog(const Rocks& rocks) {
   Catalog catalog;
@@ -181,6 +208,9 @@ class RocksStore final : public Store {
     if (settings.partitioning != current.settings.partitioning) {
       return Fail(ErrorCode::kInvalidArgument, "a container's partition key cannot be changed");
     }
+    if (settings.unique_keys != current.settings.unique_keys) {
+      return Fail(ErrorCode::kForbidden, "a container's unique keys cannot be changed");
+    }
     const std::scoped_lock lock(catalog_mutex_);
     const ContainerPointer latest = catalog()->ContainerWithId(current.id);
     if (latest == nullptr) return ContainerGone();
@@ -256,6 +286,29 @@ class RocksStore final : public Store {
     return ScanRows(*rocks_, container, spans, Transaction::Unexpired(ExpiryOf(container), visit));
   }
 
+  Result<std::unique_ptr<Snapshot>> TakeSnapshot(ContainerId container) const override {
+    auto snapshot = std::make_unique<RocksSnapshot>(*rocks_, container, ExpiryOf(container));
+    RETURN_IF_ERROR(snapshot->FindSequence());
+    // RocksDB shows a group a moment before the committer does.
+    if (snapshot->sequence() > committed()) WaitForCommitAfter(snapshot->sequence() - 1, {});
+    RETURN_IF_ERROR(EndOfLog(container));
+    return snapshot;
+  }
+
+  Status ScanMemos(ContainerId container, std::string_view prefix,
+                   const MemoVisitor& visit) const override {
+    Rocks::Range entries(*rocks_, Family::kDocuments,
+                         layout::RowKey(container, DocumentKey::OfMemo(prefix).bytes),
+                         layout::RowKey(container + 1));
+    while (true) {
+      ASSIGN_OR_RETURN(const auto entry, entries.Next());
+      const std::string_view name = entry ? entry->key.substr(sizeof container + 1) : "";
+      if (!entry || !name.starts_with(prefix)) return {};
+      ASSIGN_OR_RETURN(const layout::Row row, layout::DecodeRow(entry->value));
+      if (!visit(name, row.body)) return {};
+    }
+  }
+
   Result<Timestamp> SweepExpired(ContainerId id, const std::stop_token& stop) override {
     const ContainerPointer container = catalog()->ContainerWithId(id);
     if (container == nullptr) return ContainerGone();
@@ -286,8 +339,10 @@ class RocksStore final : public Store {
     return status.transform([&] { return next_deadline; });
   }
 
-  void Transact(ContainerId container, const Body& body, Done done) override {
-    committer_.Transact(container, ExpiryOf(container), body, std::move(done));
+  void Transact(ContainerId id, const Body& body, Done done) override {
+    const ContainerPointer container = catalog()->ContainerWithId(id);
+    if (container == nullptr) return done(ContainerGone());
+    committer_.Transact(container, body, std::move(done));
   }
 
   Sequence committed() const override { return committer_.committed(); }
@@ -307,6 +362,14 @@ class RocksStore final : public Store {
     // Only now, with its view fixed, is it certain that the log was not erased from under it.
     RETURN_IF_ERROR(EndOfLog(container));
     return reader;
+  }
+
+  std::shared_ptr<LogPin> PinLog(ContainerId container, Sequence after) const override {
+    auto pin = std::make_shared<LogPin>(after);
+    const std::scoped_lock lock(pins_mutex_);
+    std::erase_if(pins_, [](const auto& each) { return each.second.expired(); });
+    pins_.emplace(container, pin);
+    return pin;
   }
 
   Result<std::optional<std::string>> ReadNote(std::string_view name) const override {
@@ -378,6 +441,9 @@ class RocksStore final : public Store {
   std::mutex catalog_mutex_;   // Held for the whole of a change to the catalog.
   std::uint32_t last_id_ = 0;  // Guarded by catalog_mutex_.
   std::atomic<std::shared_ptr<const Catalog>> catalog_;
+
+  mutable std::mutex pins_mutex_;
+  mutable std::multimap<ContainerId, std::weak_ptr<LogPin>> pins_;  // Guarded by pins_mutex_.
 };
 
 }  // namespace

@@ -17,6 +17,7 @@
 #include "base/limits.h"
 #include "base/result.h"
 #include "store/catalog.h"
+#include "store/log_pin.h"
 #include "store/record.h"
 #include "store/transaction.h"
 
@@ -47,6 +48,19 @@ class LogReader {
 
   // Null at the end. The change is valid until the next call.
   [[nodiscard]] virtual Result<const Change*> Next() = 0;
+};
+
+// One container's documents at one moment. It keeps old versions on disk, so it is for the length
+// of a request. Thread-safe.
+class Snapshot {
+ public:
+  virtual ~Snapshot() = default;
+
+  // It shows every change up to this one, and no later one.
+  virtual Sequence sequence() const = 0;
+
+  // Nothing if there is no such document, or if it has expired.
+  [[nodiscard]] virtual Result<std::optional<Document>> Read(std::string_view key) const = 0;
 };
 
 // The catalog, the documents and their change log. Whatever a member shows is on disk already.
@@ -93,6 +107,15 @@ class Store {
   [[nodiscard]] virtual Status Scan(ContainerId container, std::span<const KeySpan> spans,
                                     const Visitor& visit) const = 0;
 
+  // Its sequence is no lower than committed() before the call, and no higher than it after.
+  [[nodiscard]] virtual Result<std::unique_ptr<Snapshot>> TakeSnapshot(
+      ContainerId container) const = 0;
+
+  // Visits the memos whose names start with `prefix`, in order, until `visit` returns false.
+  using MemoVisitor = std::function<bool(std::string_view name, std::string_view value)>;
+  [[nodiscard]] virtual Status ScanMemos(ContainerId container, std::string_view prefix,
+                                         const MemoVisitor& visit) const = 0;
+
   // Removes the documents that have expired, unless stopped first. Gives the time when the next one
   // is due, which is Timestamp::max() if none ever is.
   [[nodiscard]] virtual Result<Timestamp> SweepExpired(ContainerId container,
@@ -126,6 +149,10 @@ class Store {
   [[nodiscard]] virtual Result<std::unique_ptr<LogReader>> ReadLog(ContainerId container,
                                                                    RangeId range, Sequence after,
                                                                    Sequence through) const = 0;
+
+  // Pins do not outlive the process, so followers must make theirs before trimming starts.
+  [[nodiscard]] virtual std::shared_ptr<LogPin> PinLog(ContainerId container,
+                                                       Sequence after) const = 0;
 
   // --- Small values that other modules keep with the data.
 

@@ -42,6 +42,8 @@ Status Transaction::Scan(const PartitionKey& partition, std::string_view from,
 
 Status Transaction::Put(const DocumentKey& key, std::string body) {
   ASSIGN_OR_RETURN(Slot * slot, Touch(key));
+  ASSIGN_OR_RETURN(auto claims, ClaimsOf(key, body));
+  RETURN_IF_ERROR(ReplaceClaims(*slot, std::move(claims)));
   const Sequence sequence = NewProvisionalSequence();
   slot->provisional = {sequence, slot->document ? slot->document->stamp.created : sequence};
   slot->document = Document{slot->provisional, std::move(body)};
@@ -52,6 +54,7 @@ Status Transaction::Put(const DocumentKey& key, std::string body) {
 Status Transaction::Delete(const DocumentKey& key) {
   ASSIGN_OR_RETURN(Slot * slot, Touch(key));
   if (slot->document) {
+    RETURN_IF_ERROR(ReplaceClaims(*slot, {}));
     slot->document.reset();
     slot->written = true;
     slot->recreated = true;
@@ -59,9 +62,31 @@ Status Transaction::Delete(const DocumentKey& key) {
   return {};
 }
 
+Status Transaction::Move(const DocumentKey& from, const DocumentKey& to, std::string body) {
+  ASSIGN_OR_RETURN(const Slot* slot, Touch(from));
+  ASSIGN_OR_RETURN(const auto claims, ClaimsOf(to, body));
+  RETURN_IF_ERROR(CheckClaims(*slot, claims));
+  RETURN_IF_ERROR(Delete(from));
+  return Put(to, std::move(body));
+}
+
 Status Transaction::Sweep(const DocumentKey& key) {
   ASSIGN_OR_RETURN(Slot * slot, Touch(key));
-  slot->written = slot->written || slot->expired;
+  if (slot->written || !slot->expired) return {};
+  slot->written = true;
+  return ReplaceClaims(*slot, {});
+}
+
+Result<const std::string*> Transaction::ReadMemo(std::string_view name) {
+  ASSIGN_OR_RETURN(const Slot* slot, TouchMemo(name));
+  return slot->document ? &slot->document->body : nullptr;
+}
+
+Status Transaction::WriteMemo(std::string_view name, std::optional<std::string> value) {
+  ASSIGN_OR_RETURN(Slot * slot, TouchMemo(name));
+  slot->document.reset();
+  if (value) slot->document = Document{.body = *std::move(value)};
+  slot->written = true;
   return {};
 }
 
@@ -73,6 +98,7 @@ Transaction::Visitor Transaction::Unexpired(const Expiry& expiry, const Visitor&
 
 void Transaction::DiscardWrites() {
   for (Slot& slot : slots_) slot.written = false;
+  for (Slot& slot : memos_) slot.written = false;
 }
 
 void Transaction::Amend(const DocumentKey& key, Edit edit) {
@@ -99,16 +125,35 @@ Result<Transaction::Slot*> Transaction::Touch(const DocumentKey& key) {
   if (const auto found = slots_by_key_.find(key.bytes); found != slots_by_key_.end()) {
     return found->second;
   }
-  ASSIGN_OR_RETURN(std::optional<Document> document, source_.Read(key));
-  const Stamp stamp = document ? document->stamp : Stamp();
-  Slot& slot = slots_.emplace_back(key, stamp.sequence, stamp.created, std::move(document));
-  if (slot.document && expiry_.Hides(stamp, slot.document->body)) {
-    slot.document.reset();
-    slot.expired = true;
-    slot.recreated = true;
+  ASSIGN_OR_RETURN(Slot loaded, Load(key));
+  if (loaded.document) {
+    ASSIGN_OR_RETURN(loaded.claims, ClaimsOf(key, loaded.document->body));
+    if (expiry_.Hides(loaded.document->stamp, loaded.document->body)) {
+      loaded.document.reset();
+      loaded.expired = true;
+      loaded.recreated = true;
+    }
   }
+  Slot& slot = slots_.emplace_back(std::move(loaded));
   slots_by_key_.emplace(slot.key.bytes, &slot);
   return &slot;
+}
+
+Result<Transaction::Slot*> Transaction::TouchMemo(std::string_view name) {
+  DocumentKey key = DocumentKey::OfMemo(name);
+  if (const auto found = slots_by_key_.find(key.bytes); found != slots_by_key_.end()) {
+    return found->second;
+  }
+  ASSIGN_OR_RETURN(Slot loaded, Load(std::move(key)));
+  Slot& slot = memos_.emplace_back(std::move(loaded));
+  slots_by_key_.emplace(slot.key.bytes, &slot);
+  return &slot;
+}
+
+Result<Transaction::Slot> Transaction::Load(DocumentKey key) {
+  ASSIGN_OR_RETURN(std::optional<Document> document, source_.Read(key));
+  const Stamp stamp = document ? document->stamp : Stamp();
+  return Slot{std::move(key), stamp.sequence, stamp.created, std::move(document)};
 }
 
 }  // namespace parallax::store

@@ -3,7 +3,9 @@
 #include <cstddef>
 #include <deque>
 #include <functional>
+#include <list>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -12,6 +14,7 @@
 #include <vector>
 
 #include "base/result.h"
+#include "store/catalog.h"
 #include "store/expiry.h"
 #include "store/record.h"
 
@@ -20,9 +23,12 @@ namespace parallax::store {
 // Reads and buffered writes on one container; Store::Transact applies them. Reads see the
 // transaction's own writes, and those of others that are still waiting for their sync.
 // Not thread-safe.
+//
+// A *memo* is a named value that changes with the documents but is not one: no query or log shows
+// it. Unique keys are memos under "unique/", and so is any state that must commit with an output.
 class Transaction {
  public:
-  // One document that the transaction has touched.
+  // One document or memo that the transaction has touched.
   struct Slot {
     DocumentKey key;
     // As first read. Both are 0 if there was no document.
@@ -35,6 +41,7 @@ class Transaction {
     bool expired = false;    // What was read had expired, so any write removes it first.
     // What the last write was given: random numbers that no commit will reach, and no time.
     Stamp provisional;
+    std::vector<std::string> claims;  // The memos that hold its unique keys.
 
     // What has become of a stamp that this document had at some point in the transaction. A version
     // that a later write replaced keeps its provisional sequence, since it was never committed.
@@ -58,7 +65,10 @@ class Transaction {
   };
 
   // `source` must last until the final read or write.
-  Transaction(Source& source, const Expiry& expiry) : source_(source), expiry_(expiry) {}
+  Transaction(Source& source, std::shared_ptr<const Container> container, Timestamp now)
+      : source_(source),
+        container_(std::move(container)),
+        expiry_(container_->settings.default_ttl_seconds, now) {}
 
   // Null if there is no such document. Valid until the key is next written.
   [[nodiscard]] Result<const Document*> Read(const DocumentKey& key);
@@ -68,14 +78,24 @@ class Transaction {
   [[nodiscard]] Status Scan(const PartitionKey& partition, std::string_view from,
                             const Visitor& visit);
 
-  // Creates or replaces. Several writes to one key commit as the last of them.
+  // Creates or replaces. Several writes to one key commit as the last of them. Fails with
+  // kAlreadyExists, and changes nothing, if another document has one of its unique keys.
   [[nodiscard]] Status Put(const DocumentKey& key, std::string body);
 
   // Does nothing if there is no such document.
   [[nodiscard]] Status Delete(const DocumentKey& key);
 
+  // Deletes one document and puts another, or does neither.
+  [[nodiscard]] Status Move(const DocumentKey& from, const DocumentKey& to, std::string body);
+
   // Removes the document if it has expired.
   [[nodiscard]] Status Sweep(const DocumentKey& key);
+
+  // Null if there is no such memo. Valid until it is next written.
+  [[nodiscard]] Result<const std::string*> ReadMemo(std::string_view name);
+
+  // No value erases the memo.
+  [[nodiscard]] Status WriteMemo(std::string_view name, std::optional<std::string> value);
 
   // Leaves a transaction that has only read, and that must not be used again.
   void DiscardWrites();
@@ -93,22 +113,38 @@ class Transaction {
   // Requires a key that has been touched.
   const Slot& SlotOf(const DocumentKey& key) const { return *slots_by_key_.at(key.bytes); }
 
-  // In the order first touched.
+  // The documents, in the order first touched.
   const std::deque<Slot>& slots() const { return slots_; }
 
  private:
   friend class Committer;
 
   [[nodiscard]] Result<Slot*> Touch(const DocumentKey& key);
+  [[nodiscard]] Result<Slot*> TouchMemo(std::string_view name);
+  [[nodiscard]] Result<Slot> Load(DocumentKey key);
+
+  // In transaction_claims.cc.
+  [[nodiscard]] Result<std::vector<std::string>> ClaimsOf(const DocumentKey& key,
+                                                          std::string_view body) const;
+  [[nodiscard]] Status CheckClaims(const Slot& slot, const std::vector<std::string>& claims);
+  [[nodiscard]] Status ReplaceClaims(Slot& slot, std::vector<std::string> claims);
+
+  // Visits the documents and then the memos.
+  void ForEachSlot(const auto& visit) const {
+    for (const Slot& slot : slots_) visit(slot);
+    for (const Slot& slot : memos_) visit(slot);
+  }
 
   // For the committer, just before it gives out the sequences that follow `last`.
   void ApplyAmendments(Sequence last);
 
   Source& source_;
+  std::shared_ptr<const Container> container_;
   Expiry expiry_;
   bool is_slow_ = false;
   std::vector<std::pair<Slot*, Edit>> amendments_;
   std::deque<Slot> slots_;
+  std::list<Slot> memos_;  // Unlike a deque, it allocates nothing while empty.
   std::unordered_map<std::string_view, Slot*> slots_by_key_;
 };
 

@@ -128,13 +128,18 @@ Status WriteLines(std::span<const Line> lines, bool overwrite, store::Transactio
       report.errors[line.number] = store::IdTaken(line.item).error();
       continue;
     }
+    const bool is_replacement = existing != nullptr;
+    if (const Status put = transaction.Put(line.item.key, line.item.body); !put) {
+      if (put.error().code != ErrorCode::kAlreadyExists) return put;
+      report.errors[line.number] = put.error();
+      continue;
+    }
     ++report.counts.written;
-    report.counts.replaced += existing != nullptr ? 1 : 0;
+    report.counts.replaced += is_replacement ? 1 : 0;
     report.counts.generated_ids += line.has_generated_id ? 1 : 0;
     report.counts.converted_ids += line.has_converted_id ? 1 : 0;
     report.counts.restamped += line.has_system_properties ? 1 : 0;
     report.counts.missing_partition_keys += line.lacks_partition_key ? 1 : 0;
-    RETURN_IF_ERROR(transaction.Put(line.item.key, line.item.body));
   }
   return {};
 }

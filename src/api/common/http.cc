@@ -13,6 +13,7 @@ int HttpStatus(ErrorCode code) {
     case ErrorCode::kInvalidArgument:
     case ErrorCode::kUnsupported:
     case ErrorCode::kExhausted:
+    case ErrorCode::kExpired:
     case ErrorCode::kCancelled: return 400;
     case ErrorCode::kUnauthorized: return 401;
     case ErrorCode::kForbidden: return 403;
@@ -21,6 +22,7 @@ int HttpStatus(ErrorCode code) {
     case ErrorCode::kAlreadyExists: return 409;
     case ErrorCode::kPreconditionFailed: return 412;
     case ErrorCode::kTooLarge: return 413;
+    case ErrorCode::kOverloaded: return 429;
     case ErrorCode::kContended: return 449;
     case ErrorCode::kUnavailable: return 503;
     case ErrorCode::kCorruption:

@@ -46,7 +46,7 @@ Status CheckSupported(const Value& definition) {
     const std::string_view name = setting.key();
     const bool is_known = name == "id" || name == "partitionKey" ||
                           name == "analyticalStorageTtl" || name == "defaultTtl" ||
-                          name.starts_with('_') ||
+                          name == "uniqueKeyPolicy" || name.starts_with('_') ||
                           std::ranges::contains(kEchoedSettings, name, &EchoedSetting::name);
     if (!is_known && !AsksNothing(setting)) {
       return Fail(ErrorCode::kUnsupported, "the container setting '{}' is not supported",
@@ -61,8 +61,7 @@ Result<store::PartitionScheme> ReadPartitioning(const Value& key) {
     return Fail(ErrorCode::kInvalidArgument,
                 R"(a container needs a partitionKey, such as {{"paths": ["/id"]}})");
   }
-  std::vector<std::string> paths;
-  for (const Value& path : key["paths"]) paths.emplace_back(path.string());
+  std::vector<std::string> paths = key["paths"].strings();
   const std::string_view kind = key["kind"].exists() ? key["kind"].string() : "Hash";
   const Value& version = key["version"];
   if (version.exists() && !AsksNothing(version) && version.number() != 1 && version.number() != 2) {
@@ -78,6 +77,27 @@ Result<store::PartitionScheme> ReadPartitioning(const Value& key) {
   }
   return store::PartitionScheme::Make(version.number() == 2 ? Kind::kHashV2 : Kind::kHashV1,
                                       std::move(paths));
+}
+
+Result<std::vector<store::UniqueKey>> ReadUniqueKeys(const Value& policy,
+                                                     const store::Container* current) {
+  std::vector<store::UniqueKey> keys;
+  // Some SDKs leave the policy out of a replacement.
+  if (!policy.exists() || AsksNothing(policy)) {
+    return current != nullptr ? current->settings.unique_keys : keys;
+  }
+  const Value& list = policy["uniqueKeys"];
+  if (!list.is(Type::kArray) ||
+      std::cmp_greater(std::ranges::distance(list), limits::kUniqueKeys)) {
+    return Fail(
+        ErrorCode::kInvalidArgument,
+        R"(uniqueKeyPolicy lists up to {} keys, as in {{"uniqueKeys": [{{"paths": ["/email"]}}]}})",
+        limits::kUniqueKeys);
+  }
+  for (const Value& key : list) {
+    ASSIGN_OR_RETURN(keys.emplace_back(), store::UniqueKey::Make(key["paths"].strings()));
+  }
+  return keys;
 }
 
 Result<std::optional<std::int32_t>> ReadAnalyticalTtl(const Value& ttl,
@@ -109,6 +129,7 @@ Result<store::ContainerSettings> ReadSettings(const Value& definition,
       settings.partitioning.paths() == current->settings.partitioning.paths()) {
     settings.partitioning = current->settings.partitioning;
   }
+  ASSIGN_OR_RETURN(settings.unique_keys, ReadUniqueKeys(definition["uniqueKeyPolicy"], current));
   ASSIGN_OR_RETURN(settings.analytical_ttl_seconds,
                    ReadAnalyticalTtl(definition["analyticalStorageTtl"], current));
   ASSIGN_OR_RETURN(settings.default_ttl_seconds, store::ReadTtl(definition["defaultTtl"]));
@@ -129,11 +150,15 @@ Result<store::ContainerSettings> ReadSettings(const Value& definition,
 
 void WriteSettings(const store::ContainerSettings& settings, JsonWriter& json) {
   const store::PartitionScheme& scheme = settings.partitioning;
-  json.Key("partitionKey").BeginObject().Key("paths").BeginArray();
-  for (const std::string& path : scheme.paths()) json.String(path);
-  json.EndArray().Key("kind").String(scheme.kind() == Kind::kMultiHash ? "MultiHash" : "Hash");
+  json.Key("partitionKey").BeginObject().Key("paths").Strings(scheme.paths());
+  json.Key("kind").String(scheme.kind() == Kind::kMultiHash ? "MultiHash" : "Hash");
   if (scheme.kind() != Kind::kHashV1) json.Key("version").Integer(2);
   json.EndObject();
+  json.Key("uniqueKeyPolicy").BeginObject().Key("uniqueKeys").BeginArray();
+  for (const store::UniqueKey& key : settings.unique_keys) {
+    json.BeginObject().Key("paths").Strings(key.paths()).EndObject();
+  }
+  json.EndArray().EndObject();
   if (settings.default_ttl_seconds) json.Key("defaultTtl").Integer(*settings.default_ttl_seconds);
   if (settings.analytical_ttl_seconds) {
     json.Key("analyticalStorageTtl").Integer(*settings.analytical_ttl_seconds);

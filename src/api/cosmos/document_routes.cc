@@ -58,10 +58,10 @@ Status Write(const Call& call, Kind kind, net::Reply& reply) {
   const auto work = [&call, &write](Transaction& transaction) -> Result<Respond> {
     if (write.is_slow()) transaction.MarkSlow();
     ASSIGN_OR_RETURN(const int status, write.Apply(*call.container, transaction));
-    return
-        [status, has_body = call.WantsBody()](const Container& container, const Transaction& done) {
-          return WriteResponse(status, container, done.slots().back().document, has_body);
-        };
+    return [status, has_body = call.WantsBody(), key = write.item ? write.item->key : write.target](
+               const Container& container, const Transaction& done) {
+      return WriteResponse(status, container, done.SlotOf(key).document, has_body);
+    };
   };
   Commit(call, write.target.range, work, std::move(reply));
   return {};

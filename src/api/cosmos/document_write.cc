@@ -71,8 +71,8 @@ Result<int> DocumentWrite::Apply(const store::Container& container,
   if (!item) return transaction.Delete(target).transform([] { return 204; });
   const bool moves = item->key.bytes != target.bytes;
   if (moves || kind == Kind::kCreate) RETURN_IF_ERROR(CheckAbsent(transaction, *item));
-  if (moves) RETURN_IF_ERROR(transaction.Delete(target));
-  RETURN_IF_ERROR(transaction.Put(item->key, item->body));
+  RETURN_IF_ERROR(moves ? transaction.Move(target, item->key, item->body)
+                        : transaction.Put(target, item->body));
   return exists ? 200 : 201;
 }
 

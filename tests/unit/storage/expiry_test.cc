@@ -55,7 +55,7 @@ class ExpiryTest : public testing::Test {
     feed::Cursor cursor = Must(feed::Cursor::Open(*store_, container_->id, 0, store_->committed()));
     while (const Change* change = Must(cursor.Next())) {
       log += std::format("{}{}{} ", "CRDX"[static_cast<int>(change->kind)], change->key.substr(1),
-                         change->supersedes != 0 ? "!" : "");
+                         change->supersedes() != 0 ? "!" : "");
     }
     return log;
   }

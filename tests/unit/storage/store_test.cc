@@ -92,7 +92,7 @@ TEST_F(StoreTest, TheLogNamesWhatEachChangeSupersedes) {
   while (const Change* change = Must(cursor.Next())) {
     log += std::format("{}{}{} lsn{}", change->starts_transaction ? "| " : "",
                        "CRD"[static_cast<int>(change->kind)], change->key, change->stamp.lsn);
-    log += change->supersedes == 0 ? " " : std::format(" over{} ", change->supersedes - first);
+    log += change->previous == 0 ? " " : std::format(" over{} ", change->previous - first);
   }
   EXPECT_EQ(log, "| C0 lsn1 C1 lsn1 | R0 lsn2 over0 D1 lsn2 over1 C1 lsn2 ");
   EXPECT_EQ(Must(store_->EndOfLog(id_)).lsns, (std::array<Lsn, 4>{2, 2, 0, 0}));
