@@ -178,9 +178,11 @@ struct Rocks::Range::State {
   bool started = false;
 };
 
-Rocks::Range::Range(const Rocks& rocks, Family family, std::string from, std::string to)
+Rocks::Range::Range(const Rocks& rocks, Family family, std::string from, std::string to,
+                    const Moment* moment)
     : state_(std::make_unique<State>(std::move(from), std::move(to))) {
   rocksdb::ReadOptions options;
+  if (moment != nullptr) options.snapshot = moment->snapshot_;
   options.iterate_lower_bound = &state_->lower_bound;
   options.iterate_upper_bound = &state_->upper_bound;
   options.fill_cache = false;  // The cache is for point reads.

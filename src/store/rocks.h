@@ -63,7 +63,8 @@ class Rocks {
       std::string_view value;
     };
 
-    Range(const Rocks& rocks, Family family, std::string from, std::string to);
+    Range(const Rocks& rocks, Family family, std::string from, std::string to,
+          const Moment* moment = nullptr);
     ~Range();
 
     // Starts again on other keys, still as they were when the range was made.

@@ -41,6 +41,22 @@ Result<std::uint64_t> ReadNumber(const Rocks& rocks, std::string_view key,
   return found ? LoadLittleEndian<std::uint64_t>(value) : 0;
 }
 
+Status ScanRows(const Rocks& rocks, ContainerId container, std::span<const KeySpan> spans,
+                const Store::Visitor& visit, const Rocks::Moment* moment = nullptr) {
+  Rocks::Range entries(rocks, Family::kDocuments, "", "", moment);
+  for (const KeySpan& span : spans) {
+    if (span.start >= span.end) continue;
+    entries.Move(layout::RowKey(container, span.start), layout::RowKey(container, span.end));
+    while (true) {
+      ASSIGN_OR_RETURN(const auto entry, entries.Next());
+      if (!entry) break;
+      ASSIGN_OR_RETURN(const layout::Row row, layout::DecodeRow(entry->value));
+      if (!visit(entry->key.substr(sizeof container), row.stamp, row.body)) return {};
+    }
+  }
+  return {};
+}
+
 class RocksSnapshot final : public Snapshot {
  public:
   RocksSnapshot(const Rocks& rocks, ContainerId container, const Expiry& expiry)
@@ -57,6 +73,10 @@ class RocksSnapshot final : public Snapshot {
     ASSIGN_OR_RETURN(auto document, ReadDurable(rocks_, layout::RowKey(container_, key), &moment_));
     if (document && expiry_.Hides(document->stamp, document->body)) return std::nullopt;
     return document;
+  }
+
+  Status Scan(std::span<const KeySpan> spans, const Transaction::Visitor& visit) const override {
+    return ScanRows(rocks_, container_, spans, Transaction::Unexpired(expiry_, visit), &moment_);
   }
 
  private:
@@ -95,22 +115,6 @@ Result<LogEnd> FindLogEnd(const Rocks& rocks, ContainerId container) {
     end.lsns[range] = change.stamp.lsn;
   }
   return end;
-}
-
-Status ScanRows(const Rocks& rocks, ContainerId container, std::span<const KeySpan> spans,
-                const Store::Visitor& visit) {
-  Rocks::Range entries(rocks, Family::kDocuments, "", "");
-  for (const KeySpan& span : spans) {
-    if (span.start >= span.end) continue;
-    entries.Move(layout::RowKey(container, span.start), layout::RowKey(container, span.end));
-    while (true) {
-      ASSIGN_OR_RETURN(const auto entry, entries.Next());
-      if (!entry) break;
-      ASSIGN_OR_RETURN(const layout::Row row, layout::DecodeRow(entry->value));
-      if (!visit(entry->key.substr(sizeof container), row.stamp, row.body)) return {};
-    }
-  }
-  return {};
 }
 
 void EraseContainer(Rocks::Batch& batch, ContainerId id) {

@@ -61,6 +61,10 @@ class Snapshot {
 
   // Nothing if there is no such document, or if it has expired.
   [[nodiscard]] virtual Result<std::optional<Document>> Read(std::string_view key) const = 0;
+
+  // As Store::Scan.
+  [[nodiscard]] virtual Status Scan(std::span<const KeySpan> spans,
+                                    const Transaction::Visitor& visit) const = 0;
 };
 
 // The catalog, the documents and their change log. Whatever a member shows is on disk already.
