@@ -15,6 +15,7 @@
 #include "cli/credentials.h"
 #include "cli/server_registry.h"
 #include "feed/sweeper.h"
+#include "jobs/runtime.h"
 #include "net/address.h"
 #include "net/http_server.h"
 
@@ -127,6 +128,8 @@ Status Serve(const ServeArguments& arguments) {
   ASSIGN_OR_RETURN(const auto engine, engine::Engine::Open({.memory_bytes = memory / 8 * 3,
                                                             .spill_folder = data / "spill"}));
 
+  // Before anything trims the log, which jobs pin.
+  ASSIGN_OR_RETURN(const auto jobs, jobs::Runtime::Open(*store, {}));
   const feed::Sweeper sweeper(*store);
 
   std::optional<ThreadPool> workers(std::in_place, "worker", kWorkers, Priority::kNormal);

@@ -1,0 +1,124 @@
+#include <utility>
+
+#include "base/log.h"
+#include "document/parser.h"
+#include "jobs/job.h"
+
+namespace parallax::jobs {
+
+Result<Pipeline> Job::Build(const std::string& definition) const {
+  document::Parser parser;
+  ASSIGN_OR_RETURN(const document::Value* json, parser.Parse(definition));
+  return preset_.make({id_, name_, *json});
+}
+
+Status Job::Place(Pipeline& pipeline, const Start& start, bool is_replay) {
+  Source& source = *pipeline.source;
+  // Nothing may be trimmed between finding the place and the ledger's own pin.
+  const auto pin = services_.store.PinLog(source.container(), 0);
+  ASSIGN_OR_RETURN(const Checkpoint checkpoint, source.Locate(start));
+  const std::scoped_lock lock(mutex_);
+  record_ = {.source = source.container(),
+             .checkpoint = checkpoint,
+             .needs_history = source.needs_history(),
+             .is_paused = record_.is_paused,
+             .must_reset = is_replay};
+  ++epoch_;
+  stop_.request_stop();
+  failures_in_a_row_ = 0;
+  is_confirmed_ = false;
+  warnings_.clear();
+  Restart();
+  Save();
+  return {};
+}
+
+Result<bool> Job::TakeTurn(Turn& turn) {
+  Result<bool> caught_up = Prepare(turn).and_then(
+      [&](bool is_ready) { return is_ready ? MoveBatch(turn) : Result<bool>(false); });
+  if (!caught_up) {
+    is_sink_open_ = false;
+    // What it names may come back as a new container.
+    if (caught_up.error().code == ErrorCode::kNotFound) pipeline_.reset();
+  }
+  return caught_up;
+}
+
+Result<bool> Job::Prepare(Turn& turn) {
+  if (!pipeline_ || built_from_ != turn.definition || built_in_epoch_ != turn.epoch) {
+    pipeline_.reset();
+    ASSIGN_OR_RETURN(pipeline_, Build(*turn.definition));
+    built_from_ = turn.definition;
+    built_in_epoch_ = turn.epoch;
+    is_sink_open_ = false;
+  }
+  Pipeline& pipeline = *pipeline_;
+  Record& record = turn.record;
+  const auto moved = [] { return false; };
+  if (record.source == 0) return Place(pipeline, pipeline.start, false).transform(moved);
+  if (record.source != pipeline.source->container()) {
+    return Fail(ErrorCode::kExpired,
+                "its source was deleted and created again: replay the job, or delete it");
+  }
+  if (record.has_let_go) {
+    if (pipeline.mirrors_source) return Place(pipeline, Start(), true).transform(moved);
+    return Fail(ErrorCode::kExpired,
+                "it was stopped for longer than its holdLogSeconds, so changes that it has not "
+                "seen may be gone: replay the job");
+  }
+  if (record.must_reset) {
+    RETURN_IF_ERROR(services_.ledger.Save());
+    RETURN_IF_ERROR(pipeline.sink->Reset(turn.stop));
+    record.must_reset = false;
+  }
+  if (!is_sink_open_) {
+    ASSIGN_OR_RETURN(const std::optional<Checkpoint> kept, pipeline.sink->Open());
+    record.checkpoint = kept.value_or(record.checkpoint);
+    is_sink_open_ = true;
+    Publish(turn, 0);
+  }
+  return true;
+}
+
+Result<bool> Job::MoveBatch(Turn& turn) {
+  Pipeline& pipeline = *pipeline_;
+  ASSIGN_OR_RETURN(Batch batch, pipeline.source->Read(turn.record.checkpoint, turn.stop));
+  if (batch.events.empty() && batch.checkpoint.sequence == turn.record.checkpoint.sequence)
+    return true;
+  if (pipeline.transform) RETURN_IF_ERROR(pipeline.transform->Apply(batch, turn.stop));
+  RETURN_IF_ERROR(pipeline.sink->Write(batch, turn.stop));
+  turn.record.checkpoint = batch.checkpoint;
+  if (batch.is_last) turn.rest = pipeline.pace;
+  Publish(turn, batch.events.size());
+  return batch.is_last;
+}
+
+void Job::Publish(const Turn& turn, std::uint64_t changes) {
+  std::vector<std::string> warnings = pipeline_->sink->warnings();
+  const std::scoped_lock lock(mutex_);
+  changes_ += changes;
+  if (turn.epoch != epoch_) return;
+  target_ = pipeline_->target;
+  warnings_ = std::move(warnings);
+  is_confirmed_ = true;
+  not_before_ = std::chrono::steady_clock::now() + turn.rest;
+  if (record_.must_reset || record_.checkpoint.sequence != turn.record.checkpoint.sequence) {
+    record_.must_reset = false;
+    record_.checkpoint = turn.record.checkpoint;
+    Save();
+  }
+  changed_.notify_all();
+}
+
+void Job::Forget(const Turn& turn) {
+  pipeline_.reset();
+  const Status forgotten = Build(*turn.definition).and_then([&](const Pipeline& pipeline) {
+    return pipeline.sink->Forget(turn.stop);
+  });
+  if (!forgotten && forgotten.error().code != ErrorCode::kNotFound) {
+    log::Warning(std::format("cannot clear up after {} '{}': {}", preset_.kind, name_,
+                             forgotten.error().message));
+  }
+}
+
+}  // namespace parallax::jobs
