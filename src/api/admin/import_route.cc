@@ -62,8 +62,9 @@ Result<std::shared_ptr<const Container>> FindOrCreate(store::Store& store,
     RETURN_IF_ERROR(UnlessExists(store.CreateDatabase(target.database)));
     const auto catalog = store.catalog();
     ASSIGN_OR_RETURN(const store::Database* database, catalog->FindDatabase(target.database));
-    RETURN_IF_ERROR(UnlessExists(store.CreateContainer(database->id, target.container,
-                                                       {std::move(scheme), store::kKeepForever})));
+    RETURN_IF_ERROR(UnlessExists(store.CreateContainer(
+        database->id, target.container,
+        {.partitioning = std::move(scheme), .analytical_ttl_seconds = store::kKeepForever})));
   }
   ASSIGN_OR_RETURN(auto container,
                    store.catalog()->FindContainer(target.database, target.container));

@@ -4,6 +4,7 @@
 #include <array>
 #include <limits>
 
+#include "base/limits.h"
 #include "base/text.h"
 #include "document/parser.h"
 #include "lang/nosql/settings.h"
