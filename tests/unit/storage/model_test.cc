@@ -46,8 +46,9 @@ class Node {
     if (store_->catalog()->containers.empty()) {
       const auto scheme =
           Must(store::PartitionScheme::Make(store::PartitionScheme::Kind::kHashV2, {"/id"}));
-      Must(store_->CreateContainer(Must(store_->CreateDatabase("d")).id, "c",
-                                   {scheme, store::kKeepForever}));
+      Must(store_->CreateContainer(
+          Must(store_->CreateDatabase("d")).id, "c",
+          {.partitioning = scheme, .analytical_ttl_seconds = store::kKeepForever}));
     }
     container_ = store_->catalog()->containers.begin()->second;
   }
