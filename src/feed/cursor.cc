@@ -25,7 +25,10 @@ Result<const store::Change*> Cursor::Next() {
   }
   if (earliest == nullptr) return nullptr;
   earliest->head_is_spent = true;
-  return earliest->head;
+  const store::Sequence last_transaction = current_.transaction;
+  current_ = *earliest->head;
+  current_.starts_transaction = current_.transaction != last_transaction;
+  return &current_;
 }
 
 }  // namespace parallax::feed

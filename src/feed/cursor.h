@@ -28,6 +28,7 @@ class Cursor {
   };
 
   std::array<Range, store::kRangesPerContainer> ranges_;
+  store::Change current_;
 };
 
 }  // namespace parallax::feed

@@ -28,6 +28,8 @@ struct ContainerSettings {
   // Seconds for which a document lives after its last write, unless its own `ttl` says otherwise,
   // or kKeepForever. Empty means that none expires.
   std::optional<std::int32_t> default_ttl_seconds;
+  // Minutes for which the log keeps old versions and deletes. Empty leaves that to the server.
+  std::optional<std::int32_t> feed_retention_minutes;
   // A JSON object of settings that clients expect back and the store does not act on.
   std::string client_properties = "{}";
 };

@@ -54,6 +54,8 @@ std::string EncodeContainer(const Container& container) {
     json.Key("analyticalSince").Integer(static_cast<std::int64_t>(container.analytical_since));
   }
   if (settings.default_ttl_seconds) json.Key("defaultTtl").Integer(*settings.default_ttl_seconds);
+  if (settings.feed_retention_minutes)
+    json.Key("feedRetention").Integer(*settings.feed_retention_minutes);
   json.Key("clientProperties").String(settings.client_properties).EndObject();
   return text;
 }
@@ -97,6 +99,8 @@ Status DecodeContainer(std::string_view json, Catalog& catalog) {
     container.analytical_since = (*root)["analyticalSince"].integer();
   }
   ASSIGN_OR_RETURN(settings.default_ttl_seconds, ReadTtl((*root)["defaultTtl"]));
+  if (const Value& minutes = (*root)["feedRetention"]; minutes.exists())
+    settings.feed_retention_minutes = minutes.integer();
   settings.client_properties = (*root)["clientProperties"].string();
   catalog.Put(std::make_shared<const Container>(std::move(container)));
   return {};

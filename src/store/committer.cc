@@ -54,6 +54,7 @@ Committer::Committer(Rocks& rocks, const Clock& clock, Sequence committed, std::
       last_write_by_hash_(kHashBuckets),
       open_group_(std::make_unique<Group>(rocks)),
       recent_(cache_bytes),
+      standing_(std::min(cache_bytes / 64, 4 * limits::kMebibyte)),
       staged_(committed),
       committed_(committed),
       thread_(&Committer::Run, this) {}
@@ -82,6 +83,20 @@ std::optional<LogEnd> Committer::EndOf(ContainerId id) const {
 void Committer::WaitForCommitAfter(Sequence sequence, const std::stop_token& stop) const {
   std::unique_lock lock(mutex_);
   group_committed_.wait(lock, stop, [&] { return committed_ > sequence; });
+}
+
+void Committer::WaitForCommitOrNudge(Sequence sequence, std::chrono::milliseconds timeout,
+                                     const std::stop_token& stop) {
+  std::unique_lock lock(mutex_);
+  group_committed_.wait_for(lock, stop, timeout,
+                            [&] { return is_nudged_ || committed_ > sequence; });
+  is_nudged_ = false;
+}
+
+void Committer::Nudge() {
+  const std::scoped_lock lock(mutex_);
+  is_nudged_ = true;
+  group_committed_.notify_all();
 }
 
 bool Committer::HasWrites(const Transaction& transaction) {
@@ -122,13 +137,24 @@ void Committer::Transact(const std::shared_ptr<const Container>& container, cons
 }
 
 Status Committer::WriteAndWait(const RawWrite& write, std::span<const ContainerId> closing) {
+  const auto close = [&] {
+    for (const ContainerId id : closing) containers_.erase(id);
+    return Status();
+  };
+  return WriteIf(close, write);
+}
+
+Status Committer::WriteToContainer(ContainerId id, const RawWrite& write) {
+  return WriteIf([&] { return containers_.contains(id) ? Status() : ContainerGone(); }, write);
+}
+
+// `prepare` runs under mutex_.
+Status Committer::WriteIf(const std::function<Status()>& prepare, const RawWrite& write) {
   const auto stage = [&](Store::Done done) {
     const std::scoped_lock lock(mutex_);
-    if (health_) {
-      for (const ContainerId id : closing) containers_.erase(id);
-      write(open_group_->batch, ++staged_);
-    }
-    open_group_->waiters.emplace_back(std::move(done));
+    const Status outcome = health_.and_then(prepare);
+    if (outcome) write(open_group_->batch, ++staged_);
+    open_group_->waiters.emplace_back(std::move(done), outcome);
     group_opened_.notify_one();
   };
   return OutcomeOf(stage).get();
@@ -201,6 +227,7 @@ void Committer::StageTransaction(ContainerId id, Waiter& waiter) {
     StageMemo(id, slot);
     show_to_others(slot);
   }
+  if (!std::exchange(container.is_in_open_group, true)) open_group_->changed.push_back(id);
   waiter.container = found->second;
   waiter.end = container.staged;
 }
@@ -209,17 +236,24 @@ void Committer::StageSlot(ContainerId id, Slot& slot, Stamp stamp, LogEnd& end) 
   const std::string row_key = layout::RowKey(id, slot.key.bytes);
   const bool existed = slot.read_sequence != 0;
   stamp.created = slot.read_created;
-  Change change{.stamp = stamp, .previous = slot.read_sequence, .key = slot.key.bytes};
+  Change change{.range = slot.key.range,
+                .transaction = transaction_start_,
+                .stamp = stamp,
+                .log_time = std::max(end.log_time, stamp.time),
+                .previous = slot.read_sequence,
+                .previous_bytes = slot.read_bytes,
+                .key = slot.key.bytes};
   if (existed && slot.recreated) {
     change.kind = slot.expired ? Change::Kind::kExpire : Change::Kind::kDelete;
-    StageChange(id, slot.key.range, change, end);
+    StageChange(id, change, end);
     open_group_->batch.Delete(Family::kDocuments, row_key);
     change.previous = 0;
+    change.previous_bytes = 0;
   }
   if (slot.document) {
     change.kind = change.previous == 0 ? Change::Kind::kCreate : Change::Kind::kReplace;
     change.body = slot.document->body;
-    StageChange(id, slot.key.range, change, end);
+    StageChange(id, change, end);
     slot.document->stamp = change.stamp;
     layout::EncodeRow(change.stamp, change.body, scratch_);
     open_group_->batch.Put(Family::kDocuments, row_key, scratch_);
@@ -235,14 +269,37 @@ void Committer::StageMemo(ContainerId id, Slot& slot) {
   open_group_->batch.Put(Family::kDocuments, row_key, scratch_);
 }
 
-void Committer::StageChange(ContainerId id, RangeId range, Change& change, LogEnd& end) {
+void Committer::StageChange(ContainerId id, Change& change, LogEnd& end) {
   change.stamp.sequence = ++staged_;
-  change.starts_transaction = change.stamp.sequence == transaction_start_;
   if (change.kind == Change::Kind::kCreate) change.stamp.created = change.stamp.sequence;
   layout::EncodeChange(change, scratch_);
-  open_group_->batch.Put(Family::kLog, layout::LogKey(id, range, change.stamp.sequence), scratch_);
+  open_group_->batch.Put(Family::kLog, layout::LogKey(id, change.range, change.stamp.sequence),
+                         scratch_);
   end.sequence = change.stamp.sequence;
-  end.lsns[range] = change.stamp.lsn;
+  end.lsns[change.range] = change.stamp.lsn;
+  end.log_time = change.log_time;
+
+  Usage& usage = end.usage[change.range];
+  if (change.previous != 0) {
+    standing_.Remove(change.previous);
+    usage = {usage.documents - 1, usage.bytes - change.previous_bytes};
+  }
+  if (!change.is_removal()) {
+    standing_.Add(change.stamp.sequence);
+    usage = {usage.documents + 1, usage.bytes + change.body.size()};
+  }
+}
+
+// The log cannot say where it ends, since its last entries may be trimmed.
+void Committer::RecordLogEnds(Group& group) {
+  for (const ContainerId id : group.changed) {
+    const auto found = containers_.find(id);
+    if (found == containers_.end()) continue;
+    found->second->is_in_open_group = false;
+    group.batch.Put(Family::kCatalog, layout::CatalogKey(layout::kLogEndPrefix, id),
+                    layout::EncodeLogEnd(found->second->staged));
+  }
+  group.changed.clear();
 }
 
 void Committer::Run() {
@@ -253,6 +310,7 @@ void Committer::Run() {
     group_opened_.wait(lock, [this] { return stopping_ || !open_group_->waiters.empty(); });
     if (open_group_->waiters.empty()) return;
     std::swap(group, open_group_);
+    RecordLogEnds(*group);
     const Sequence last = staged_;
     Status status = health_;
     lock.unlock();

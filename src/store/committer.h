@@ -2,6 +2,7 @@
 
 #include <array>
 #include <atomic>
+#include <chrono>
 #include <condition_variable>
 #include <functional>
 #include <memory>
@@ -15,6 +16,7 @@
 
 #include "base/lru_cache.h"
 #include "store/rocks.h"
+#include "store/standing_versions.h"
 #include "store/store.h"
 
 namespace parallax::store {
@@ -49,11 +51,22 @@ class Committer {
   using RawWrite = std::function<void(Rocks::Batch&, Sequence)>;
   [[nodiscard]] Status WriteAndWait(const RawWrite& write,
                                     std::span<const ContainerId> closing = {});
+  // The same, but it fails if the container is gone or going.
+  [[nodiscard]] Status WriteToContainer(ContainerId id, const RawWrite& write);
 
   Sequence committed() const { return committed_.load(); }
   // Of the committed log. Nothing if the container is gone or going.
   std::optional<LogEnd> EndOf(ContainerId id) const;
   void WaitForCommitAfter(Sequence sequence, const std::stop_token& stop) const;
+
+  // As WaitForCommitAfter, but it also ends after `timeout`, or if Nudge has been called since the
+  // last such wait ended.
+  void WaitForCommitOrNudge(Sequence sequence, std::chrono::milliseconds timeout,
+                            const std::stop_token& stop);
+  void Nudge();
+
+  // A version leaves these as soon as the change that ends it is staged.
+  const StandingVersions& standing() const { return standing_; }
 
  private:
   using Slot = Transaction::Slot;
@@ -89,6 +102,7 @@ class Committer {
     ContainerId id = 0;
     LogEnd staged;
     LogEnd committed;
+    bool is_in_open_group = false;
     std::unordered_map<std::string_view, const Slot*> unsynced;  // The latest write to each key.
     std::vector<std::weak_ptr<Watch>> watches;
 
@@ -107,6 +121,7 @@ class Committer {
     explicit Group(const Rocks& rocks) : batch(rocks) {}
     Rocks::Batch batch;
     std::vector<Waiter> waiters;
+    std::vector<ContainerId> changed;  // The containers whose logs it extends.
   };
 
   // With `saw_unsynced`, it sees staged writes too, and sets that if the answer is one.
@@ -120,12 +135,15 @@ class Committer {
   void StageTransaction(ContainerId id, Waiter& waiter);
   void StageSlot(ContainerId id, Slot& slot, Stamp stamp, LogEnd& end);
   void StageMemo(ContainerId id, Slot& slot);
-  void StageChange(ContainerId id, RangeId range, Change& change, LogEnd& end);
+  void StageChange(ContainerId id, Change& change, LogEnd& end);
 
   static bool HasWrites(const Transaction& transaction);
 
+  [[nodiscard]] Status WriteIf(const std::function<Status()>& prepare, const RawWrite& write);
+
   void Run();
   // These require mutex_.
+  void RecordLogEnds(Group& group);
   void Publish(const Group& group, Sequence last, const Status& status);
   void Remember(ContainerId id, const Transaction& transaction);
 
@@ -147,6 +165,8 @@ class Committer {
   mutable LruCache<Document> recent_;  // By layout::RowKey. By mutex_.
   Status health_;                      // By mutex_.
   bool stopping_ = false;              // By mutex_.
+  bool is_nudged_ = false;             // By mutex_.
+  StandingVersions standing_;          // Written under mutex_.
   std::atomic<Sequence> staged_;       // Written under mutex_.
   std::atomic<Sequence> committed_;    // Written under mutex_.
 

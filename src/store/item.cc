@@ -4,7 +4,6 @@
 #include "base/text.h"
 #include "document/json_writer.h"
 #include "store/expiry.h"
-#include "store/resource_id.h"
 
 namespace parallax::store {
 namespace {
@@ -75,18 +74,24 @@ std::unexpected<Error> IdTaken(const Item& item) {
               Abbreviate(item.id));
 }
 
-void AppendItem(std::string& out, const Container& container, const Stamp& stamp,
-                std::string_view body) {
-  const std::string rid = ResourceId::Of(container, stamp.created).ToString();
+ItemWriter::ItemWriter(const Container& container)
+    : container_(ResourceId::Of(container)), self_link_(SelfLink(container)) {}
+
+void ItemWriter::Append(std::string& out, const Stamp& stamp, std::string_view body) const {
+  const std::string rid =
+      ResourceId{container_.database, container_.container, stamp.created}.ToString();
   const std::string etag = Etag(stamp.sequence);
   out.append(body.substr(0, body.size() - 1));  // A body is never empty: it has an id.
   out.append(R"(,"_rid":")").append(rid);
-  out.append(R"(","_self":"dbs/)").append(ResourceId{container.database_id}.ToString());
-  out.append("/colls/").append(ResourceId::Of(container).ToString());
-  out.append("/docs/").append(rid);
+  out.append(R"(","_self":")").append(self_link_).append("docs/").append(rid);
   out.append(R"(/","_etag":"\)").append(etag, 0, etag.size() - 1);
   out.append(R"(\"","_attachments":"attachments/","_ts":)");
   out.append(std::to_string(EpochSeconds(stamp.time))).push_back('}');
+}
+
+void AppendItem(std::string& out, const Container& container, const Stamp& stamp,
+                std::string_view body) {
+  ItemWriter(container).Append(out, stamp, body);
 }
 
 std::int64_t EpochSeconds(Timestamp time) {

@@ -7,6 +7,7 @@
 #include "document/value.h"
 #include "store/catalog.h"
 #include "store/record.h"
+#include "store/resource_id.h"
 
 // Between the documents that clients send and see, and the bodies that the store keeps.
 namespace parallax::store {
@@ -28,7 +29,20 @@ bool IsSystemProperty(std::string_view key);
 // The error for creating an item whose key is in use.
 [[nodiscard]] std::unexpected<Error> IdTaken(const Item& item);
 
-// Appends the body with its system properties.
+// Writes the documents of one container as clients see them.
+class ItemWriter {
+ public:
+  explicit ItemWriter(const Container& container);
+
+  // Appends the body with its system properties.
+  void Append(std::string& out, const Stamp& stamp, std::string_view body) const;
+
+ private:
+  ResourceId container_;
+  std::string self_link_;
+};
+
+// ItemWriter::Append, for a single document.
 void AppendItem(std::string& out, const Container& container, const Stamp& stamp,
                 std::string_view body);
 

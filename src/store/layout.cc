@@ -6,12 +6,17 @@ namespace parallax::store::layout {
 namespace {
 
 constexpr char kJsonFormat = 'J';
+constexpr RangeId kOrigins = 0x80;  // Added to a range, so past all of a container's changes.
+
+void AppendTime(std::string& out, Timestamp time) {
+  AppendLittleEndian<std::int64_t>(out, time.time_since_epoch().count());
+}
 
 void AppendStamp(std::string& out, const Stamp& stamp) {
   AppendLittleEndian(out, stamp.sequence);
   AppendLittleEndian(out, stamp.created);
   AppendLittleEndian(out, stamp.lsn);
-  AppendLittleEndian<std::int64_t>(out, stamp.time.time_since_epoch().count());
+  AppendTime(out, stamp.time);
 }
 
 void AppendBody(std::string& out, std::string_view body) {
@@ -36,10 +41,8 @@ class Reader {
     return bytes.size() == sizeof(Number) ? LoadLittleEndian<Number>(bytes) : Number{};
   }
 
-  Stamp NextStamp() {
-    return {Next<Sequence>(), Next<Sequence>(), Next<Lsn>(),
-            Timestamp(std::chrono::milliseconds(Next<std::int64_t>()))};
-  }
+  Timestamp NextTime() { return Timestamp(std::chrono::milliseconds(Next<std::int64_t>())); }
+  Stamp NextStamp() { return {Next<Sequence>(), Next<Sequence>(), Next<Lsn>(), NextTime()}; }
 
   Result<std::string_view> Body() {
     if (Next<char>() != kJsonFormat) {
@@ -81,6 +84,10 @@ std::string LogKey(ContainerId container, RangeId range, Sequence sequence) {
   return key;
 }
 
+std::string OriginKey(ContainerId container, RangeId range, Sequence created) {
+  return LogKey(container, kOrigins + range, created);
+}
+
 void EncodeRow(const Stamp& stamp, std::string_view body, std::string& out) {
   out.clear();
   AppendStamp(out, stamp);
@@ -91,8 +98,10 @@ void EncodeChange(const Change& change, std::string& out) {
   out.clear();
   AppendStamp(out, change.stamp);
   AppendLittleEndian(out, change.kind);
-  AppendLittleEndian(out, change.starts_transaction);
+  AppendLittleEndian(out, static_cast<std::uint32_t>(change.stamp.sequence - change.transaction));
+  AppendTime(out, change.log_time);
   AppendLittleEndian(out, change.previous);
+  AppendLittleEndian(out, change.previous_bytes);
   AppendLittleEndian(out, static_cast<std::uint32_t>(change.key.size()));
   out += change.key;
   AppendBody(out, change.body);
@@ -105,16 +114,61 @@ Result<Row> DecodeRow(std::string_view value) {
   return row;
 }
 
-Result<Change> DecodeChange(std::string_view value) {
+Result<Change> DecodeChange(RangeId range, std::string_view value) {
   Reader reader(value);
-  Change change;
+  Change change{.range = range};
   change.stamp = reader.NextStamp();
   change.kind = reader.Next<Change::Kind>();
-  change.starts_transaction = reader.Next<char>() != 0;
+  change.transaction = change.stamp.sequence - reader.Next<std::uint32_t>();
+  change.starts_transaction = change.transaction == change.stamp.sequence;
+  change.log_time = reader.NextTime();
   change.previous = reader.Next<Sequence>();
+  change.previous_bytes = reader.Next<std::uint32_t>();
   change.key = reader.Bytes(reader.Next<std::uint32_t>());
   ASSIGN_OR_RETURN(change.body, reader.Body());
   return change;
+}
+
+std::string EncodeLogEnd(const LogEnd& end) {
+  std::string value;
+  AppendLittleEndian(value, end.sequence);
+  AppendTime(value, end.log_time);
+  for (RangeId range = 0; range < kRangesPerContainer; ++range) {
+    AppendLittleEndian(value, end.lsns[range]);
+    AppendLittleEndian(value, end.usage[range].documents);
+    AppendLittleEndian(value, end.usage[range].bytes);
+  }
+  return value;
+}
+
+LogEnd DecodeLogEnd(std::string_view value) {
+  Reader reader(value);
+  LogEnd end{.sequence = reader.Next<Sequence>(), .log_time = reader.NextTime()};
+  for (RangeId range = 0; range < kRangesPerContainer; ++range) {
+    end.lsns[range] = reader.Next<Lsn>();
+    end.usage[range] = {reader.Next<std::uint64_t>(), reader.Next<std::uint64_t>()};
+  }
+  return end;
+}
+
+std::string EncodeLogStart(const LogStart& start) {
+  std::string value;
+  AppendLittleEndian(value, start.horizon.sequence);
+  for (RangeId range = 0; range < kRangesPerContainer; ++range) {
+    AppendLittleEndian(value, start.horizon.lsns[range]);
+    AppendLittleEndian(value, start.passed[range]);
+  }
+  return value;
+}
+
+LogStart DecodeLogStart(std::string_view value) {
+  Reader reader(value);
+  LogStart start{.horizon = {.sequence = reader.Next<Sequence>()}};
+  for (RangeId range = 0; range < kRangesPerContainer; ++range) {
+    start.horizon.lsns[range] = reader.Next<Lsn>();
+    start.passed[range] = reader.Next<Sequence>();
+  }
+  return start;
 }
 
 }  // namespace parallax::store::layout

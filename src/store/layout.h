@@ -1,9 +1,12 @@
 #pragma once
 
+#include <array>
+#include <cstdint>
 #include <string>
 #include <string_view>
 
 #include "base/result.h"
+#include "store/log_bounds.h"
 #include "store/record.h"
 
 // The bytes that the store keeps in RocksDB. Any change here is a new kFormatVersion.
@@ -12,22 +15,28 @@
 //   documents   container, document key            stamp, body format, body
 //               container, FF, memo name           the same
 //   log         container, range, sequence         stamp, the rest of Change, body format, body
+//               container, 80 + range, sequence    the key of a document whose create is trimmed
 //   default     "database/" id, "container/" id    JSON
 //               "child/" id                        JSON
+//               "log-end/" id, "log-start/" id     LogEnd, LogStart
 //               "note/" name                       the note
-//               "sequence", "last-id"              a number
+//               "sequence", "last-id", "trimmed"   a number
 //
 // Numbers are big-endian in keys and little-endian in values.
 namespace parallax::store::layout {
 
-inline constexpr int kFormatVersion = 1;
+inline constexpr int kFormatVersion = 2;
 
 inline constexpr std::string_view kDatabasePrefix = "database/";
 inline constexpr std::string_view kContainerPrefix = "container/";
 inline constexpr std::string_view kChildPrefix = "child/";
+inline constexpr std::string_view kLogEndPrefix = "log-end/";
+inline constexpr std::string_view kLogStartPrefix = "log-start/";
 inline constexpr std::string_view kNotePrefix = "note/";
 inline constexpr std::string_view kSequenceKey = "sequence";
 inline constexpr std::string_view kLastIdKey = "last-id";
+inline constexpr std::string_view kTrimmedBytesKey =
+    "trimmed";  // Since the log was last rewritten.
 
 std::string CatalogKey(std::string_view prefix, std::uint32_t id);
 std::string EncodeNumber(std::uint64_t number);
@@ -35,6 +44,7 @@ std::string EncodeNumber(std::uint64_t number);
 // With no `key`, this is where the container starts in both the documents and the log.
 std::string RowKey(ContainerId container, std::string_view key = {});
 std::string LogKey(ContainerId container, RangeId range, Sequence sequence);
+std::string OriginKey(ContainerId container, RangeId range, Sequence created);
 
 // The encoders overwrite `out`. What the decoders give points into `value`.
 void EncodeRow(const Stamp& stamp, std::string_view body, std::string& out);
@@ -45,6 +55,19 @@ struct Row {
   std::string_view body;
 };
 [[nodiscard]] Result<Row> DecodeRow(std::string_view value);
-[[nodiscard]] Result<Change> DecodeChange(std::string_view value);
+[[nodiscard]] Result<Change> DecodeChange(RangeId range, std::string_view value);
+
+// How much of a container's log has been removed.
+struct LogStart {
+  LogHorizon horizon;
+  // In each range, the last change that trimming has passed. Erasure can put the horizon beyond it.
+  std::array<Sequence, kRangesPerContainer> passed{};
+};
+
+// An empty value decodes as all zeros.
+std::string EncodeLogEnd(const LogEnd& end);
+std::string EncodeLogStart(const LogStart& start);
+LogEnd DecodeLogEnd(std::string_view value);
+LogStart DecodeLogStart(std::string_view value);
 
 }  // namespace parallax::store::layout

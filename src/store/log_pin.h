@@ -1,7 +1,5 @@
 #pragma once
 
-#include <atomic>
-
 #include "store/types.h"
 
 namespace parallax::store {
@@ -11,17 +9,18 @@ namespace parallax::store {
 //
 // However much was trimmed before it was made, a pin at 0 lets its holder read the log from the
 // start and arrive at the container as it is. Some replacements then have no earlier version.
+//
+// A follower that resumes should pin its checkpoint, and then read Store::HorizonOfLog. It has
+// missed nothing if the horizon is no later than the checkpoint, or than the horizon that it found
+// when it last began from 0.
 class LogPin {
  public:
-  explicit LogPin(Sequence position) : position_(position) {}
+  virtual ~LogPin() = default;
 
-  Sequence position() const { return position_; }
+  virtual Sequence position() const = 0;
 
   // Requires that the holder could start again from here after a crash.
-  void Advance(Sequence position) { position_ = position; }
-
- private:
-  std::atomic<Sequence> position_;
+  virtual void Advance(Sequence position) = 0;
 };
 
 }  // namespace parallax::store

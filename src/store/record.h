@@ -51,11 +51,19 @@ struct Change {
   enum class Kind : std::uint8_t { kCreate, kReplace, kDelete, kExpire };
 
   Kind kind = Kind::kCreate;
+  RangeId range = 0;
+  // From a feed::Cursor, this marks the first change that trimming has left of each transaction.
   bool starts_transaction = false;
+  Sequence transaction = 0;  // The sequence of its transaction's first change.
   Stamp stamp;
-  Sequence previous = 0;  // The version that this change replaces or removes.
+  // The latest stamp.time in the container so far. Unlike the clock, it never steps back.
+  Timestamp log_time;
+  Sequence previous = 0;             // The version that this change replaces or removes.
+  std::uint32_t previous_bytes = 0;  // Of that version's body.
   std::string_view key;
   std::string_view body;  // Empty for a delete or an expiry.
+
+  bool is_removal() const { return kind == Kind::kDelete || kind == Kind::kExpire; }
 
   // The row that dies in the analytical store. An expired version stays there, as archive.
   Sequence supersedes() const { return kind == Kind::kExpire ? 0 : previous; }

@@ -41,8 +41,8 @@ std::string ResourceId::ToString() const {
 }
 
 std::string SelfLink(const Container& container) {
-  return std::format("dbs/{}/colls/{}/", ResourceId{container.database_id}.ToString(),
-                     ResourceId::Of(container).ToString());
+  return "dbs/" + ResourceId{container.database_id}.ToString() + "/colls/" +
+         ResourceId::Of(container).ToString() + '/';
 }
 
 std::string Etag(Sequence version) {

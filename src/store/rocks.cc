@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <cstdarg>
 #include <cstdio>
+#include <map>
 #include <utility>
 
 #include <rocksdb/cache.h>
@@ -13,6 +15,7 @@
 #include <rocksdb/slice_transform.h>
 #include <rocksdb/table.h>
 
+#include "base/encoding.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "store/layout.h"
@@ -57,9 +60,10 @@ std::vector<rocksdb::ColumnFamilyDescriptor> DescribeFamilies(std::size_t memory
   common.level0_slowdown_writes_trigger = 32;
   common.level0_stop_writes_trigger = 48;
 
-  // The log is only appended to, range by range, and read in order.
+  // The log is appended to range by range, and read in order but for the versions that changes
+  // replaced.
   rocksdb::ColumnFamilyOptions change_log = common;
-  table.block_size = 64 * kKibibyte;
+  table.block_size = 16 * kKibibyte;
   change_log.table_factory.reset(rocksdb::NewBlockBasedTableFactory(table));
   change_log.memtable_insert_with_hint_prefix_extractor.reset(
       rocksdb::NewFixedPrefixTransform(sizeof(ContainerId) + sizeof(RangeId)));
@@ -141,10 +145,53 @@ Result<bool> Rocks::Get(Family family, std::string_view key, std::string& value,
   return true;
 }
 
+Result<std::string> Rocks::GetText(std::string_view key) const {
+  std::string value;
+  RETURN_IF_ERROR(Get(Family::kCatalog, key, value));
+  return value;
+}
+
+Result<std::uint64_t> Rocks::GetNumber(std::string_view key, const Moment* moment) const {
+  std::string value;
+  ASSIGN_OR_RETURN(const bool found, Get(Family::kCatalog, key, value, moment));
+  return found ? LoadLittleEndian<std::uint64_t>(value) : 0;
+}
+
 Status Rocks::WriteDurably(Batch& batch) {
   rocksdb::WriteOptions options;
   options.sync = true;
   return Check(db_->Write(options, batch.batch_.get()));
+}
+
+std::uint64_t Rocks::StoredBytes(Family family) const {
+  using Properties = rocksdb::DB::Properties;
+  std::uint64_t bytes = 0;
+  db_->GetIntProperty(handle(family), Properties::kCurSizeAllMemTables, &bytes);
+  std::map<std::string, std::string> files;
+  db_->GetMapProperty(handle(family), Properties::kAggregatedTableProperties, &files);
+  for (const char* part : {"raw_key_size", "raw_value_size"})
+    bytes += ParseNumber<std::uint64_t>(files[part]).value_or(0);
+  return bytes;
+}
+
+Status Rocks::Compact(Family family, const std::stop_token& stop) {
+  RETURN_IF_ERROR(Check(db_->Flush({}, families_)));
+  std::atomic<bool> is_cancelled = false;
+  const std::stop_callback cancel(stop, [&] { is_cancelled = true; });
+  rocksdb::CompactRangeOptions options;
+  options.canceled = &is_cancelled;
+  options.bottommost_level_compaction = rocksdb::BottommostLevelCompaction::kForce;
+  const rocksdb::Status status = db_->CompactRange(options, handle(family), nullptr, nullptr);
+  if (stop.stop_requested()) return Fail(ErrorCode::kCancelled, "the compaction was cancelled");
+  return Check(status);
+}
+
+std::uint64_t Rocks::version() const { return db_->GetLatestSequenceNumber(); }
+
+bool Rocks::HasMomentBefore(std::uint64_t version) const {
+  std::uint64_t oldest = 0;  // Stays so if there is none.
+  db_->GetIntProperty(rocksdb::DB::Properties::kOldestSnapshotSequence, &oldest);
+  return oldest != 0 && oldest < version;
 }
 
 Rocks::Batch::Batch(const Rocks& rocks)
@@ -199,21 +246,12 @@ void Rocks::Range::Move(std::string from, std::string to) {
 }
 
 Result<std::optional<Rocks::Range::Entry>> Rocks::Range::Next() {
+  rocksdb::Iterator& iterator = *state_->iterator;
   if (!std::exchange(state_->started, true)) {
-    state_->iterator->SeekToFirst();
-  } else if (state_->iterator->Valid()) {
-    state_->iterator->Next();
+    iterator.SeekToFirst();
+  } else if (iterator.Valid()) {
+    iterator.Next();
   }
-  return Current();
-}
-
-Result<std::optional<Rocks::Range::Entry>> Rocks::Range::Last() {
-  state_->iterator->SeekToLast();
-  return Current();
-}
-
-Result<std::optional<Rocks::Range::Entry>> Rocks::Range::Current() const {
-  const rocksdb::Iterator& iterator = *state_->iterator;
   if (iterator.Valid())
     return Entry{iterator.key().ToStringView(), iterator.value().ToStringView()};
   RETURN_IF_ERROR(Check(iterator.status()));

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <stop_token>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -72,11 +73,8 @@ class Rocks {
 
     // Nothing at the end. The entry is valid until the next call.
     [[nodiscard]] Result<std::optional<Entry>> Next();
-    [[nodiscard]] Result<std::optional<Entry>> Last();
 
    private:
-    [[nodiscard]] Result<std::optional<Entry>> Current() const;
-
     struct State;
     std::unique_ptr<State> state_;
   };
@@ -88,8 +86,24 @@ class Rocks {
   [[nodiscard]] Result<bool> Get(Family family, std::string_view key, std::string& value,
                                  const Moment* moment = nullptr) const;
 
+  // A value of the catalog family. Empty, or 0, if there is no such key.
+  [[nodiscard]] Result<std::string> GetText(std::string_view key) const;
+  [[nodiscard]] Result<std::uint64_t> GetNumber(std::string_view key,
+                                                const Moment* moment = nullptr) const;
+
   // The batch is on disk before any reader can see it.
   [[nodiscard]] Status WriteDurably(Batch& batch);
+
+  // Of keys and values before compression, with those that are deleted but still take space.
+  std::uint64_t StoredBytes(Family family) const;
+
+  // Empties the write-ahead log, and rewrites the family's files without what has been deleted or
+  // overwritten, unless a Moment still shows it.
+  [[nodiscard]] Status Compact(Family family, const std::stop_token& stop);
+
+  // Counts writes. A Moment made from now on has a version no lower than this.
+  std::uint64_t version() const;
+  bool HasMomentBefore(std::uint64_t version) const;
 
  private:
   Rocks() = default;

@@ -2,10 +2,11 @@
 
 #include <algorithm>
 
-#include "base/encoding.h"
-#include "store/catalog_codec.h"
+#include "store/catalog_keeper.h"
 #include "store/committer.h"
 #include "store/layout.h"
+#include "store/log_reading.h"
+#include "store/retention.h"
 #include "store/rocks.h"
 
 namespace parallax::store {
@@ -14,32 +15,6 @@ namespace {
 using ContainerPointer = std::shared_ptr<const Container>;
 
 constexpr std::size_t kSweepBatch = 200;
-
-class RocksLogReader final : public LogReader {
- public:
-  RocksLogReader(const Rocks& rocks, ContainerId container, RangeId range, Sequence after,
-                 Sequence through)
-      : entries_(rocks, Family::kLog, layout::LogKey(container, range, after + 1),
-                 layout::LogKey(container, range, through + 1)) {}
-
-  Result<const Change*> Next() override {
-    ASSIGN_OR_RETURN(const auto entry, entries_.Next());
-    if (!entry) return nullptr;
-    ASSIGN_OR_RETURN(change_, layout::DecodeChange(entry->value));
-    return &change_;
-  }
-
- private:
-  Rocks::Range entries_;
-  Change change_;
-};
-
-Result<std::uint64_t> ReadNumber(const Rocks& rocks, std::string_view key,
-                                 const Rocks::Moment* moment = nullptr) {
-  std::string value;
-  ASSIGN_OR_RETURN(const bool found, rocks.Get(Family::kCatalog, key, value, moment));
-  return found ? LoadLittleEndian<std::uint64_t>(value) : 0;
-}
 
 Status ScanRows(const Rocks& rocks, ContainerId container, std::span<const KeySpan> spans,
                 const Store::Visitor& visit, const Rocks::Moment* moment = nullptr) {
@@ -59,11 +34,16 @@ Status ScanRows(const Rocks& rocks, ContainerId container, std::span<const KeySp
 
 class RocksSnapshot final : public Snapshot {
  public:
-  RocksSnapshot(const Rocks& rocks, ContainerId container, const Expiry& expiry)
-      : rocks_(rocks), moment_(rocks), container_(container), expiry_(expiry) {}
+  RocksSnapshot(const Rocks& rocks, const StandingVersions& standing, ContainerId container,
+                const Expiry& expiry)
+      : rocks_(rocks),
+        standing_(standing),
+        moment_(rocks),
+        container_(container),
+        expiry_(expiry) {}
 
   Status FindSequence() {
-    ASSIGN_OR_RETURN(sequence_, ReadNumber(rocks_, layout::kSequenceKey, &moment_));
+    ASSIGN_OR_RETURN(sequence_, rocks_.GetNumber(layout::kSequenceKey, &moment_));
     return {};
   }
 
@@ -79,203 +59,63 @@ class RocksSnapshot final : public Snapshot {
     return ScanRows(rocks_, container_, spans, Transaction::Unexpired(expiry_, visit), &moment_);
   }
 
+  Result<bool> Shows(const Change& change) const override {
+    if (change.is_removal() || expiry_.Hides(change.stamp, change.body)) return false;
+    if (standing_.Has(change.stamp.sequence)) return true;
+    ASSIGN_OR_RETURN(const auto document,
+                     ReadDurable(rocks_, layout::RowKey(container_, change.key), &moment_));
+    return document && document->stamp.sequence == change.stamp.sequence;
+  }
+
  private:
   const Rocks& rocks_;
+  const StandingVersions& standing_;
   const Rocks::Moment moment_;
   const ContainerId container_;
   const Expiry expiry_;
   Sequence sequence_ = 0;
 };
 
-Result<Catalog> LoadCatalog(const Rocks& rocks) {
-  Catalog catalog;
-  for (const auto& [prefix, decode] : {std::pair(layout::kDatabasePrefix, &DecodeDatabase),
-                                       std::pair(layout::kContainerPrefix, &DecodeContainer),
-                                       std::pair(layout::kChildPrefix, &DecodeChild)}) {
-    Rocks::Range entries(rocks, Family::kCatalog, std::string(prefix),
-                         std::string(prefix) + '\xFF');
-    while (true) {
-      ASSIGN_OR_RETURN(const auto entry, entries.Next());
-      if (!entry) break;
-      RETURN_IF_ERROR(decode(entry->value, catalog));
-    }
-  }
-  return catalog;
-}
-
-Result<LogEnd> FindLogEnd(const Rocks& rocks, ContainerId container) {
-  LogEnd end;
-  for (RangeId range = 0; range < kRangesPerContainer; ++range) {
-    Rocks::Range entries(rocks, Family::kLog, layout::LogKey(container, range, 0),
-                         layout::LogKey(container, range + 1, 0));
-    ASSIGN_OR_RETURN(const auto last, entries.Last());
-    if (!last) continue;
-    ASSIGN_OR_RETURN(const Change change, layout::DecodeChange(last->value));
-    end.sequence = std::max(end.sequence, change.stamp.sequence);
-    end.lsns[range] = change.stamp.lsn;
-  }
-  return end;
-}
-
-void EraseContainer(Rocks::Batch& batch, ContainerId id) {
-  batch.Delete(Family::kCatalog, layout::CatalogKey(layout::kContainerPrefix, id));
-  batch.DeleteRange(Family::kDocuments, layout::RowKey(id), layout::RowKey(id + 1));
-  batch.DeleteRange(Family::kLog, layout::RowKey(id), layout::RowKey(id + 1));
-}
-
-void EraseChildren(Rocks::Batch& batch, std::span<const ParentId> ids) {
-  for (const ParentId id : ids)
-    batch.Delete(Family::kCatalog, layout::CatalogKey(layout::kChildPrefix, id));
-}
-
 class RocksStore final : public Store {
  public:
   RocksStore(std::unique_ptr<Rocks> rocks, const StoreOptions& options, Sequence committed)
       : rocks_(std::move(rocks)),
         clock_(*options.clock),
-        committer_(*rocks_, clock_, committed, options.memory_bytes / 4) {}
+        committer_(*rocks_, clock_, committed, options.memory_bytes / 4),
+        catalog_(*rocks_, committer_, clock_),
+        retention_(*rocks_, committer_,
+                   std::min(options.memory_bytes / 16, 16 * limits::kMebibyte)) {}
 
-  Status Load() {
-    ASSIGN_OR_RETURN(last_id_, ReadNumber(*rocks_, layout::kLastIdKey));
-    ASSIGN_OR_RETURN(Catalog loaded, LoadCatalog(*rocks_));
-    for (const auto& [id, container] : loaded.containers) {
-      ASSIGN_OR_RETURN(const LogEnd end, FindLogEnd(*rocks_, id));
-      committer_.AddContainer(id, end);
-    }
-    Publish(std::move(loaded));
-    return {};
-  }
+  Status Load() { return catalog_.Load(); }
 
   const Clock& clock() const override { return clock_; }
-  std::shared_ptr<const Catalog> catalog() const override { return catalog_.load(); }
+  std::shared_ptr<const Catalog> catalog() const override { return catalog_.catalog(); }
 
   Result<Database> CreateDatabase(std::string_view name) override {
-    RETURN_IF_ERROR(CheckName("database", name));
-    const std::scoped_lock lock(catalog_mutex_);
-    Catalog next = *catalog();
-    if (next.databases.contains(name)) {
-      return Fail(ErrorCode::kAlreadyExists, "database '{}' already exists", name);
-    }
-    Database database{.id = ++last_id_, .name = std::string(name)};
-    RETURN_IF_ERROR(
-        Save(layout::kDatabasePrefix, database, [&] { return EncodeDatabase(database); }));
-    next.databases[database.name] = database;
-    Publish(std::move(next));
-    return database;
+    return catalog_.CreateDatabase(name);
   }
 
-  Status DeleteDatabase(DatabaseId id) override {
-    const std::scoped_lock lock(catalog_mutex_);
-    const auto current = catalog();
-    const Database* database = current->DatabaseWithId(id);
-    if (database == nullptr) return DatabaseGone();
-    std::vector<ContainerId> containers;
-    containers.reserve(database->containers.size());
-    for (const auto& [name, container] : database->containers) containers.push_back(container->id);
-    Catalog next = *current;
-    std::vector<ParentId> children;
-    next.RemoveChildren(id, children);
-    for (const ContainerId container : containers) next.RemoveChildren(container, children);
-    RETURN_IF_ERROR(committer_.WriteAndWait(
-        [&](Rocks::Batch& batch, Sequence) {
-          batch.Delete(Family::kCatalog, layout::CatalogKey(layout::kDatabasePrefix, id));
-          for (const ContainerId container : containers) EraseContainer(batch, container);
-          EraseChildren(batch, children);
-        },
-        containers));
-    next.databases.erase(database->name);
-    for (const ContainerId container : containers) next.containers.erase(container);
-    Publish(std::move(next));
-    return {};
-  }
+  Status DeleteDatabase(DatabaseId id) override { return catalog_.DeleteDatabase(id); }
 
-  Result<ContainerPointer> CreateContainer(DatabaseId database_id, std::string_view name,
+  Result<ContainerPointer> CreateContainer(DatabaseId database, std::string_view name,
                                            ContainerSettings settings) override {
-    RETURN_IF_ERROR(CheckName("container", name));
-    const std::scoped_lock lock(catalog_mutex_);
-    const auto current = catalog();
-    const Database* database = current->DatabaseWithId(database_id);
-    if (database == nullptr) return DatabaseGone();
-    if (database->containers.contains(name)) {
-      return Fail(ErrorCode::kAlreadyExists, "container '{}' already exists", name);
-    }
-    committer_.AddContainer(++last_id_, {});
-    return SaveContainer({.id = last_id_,
-                          .database_id = database_id,
-                          .name = std::string(name),
-                          .database_name = database->name,
-                          .settings = std::move(settings)});
+    return catalog_.CreateContainer(database, name, std::move(settings));
   }
 
   Result<ContainerPointer> ReplaceContainer(const Container& current,
                                             ContainerSettings settings) override {
-    if (settings.partitioning != current.settings.partitioning) {
-      return Fail(ErrorCode::kInvalidArgument, "a container's partition key cannot be changed");
-    }
-    if (settings.unique_keys != current.settings.unique_keys) {
-      return Fail(ErrorCode::kForbidden, "a container's unique keys cannot be changed");
-    }
-    const std::scoped_lock lock(catalog_mutex_);
-    const ContainerPointer latest = catalog()->ContainerWithId(current.id);
-    if (latest == nullptr) return ContainerGone();
-    if (latest->version != current.version) {
-      return Fail(ErrorCode::kPreconditionFailed, "container '{}' has changed", current.name);
-    }
-    Container replacement = current;
-    replacement.settings = std::move(settings);
-    return SaveContainer(std::move(replacement));
+    return catalog_.ReplaceContainer(current, std::move(settings));
   }
 
-  Status DeleteContainer(ContainerId id) override {
-    const std::scoped_lock lock(catalog_mutex_);
-    Catalog next = *catalog();
-    const ContainerPointer container = next.ContainerWithId(id);
-    if (container == nullptr) return ContainerGone();
-    std::vector<ParentId> children;
-    next.RemoveChildren(id, children);
-    RETURN_IF_ERROR(committer_.WriteAndWait(
-        [&](Rocks::Batch& batch, Sequence) {
-          EraseContainer(batch, id);
-          EraseChildren(batch, children);
-        },
-        {&id, 1}));
-    next.databases.at(container->database_name).containers.erase(container->name);
-    next.containers.erase(id);
-    Publish(std::move(next));
-    return {};
-  }
+  Status DeleteContainer(ContainerId id) override { return catalog_.DeleteContainer(id); }
 
   Result<std::shared_ptr<const Child>> PutChild(Child child, const ChildCheck& check) override {
-    const std::scoped_lock lock(catalog_mutex_);
-    Catalog next = *catalog();
-    if (!next.CanBeParent(child.parent)) {
-      return Fail(ErrorCode::kNotFound, "the parent of '{}' has been deleted", child.name);
-    }
-    const Child* current = next.FindChild(child.parent, child.kind, child.name);
-    RETURN_IF_ERROR(check(current));
-    child.id = current != nullptr ? current->id : ++last_id_;
-    RETURN_IF_ERROR(Save(layout::kChildPrefix, child, [&] { return EncodeChild(child); }));
-    auto saved = std::make_shared<const Child>(std::move(child));
-    next.children[saved->parent][saved->kind][saved->name] = saved;
-    Publish(std::move(next));
-    return saved;
+    return catalog_.PutChild(std::move(child), check);
   }
 
   Status DeleteChild(ParentId parent, std::string_view kind, std::string_view name,
                      const ChildCheck& check) override {
-    const std::scoped_lock lock(catalog_mutex_);
-    const auto current = catalog();
-    const Child* child = current->FindChild(parent, kind, name);
-    RETURN_IF_ERROR(check(child));
-    if (child == nullptr) return {};
-    Catalog next = *current;
-    std::vector<ParentId> removed{child->id};
-    next.children[parent][child->kind].erase(child->name);
-    next.RemoveChildren(child->id, removed);
-    RETURN_IF_ERROR(committer_.WriteAndWait(
-        [&](Rocks::Batch& batch, Sequence) { EraseChildren(batch, removed); }));
-    Publish(std::move(next));
-    return {};
+    return catalog_.DeleteChild(parent, kind, name, check);
   }
 
   Result<std::optional<Document>> Read(ContainerId container,
@@ -291,7 +131,8 @@ class RocksStore final : public Store {
   }
 
   Result<std::unique_ptr<Snapshot>> TakeSnapshot(ContainerId container) const override {
-    auto snapshot = std::make_unique<RocksSnapshot>(*rocks_, container, ExpiryOf(container));
+    auto snapshot = std::make_unique<RocksSnapshot>(*rocks_, committer_.standing(), container,
+                                                    ExpiryOf(container));
     RETURN_IF_ERROR(snapshot->FindSequence());
     // RocksDB shows a group a moment before the committer does.
     if (snapshot->sequence() > committed()) WaitForCommitAfter(snapshot->sequence() - 1, {});
@@ -368,12 +209,50 @@ class RocksStore final : public Store {
     return reader;
   }
 
+  Result<Sequence> SeekLog(ContainerId container, RangeId range, Lsn after,
+                           Timestamp since) const override {
+    ASSIGN_OR_RETURN(const LogEnd end, EndOfLog(container));
+    if (after >= end.lsns[range] || since > end.log_time) return end.sequence;
+    return SeekInLog(*rocks_, container, range, end.sequence, after, since);
+  }
+
+  Result<std::optional<Document>> ReadVersion(ContainerId container, RangeId range,
+                                              Sequence sequence) const override {
+    ASSIGN_OR_RETURN(auto version, ReadLoggedVersion(*rocks_, container, range, sequence));
+    if (!version) RETURN_IF_ERROR(EndOfLog(container));
+    return version;
+  }
+
+  Result<std::optional<DocumentKey>> FindCreated(ContainerId container, RangeId range,
+                                                 Sequence created) const override {
+    return FindLoggedKey(*rocks_, container, range, created);
+  }
+
+  Result<LogHorizon> HorizonOfLog(ContainerId container) const override {
+    return retention_.Horizon(container);
+  }
+
   std::shared_ptr<LogPin> PinLog(ContainerId container, Sequence after) const override {
-    auto pin = std::make_shared<LogPin>(after);
-    const std::scoped_lock lock(pins_mutex_);
-    std::erase_if(pins_, [](const auto& each) { return each.second.expired(); });
-    pins_.emplace(container, pin);
-    return pin;
+    return retention_.Pin(container, after);
+  }
+
+  Result<TrimProgress> TrimLog(ContainerId container, Timestamp through) override {
+    return retention_.Trim(container, through);
+  }
+
+  Status ReclaimTrimmedSpace(const std::stop_token& stop) override {
+    return retention_.ReclaimSpace(stop);
+  }
+
+  void WaitForMoreToTrim(Sequence sequence, std::chrono::milliseconds timeout,
+                         const std::stop_token& stop) override {
+    committer_.WaitForCommitOrNudge(sequence, timeout, stop);
+  }
+
+  Result<std::size_t> EraseHistory(ContainerId container, const KeyChoice& is_chosen,
+                                   std::chrono::milliseconds patience,
+                                   const std::stop_token& stop) override {
+    return retention_.Erase(container, is_chosen, patience, stop);
   }
 
   Result<std::optional<std::string>> ReadNote(std::string_view name) const override {
@@ -403,58 +282,18 @@ class RocksStore final : public Store {
     return std::string(layout::kNotePrefix).append(name);
   }
 
-  static std::unexpected<Error> DatabaseGone() {
-    return Fail(ErrorCode::kNotFound, "the database has been deleted");
-  }
-
-  // Stamps an entry of the catalog and writes it. Requires catalog_mutex_.
-  template <typename Resource>
-  Status Save(std::string_view prefix, Resource& resource,
-              const std::function<std::string()>& encode) {
-    resource.modified = clock_.Now();
-    return committer_.WriteAndWait([&](Rocks::Batch& batch, Sequence sequence) {
-      resource.version = sequence;
-      batch.Put(Family::kCatalog, layout::CatalogKey(prefix, resource.id), encode());
-      batch.Put(Family::kCatalog, layout::kLastIdKey, layout::EncodeNumber(last_id_));
-    });
-  }
-
-  // Requires catalog_mutex_.
-  Result<ContainerPointer> SaveContainer(Container container) {
-    RETURN_IF_ERROR(Save(layout::kContainerPrefix, container, [&] {
-      if (!container.settings.analytical_ttl_seconds) {
-        container.analytical_since = 0;
-      } else if (container.analytical_since == 0) {
-        container.analytical_since = container.version;
-      }
-      return EncodeContainer(container);
-    }));
-    auto saved = std::make_shared<const Container>(std::move(container));
-    Catalog next = *catalog();
-    next.Put(saved);
-    Publish(std::move(next));
-    return saved;
-  }
-
-  void Publish(Catalog next) { catalog_ = std::make_shared<const Catalog>(std::move(next)); }
-
   const std::unique_ptr<Rocks> rocks_;
   const Clock& clock_;
   Committer committer_;
-
-  std::mutex catalog_mutex_;   // Held for the whole of a change to the catalog.
-  std::uint32_t last_id_ = 0;  // Guarded by catalog_mutex_.
-  std::atomic<std::shared_ptr<const Catalog>> catalog_;
-
-  mutable std::mutex pins_mutex_;
-  mutable std::multimap<ContainerId, std::weak_ptr<LogPin>> pins_;  // Guarded by pins_mutex_.
+  CatalogKeeper catalog_;
+  mutable Retention retention_;
 };
 
 }  // namespace
 
 Result<std::unique_ptr<Store>> Store::Open(const StoreOptions& options) {
   ASSIGN_OR_RETURN(auto rocks, Rocks::Open(options));
-  ASSIGN_OR_RETURN(const Sequence committed, ReadNumber(*rocks, layout::kSequenceKey));
+  ASSIGN_OR_RETURN(const Sequence committed, rocks->GetNumber(layout::kSequenceKey));
   auto store = std::make_unique<RocksStore>(std::move(rocks), options, committed);
   RETURN_IF_ERROR(store->Load());
   return store;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <array>
+#include <chrono>
 #include <cstddef>
 #include <filesystem>
 #include <functional>
@@ -17,6 +17,7 @@
 #include "base/limits.h"
 #include "base/result.h"
 #include "store/catalog.h"
+#include "store/log_bounds.h"
 #include "store/log_pin.h"
 #include "store/record.h"
 #include "store/transaction.h"
@@ -33,12 +34,6 @@ struct StoreOptions {
   const Clock* clock = &Clock::System();
   FileSystem* file_system = &FileSystem::Local();
   rocksdb::Env* environment = nullptr;  // The same files, as RocksDB sees them; null for local.
-};
-
-// Where a container's log ends. All zero if it is empty.
-struct LogEnd {
-  Sequence sequence = 0;
-  std::array<Lsn, kRangesPerContainer> lsns{};
 };
 
 // Walks the log of one partition key range in commit order. Not thread-safe.
@@ -65,6 +60,18 @@ class Snapshot {
   // As Store::Scan.
   [[nodiscard]] virtual Status Scan(std::span<const KeySpan> spans,
                                     const Transaction::Visitor& visit) const = 0;
+
+  // True if Read would give the version that `change` wrote. For a recent version that still stands
+  // this needs no lookup. Requires a change to this container, no later than sequence().
+  [[nodiscard]] virtual Result<bool> Shows(const Change& change) const = 0;
+};
+
+// What one call of Store::TrimLog did.
+struct TrimProgress {
+  bool has_more = false;  // It stopped only to keep its batch short.
+  // Otherwise, the time of the oldest change that only its age has spared, if any.
+  Timestamp oldest_spared = Timestamp::max();
+  bool is_held_by_pin = false;
 };
 
 // The catalog, the documents and their change log. Whatever a member shows is on disk already.
@@ -154,9 +161,57 @@ class Store {
                                                                    RangeId range, Sequence after,
                                                                    Sequence through) const = 0;
 
-  // Pins do not outlive the process, so followers must make theirs before trimming starts.
+  // The sequence to read after, so as to begin with the range's first change that is both past
+  // `after` and no older than `since`. It is a binary search.
+  [[nodiscard]] virtual Result<Sequence> SeekLog(ContainerId container, RangeId range, Lsn after,
+                                                 Timestamp since) const = 0;
+
+  // The version that was written with this sequence, current or not. Nothing if it was trimmed.
+  [[nodiscard]] virtual Result<std::optional<Document>> ReadVersion(ContainerId container,
+                                                                    RangeId range,
+                                                                    Sequence sequence) const = 0;
+
+  // The key of the document that has this Stamp::created. One that was deleted may still be found.
+  [[nodiscard]] virtual Result<std::optional<DocumentKey>> FindCreated(ContainerId container,
+                                                                       RangeId range,
+                                                                       Sequence created) const = 0;
+
+  // --- Retention.
+
+  // It moves together with each removal. So a reader with no pin has missed nothing if, once it has
+  // read, the horizon is still no later than where it began.
+  [[nodiscard]] virtual Result<LogHorizon> HorizonOfLog(ContainerId container) const = 0;
+
+  // Pins do not outlive the process, so followers must make theirs before trimming starts. Waits
+  // for any batch of trimming that is under way.
   [[nodiscard]] virtual std::shared_ptr<LogPin> PinLog(ContainerId container,
                                                        Sequence after) const = 0;
+
+  // Moves the horizon by one short batch, over changes made by `through` that no pin holds. Removes
+  // the versions that they replaced or removed, and the deletes and expiries themselves.
+  [[nodiscard]] virtual Result<TrimProgress> TrimLog(ContainerId container, Timestamp through) = 0;
+
+  // Rewrites the log's files, if enough of them has been trimmed to repay it. May take minutes.
+  [[nodiscard]] virtual Status ReclaimTrimmedSpace(const std::stop_token& stop) = 0;
+
+  // As WaitForCommitAfter, but it also ends after `timeout`, or once a pin that held TrimLog back
+  // has moved or gone. For one thread only.
+  virtual void WaitForMoreToTrim(Sequence sequence, std::chrono::milliseconds timeout,
+                                 const std::stop_token& stop) = 0;
+
+  // Trims every change so far to the documents whose keys are chosen, however young, and then
+  // rewrites all of the store's files, so that only their current versions are left on disk. To
+  // erase a document altogether, delete it first, or sweep it if it has expired. The horizon moves
+  // past those changes. Gives the number of versions erased.
+  //
+  // Followers come first: it waits up to `patience` for their pins to pass, and for older snapshots
+  // to end, and otherwise fails with kUnavailable. After any failure, calling again finishes the
+  // job.
+  using KeyChoice = std::function<bool(std::string_view key)>;
+  [[nodiscard]] virtual Result<std::size_t> EraseHistory(ContainerId container,
+                                                         const KeyChoice& is_chosen,
+                                                         std::chrono::milliseconds patience,
+                                                         const std::stop_token& stop) = 0;
 
   // --- Small values that other modules keep with the data.
 

@@ -153,7 +153,8 @@ Result<Transaction::Slot*> Transaction::TouchMemo(std::string_view name) {
 Result<Transaction::Slot> Transaction::Load(DocumentKey key) {
   ASSIGN_OR_RETURN(std::optional<Document> document, source_.Read(key));
   const Stamp stamp = document ? document->stamp : Stamp();
-  return Slot{std::move(key), stamp.sequence, stamp.created, std::move(document)};
+  const auto bytes = static_cast<std::uint32_t>(document ? document->body.size() : 0);
+  return Slot{std::move(key), stamp.sequence, stamp.created, bytes, std::move(document)};
 }
 
 }  // namespace parallax::store

@@ -34,6 +34,7 @@ class Transaction {
     // As first read. Both are 0 if there was no document.
     Sequence read_sequence = 0;
     Sequence read_created = 0;
+    std::uint32_t read_bytes = 0;  // Of its body.
     // After the transaction's writes, which have a provisional stamp until they commit.
     std::optional<Document> document;
     bool written = false;

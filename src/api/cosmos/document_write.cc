@@ -79,14 +79,11 @@ Result<int> DocumentWrite::Apply(const store::Container& container,
 Result<store::DocumentKey> KeyCreatedAt(const Call& call, const store::PartitionKey& partition,
                                         store::Sequence created) {
   if (created == 0 || created > call.store.committed()) return NoSuchDocument();
-  ASSIGN_OR_RETURN(const auto log,
-                   call.store.ReadLog(call.container->id, partition.range, created - 1, created));
-  ASSIGN_OR_RETURN(const store::Change* creation, log->Next());
-  if (creation == nullptr ||
-      !creation->key.starts_with(store::DocumentKey::Of(partition, "").bytes)) {
+  ASSIGN_OR_RETURN(std::optional<store::DocumentKey> key,
+                   call.store.FindCreated(call.container->id, partition.range, created));
+  if (!key || !key->bytes.starts_with(store::DocumentKey::Of(partition, "").bytes))
     return NoSuchDocument();
-  }
-  return store::DocumentKey{partition.range, std::string(creation->key)};
+  return *std::move(key);
 }
 
 net::Response DocumentResponse(int status, const store::Container& container,

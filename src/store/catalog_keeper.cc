@@ -1,0 +1,226 @@
+#include "store/catalog_keeper.h"
+
+#include <span>
+#include <utility>
+#include <vector>
+
+#include "store/catalog_codec.h"
+#include "store/layout.h"
+
+namespace parallax::store {
+namespace {
+
+using ContainerPointer = CatalogKeeper::ContainerPointer;
+
+Result<Catalog> LoadCatalog(const Rocks& rocks) {
+  Catalog catalog;
+  for (const auto& [prefix, decode] : {std::pair(layout::kDatabasePrefix, &DecodeDatabase),
+                                       std::pair(layout::kContainerPrefix, &DecodeContainer),
+                                       std::pair(layout::kChildPrefix, &DecodeChild)}) {
+    Rocks::Range entries(rocks, Family::kCatalog, std::string(prefix),
+                         std::string(prefix) + '\xFF');
+    while (true) {
+      ASSIGN_OR_RETURN(const auto entry, entries.Next());
+      if (!entry) break;
+      RETURN_IF_ERROR(decode(entry->value, catalog));
+    }
+  }
+  return catalog;
+}
+
+void EraseContainer(Rocks::Batch& batch, ContainerId id) {
+  for (const std::string_view prefix :
+       {layout::kContainerPrefix, layout::kLogEndPrefix, layout::kLogStartPrefix}) {
+    batch.Delete(Family::kCatalog, layout::CatalogKey(prefix, id));
+  }
+  batch.DeleteRange(Family::kDocuments, layout::RowKey(id), layout::RowKey(id + 1));
+  batch.DeleteRange(Family::kLog, layout::RowKey(id), layout::RowKey(id + 1));
+}
+
+void EraseChildren(Rocks::Batch& batch, std::span<const ParentId> ids) {
+  for (const ParentId id : ids)
+    batch.Delete(Family::kCatalog, layout::CatalogKey(layout::kChildPrefix, id));
+}
+
+std::unexpected<Error> DatabaseGone() {
+  return Fail(ErrorCode::kNotFound, "the database has been deleted");
+}
+
+}  // namespace
+
+Status CatalogKeeper::Load() {
+  ASSIGN_OR_RETURN(last_id_, rocks_.GetNumber(layout::kLastIdKey));
+  ASSIGN_OR_RETURN(Catalog loaded, LoadCatalog(rocks_));
+  for (const auto& [id, container] : loaded.containers) {
+    ASSIGN_OR_RETURN(const std::string end,
+                     rocks_.GetText(layout::CatalogKey(layout::kLogEndPrefix, id)));
+    committer_.AddContainer(id, layout::DecodeLogEnd(end));
+  }
+  Publish(std::move(loaded));
+  return {};
+}
+
+Result<Database> CatalogKeeper::CreateDatabase(std::string_view name) {
+  RETURN_IF_ERROR(CheckName("database", name));
+  const std::scoped_lock lock(mutex_);
+  Catalog next = *catalog();
+  if (next.databases.contains(name)) {
+    return Fail(ErrorCode::kAlreadyExists, "database '{}' already exists", name);
+  }
+  Database database{.id = ++last_id_, .name = std::string(name)};
+  RETURN_IF_ERROR(
+      Save(layout::kDatabasePrefix, database, [&] { return EncodeDatabase(database); }));
+  next.databases[database.name] = database;
+  Publish(std::move(next));
+  return database;
+}
+
+Status CatalogKeeper::DeleteDatabase(DatabaseId id) {
+  const std::scoped_lock lock(mutex_);
+  const auto current = catalog();
+  const Database* database = current->DatabaseWithId(id);
+  if (database == nullptr) return DatabaseGone();
+  std::vector<ContainerId> containers;
+  containers.reserve(database->containers.size());
+  for (const auto& [name, container] : database->containers) containers.push_back(container->id);
+  Catalog next = *current;
+  std::vector<ParentId> children;
+  next.RemoveChildren(id, children);
+  for (const ContainerId container : containers) next.RemoveChildren(container, children);
+  RETURN_IF_ERROR(committer_.WriteAndWait(
+      [&](Rocks::Batch& batch, Sequence) {
+        batch.Delete(Family::kCatalog, layout::CatalogKey(layout::kDatabasePrefix, id));
+        for (const ContainerId container : containers) EraseContainer(batch, container);
+        EraseChildren(batch, children);
+      },
+      containers));
+  next.databases.erase(database->name);
+  for (const ContainerId container : containers) next.containers.erase(container);
+  Publish(std::move(next));
+  return {};
+}
+
+Result<ContainerPointer> CatalogKeeper::CreateContainer(DatabaseId database_id,
+                                                        std::string_view name,
+                                                        ContainerSettings settings) {
+  RETURN_IF_ERROR(CheckName("container", name));
+  const std::scoped_lock lock(mutex_);
+  const auto current = catalog();
+  const Database* database = current->DatabaseWithId(database_id);
+  if (database == nullptr) return DatabaseGone();
+  if (database->containers.contains(name)) {
+    return Fail(ErrorCode::kAlreadyExists, "container '{}' already exists", name);
+  }
+  committer_.AddContainer(++last_id_, {});
+  return SaveContainer({.id = last_id_,
+                        .database_id = database_id,
+                        .name = std::string(name),
+                        .database_name = database->name,
+                        .settings = std::move(settings)});
+}
+
+Result<ContainerPointer> CatalogKeeper::ReplaceContainer(const Container& current,
+                                                         ContainerSettings settings) {
+  if (settings.partitioning != current.settings.partitioning) {
+    return Fail(ErrorCode::kInvalidArgument, "a container's partition key cannot be changed");
+  }
+  if (settings.unique_keys != current.settings.unique_keys) {
+    return Fail(ErrorCode::kForbidden, "a container's unique keys cannot be changed");
+  }
+  const std::scoped_lock lock(mutex_);
+  const ContainerPointer latest = catalog()->ContainerWithId(current.id);
+  if (latest == nullptr) return ContainerGone();
+  if (latest->version != current.version) {
+    return Fail(ErrorCode::kPreconditionFailed, "container '{}' has changed", current.name);
+  }
+  Container replacement = current;
+  replacement.settings = std::move(settings);
+  return SaveContainer(std::move(replacement));
+}
+
+Status CatalogKeeper::DeleteContainer(ContainerId id) {
+  const std::scoped_lock lock(mutex_);
+  Catalog next = *catalog();
+  const ContainerPointer container = next.ContainerWithId(id);
+  if (container == nullptr) return ContainerGone();
+  std::vector<ParentId> children;
+  next.RemoveChildren(id, children);
+  RETURN_IF_ERROR(committer_.WriteAndWait(
+      [&](Rocks::Batch& batch, Sequence) {
+        EraseContainer(batch, id);
+        EraseChildren(batch, children);
+      },
+      {&id, 1}));
+  next.databases.at(container->database_name).containers.erase(container->name);
+  next.containers.erase(id);
+  Publish(std::move(next));
+  return {};
+}
+
+Result<std::shared_ptr<const Child>> CatalogKeeper::PutChild(Child child,
+                                                             const Store::ChildCheck& check) {
+  const std::scoped_lock lock(mutex_);
+  Catalog next = *catalog();
+  if (!next.CanBeParent(child.parent)) {
+    return Fail(ErrorCode::kNotFound, "the parent of '{}' has been deleted", child.name);
+  }
+  const Child* current = next.FindChild(child.parent, child.kind, child.name);
+  RETURN_IF_ERROR(check(current));
+  child.id = current != nullptr ? current->id : ++last_id_;
+  RETURN_IF_ERROR(Save(layout::kChildPrefix, child, [&] { return EncodeChild(child); }));
+  auto saved = std::make_shared<const Child>(std::move(child));
+  next.children[saved->parent][saved->kind][saved->name] = saved;
+  Publish(std::move(next));
+  return saved;
+}
+
+Status CatalogKeeper::DeleteChild(ParentId parent, std::string_view kind, std::string_view name,
+                                  const Store::ChildCheck& check) {
+  const std::scoped_lock lock(mutex_);
+  const auto current = catalog();
+  const Child* child = current->FindChild(parent, kind, name);
+  RETURN_IF_ERROR(check(child));
+  if (child == nullptr) return {};
+  Catalog next = *current;
+  std::vector<ParentId> removed{child->id};
+  next.children[parent][child->kind].erase(child->name);
+  next.RemoveChildren(child->id, removed);
+  RETURN_IF_ERROR(committer_.WriteAndWait(
+      [&](Rocks::Batch& batch, Sequence) { EraseChildren(batch, removed); }));
+  Publish(std::move(next));
+  return {};
+}
+
+// Stamps an entry of the catalog and writes it.
+template <typename Resource>
+Status CatalogKeeper::Save(std::string_view prefix, Resource& resource,
+                           const std::function<std::string()>& encode) {
+  resource.modified = clock_.Now();
+  return committer_.WriteAndWait([&](Rocks::Batch& batch, Sequence sequence) {
+    resource.version = sequence;
+    batch.Put(Family::kCatalog, layout::CatalogKey(prefix, resource.id), encode());
+    batch.Put(Family::kCatalog, layout::kLastIdKey, layout::EncodeNumber(last_id_));
+  });
+}
+
+Result<ContainerPointer> CatalogKeeper::SaveContainer(Container container) {
+  RETURN_IF_ERROR(Save(layout::kContainerPrefix, container, [&] {
+    if (!container.settings.analytical_ttl_seconds) {
+      container.analytical_since = 0;
+    } else if (container.analytical_since == 0) {
+      container.analytical_since = container.version;
+    }
+    return EncodeContainer(container);
+  }));
+  auto saved = std::make_shared<const Container>(std::move(container));
+  Catalog next = *catalog();
+  next.Put(saved);
+  Publish(std::move(next));
+  return saved;
+}
+
+void CatalogKeeper::Publish(Catalog next) {
+  catalog_ = std::make_shared<const Catalog>(std::move(next));
+}
+
+}  // namespace parallax::store
