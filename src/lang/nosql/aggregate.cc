@@ -61,7 +61,7 @@ void Accumulator::Add(const Value& value) {
     if (is_beyond && !is_spoilt_) extreme_ = value.Owned();
   } else if (aggregate_ == Aggregate::kSum || aggregate_ == Aggregate::kAverage) {
     is_spoilt_ = is_spoilt_ || !value.is(Kind::kNumber);
-    sum_ += value.number();
+    sum_.Add(value.number());
   }
 }
 
@@ -69,9 +69,9 @@ Value Accumulator::Finish() {
   if (is_spoilt_) return {};
   if (list_) return list_->Finish();
   switch (aggregate_) {
-    case Aggregate::kSum: return Value::Number(sum_);
+    case Aggregate::kSum: return Value::Number(sum_.Total());
     case Aggregate::kAverage:
-      return count_ == 0 ? Value() : Value::Number(sum_ / static_cast<double>(count_));
+      return count_ == 0 ? Value() : Value::Number(sum_.Total() / static_cast<double>(count_));
     case Aggregate::kMin:
     case Aggregate::kMax: return extreme_;
     default: return Value::Integer(count_);

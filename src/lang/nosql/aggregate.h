@@ -8,6 +8,7 @@
 #include <unordered_set>
 
 #include "lang/nosql/context.h"
+#include "lang/nosql/exact_sum.h"
 #include "lang/nosql/value.h"
 
 namespace parallax::lang::nosql {
@@ -59,7 +60,7 @@ class Accumulator {
   Aggregate aggregate_;
   bool is_spoilt_ = false;
   std::int64_t count_ = 0;
-  double sum_ = 0;
+  ExactSum sum_;
   Value extreme_;
   std::optional<Value::Builder> list_;
   std::unique_ptr<ValueSet> seen_;

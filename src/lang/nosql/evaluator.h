@@ -39,6 +39,8 @@ class Evaluator {
 
   Value Evaluate(const Expression& expression);
 
+  Value& slot(std::size_t index) { return slots_[index]; }
+
   // FROM, JOIN and WHERE: calls `next` with the aliases' slots set to each match.
   bool ForEachMatch(const Select& select, const Next& next);
 
