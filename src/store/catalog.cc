@@ -8,6 +8,12 @@
 
 namespace parallax::store {
 
+Status Container::CheckWritable() const {
+  if (!settings.view) return {};
+  return Fail(ErrorCode::kForbidden, "'{}' is a materialized view: write to its source instead",
+              name);
+}
+
 Result<const Database*> Catalog::FindDatabase(std::string_view name) const {
   const auto found = databases.find(name);
   if (found == databases.end()) {
@@ -64,6 +70,17 @@ bool Catalog::CanBeParent(ParentId id) const {
     }
   }
   return false;
+}
+
+std::vector<const Container*> Catalog::ViewsOf(const Container& source) const {
+  std::vector<const Container*> views;
+  const auto database = databases.find(source.database_name);
+  if (database == databases.end()) return views;
+  for (const auto& [name, container] : database->second.containers) {
+    const std::optional<ViewDefinition>& view = container->settings.view;
+    if (view && view->source == source.id) views.push_back(container.get());
+  }
+  return views;
 }
 
 void Catalog::RemoveChildren(ParentId parent, std::vector<ParentId>& removed) {

@@ -19,6 +19,15 @@ namespace parallax::store {
 
 inline constexpr std::int32_t kKeepForever = -1;
 
+// What makes a container a materialized view. The store keeps clients from writing to it, and keeps
+// its source from being deleted first. jobs/mirror fills it.
+struct ViewDefinition {
+  ContainerId source = 0;  // In the same database.
+  std::string query;
+
+  bool operator==(const ViewDefinition&) const = default;
+};
+
 struct ContainerSettings {
   PartitionScheme partitioning;
   std::vector<UniqueKey> unique_keys;  // Fixed when the container is made.
@@ -30,6 +39,7 @@ struct ContainerSettings {
   std::optional<std::int32_t> default_ttl_seconds;
   // Minutes for which the log keeps old versions and deletes. Empty leaves that to the server.
   std::optional<std::int32_t> feed_retention_minutes;
+  std::optional<ViewDefinition> view;  // Fixed when the container is made.
   // A JSON object of settings that clients expect back and the store does not act on.
   std::string client_properties = "{}";
 };
@@ -44,6 +54,11 @@ struct Container {
   ContainerSettings settings;
   // The version at which the analytical store was last turned on, or 0 while it is off.
   Sequence analytical_since = 0;
+
+  std::string path() const { return database_name + '/' + name; }
+
+  // Refuses a view.
+  [[nodiscard]] Status CheckWritable() const;
 };
 
 struct Database {
@@ -88,6 +103,9 @@ struct Catalog {
 
   const Children& ChildrenOf(ParentId parent, std::string_view kind) const;
   bool CanBeParent(ParentId id) const;
+
+  // By name.
+  std::vector<const Container*> ViewsOf(const Container& source) const;
 
   // Removes all that lies under `parent`, from a catalog not yet shared, and adds its ids to
   // `removed`.

@@ -56,6 +56,10 @@ std::string EncodeContainer(const Container& container) {
   if (settings.default_ttl_seconds) json.Key("defaultTtl").Integer(*settings.default_ttl_seconds);
   if (settings.feed_retention_minutes)
     json.Key("feedRetention").Integer(*settings.feed_retention_minutes);
+  if (settings.view) {
+    json.Key("viewSource").Integer(settings.view->source);
+    json.Key("viewQuery").String(settings.view->query);
+  }
   json.Key("clientProperties").String(settings.client_properties).EndObject();
   return text;
 }
@@ -101,6 +105,10 @@ Status DecodeContainer(std::string_view json, Catalog& catalog) {
   ASSIGN_OR_RETURN(settings.default_ttl_seconds, ReadTtl((*root)["defaultTtl"]));
   if (const Value& minutes = (*root)["feedRetention"]; minutes.exists())
     settings.feed_retention_minutes = minutes.integer();
+  if (const Value& source = (*root)["viewSource"]; source.exists()) {
+    settings.view = {static_cast<ContainerId>(source.integer()),
+                     std::string((*root)["viewQuery"].string())};
+  }
   settings.client_properties = (*root)["clientProperties"].string();
   catalog.Put(std::make_shared<const Container>(std::move(container)));
   return {};

@@ -111,6 +111,8 @@ Result<ContainerPointer> CatalogKeeper::CreateContainer(DatabaseId database_id,
   if (database->containers.contains(name)) {
     return Fail(ErrorCode::kAlreadyExists, "container '{}' already exists", name);
   }
+  if (settings.view && !current->containers.contains(settings.view->source))
+    return Fail(ErrorCode::kNotFound, "the view's source has been deleted");
   committer_.AddContainer(++last_id_, {});
   return SaveContainer({.id = last_id_,
                         .database_id = database_id,
@@ -126,6 +128,10 @@ Result<ContainerPointer> CatalogKeeper::ReplaceContainer(const Container& curren
   }
   if (settings.unique_keys != current.settings.unique_keys) {
     return Fail(ErrorCode::kForbidden, "a container's unique keys cannot be changed");
+  }
+  if (settings.view != current.settings.view) {
+    return Fail(ErrorCode::kInvalidArgument,
+                "a view's definition is fixed when its container is made");
   }
   const std::scoped_lock lock(mutex_);
   const ContainerPointer latest = catalog()->ContainerWithId(current.id);
@@ -143,6 +149,11 @@ Status CatalogKeeper::DeleteContainer(ContainerId id) {
   Catalog next = *catalog();
   const ContainerPointer container = next.ContainerWithId(id);
   if (container == nullptr) return ContainerGone();
+  if (const auto views = next.ViewsOf(*container); !views.empty()) {
+    return Fail(ErrorCode::kInvalidArgument,
+                "container '{}' is the source of the materialized view '{}': delete that first",
+                container->name, views.front()->name);
+  }
   std::vector<ParentId> children;
   next.RemoveChildren(id, children);
   RETURN_IF_ERROR(committer_.WriteAndWait(

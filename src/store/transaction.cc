@@ -41,6 +41,7 @@ Status Transaction::Scan(const PartitionKey& partition, std::string_view from,
 }
 
 Status Transaction::Put(const DocumentKey& key, std::string body) {
+  if (!may_write_view_) RETURN_IF_ERROR(container_->CheckWritable());
   ASSIGN_OR_RETURN(Slot * slot, Touch(key));
   ASSIGN_OR_RETURN(auto claims, ClaimsOf(key, body));
   RETURN_IF_ERROR(ReplaceClaims(*slot, std::move(claims)));
@@ -52,6 +53,7 @@ Status Transaction::Put(const DocumentKey& key, std::string body) {
 }
 
 Status Transaction::Delete(const DocumentKey& key) {
+  if (!may_write_view_) RETURN_IF_ERROR(container_->CheckWritable());
   ASSIGN_OR_RETURN(Slot * slot, Touch(key));
   if (slot->document) {
     RETURN_IF_ERROR(ReplaceClaims(*slot, {}));

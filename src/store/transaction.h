@@ -111,6 +111,9 @@ class Transaction {
   // it reads anything.
   void MarkSlow() { is_slow_ = true; }
 
+  // For whatever maintains a materialized view. Without it, Put and Delete refuse one.
+  void AllowWritesToView() { may_write_view_ = true; }
+
   // Requires a key that has been touched.
   const Slot& SlotOf(const DocumentKey& key) const { return *slots_by_key_.at(key.bytes); }
 
@@ -143,6 +146,7 @@ class Transaction {
   std::shared_ptr<const Container> container_;
   Expiry expiry_;
   bool is_slow_ = false;
+  bool may_write_view_ = false;
   std::vector<std::pair<Slot*, Edit>> amendments_;
   std::deque<Slot> slots_;
   std::list<Slot> memos_;  // Unlike a deque, it allocates nothing while empty.

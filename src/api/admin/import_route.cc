@@ -68,6 +68,7 @@ Result<std::shared_ptr<const Container>> FindOrCreate(store::Store& store,
   }
   ASSIGN_OR_RETURN(auto container,
                    store.catalog()->FindContainer(target.database, target.container));
+  RETURN_IF_ERROR(container->CheckWritable());
   const std::vector<std::string>& paths = container->settings.partitioning.paths();
   if (target.partition_key && paths != std::vector{*target.partition_key}) {
     return Fail(ErrorCode::kInvalidArgument,

@@ -55,6 +55,7 @@ Status DocumentWrite::ReadBody(const store::Container& container,
 
 Result<int> DocumentWrite::Apply(const store::Container& container,
                                  store::Transaction& transaction) const {
+  RETURN_IF_ERROR(container.CheckWritable());
   ASSIGN_OR_RETURN(const store::Document* current, transaction.Read(target));
   const bool exists = current != nullptr;
   if (!exists && NeedsTarget(kind)) return NoSuchDocument();
