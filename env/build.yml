@@ -18,6 +18,7 @@ dependencies:
   - croaring=4.7
   - libboost-headers=1.91
   - openssl=3
+  - libcurl=8
   - cli11=2
   - spdlog=1
   - gperftools=2.18

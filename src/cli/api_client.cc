@@ -60,8 +60,9 @@ Result<ApiClient> ApiClient::Connect() {
   return ApiClient(std::move(http));
 }
 
-Result<std::string> ApiClient::Post(std::string_view target, std::string_view body) {
-  ASSIGN_OR_RETURN(net::ClientResponse response, http_->Send("POST", target, body));
+Result<std::string> ApiClient::Send(std::string_view method, std::string_view target,
+                                    std::string_view body) {
+  ASSIGN_OR_RETURN(net::ClientResponse response, http_->Send(method, target, body));
   if (response.status / 100 == 2) return std::move(response.body);
   const ErrorCode code =
       response.status / 100 == 4 ? ErrorCode::kInvalidArgument : ErrorCode::kUnavailable;

@@ -16,7 +16,11 @@ class ApiClient {
   [[nodiscard]] static Result<ApiClient> Connect();
 
   // Gives the body of a 2xx response, and otherwise the server's own message as the error.
-  [[nodiscard]] Result<std::string> Post(std::string_view target, std::string_view body);
+  [[nodiscard]] Result<std::string> Send(std::string_view method, std::string_view target,
+                                         std::string_view body = {});
+  [[nodiscard]] Result<std::string> Post(std::string_view target, std::string_view body) {
+    return Send("POST", target, body);
+  }
 
  private:
   explicit ApiClient(std::unique_ptr<net::HttpClient> http) : http_(std::move(http)) {}

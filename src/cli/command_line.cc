@@ -7,6 +7,7 @@
 #include <CLI/CLI.hpp>
 
 #include "cli/commands.h"
+#include "cli/job_commands.h"
 
 namespace parallax::cli {
 namespace {
@@ -101,6 +102,35 @@ CLI::App* AddImport(CLI::App& app, ImportArguments& arguments) {
   return command;
 }
 
+CLI::App* AddApply(CLI::App& app, ApplyArguments& arguments) {
+  CLI::App* apply = app.add_subcommand("apply", "Create or change jobs");
+  apply
+      ->add_option("FILE", arguments.files,
+                   "A job, an array of jobs or a function.json; - for stdin")
+      ->required();
+  apply->add_option("--handler", arguments.handler, "Where a function's custom handler listens")
+      ->type_name("URL");
+  return apply;
+}
+
+CLI::App* AddJob(CLI::App& app, JobArguments& arguments) {
+  CLI::App* job = app.add_subcommand("job", "Pause, resume, replay or delete a job");
+  job->add_option("ACTION", arguments.action)
+      ->check(CLI::IsMember({"pause", "resume", "replay", "delete"}))
+      ->required();
+  job->add_option("NAME", arguments.name, "As parallax status shows it")->required();
+  job->add_option("--from", arguments.from, "For a replay: beginning (the default), now or a time");
+  return job;
+}
+
+CLI::App* AddStatus(CLI::App& app, std::string& format) {
+  CLI::App* status = app.add_subcommand("status", "Show the containers, and how each job is doing");
+  status->add_option("--format", format, "How to print it")
+      ->check(CLI::IsMember({"table", "json"}))
+      ->capture_default_str();
+  return status;
+}
+
 }  // namespace
 
 int RunCommandLine(int argument_count, char** arguments) {
@@ -110,9 +140,15 @@ int RunCommandLine(int argument_count, char** arguments) {
   ServeArguments serve_arguments;
   SqlArguments sql_arguments;
   ImportArguments import_arguments;
+  ApplyArguments apply_arguments;
+  JobArguments job_arguments;
+  std::string status_format = "table";
   const CLI::App* serve = AddServe(app, serve_arguments);
   const CLI::App* sql = AddSql(app, sql_arguments);
   const CLI::App* import = AddImport(app, import_arguments);
+  const CLI::App* apply = AddApply(app, apply_arguments);
+  const CLI::App* job = AddJob(app, job_arguments);
+  const CLI::App* show_status = AddStatus(app, status_format);
   try {
     app.parse(argument_count, arguments);
   } catch (const CLI::ParseError& error) {
@@ -123,6 +159,9 @@ int RunCommandLine(int argument_count, char** arguments) {
   if (serve->parsed()) status = Serve(serve_arguments);
   if (sql->parsed()) status = Sql(sql_arguments);
   if (import->parsed()) status = Import(import_arguments);
+  if (apply->parsed()) status = Apply(apply_arguments);
+  if (job->parsed()) status = ControlJob(job_arguments);
+  if (show_status->parsed()) status = ShowStatus(status_format);
   if (!status) std::println(stderr, "parallax: {}", status.error().message);
   return status ? 0 : 1;
 }

@@ -16,6 +16,7 @@
 #include "cli/server_registry.h"
 #include "feed/sweeper.h"
 #include "jobs/runtime.h"
+#include "jobs/trigger/trigger.h"
 #include "net/address.h"
 #include "net/http_server.h"
 
@@ -129,14 +130,17 @@ Status Serve(const ServeArguments& arguments) {
                                                             .spill_folder = data / "spill"}));
 
   // Before anything trims the log, which jobs pin.
-  ASSIGN_OR_RETURN(const auto jobs, jobs::Runtime::Open(*store, {}));
+  ASSIGN_OR_RETURN(const auto jobs,
+                   jobs::Runtime::Open(*store, {jobs::trigger::TriggerPreset(*store)}));
   const feed::Sweeper sweeper(*store);
 
   std::optional<ThreadPool> workers(std::in_place, "worker", kWorkers, Priority::kNormal);
   std::optional<ThreadPool> analytics(std::in_place, "query", kConcurrentQueries,
                                       Priority::kBackground);
   const api::cosmos::CosmosApi cosmos(*store, key, *workers);
-  const api::admin::AdminApi admin{*store, *lake, *engine, key, *workers, *analytics};
+  const api::admin::Vitals vitals{*store, *jobs, *http, PARALLAX_VERSION};
+  const api::admin::AdminApi admin{*store, *lake, *engine,  *jobs,
+                                   vitals, key,   *workers, *analytics};
   http->Start([&](const net::Request& request, net::Reply reply) {
     if (request.path == "/healthz") return reply(net::Response(200, R"({"status":"ok"})"));
     if (api::admin::AdminApi::Serves(request.path)) return admin.Handle(request, std::move(reply));

@@ -82,6 +82,8 @@ class Job : public std::enable_shared_from_this<Job> {
   [[nodiscard]] Status Place(Pipeline& pipeline, const Start& start, bool is_replay);
   [[nodiscard]] Result<bool> TakeTurn(Turn& turn);  // Gives whether the job has caught up.
   [[nodiscard]] Result<bool> Prepare(Turn& turn);   // Gives false if it has moved the job.
+  [[nodiscard]] Status TakeHoldAgain(const Turn& turn);
+  [[nodiscard]] Status OpenSink(Turn& turn);
   [[nodiscard]] Result<bool> MoveBatch(Turn& turn);
   void Publish(const Turn& turn, std::uint64_t changes);
   void Forget(const Turn& turn);

@@ -60,24 +60,50 @@ Result<bool> Job::Prepare(Turn& turn) {
     return Fail(ErrorCode::kExpired,
                 "its source was deleted and created again: replay the job, or delete it");
   }
-  if (record.has_let_go) {
-    if (pipeline.mirrors_source) return Place(pipeline, Start(), true).transform(moved);
-    return Fail(ErrorCode::kExpired,
-                "it was stopped for longer than its holdLogSeconds, so changes that it has not "
-                "seen may be gone: replay the job");
-  }
+  if (record.has_let_go) return TakeHoldAgain(turn).transform(moved);
   if (record.must_reset) {
     RETURN_IF_ERROR(services_.ledger.Save());
     RETURN_IF_ERROR(pipeline.sink->Reset(turn.stop));
     record.must_reset = false;
   }
-  if (!is_sink_open_) {
-    ASSIGN_OR_RETURN(const std::optional<Checkpoint> kept, pipeline.sink->Open());
-    record.checkpoint = kept.value_or(record.checkpoint);
-    is_sink_open_ = true;
-    Publish(turn, 0);
-  }
+  if (!is_sink_open_) RETURN_IF_ERROR(OpenSink(turn));
   return true;
+}
+
+Status Job::OpenSink(Turn& turn) {
+  ASSIGN_OR_RETURN(const std::optional<Checkpoint> kept, pipeline_->sink->Open());
+  if (kept) {
+    // The sink may be ahead of the ledger, or empty. Otherwise one of the two is an old backup.
+    const store::Sequence at = kept->sequence;
+    if (at > services_.store.committed() || (at != 0 && at < turn.record.checkpoint.sequence)) {
+      return Fail(ErrorCode::kExpired,
+                  "its output is not as it left it, so either that or the data folder has been "
+                  "restored from a backup: replay the job");
+    }
+    turn.record.checkpoint = *kept;
+  }
+  is_sink_open_ = true;
+  Publish(turn, 0);
+  return {};
+}
+
+Status Job::TakeHoldAgain(const Turn& turn) {
+  const store::Sequence checkpoint = turn.record.checkpoint.sequence;
+  const auto pin = services_.store.PinLog(turn.record.source, checkpoint);
+  ASSIGN_OR_RETURN(const store::LogHorizon horizon,
+                   services_.store.HorizonOfLog(turn.record.source));
+  if (horizon.sequence > checkpoint) {
+    if (pipeline_->mirrors_source) return Place(*pipeline_, Start(), true);
+    return Fail(ErrorCode::kExpired,
+                "it was stopped for longer than its holdLogSeconds, and changes that it had not "
+                "seen have been trimmed: replay the job");
+  }
+  const std::scoped_lock lock(mutex_);
+  if (turn.epoch != epoch_) return {};
+  record_.has_let_go = false;
+  record_.stopped_since.reset();
+  Save();
+  return {};
 }
 
 Result<bool> Job::MoveBatch(Turn& turn) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <memory>
 
 #include "base/limits.h"
@@ -9,10 +10,13 @@
 
 namespace parallax::jobs {
 
+// Which events get their Event::previous.
+enum class Previous : std::uint8_t { kNever, kForRemovals, kAlways };
+
 struct LogSourceOptions {
   // Leaves out deletes, expiries and any version that has since been replaced.
   bool is_latest_only = false;
-  bool wants_previous = false;  // Fills in Event::previous.
+  Previous previous = Previous::kNever;
   // A batch ends once it has reached either, but only between transactions unless it may split one.
   std::size_t batch_changes = 1000;
   std::size_t batch_bytes = 4 * limits::kMebibyte;

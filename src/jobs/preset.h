@@ -17,6 +17,9 @@ namespace parallax::jobs {
 // Never reused, so it can name what a sink keeps. An implied job has its container's.
 using JobId = store::ParentId;
 
+// Jobs that were applied are children of the account, of this kind, with definitions as bodies.
+inline constexpr std::string_view kJobChildKind = "job";
+
 // Valid only during the call that it is passed to.
 struct Definition {
   JobId id = 0;  // 0 while a new job is only being checked.

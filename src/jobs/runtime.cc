@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <condition_variable>
 #include <map>
 #include <mutex>
 #include <set>
@@ -23,12 +24,12 @@ namespace {
 using std::chrono::steady_clock;
 using store::Child;
 
-constexpr std::string_view kChildKind = "job";
 constexpr std::size_t kMostJobs = 1000;
 constexpr std::size_t kMostDefinitionBytes = 64 * limits::kKibibyte;
 
 // How long a batch under way may take to finish when its job is paused or the server stops.
 constexpr auto kGrace = std::chrono::seconds(2);
+constexpr auto kIdlePace = std::chrono::milliseconds(100);
 
 // The jobs that one version of the catalog calls for.
 struct Roster {
@@ -69,18 +70,18 @@ class RunningJobs final : public Runtime {
   Result<Applied> Apply(const document::Value& json) override {
     ASSIGN_OR_RETURN(const Preset* preset, PresetToApply(json));
     RETURN_IF_ERROR(CheckDefinition(*preset, json));
-    Child child{.kind = std::string(kChildKind), .name = std::string(json["name"].string())};
+    Child child{.kind = std::string(kJobChildKind), .name = std::string(json["name"].string())};
     document::JsonWriter(child.body).Write(json);
 
     const std::scoped_lock lock(applying_mutex_);
     const auto catalog = store_.catalog();
-    const Child* current = catalog->FindChild(Child::kAccount, kChildKind, child.name);
+    const Child* current = catalog->FindChild(Child::kAccount, kJobChildKind, child.name);
     if (current != nullptr) {
       document::Parser parser;
       ASSIGN_OR_RETURN(const document::Value* before, parser.Parse(current->body));
       ASSIGN_OR_RETURN(const bool differs, CheckChange(*preset, *before, json));
       if (!differs) return Applied::kUnchanged;
-    } else if (catalog->ChildrenOf(Child::kAccount, kChildKind).size() >= kMostJobs) {
+    } else if (catalog->ChildrenOf(Child::kAccount, kJobChildKind).size() >= kMostJobs) {
       return Fail(ErrorCode::kTooLarge, "a server can have {} jobs", kMostJobs);
     }
     const Definition definition{current != nullptr ? current->id : 0, child.name, json};
@@ -113,7 +114,7 @@ class RunningJobs final : public Runtime {
       return Fail(ErrorCode::kInvalidArgument, "a {} goes when its container is deleted",
                   job->preset().kind);
     }
-    RETURN_IF_ERROR(store_.DeleteChild(Child::kAccount, kChildKind, name,
+    RETURN_IF_ERROR(store_.DeleteChild(Child::kAccount, kJobChildKind, name,
                                        [](const Child*) { return Status(); }));
     Current();
     lock.unlock();
@@ -187,6 +188,7 @@ class RunningJobs final : public Runtime {
       deleted_.push_back(job);
     }
     roster_ = next;
+    roster_changed_.notify_one();
     return next;
   }
 
@@ -204,7 +206,7 @@ class RunningJobs final : public Runtime {
       job->Begin();
     };
     document::Parser parser;
-    for (const auto& [name, child] : next.catalog->ChildrenOf(Child::kAccount, kChildKind)) {
+    for (const auto& [name, child] : next.catalog->ChildrenOf(Child::kAccount, kJobChildKind)) {
       const auto json = parser.Parse(child->body);
       const auto preset =
           std::ranges::find(presets_, json ? (**json)["kind"].string() : "", &Preset::kind);
@@ -229,8 +231,19 @@ class RunningJobs final : public Runtime {
         const Result<store::LogEnd> end = store_.EndOfLog(job->source());
         if (!end || end->sequence > before) job->Wake();
       }
+      RestWhileIdle(stop);
       store_.WaitForCommitAfter(seen, stop);
     }
+  }
+
+  // With no jobs, a commit can matter only by implying one, so writers need not wake this thread.
+  void RestWhileIdle(const std::stop_token& stop) {
+    const auto has_jobs = [this] { return !roster_.load()->jobs.empty(); };
+    if (has_jobs()) return;
+    std::unique_lock lock(roster_mutex_);
+    roster_changed_.wait_for(lock, stop, kIdlePace, has_jobs);
+    lock.unlock();
+    Current();
   }
 
   store::Store& store_;
@@ -240,6 +253,7 @@ class RunningJobs final : public Runtime {
 
   std::mutex applying_mutex_;  // Held while a definition is checked and stored.
   std::mutex roster_mutex_;    // Held while the roster is replaced.
+  std::condition_variable_any roster_changed_;
   std::atomic<std::shared_ptr<const Roster>> roster_{std::make_shared<const Roster>()};
   std::vector<std::weak_ptr<Job>> deleted_;  // They may still be clearing up. By roster_mutex_.
   std::jthread watcher_;

@@ -42,6 +42,7 @@ struct Shared {
   Handler handler;
   std::atomic<bool> is_stopping = false;
   std::atomic<std::size_t> unanswered = 0;
+  std::array<std::atomic<std::uint64_t>, 10> responses{};  // By the first digit of the status.
 };
 
 void AppendHead(std::string& out, const Response& response, bool keep_alive) {
@@ -50,7 +51,8 @@ void AppendHead(std::string& out, const Response& response, bool keep_alive) {
   out.append("HTTP/1.1 ").append(std::to_string(response.status())).append(" ");
   out.append(reason.data(), reason.size()).append("\r\n").append(response.header_lines());
   if (!keep_alive) out += "Connection: close\r\n";
-  if (!response.body().empty()) out += "Content-Type: application/json\r\n";
+  if (!response.body().empty() && !response.header_lines().starts_with("Content-Type:"))
+    out += "Content-Type: application/json\r\n";
   if (response.status() != 204) {
     out.append("Content-Length: ").append(std::to_string(response.body().size())).append("\r\n");
   }
@@ -160,6 +162,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
       std::ignore = socket_.cancel(ignored);
     last_heard_ = SteadyClock::now();
     response_ = std::move(response);
+    shared_.responses[response_.status() / 100].fetch_add(1, std::memory_order_relaxed);
     head_.clear();
     AppendHead(head_, response_, keep_alive);
     Write(parser_.request().method == "HEAD" ? std::string_view() : response_.body(),
@@ -291,6 +294,10 @@ class AsioServer final : public HttpServer {
   }
 
   std::uint16_t port() const override { return port_; }
+
+  std::uint64_t responses(int status_class) const override {
+    return shared_.responses[status_class];
+  }
 
   void Start(Handler handler) override {
     shared_.handler = std::move(handler);

@@ -36,6 +36,9 @@ class HttpServer {
 
   virtual std::uint16_t port() const = 0;
 
+  // How many responses so far had a status of this class: 2 for 2xx, up to 5. Thread-safe.
+  virtual std::uint64_t responses(int status_class) const = 0;
+
   virtual void Start(Handler handler) = 0;
 
   // Takes no more requests, and waits for up to `grace` until those under way are answered. After

@@ -1,23 +1,30 @@
 #pragma once
 
+#include "api/admin/status_routes.h"
 #include "api/common/account_key.h"
 #include "base/thread_pool.h"
 #include "engine/engine.h"
+#include "jobs/runtime.h"
 #include "lake/lake.h"
 #include "net/http.h"
 #include "store/store.h"
 
 namespace parallax::api::admin {
 
-// Parallax's own routes, under /api. Thread-safe. What it is given must outlive every request.
+// Parallax's own routes, under /api and at /metrics. Thread-safe. What it is given must outlive
+// every request.
 struct AdminApi {
-  static bool Serves(std::string_view path) { return path == "/api" || path.starts_with("/api/"); }
+  static bool Serves(std::string_view path) {
+    return path == "/api" || path.starts_with("/api/") || path == "/metrics";
+  }
 
   void Handle(const net::Request& request, net::Reply reply) const;
 
   store::Store& store;
   lake::Lake& lake;
   engine::Engine& engine;
+  jobs::Runtime& jobs;
+  const Vitals& vitals;
   const AccountKey& key;
   ThreadPool& workers;
   ThreadPool& analytics_workers;

@@ -1,0 +1,153 @@
+#include "cli/job_commands.h"
+
+#include <print>
+
+#include "base/encoding.h"
+#include "cli/api_client.h"
+#include "cli/function_json.h"
+#include "cli/json_file.h"
+#include "cli/result_printer.h"
+#include "document/json_writer.h"
+
+namespace parallax::cli {
+namespace {
+
+using document::JsonWriter;
+using document::Value;
+
+struct Request {
+  std::string origin;  // For messages.
+  std::string definition;
+};
+
+Status AddRequests(const std::string& file, std::string_view handler,
+                   std::vector<Request>& requests) {
+  document::Parser parser;
+  ASSIGN_OR_RETURN(const Value* json, ReadJsonFile(file, parser));
+  if (IsFunctionJson(*json)) {
+    if (file == "-")
+      return Fail(ErrorCode::kInvalidArgument, "name the function.json: its folder names the job");
+    const Result<std::string> trigger = TriggerOfFunction(*json, file, handler);
+    if (!trigger) return WithContext(file, trigger.error());
+    requests.emplace_back(file, *trigger);
+  } else if (json->is(document::Type::kArray)) {
+    for (int number = 1; const Value& job : *json)
+      requests.emplace_back(std::format("{}, job {}", file, number++), std::string(job.json()));
+  } else {
+    requests.emplace_back(file, std::string(json->json()));
+  }
+  return {};
+}
+
+Status Report(std::string_view reply, std::string_view field) {
+  document::Parser parser;
+  ASSIGN_OR_RETURN(const Value* job, parser.ParseObject(reply));
+  std::println("{} {}: {}", EscapeControls((*job)["kind"].string()),
+               EscapeControls((*job)["name"].string()), EscapeControls((*job)[field].string()));
+  return {};
+}
+
+Status PrintTable(std::initializer_list<std::string_view> columns, const Value& items,
+                  void (*write_row)(JsonWriter&, const Value&)) {
+  if (items.empty()) return {};
+  std::string table;
+  JsonWriter json(table);
+  json.BeginObject().Key("columns").BeginArray();
+  for (const std::string_view name : columns)
+    json.BeginObject().Key("name").String(name).EndObject();
+  json.EndArray().Key("rows").BeginArray();
+  for (const Value& item : items) {
+    write_row(json.BeginArray(), item);
+    json.EndArray();
+  }
+  json.EndArray().EndObject();
+  document::Parser parser;
+  ASSIGN_OR_RETURN(const Value* parsed, parser.Parse(table));
+  std::print("\n{}", FormatTable(*parsed));
+  return {};
+}
+
+void WriteContainerRow(JsonWriter& row, const Value& container) {
+  std::string paths;
+  for (const Value& path : container["partitionKey"])
+    paths.append(paths.empty() ? "" : ", ").append(path.string());
+  row.String(std::format("{}/{}", container["database"].string(), container["name"].string()));
+  row.String(paths).Write(container["documents"]).Write(container["bytes"]);
+  row.String(container["analyticalStore"].boolean() ? "on" : "off");
+}
+
+void WriteJobRow(JsonWriter& row, const Value& job) {
+  for (const char* field : {"name", "kind", "source", "target", "state"}) row.Write(job[field]);
+  row.Write(job["lag"]["transactions"]).Double(job["lag"]["milliseconds"].number() / 1000);
+  row.Write(job["errors"]);
+}
+
+void PrintTroubles(const Value& job) {
+  const Value& error = job["lastError"];
+  if (error.empty() && job["warnings"].empty()) return;
+  std::println("\n{}", EscapeControls(job["name"].string()));
+  if (!error.empty()) {
+    std::println("  last error, at {}: {}", EscapeControls(error["time"].string()),
+                 EscapeControls(error["message"].string()));
+  }
+  for (const Value& warning : job["warnings"])
+    std::println("  warning: {}", EscapeControls(warning.string()));
+}
+
+}  // namespace
+
+Status Apply(const ApplyArguments& arguments) {
+  std::vector<Request> requests;
+  for (const std::string& file : arguments.files)
+    RETURN_IF_ERROR(AddRequests(file, arguments.handler, requests));
+  ASSIGN_OR_RETURN(ApiClient client, ApiClient::Connect());
+  for (const Request& request : requests) {
+    const Result<std::string> reply = client.Post("/api/jobs", request.definition);
+    if (!reply) return WithContext(request.origin, reply.error());
+    RETURN_IF_ERROR(Report(*reply, "outcome"));
+  }
+  return {};
+}
+
+Status ControlJob(const JobArguments& arguments) {
+  std::string body;
+  if (!arguments.from.empty()) {
+    if (arguments.action != "replay")
+      return Fail(ErrorCode::kInvalidArgument, "--from is only for a replay");
+    JsonWriter(body).BeginObject().Key("from").String(arguments.from).EndObject();
+  }
+  const std::string job = "/api/jobs/" + EncodePercent(arguments.name);
+  ASSIGN_OR_RETURN(ApiClient client, ApiClient::Connect());
+  if (arguments.action == "delete") {
+    RETURN_IF_ERROR(client.Send("DELETE", job));
+    std::println("{}: deleted", EscapeControls(arguments.name));
+    return {};
+  }
+  ASSIGN_OR_RETURN(const std::string reply, client.Post(job + '/' + arguments.action, body));
+  return Report(reply, "state");
+}
+
+Status ShowStatus(const std::string& format) {
+  ASSIGN_OR_RETURN(ApiClient client, ApiClient::Connect());
+  ASSIGN_OR_RETURN(const std::string reply, client.Send("GET", "/api/status"));
+  if (format == "json") {
+    std::println("{}", reply);
+    return {};
+  }
+  document::Parser parser;
+  ASSIGN_OR_RETURN(const Value* parsed, parser.ParseObject(reply));
+  const Value& status = *parsed;
+  std::println(
+      "Parallax {}, up for {:%T}, at sequence {}", EscapeControls(status["version"].string()),
+      std::chrono::seconds(status["uptimeSeconds"].integer()), status["sequence"].integer());
+  RETURN_IF_ERROR(
+      PrintTable({"container", "partition key", "documents", "bytes", "analytical store"},
+                 status["containers"], WriteContainerRow));
+  RETURN_IF_ERROR(PrintTable(
+      {"job", "kind", "source", "target", "state", "lag, transactions", "lag, s", "errors"},
+      status["jobs"], WriteJobRow));
+  for (const Value& job : status["jobs"]) PrintTroubles(job);
+  return {};
+}
+
+}  // namespace parallax::cli

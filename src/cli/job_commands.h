@@ -1,0 +1,27 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "base/result.h"
+
+// The commands about jobs, on the terms of commands.h.
+namespace parallax::cli {
+
+struct ApplyArguments {
+  std::vector<std::string> files;  // "-" for standard input.
+  std::string handler;             // For a function.json.
+};
+[[nodiscard]] Status Apply(const ApplyArguments& arguments);
+
+struct JobArguments {
+  std::string action;  // pause, resume, replay or delete.
+  std::string name;
+  std::string from;  // For a replay. May be empty.
+};
+[[nodiscard]] Status ControlJob(const JobArguments& arguments);
+
+// `format` is "table" or "json".
+[[nodiscard]] Status ShowStatus(const std::string& format);
+
+}  // namespace parallax::cli

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <filesystem>
+
+#include "base/result.h"
+#include "document/parser.h"
+
+namespace parallax::cli {
+
+// Parses a small file of settings, or standard input for "-". Errors name the file.
+[[nodiscard]] Result<const document::Value*> ReadJsonFile(const std::filesystem::path& file,
+                                                          document::Parser& parser);
+
+}  // namespace parallax::cli
