@@ -1,20 +1,9 @@
 #include "feed/follower.h"
 
-#include <condition_variable>
-#include <mutex>
-
 #include "base/thread_pool.h"
+#include "feed/sleep.h"
 
 namespace parallax::feed {
-namespace {
-
-void SleepUntil(std::chrono::steady_clock::time_point time, const std::stop_token& stop) {
-  std::mutex mutex;
-  std::unique_lock lock(mutex);
-  std::condition_variable_any().wait_until(lock, stop, time, [] { return false; });
-}
-
-}  // namespace
 
 Follower::Follower(const store::Store& store, std::string name, std::chrono::milliseconds pace,
                    Step step)

@@ -14,7 +14,9 @@ namespace {
 
 using ContainerPointer = std::shared_ptr<const Container>;
 
+// A page of the change feed holds a whole transaction, with the documents that it removed.
 constexpr std::size_t kSweepBatch = 200;
+constexpr std::size_t kSweepBatchBytes = limits::kPageBytes;
 
 Status ScanRows(const Rocks& rocks, ContainerId container, std::span<const KeySpan> spans,
                 const Store::Visitor& visit, const Rocks::Moment* moment = nullptr) {
@@ -160,6 +162,7 @@ class RocksStore final : public Store {
     const Expiry expiry = ExpiryOf(id);
     Timestamp next_deadline = Timestamp::max();
     std::vector<DocumentKey> due;
+    std::size_t due_bytes = 0;
     Status status;
     const auto sweep_due = [&] {
       status = TransactAndWait(id, [&](Transaction& transaction) -> Status {
@@ -167,6 +170,7 @@ class RocksStore final : public Store {
         return {};
       });
       due.clear();
+      due_bytes = 0;
       return status.has_value();
     };
     RETURN_IF_ERROR(ScanRows(
@@ -174,11 +178,13 @@ class RocksStore final : public Store {
         [&](std::string_view key, const Stamp& stamp, std::string_view body) {
           if (expiry.Hides(stamp, body)) {
             due.emplace_back(container->settings.partitioning.RangeOf(key), std::string(key));
+            due_bytes += body.size();
           } else {
             next_deadline =
                 std::min(next_deadline, expiry.DeadlineOf(stamp, body).value_or(Timestamp::max()));
           }
-          return !stop.stop_requested() && (due.size() < kSweepBatch || sweep_due());
+          const bool is_full = due.size() == kSweepBatch || due_bytes >= kSweepBatchBytes;
+          return !stop.stop_requested() && (!is_full || sweep_due());
         }));
     if (status) sweep_due();
     return status.transform([&] { return next_deadline; });

@@ -1,4 +1,3 @@
-#include <atomic>
 #include <thread>
 
 #include <gtest/gtest.h>
@@ -7,19 +6,13 @@
 #include "feed/sweeper.h"
 #include "store/store.h"
 #include "support/check.h"
+#include "support/hand_clock.h"
 
 namespace parallax::store {
 namespace {
 
 using namespace std::chrono_literals;
 using test::Must;
-
-struct HandClock final : Clock {
-  Timestamp Now() const override { return now; }
-  void Advance(std::chrono::milliseconds step) { now = Now() + step; }
-
-  std::atomic<Timestamp> now = Timestamp(1000h);
-};
 
 class ExpiryTest : public testing::Test {
  protected:
@@ -60,7 +53,7 @@ class ExpiryTest : public testing::Test {
     return log;
   }
 
-  HandClock clock_;
+  test::HandClock clock_;
   test::TemporaryFolder folder_;
   std::unique_ptr<Store> store_ = Must(Store::Open({.folder = folder_.path(), .clock = &clock_}));
   std::shared_ptr<const Container> container_;
