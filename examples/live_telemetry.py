@@ -4,20 +4,15 @@ It starts a server of its own in a temporary folder. On a terminal it runs until
 """
 
 import itertools
-import json
-import os
 import random
-import re
-import subprocess
 import sys
-import tempfile
 import time
-import urllib.request
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from typing import Any
 
 from azure.cosmos import ContainerProxy, CosmosClient, PartitionKey
+from local_server import run_server
 
 QUERY = """\
 SELECT device.model, COUNT(*) AS readings, COUNT(DISTINCT deviceId) AS devices,
@@ -27,23 +22,6 @@ FROM readings GROUP BY device.model ORDER BY device.model"""
 MEAN_TEMPERATURES = {"boiler": 68.0, "freezer": -18.0, "greenhouse": 27.0, "office": 21.0}
 FRAME_SECONDS = 0.5
 FRAMES_WHEN_PIPED = 6
-
-
-@contextmanager
-def run_server() -> Iterator[tuple[str, str]]:
-    """Gives the endpoint and the key."""
-    binary = os.environ.get("PARALLAX_BINARY", "build/bin/parallax")
-    with tempfile.TemporaryDirectory() as folder:
-        command = [binary, "serve", "--data", folder, "--port", "0"]
-        with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
-            try:
-                for line in server.stdout or ():
-                    if found := re.search(r"AccountEndpoint=(.+);AccountKey=(.+);", line):
-                        yield found[1], found[2]
-                        return
-                sys.exit("the server did not start")
-            finally:
-                server.terminate()
 
 
 def make_readings() -> Iterator[dict[str, Any]]:
@@ -69,13 +47,6 @@ def write_for_a_frame(container: ContainerProxy, readings: Iterator[dict[str, An
     return count
 
 
-def run_query(endpoint: str, key: str) -> Any:
-    body = json.dumps({"database": "plant", "query": QUERY}).encode()
-    request = urllib.request.Request(f"{endpoint}api/sql", body, {"Authorization": f"Bearer {key}"})
-    with urllib.request.urlopen(request) as reply:
-        return json.load(reply)
-
-
 def show(result: Any, written: int, milliseconds: float) -> None:
     header = [column["name"] for column in result["columns"]]
     for name, *figures in [header, *result["rows"]]:
@@ -88,7 +59,7 @@ def show(result: Any, written: int, milliseconds: float) -> None:
 
 def main() -> None:
     is_live = sys.stdout.isatty()
-    with run_server() as (endpoint, key), CosmosClient(endpoint, key) as client:
+    with run_server() as server, CosmosClient(server.endpoint, server.key) as client:
         container = client.create_database("plant").create_container(
             "readings", PartitionKey("/deviceId"), analytical_storage_ttl=-1
         )
@@ -97,7 +68,7 @@ def main() -> None:
         for frame in itertools.count() if is_live else range(FRAMES_WHEN_PIPED):
             written += write_for_a_frame(container, readings)
             started = time.perf_counter()
-            result = run_query(endpoint, key)
+            result = server.api("POST", "sql", {"database": "plant", "query": QUERY})
             milliseconds = (time.perf_counter() - started) * 1000
             if is_live:
                 print("\033[H\033[J", end="")
