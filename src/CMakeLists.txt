@@ -22,10 +22,11 @@ parallax_module(lang/nosql USES lang_syntax document WRAPS boost re2::re2 ${UTF8
 parallax_module(lang/tsql USES lang_syntax plan)
 parallax_module(script USES document WRAPS quickjs rt)
 parallax_module(jobs USES feed lang_nosql)
+parallax_module(jobs/mirror USES jobs)
 parallax_module(jobs/trigger USES jobs WRAPS CURL::libcurl)
 parallax_module(api/common USES net store)
-parallax_module(api/cosmos USES api_common lang_nosql script)
-parallax_module(api/admin USES api_common engine jobs lang_tsql)
+parallax_module(api/cosmos USES api_common jobs_mirror lang_nosql script)
+parallax_module(api/admin USES api_common engine jobs_mirror lang_tsql)
 parallax_module(import USES document WRAPS Arrow::arrow_shared Parquet::parquet_shared)
 parallax_module(cli USES api_admin api_cosmos import jobs_trigger WRAPS CLI11::CLI11 ${UTF8PROC_LIBRARY})
 # These are mostly loops over columns, which -O2 leaves scalar.

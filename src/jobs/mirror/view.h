@@ -1,0 +1,36 @@
+#pragma once
+
+#include <chrono>
+#include <memory>
+#include <stop_token>
+
+#include "base/result.h"
+#include "jobs/mirror/mapping.h"
+#include "jobs/preset.h"
+#include "jobs/runtime.h"
+#include "store/store.h"
+
+// Materialized views. A container that has ContainerSettings::view implies the job that fills it.
+namespace parallax::jobs::mirror {
+
+inline constexpr std::string_view kViewKind = "view";
+
+Preset ViewPreset(store::Store& store);
+
+// Refuses a new view whose query could not be maintained. Requires settings.view.
+[[nodiscard]] Status CheckView(const store::Catalog& catalog,
+                               const store::ContainerSettings& settings);
+
+[[nodiscard]] Result<Spec> SpecOfView(const store::Catalog& catalog,
+                                      std::shared_ptr<const store::Container> view);
+
+// Whether the view has taken all that its source held when it was made.
+bool IsBuilt(const store::Store& store, const store::Container& view);
+
+// Blocks until the container shows every write acknowledged before the call, which takes no time
+// unless it is a view. Fails as Runtime::WaitUntil does, and like it only looks if given no time.
+[[nodiscard]] Status AwaitView(const store::Store& store, Runtime& jobs,
+                               const store::Container& container, std::chrono::milliseconds timeout,
+                               const std::stop_token& stop = {});
+
+}  // namespace parallax::jobs::mirror
