@@ -25,6 +25,14 @@ CLI::App* AddServe(CLI::App& app, ServeArguments& arguments) {
   serve->add_option("--memory", arguments.memory_bytes, "Memory budget (default: half of RAM)")
       ->transform(CLI::AsSizeValue(false).description(""))
       ->type_name("SIZE");
+  const std::map<std::string, std::uint32_t> seconds = {
+      {"s", 1}, {"m", 60}, {"h", 3600}, {"d", 86400}};
+  serve
+      ->add_option("--feed-retention", arguments.feed_retention_seconds,
+                   "How long old versions and deletes are kept, in s, m, h or d (default: 7d)")
+      ->transform(
+          CLI::AsNumberWithUnit(seconds, CLI::AsNumberWithUnit::UNIT_REQUIRED).description(""))
+      ->type_name("TIME");
   CLI::Option* certificate =
       serve->add_option("--tls-cert", arguments.certificate_file, "Certificate chain, as PEM");
   CLI::Option* private_key =

@@ -20,6 +20,7 @@ struct ServeArguments {
   std::string key;
   std::string lake;
   std::size_t memory_bytes = 0;  // 0 for half of the machine's.
+  std::uint32_t feed_retention_seconds = 7 * 24 * 60 * 60;
   std::string certificate_file;
   std::string private_key_file;
 };

@@ -15,6 +15,7 @@
 #include "cli/credentials.h"
 #include "cli/server_registry.h"
 #include "feed/sweeper.h"
+#include "feed/trimmer.h"
 #include "jobs/runtime.h"
 #include "jobs/trigger/trigger.h"
 #include "net/address.h"
@@ -129,10 +130,12 @@ Status Serve(const ServeArguments& arguments) {
   ASSIGN_OR_RETURN(const auto engine, engine::Engine::Open({.memory_bytes = memory / 8 * 3,
                                                             .spill_folder = data / "spill"}));
 
-  // Before anything trims the log, which jobs pin.
   ASSIGN_OR_RETURN(const auto jobs,
                    jobs::Runtime::Open(*store, {jobs::trigger::TriggerPreset(*store)}));
   const feed::Sweeper sweeper(*store);
+  // After everything that follows the log, so that each has made its pins.
+  const feed::Trimmer trimmer(
+      *store, {.retention = std::chrono::seconds(arguments.feed_retention_seconds)});
 
   std::optional<ThreadPool> workers(std::in_place, "worker", kWorkers, Priority::kNormal);
   std::optional<ThreadPool> analytics(std::in_place, "query", kConcurrentQueries,
