@@ -1,4 +1,4 @@
-<!-- Only lists the jars that CosmosScenario.java is run with. -->
+<!-- Only lists the jars that the programs beside it are run with. -->
 <project>
   <modelVersion>4.0.0</modelVersion>
   <groupId>parallax</groupId>
