@@ -35,6 +35,7 @@ inline constexpr std::size_t kHeaderBytes = 64 * kKibibyte;
 inline constexpr std::size_t kRequestBytes = 8 * kMebibyte;
 
 inline constexpr std::size_t kTableColumns = 1000;
+inline constexpr std::size_t kColumnsKeptFromMaps = 1000;  // Beyond those.
 inline constexpr std::size_t kColumnDepth = 24;
 
 inline constexpr std::size_t kCsvColumns = 16384;

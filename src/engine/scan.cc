@@ -108,7 +108,7 @@ duckdb::unique_ptr<ExpressionFilter> PassesCutoff(const duckdb::DynamicFilterDat
 void PutMostPromisingFirst(std::vector<LiveBlock>& blocks, const lake::Column& column,
                            const duckdb::DynamicFilterData& cutoff) {
   using enum duckdb::ExpressionType;
-  if (lake::TextColumn::IsNeededFor(column) || column.type == lake::ColumnType::kNull) return;
+  if (!column.is_stored()) return;
   const bool wants_high = cutoff.comparison_type == COMPARE_GREATERTHAN ||
                           cutoff.comparison_type == COMPARE_GREATERTHANOREQUALTO;
   std::multimap<lake::Bounds::Limit, LiveBlock> by_limit;

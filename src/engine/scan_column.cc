@@ -109,9 +109,10 @@ duckdb::Value ToValue(const lake::Bounds::Limit& limit, const LogicalType& type)
 
 ScanColumn::ScanColumn(const lake::Part& part, const lake::Block& block,
                        const lake::Column& column) {
-  if (lake::TextColumn::IsNeededFor(column)) {
-    text_ = ValueOrThrow(lake::TextColumn::Open(part, block, column));
-  } else if (column.type != lake::ColumnType::kNull) {
+  if (column.type == lake::ColumnType::kNull) return;
+  if (!column.is_stored()) {
+    computed_ = ValueOrThrow(lake::ComputedColumn::Open(part, block, column));
+  } else {
     values_ = ValueOrThrow(part.Read(block, column.fields));
     if (values_ != nullptr && values_->type_id() == arrow::Type::DICTIONARY)
       LoadDictionary(VectorType(column.type));
@@ -174,21 +175,27 @@ void ScanColumn::Emit(const Rows& rows, Vector& out) {
     duckdb::SelectionVector codes(rows.count);
     GatherCodes(*values_, rows, codes.data());
     out.Dictionary(dictionary_, codes, rows.count);
-  } else if (values_ == nullptr && !text_) {
+  } else if (values_ == nullptr && !computed_) {
     out.Reference(duckdb::Value(out.GetType()), duckdb::count_t(rows.count));
   } else {
-    text_ ? EmitText(rows, out) : GatherValues(values_, rows, out);
+    computed_ ? EmitComputed(rows, out) : GatherValues(values_, rows, out);
     FlatVector::SetSize(out, rows.count);
   }
 }
 
-void ScanColumn::EmitText(const Rows& rows, Vector& out) {
+void ScanColumn::EmitComputed(const Rows& rows, Vector& out) {
   for (idx_t i = 0; i < rows.count; ++i) {
-    const auto text = ValueOrThrow(
-        text_->At(static_cast<std::int64_t>(rows.offset + rows.selection.get_index(i))));
-    if (text) {
+    const lake::Cell cell = ValueOrThrow(
+        computed_->At(static_cast<std::int64_t>(rows.offset + rows.selection.get_index(i))));
+    if (const auto* text = std::get_if<std::string_view>(&cell)) {
       FlatVector::GetDataMutable<string_t>(out)[i] =
           duckdb::StringVector::AddStringOrBlob(out, text->data(), text->size());
+    } else if (const auto* integer = std::get_if<std::int64_t>(&cell)) {
+      FlatVector::GetDataMutable<std::int64_t>(out)[i] = *integer;
+    } else if (const auto* number = std::get_if<double>(&cell)) {
+      FlatVector::GetDataMutable<double>(out)[i] = *number;
+    } else if (const auto* flag = std::get_if<bool>(&cell)) {
+      FlatVector::GetDataMutable<bool>(out)[i] = *flag;
     } else {
       FlatVector::SetNull(out, i, true);
     }
@@ -209,8 +216,7 @@ duckdb::BaseStatistics BlockStatistics(const lake::Part& part, const lake::Block
                                        const lake::Column& column) {
   const LogicalType type = VectorType(column.type);
   auto statistics = duckdb::BaseStatistics::CreateUnknown(type);
-  if (lake::TextColumn::IsNeededFor(column) || column.type == lake::ColumnType::kNull)
-    return statistics;
+  if (!column.is_stored()) return statistics;
 
   const lake::Bounds bounds = ValueOrThrow(part.BoundsOf(block, column.fields));
   if (!bounds.has_values) {

@@ -14,8 +14,8 @@
 #include "base/result.h"
 #include "engine/errors.h"
 #include "lake/column.h"
+#include "lake/computed_column.h"
 #include "lake/part.h"
-#include "lake/text_column.h"
 
 // Lake columns as DuckDB vectors. Like all code that DuckDB calls, this reports failure by
 // throwing.
@@ -48,11 +48,11 @@ class ScanColumn {
 
  private:
   void LoadDictionary(const duckdb::LogicalType& type);
-  void EmitText(const Rows& rows, duckdb::Vector& out);
+  void EmitComputed(const Rows& rows, duckdb::Vector& out);
   void FilterByDictionary(ColumnFilter& filter, Rows& rows);
 
-  std::shared_ptr<arrow::Array> values_;  // Null if every row is, or text_ is used.
-  std::optional<lake::TextColumn> text_;
+  std::shared_ptr<arrow::Array> values_;  // Null if every row is, or computed_ is used.
+  std::optional<lake::ComputedColumn> computed_;
   duckdb::buffer_ptr<duckdb::DictionaryEntry> dictionary_;  // If values_ has one.
   std::map<const ColumnFilter*, std::vector<std::uint8_t>> passing_entries_;
 };

@@ -4,6 +4,8 @@
 
 #include <arrow/array.h>
 
+#include "lake/suffix.h"
+
 namespace parallax::lake {
 namespace {
 
@@ -19,14 +21,16 @@ const ArrayType& As(const std::shared_ptr<arrow::Array>& values) {
 
 }  // namespace
 
-Assembler::Assembler(const Field& field, std::shared_ptr<arrow::Array> values)
-    : field_(&field), values_(std::move(values)) {
+Assembler::Assembler(const Field& field, std::shared_ptr<arrow::Array> values, Representation style)
+    : field_(&field),
+      shows_wrappers_(style == Representation::kFullFidelity),
+      values_(std::move(values)) {
   if (values_->type_id() == arrow::Type::LIST) {
-    children_.emplace_back(field.children.front(), As<arrow::ListArray>(values_).values());
+    children_.emplace_back(field.children.front(), As<arrow::ListArray>(values_).values(), style);
   } else if (values_->type_id() == arrow::Type::STRUCT) {
     for (const Field& child : field.children) {
       auto member = As<arrow::StructArray>(values_).GetFieldByName(child.stored_name);
-      if (member != nullptr) children_.emplace_back(child, std::move(member));
+      if (member != nullptr) children_.emplace_back(child, std::move(member), style);
     }
   }
 }
@@ -35,7 +39,9 @@ bool Assembler::Has(std::int64_t slot) const { return values_->IsValid(slot); }
 
 void Assembler::Write(std::int64_t slot, const Value& patch, JsonWriter& json) const {
   switch (values_->type_id()) {
-    case arrow::Type::STRUCT: WriteObject(slot, patch, json); break;
+    case arrow::Type::STRUCT:
+      field_->is_wrapper ? WriteWrapper(slot, patch, json) : WriteObject(slot, patch, json);
+      break;
     case arrow::Type::LIST: WriteArray(slot, patch, json); break;
     case arrow::Type::BOOL: json.Boolean(As<arrow::BooleanArray>(values_).Value(slot)); break;
     case arrow::Type::INT64: json.Integer(As<arrow::Int64Array>(values_).Value(slot)); break;
@@ -44,6 +50,16 @@ void Assembler::Write(std::int64_t slot, const Value& patch, JsonWriter& json) c
       break;
     default: json.String(As<arrow::StringArray>(values_).GetView(slot));
   }
+}
+
+void Assembler::WriteWrapper(std::int64_t slot, const Value& patch, JsonWriter& json) const {
+  if (shows_wrappers_) json.BeginObject();
+  for (const Assembler& member : children_) {
+    if (!member.Has(slot)) continue;
+    if (shows_wrappers_) json.Key(member.field_->key);
+    member.field_->key == kNullSuffix ? void(json.Null()) : member.Write(slot, patch, json);
+  }
+  if (shows_wrappers_) json.EndObject();
 }
 
 void Assembler::WriteObject(std::int64_t slot, const Value& patch, JsonWriter& json) const {
@@ -56,7 +72,7 @@ void Assembler::WriteObject(std::int64_t slot, const Value& patch, JsonWriter& j
     child.Write(slot, child_patch ? *child_patch.mapped() : kNoPatch, json.Key(child.field_->key));
   }
   for (const Value& property : patch) {
-    if (unused.contains(property.key())) json.Key(property.key()).Write(property);
+    if (unused.contains(property.key())) WriteKept(property, json.Key(property.key()));
   }
   json.EndObject();
 }
@@ -76,10 +92,14 @@ void Assembler::WriteArray(std::int64_t slot, const Value& patch, JsonWriter& js
     if (elements.Has(element_slot)) {
       elements.Write(element_slot, *element_patch, json);
     } else {
-      element_patch->exists() ? json.Write(*element_patch) : json.Null();
+      element_patch->exists() ? WriteKept(*element_patch, json) : void(json.Null());
     }
   }
   json.EndArray();
+}
+
+void Assembler::WriteKept(const Value& value, JsonWriter& json) const {
+  shows_wrappers_ ? WriteWrapped(value, json) : void(json.Write(value));
 }
 
 Result<const Value*> ParseResidual(const arrow::StringArray& residuals, std::int64_t row,

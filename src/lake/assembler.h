@@ -19,7 +19,9 @@ namespace parallax::lake {
 class Assembler {
  public:
   // `values` may be from a file older than `field`, which must outlive the assembler.
-  Assembler(const Field& field, std::shared_ptr<arrow::Array> values);
+  // The style kFullFidelity is for showing values to queries: it keeps their wrappers.
+  Assembler(const Field& field, std::shared_ptr<arrow::Array> values,
+            Representation style = Representation::kWellDefined);
 
   // False if the columns have nothing in this slot.
   bool Has(std::int64_t slot) const;
@@ -28,12 +30,17 @@ class Assembler {
   void Write(std::int64_t slot, const document::Value& patch, document::JsonWriter& json) const;
 
  private:
+  void WriteWrapper(std::int64_t slot, const document::Value& patch,
+                    document::JsonWriter& json) const;
   void WriteObject(std::int64_t slot, const document::Value& patch,
                    document::JsonWriter& json) const;
   void WriteArray(std::int64_t slot, const document::Value& patch,
                   document::JsonWriter& json) const;
+  // A property or an element that only the residual has.
+  void WriteKept(const document::Value& value, document::JsonWriter& json) const;
 
   const Field* field_;
+  bool shows_wrappers_;
   std::shared_ptr<arrow::Array> values_;
   std::vector<Assembler> children_;
 };

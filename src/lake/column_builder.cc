@@ -15,25 +15,22 @@ namespace {
 
 using document::Type;
 
+// With this many, an object is taken for a map. The document itself is taken for one only as far
+// as names with digits go, since wide documents are common.
+constexpr std::size_t kPropertiesOfMap = 50;
+constexpr std::size_t kNumberedPropertiesOfMap = 10;
+
+Field WithoutChildren(const Field& field) {
+  return {field.key,        field.name,         field.stored_name, field.type,          {},
+          field.overflowed, field.has_namesake, field.is_wrapper,  field.representation};
+}
+
 bool IsScalar(Type type) {
   return type != Type::kNull && type != Type::kArray && type != Type::kObject;
 }
 
-// Spark refuses these in a Parquet column's name, and a dot would read as a path.
-std::string Escape(std::string name) {
-  const auto is_refused = [](char c) {
-    return static_cast<unsigned char>(c) <= ' ' || std::string_view(",;{}()=:`\".").contains(c);
-  };
-  std::ranges::replace_if(name, is_refused, '_');
-  return name;
-}
-
-std::string FreeName(const std::string& wanted, const std::unordered_set<std::string>& taken) {
-  std::string name = wanted;
-  for (int suffix = 2; taken.contains(FoldCase(name)); ++suffix) {
-    name = std::format("{}_{}", wanted, suffix);
-  }
-  return name;
+bool HasDigit(std::string_view key) {
+  return std::ranges::any_of(key, [](char c) { return c >= '0' && c <= '9'; });
 }
 
 void SetBit(std::vector<std::uint8_t>& bits, std::size_t index) {
@@ -56,9 +53,10 @@ std::shared_ptr<arrow::Buffer> TakeBuffer(std::vector<T>& values, std::size_t si
 }  // namespace
 
 ColumnBuilder::ColumnBuilder(const Field& field, ColumnBuilder* parent)
-    : field_{field.key, field.name, field.stored_name, field.type, {}, field.overflowed},
+    : field_(WithoutChildren(field)),
       parent_(parent),
-      depth_(parent == nullptr ? 0 : parent->depth_ + 1) {
+      depth_(parent == nullptr ? 0 : parent->depth_ + 1),
+      names_(parent == nullptr) {
   if (IsScalar(field.type)) CountLeaf();
   for (const Field& child : field.children) Adopt(child);
 }
@@ -78,29 +76,31 @@ ColumnBuilder* ColumnBuilder::FindProperty(std::string_view key, ColumnBuilder* 
   return usual;
 }
 
-ColumnBuilder& ColumnBuilder::AddChild(std::string_view key, Type type) {
-  Field field{.key = std::string(key), .type = type};
-  if (field_.type == Type::kObject) {
-    std::string wanted = key.empty() ? "_" : field.key;
-    if (properties_.contains(key)) {
-      const bool is_number = type == Type::kInteger || type == Type::kDouble;
-      wanted.append("__").append(is_number ? "number" : TypeName(type));
-    }
-    field.name = FreeName(wanted, folded_names_);
-    field.stored_name = FreeName(Escape(field.name), folded_stored_names_);
-  }
-  return Adopt(field);
+bool ColumnBuilder::IsInMap(std::string_view key) const {
+  if (numbered_properties_ >= kNumberedPropertiesOfMap && HasDigit(key)) return true;
+  return parent_ != nullptr &&
+         (properties_.size() >= kPropertiesOfMap || parent_->IsInMap(field_.key));
 }
 
-void ColumnBuilder::ReserveName(std::string_view name) {
-  folded_stored_names_.insert(FoldCase(name));
+bool ColumnBuilder::Overflow(std::string_view key) {
+  bool is_news = !std::exchange(field_.overflowed, true);
+  if (const std::optional<std::size_t> namesake = names_.Find(key)) {
+    is_news |= !std::exchange(children_[*namesake]->field_.has_namesake, true);
+  }
+  return is_news;
+}
+
+ColumnBuilder& ColumnBuilder::AddChild(std::string_view key, Type type, bool is_wrapper) {
+  Field field{.key = std::string(key), .type = type, .is_wrapper = is_wrapper};
+  if (field_.type == Type::kObject) names_.Name(field, properties_.contains(key));
+  return Adopt(field);
 }
 
 ColumnBuilder& ColumnBuilder::Adopt(const Field& field) {
   ColumnBuilder& child = *children_.emplace_back(std::make_unique<ColumnBuilder>(field, this));
-  folded_names_.insert(FoldCase(field.name));
-  ReserveName(field.stored_name);
+  names_.Add(field);
   ColumnBuilder** last = &properties_[field.key];
+  if (*last == nullptr && HasDigit(field.key)) ++numbered_properties_;
   while (*last != nullptr) last = &(*last)->sibling_;
   *last = &child;
   return child;
@@ -114,6 +114,10 @@ Field ColumnBuilder::ToField() const {
   Field field = field_;
   for (const auto& child : children_) field.children.push_back(child->ToField());
   return field;
+}
+
+bool ColumnBuilder::Has(std::size_t slot) const {
+  return slot / 8 < present_bits_.size() && (present_bits_[slot / 8] >> (slot % 8) & 1U) != 0;
 }
 
 void ColumnBuilder::MarkPresent(std::size_t slot) { SetBit(present_bits_, slot); }

@@ -4,12 +4,12 @@
 #include <memory>
 #include <string>
 #include <string_view>
-#include <unordered_set>
 #include <vector>
 
 #include <arrow/type_fwd.h>
 
 #include "base/text.h"
+#include "lake/field_names.h"
 #include "lake/schema.h"
 
 namespace parallax::lake {
@@ -29,12 +29,16 @@ class ColumnBuilder {
   std::size_t depth() const { return depth_; }
   // How many typed columns there are at or below this field. Zero if it is not stored.
   std::size_t leaves() const { return leaves_; }
-  std::size_t child_count() const { return children_.size(); }
-  bool overflowed() const { return field_.overflowed; }
+  bool is_wrapper() const { return field_.is_wrapper; }
+
+  // True if this object's property `key` looks like an entry of a map, or would lie inside one.
+  // Once true, it stays so.
+  bool IsInMap(std::string_view key) const;
 
   // Requires that the field has no values, and that `type` is one that it may grow into.
   void SetType(document::Type type);
-  void SetOverflowed() { field_.overflowed = true; }
+  // Notes that a property has been left without a field. Gives true if the schema has changed.
+  bool Overflow(std::string_view key);
 
   // The plain column of a property, or null. `previous` is the plain column of the property
   // before it in the document, if any, and remembers the answer: most documents share an order.
@@ -44,14 +48,13 @@ class ColumnBuilder {
   ColumnBuilder* element() const { return children_.empty() ? nullptr : children_.front().get(); }
 
   // Adds a property or, if the key has one, a sibling. Of an array, adds the element.
-  ColumnBuilder& AddChild(std::string_view key, document::Type type);
-  // Keeps a name from ever being given to a child.
-  void ReserveName(std::string_view name);
+  ColumnBuilder& AddChild(std::string_view key, document::Type type, bool is_wrapper = false);
 
   Field ToField() const;
 
   // --- The values.
 
+  bool Has(std::size_t slot) const;
   void SetBoolean(std::size_t slot, bool value);
   void SetInteger(std::size_t slot, std::int64_t value);
   void SetDouble(std::size_t slot, double value);
@@ -78,8 +81,8 @@ class ColumnBuilder {
   std::size_t leaves_ = 0;
   std::vector<std::unique_ptr<ColumnBuilder>> children_;
   StringMap<ColumnBuilder*> properties_;
-  std::unordered_set<std::string> folded_names_;
-  std::unordered_set<std::string> folded_stored_names_;
+  std::size_t numbered_properties_ = 0;  // Those with a digit in their names.
+  FieldNames names_;
   ColumnBuilder* sibling_ = nullptr;
   ColumnBuilder* usual_first_property_ = nullptr;
   ColumnBuilder* usual_next_property_ = nullptr;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "base/text.h"
 #include "document/json_writer.h"
 #include "document/parser.h"
 
@@ -21,6 +22,9 @@ void WriteField(JsonWriter& json, const Field& field) {
   if (field.name != field.key) json.Key("name").String(field.name);
   if (field.stored_name != field.key) json.Key("storedName").String(field.stored_name);
   if (field.overflowed) json.Key("overflowed").Boolean(true);
+  if (field.has_namesake) json.Key("hasNamesake").Boolean(true);
+  if (field.is_wrapper) json.Key("isWrapper").Boolean(true);
+  if (field.representation == Representation::kFullFidelity) json.Key("fullFidelity").Boolean(true);
   if (!field.children.empty()) {
     json.Key("children").BeginArray();
     for (const Field& child : field.children) WriteField(json, child);
@@ -41,7 +45,10 @@ Result<Field> ReadField(const Value& json) {
               .name = name_or_key("name"),
               .stored_name = name_or_key("storedName"),
               .type = static_cast<Type>(type - kTypeNames.begin()),
-              .overflowed = json["overflowed"].boolean()};
+              .overflowed = json["overflowed"].boolean(),
+              .has_namesake = json["hasNamesake"].boolean(),
+              .is_wrapper = json["isWrapper"].boolean()};
+  if (json["fullFidelity"].boolean()) field.representation = Representation::kFullFidelity;
   for (const Value& child : json["children"]) {
     ASSIGN_OR_RETURN(field.children.emplace_back(), ReadField(child));
   }
@@ -57,20 +64,39 @@ bool Field::is_stored() const {
 
 std::string_view TypeName(Type type) { return kTypeNames[static_cast<std::size_t>(type)]; }
 
+std::string_view FamilyName(Type type) {
+  return Family(type) == Type::kInteger ? "number" : TypeName(type);
+}
+
+std::string_view RepresentationName(Representation representation) {
+  return representation == Representation::kFullFidelity ? "full-fidelity" : "well-defined";
+}
+
+Result<Representation> ParseRepresentation(std::string_view name) {
+  std::string letters = AsciiLower(name);
+  std::erase(letters, '-');
+  if (letters == "welldefined") return Representation::kWellDefined;
+  if (letters == "fullfidelity") return Representation::kFullFidelity;
+  return Fail(ErrorCode::kInvalidArgument,
+              "a schema representation is well-defined or full-fidelity, not '{}'",
+              Abbreviate(name));
+}
+
 Field PlainField(std::string_view name, Type type) {
   return {std::string(name), std::string(name), std::string(name), type};
 }
 
-Field EmptySchema() {
+Field EmptySchema(Representation representation) {
   return {.type = Type::kObject,
           .children = {PlainField(kRidColumn, Type::kString),
                        PlainField(kTimestampColumn, Type::kInteger),
-                       PlainField(kEtagColumn, Type::kString), PlainField("id", Type::kString)}};
+                       PlainField(kEtagColumn, Type::kString), PlainField("id", Type::kString)},
+          .representation = representation};
 }
 
 std::size_t CountFields(const Field& root) {
-  std::size_t count = root.children.size();
-  for (const Field& child : root.children) count += CountFields(child);
+  std::size_t count = 0;
+  for (const Field& child : root.children) count += CountFields(child) + (child.is_wrapper ? 0 : 1);
   return count;
 }
 

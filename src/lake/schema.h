@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -10,11 +11,21 @@
 
 namespace parallax::lake {
 
+// How properties become fields.
+enum class Representation : std::uint8_t {
+  // A property's first field is its plain column. Values of other types go to sibling fields with
+  // the same key.
+  kWellDefined,
+  // A property or an array element is a wrapper: an object with a field for each type of value,
+  // whose key is that type's suffix. Only `id` and the system properties are plain.
+  kFullFidelity,
+};
+
 // The values of one type at one place in a table's documents.
 //
-// A schema only grows: fields are appended, a kNull field takes the first other type that comes,
-// and a kInteger field widens to kDouble. A property's first field is its plain column; values of
-// other types go to sibling fields with the same key.
+// As documents come, a schema only grows: fields are appended, a kNull field takes the first other
+// type that comes, and a kInteger field widens to kDouble. A property that is once refused a field
+// is always refused. Any other change means shredding every row again: see lake/schema_change.h.
 struct Field {
   std::string key;          // The property's true name. Empty for the root and array elements.
   std::string name;         // For queries. Unique among its siblings without regard to case.
@@ -22,6 +33,9 @@ struct Field {
   document::Type type = document::Type::kNull;
   std::vector<Field> children;  // An object's properties, or an array's one element field.
   bool overflowed = false;      // A limit has left some property of this object without a field.
+  bool has_namesake = false;    // Such a property of the parent has this name, in another case.
+  bool is_wrapper = false;
+  Representation representation = Representation::kWellDefined;  // Only the root's counts.
 
   // False if no typed value has been seen at or below this field. Files cannot have an empty
   // column, so until then its values ({} or [], say) are all in the residual.
@@ -40,14 +54,28 @@ inline constexpr std::size_t kSystemFields = 3;
 inline constexpr std::string_view kSequenceColumn = "_sequence";
 inline constexpr std::string_view kResidualColumn = "_residual";
 
+// What SELECT * calls the top-level properties that have no field.
+inline constexpr std::string_view kOverflowColumn = "_overflow";
+
 std::string_view TypeName(document::Type type);
+// As TypeName, but integers and fractions are both a "number".
+std::string_view FamilyName(document::Type type);
+// The same for two types just when their values share a field.
+constexpr document::Type Family(document::Type type) {
+  return type == document::Type::kDouble ? document::Type::kInteger : type;
+}
+
+std::string_view RepresentationName(Representation representation);
+// Takes "well-defined" or "full-fidelity", or Azure's "WellDefined" or "FullFidelity".
+[[nodiscard]] Result<Representation> ParseRepresentation(std::string_view name);
 
 // A field whose three names are the same.
 Field PlainField(std::string_view name, document::Type type);
 
 // The root field of a table that has had no documents.
-Field EmptySchema();
+Field EmptySchema(Representation representation = Representation::kWellDefined);
 
+// Those below `root`, less the wrappers.
 std::size_t CountFields(const Field& root);
 
 // True if some integer field has become a double. Requires that `after` grew from `before`.

@@ -8,6 +8,7 @@
 
 #include "base/limits.h"
 #include "lake/arrow_bridge.h"
+#include "lake/suffix.h"
 
 namespace parallax::lake {
 namespace {
@@ -22,22 +23,17 @@ constexpr std::size_t kCellBytes = 8;
 // not take many more cells than it has bytes.
 std::size_t CellAllowance(const Value& object) { return 2000 + 2 * object.json().size(); }
 
-// Integers and fractions share a column.
-Type Family(Type type) { return type == Type::kDouble ? Type::kInteger : type; }
-
 }  // namespace
 
 Shredder::Shredder(std::shared_ptr<const Field> schema, std::size_t batch_rows, Growth growth)
     : batch_rows_(batch_rows),
       may_grow_(growth == Growth::kAllowed),
+      wraps_values_(schema->representation == Representation::kFullFidelity),
       schema_(std::move(schema)),
       field_count_(CountFields(*schema_) - kSystemFields),
       root_(*schema_),
       sequences_(SequenceField()),
-      residuals_(ResidualField()) {
-  root_.ReserveName(kSequenceColumn);
-  root_.ReserveName(kResidualColumn);
-}
+      residuals_(ResidualField()) {}
 
 void Shredder::Add(store::Sequence sequence, const Value& object, const SystemValues* system) {
   arrays_to_residual_ = false;
@@ -85,6 +81,7 @@ const std::shared_ptr<const Field>& Shredder::schema() {
 }
 
 bool Shredder::Shred(ColumnBuilder& column, std::size_t slot, const Value& value) {
+  if (column.is_wrapper()) return ShredWrapped(column, slot, value);
   if (value.is(Type::kNull)) return false;
   if (column.leaves() == 0) {
     Observe(column, value);
@@ -100,6 +97,15 @@ bool Shredder::Shred(ColumnBuilder& column, std::size_t slot, const Value& value
       return true;
     default: return ShredNumber(column, slot, value);
   }
+}
+
+bool Shredder::ShredWrapped(ColumnBuilder& wrapper, std::size_t slot, const Value& value) {
+  ColumnBuilder* member = MemberFor(wrapper, value);
+  if (member == nullptr) return false;
+  if (value.is(Type::kNull)) member->SetInteger(slot, 0);
+  const bool is_exact = value.is(Type::kNull) || Shred(*member, slot, value);
+  if (member->Has(slot)) wrapper.SetObject(slot);
+  return is_exact;
 }
 
 bool Shredder::ShredNumber(ColumnBuilder& column, std::size_t slot, const Value& value) {
@@ -130,7 +136,7 @@ bool Shredder::ShredArray(ColumnBuilder& column, std::size_t slot, const Value& 
     if (IsOverAllowance()) break;
     residual_.Enter(index);
     // An array has no missing elements, so a null one needs no residual.
-    if (!value.is(Type::kNull) && !Shred(*element, first_slot + index, value))
+    if (!Shred(*element, first_slot + index, value) && !value.is(Type::kNull))
       residual_.Keep(value);
     residual_.Leave();
     ++index;
@@ -151,7 +157,10 @@ void Shredder::ShredProperties(ColumnBuilder& column, std::size_t slot, const Va
 
 ColumnBuilder* Shredder::FieldFor(ColumnBuilder& parent, ColumnBuilder* plain, const Value& value) {
   for (ColumnBuilder* field = plain; field != nullptr; field = field->sibling()) {
-    if (Family(field->type()) == Family(value.type()) || value.is(Type::kNull)) return field;
+    if (Family(field->type()) == Family(value.type()) || value.is(Type::kNull) ||
+        field->is_wrapper()) {
+      return field;
+    }
   }
   if (!may_grow_) return nullptr;
   if (plain != nullptr && plain->type() == Type::kNull) {
@@ -159,27 +168,41 @@ ColumnBuilder* Shredder::FieldFor(ColumnBuilder& parent, ColumnBuilder* plain, c
     plain->SetType(value.type());
     return plain;
   }
-  if (plain != nullptr || HasRoomFor(parent, value.key())) {  // A sibling is never refused.
-    schema_ = nullptr;
-    ++field_count_;
-    return &parent.AddChild(value.key(), value.type());
+  if (plain == nullptr && !HasRoomFor(parent, value.key())) {  // A sibling is never refused.
+    if (parent.Overflow(value.key())) schema_ = nullptr;
+    return nullptr;
   }
-  if (!parent.overflowed()) schema_ = nullptr;
-  parent.SetOverflowed();
-  return nullptr;
+  if (plain != nullptr || !wraps_values_) return &AddField(parent, value.key(), value.type());
+  schema_ = nullptr;
+  return &parent.AddChild(value.key(), Type::kObject, /*is_wrapper=*/true);
+}
+
+ColumnBuilder* Shredder::MemberFor(ColumnBuilder& wrapper, const Value& value) {
+  const std::string_view suffix = SuffixOf(value.type());
+  ColumnBuilder* member = wrapper.FindProperty(suffix, nullptr);
+  if (member != nullptr || !may_grow_) return member;
+  return &AddField(wrapper, suffix, value.is(Type::kNull) ? Type::kInteger : value.type());
+}
+
+ColumnBuilder& Shredder::AddField(ColumnBuilder& parent, std::string_view key, Type type) {
+  schema_ = nullptr;
+  ++field_count_;
+  return parent.AddChild(key, type);
 }
 
 bool Shredder::HasRoomFor(const ColumnBuilder& parent, std::string_view key) const {
-  if (field_count_ >= limits::kTableColumns || parent.depth() >= limits::kColumnDepth ||
-      key.size() > limits::kColumnNameBytes) {
-    return false;
-  }
-  // An object with endless keys stops while it still leaves room for other properties.
-  return &parent == &root_ || parent.child_count() < limits::kTableColumns - field_count_;
+  if (parent.depth() >= limits::kColumnDepth || key.size() > limits::kColumnNameBytes) return false;
+  return field_count_ < limits::kTableColumns ||
+         (field_count_ < limits::kTableColumns + limits::kColumnsKeptFromMaps &&
+          !parent.IsInMap(key));
 }
 
 ColumnBuilder* Shredder::ElementFor(ColumnBuilder& column, const Value& array) {
   ColumnBuilder* element = column.element();
+  if (wraps_values_) {
+    return element != nullptr || array.empty() ? element
+                                               : FieldFor(column, nullptr, *array.begin());
+  }
   const Value* first = nullptr;
   for (const Value& value : array) {
     if (value.is(Type::kNull)) continue;
@@ -192,6 +215,10 @@ ColumnBuilder* Shredder::ElementFor(ColumnBuilder& column, const Value& array) {
 }
 
 void Shredder::Observe(ColumnBuilder& column, const Value& value) {
+  if (column.is_wrapper()) {
+    if (ColumnBuilder* member = MemberFor(column, value)) Observe(*member, value);
+    return;
+  }
   ColumnBuilder* element = value.is(Type::kArray) ? ElementFor(column, value) : nullptr;
   for (const Value& child : value) {
     ColumnBuilder* field = value.is(Type::kArray)

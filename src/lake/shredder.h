@@ -48,6 +48,7 @@ class Shredder {
  private:
   // Each gives false if the column cannot hold the value exactly, so the caller must keep it.
   bool Shred(ColumnBuilder& column, std::size_t slot, const document::Value& value);
+  bool ShredWrapped(ColumnBuilder& wrapper, std::size_t slot, const document::Value& value);
   bool ShredNumber(ColumnBuilder& column, std::size_t slot, const document::Value& value);
   bool ShredArray(ColumnBuilder& column, std::size_t slot, const document::Value& array);
   void ShredProperties(ColumnBuilder& column, std::size_t slot, const document::Value& object);
@@ -56,9 +57,11 @@ class Shredder {
   ColumnBuilder* FieldFor(ColumnBuilder& parent, ColumnBuilder* plain,
                           const document::Value& value);
   ColumnBuilder* ElementFor(ColumnBuilder& column, const document::Value& array);
+  ColumnBuilder* MemberFor(ColumnBuilder& wrapper, const document::Value& value);
   // Grows the schema as shredding `value` would, without keeping anything.
   void Observe(ColumnBuilder& column, const document::Value& value);
 
+  ColumnBuilder& AddField(ColumnBuilder& parent, std::string_view key, document::Type type);
   bool HasRoomFor(const ColumnBuilder& parent, std::string_view key) const;
   bool IsOverAllowance() const { return !arrays_to_residual_ && row_cells_ > cell_allowance_; }
 
@@ -66,6 +69,7 @@ class Shredder {
 
   const std::size_t batch_rows_;
   const bool may_grow_;
+  const bool wraps_values_;
   std::shared_ptr<const Field> schema_;  // Null when out of date.
   std::size_t field_count_;
   ColumnBuilder root_;

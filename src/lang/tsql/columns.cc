@@ -45,15 +45,17 @@ std::vector<NamedColumn> ColumnRegistry::TopLevelColumns(std::size_t table) {
   std::vector<NamedColumn> columns;
   for (const lake::Column& source : lake::TopLevelColumns(*tables_[table].snapshot.schema)) {
     columns.push_back({source.name, Read(table, source), NamedColumn::Origin{table, {source.name}},
-                       source.fields.back()->key});
+                       source.fields.empty() ? "" : source.fields.back()->key});
   }
   return columns;
 }
 
-std::optional<NamedColumn> ColumnRegistry::Find(NamedColumn::Origin origin) {
+std::optional<NamedColumn> ColumnRegistry::Find(NamedColumn::Origin origin, bool may_guess) {
   const std::optional<lake::Column> source =
       lake::FindColumn(*tables_[origin.table].snapshot.schema, origin.path);
-  if (!source) return std::nullopt;
+  if (!source || (!may_guess && source->fields.empty() && !source->residual_keys.empty())) {
+    return std::nullopt;
+  }
   return NamedColumn{origin.path.back(),
                      Read(origin.table, *source),
                      std::move(origin),
@@ -61,12 +63,15 @@ std::optional<NamedColumn> ColumnRegistry::Find(NamedColumn::Origin origin) {
                      source->type == lake::ColumnType::kAny};
 }
 
+bool ColumnRegistry::HasFullFidelityTable() const {
+  return std::ranges::any_of(tables_, [](const plan::Table& table) {
+    return table.snapshot.schema->representation == lake::Representation::kFullFidelity;
+  });
+}
+
 plan::ExpressionPtr ColumnRegistry::Read(std::size_t table, const lake::Column& source) {
   std::vector<plan::Table::Column>& columns = tables_[table].columns;
-  auto found = std::ranges::find_if(columns, [&](const plan::Table::Column& column) {
-    return column.source.fields == source.fields &&
-           column.source.residual_keys == source.residual_keys;
-  });
+  auto found = std::ranges::find(columns, source, &plan::Table::Column::source);
   if (found == columns.end()) found = columns.insert(found, {NewId(), source});
   return plan::Reference(TypeOf(source.type), found->id);
 }

@@ -40,8 +40,10 @@ class ColumnRegistry {
 
   std::size_t AddTable(lake::Snapshot snapshot);
   std::vector<NamedColumn> TopLevelColumns(std::size_t table);
-  // Named by the last step of the path. Empty if no document has had that path.
-  std::optional<NamedColumn> Find(NamedColumn::Origin origin);
+  // Named by the last step of the path. Empty if no document has had that path. A table that is
+  // past its limit on columns may have any top-level name, but to say so is a guess.
+  std::optional<NamedColumn> Find(NamedColumn::Origin origin, bool may_guess = true);
+  bool HasFullFidelityTable() const;
 
   std::vector<plan::Table> TakeTables() { return std::move(tables_); }
 

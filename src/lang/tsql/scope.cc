@@ -9,6 +9,14 @@ namespace {
 
 constexpr std::size_t kMostQualifiers = 3;
 
+std::unexpected<Error> InvalidColumn(const ast::Name& name, const ColumnRegistry& registry) {
+  const bool may_lack_suffix = name.parts.size() > 1 && registry.HasFullFidelityTable();
+  return QueryError(207, "invalid column name '{}'{}", name.ToString(),
+                    may_lack_suffix ? "; in a full-fidelity table each property is followed by its "
+                                      "type, as in address.object.zip.num"
+                                    : "");
+}
+
 }  // namespace
 
 bool Scope::Source::IsCalled(std::span<const std::string> qualifier) const {
@@ -52,9 +60,13 @@ Status Scope::Add(const ast::Name& name, Source source) {
 }
 
 Result<NamedColumn> Scope::Resolve(const ast::Name& name) {
+  bool may_guess = true;  // Only if no table in sight is known to have the column.
+  for (Scope* scope = this; scope != nullptr && may_guess; scope = scope->outer_) {
+    may_guess = !scope->FindHere(name, /*may_guess=*/false).value_or(std::nullopt);
+  }
   for (Scope* scope = this; scope != nullptr; scope = scope->outer_) {
     ASSIGN_OR_RETURN(std::optional<NamedColumn> found,
-                     Locate(name.position, scope->FindHere(name)));
+                     Locate(name.position, scope->FindHere(name, may_guess)));
     if (!found) {
       ++scope->outer_mentions_;
       continue;
@@ -69,10 +81,10 @@ Result<NamedColumn> Scope::Resolve(const ast::Name& name) {
     found->property.clear();
     return *std::move(found);
   }
-  return At(name.position, QueryError(207, "invalid column name '{}'", name.ToString()));
+  return At(name.position, InvalidColumn(name, registry_));
 }
 
-Result<std::optional<NamedColumn>> Scope::FindHere(const ast::Name& name) {
+Result<std::optional<NamedColumn>> Scope::FindHere(const ast::Name& name, bool may_guess) {
   const std::span parts(name.parts);
   bool hides_outer = false;  // A table here hides any of the same name further out.
   for (std::size_t qualifiers = std::min(parts.size(), kMostQualifiers + 1); qualifiers-- > 0;) {
@@ -80,19 +92,20 @@ Result<std::optional<NamedColumn>> Scope::FindHere(const ast::Name& name) {
     for (const Source& source : std::span(sources_).subspan(first_visible_)) {
       if (!source.IsCalled(parts.first(qualifiers))) continue;
       hides_outer |= qualifiers > 0;
-      ASSIGN_OR_RETURN(auto found, FindIn(source, parts.subspan(qualifiers)));
+      ASSIGN_OR_RETURN(auto found, FindIn(source, parts.subspan(qualifiers), may_guess));
       if (found && match) return QueryError(209, "ambiguous column name '{}'", name.ToString());
       if (found) match = std::move(found);
     }
     if (match) return match;
   }
-  if (hides_outer) return QueryError(207, "invalid column name '{}'", name.ToString());
+  if (hides_outer) return InvalidColumn(name, registry_);
   return std::nullopt;
 }
 
 Result<std::optional<NamedColumn>> Scope::FindIn(const Source& source,
-                                                 std::span<const std::string> path) {
-  if (source.table) return registry_.Find({*source.table, {path.begin(), path.end()}});
+                                                 std::span<const std::string> path,
+                                                 bool may_guess) {
+  if (source.table) return registry_.Find({*source.table, {path.begin(), path.end()}}, may_guess);
   const auto found = source.by_name.find(FoldCase(path[0]));
   const std::optional<std::size_t> property = FindByProperty(source.columns, path[0]);
   if (!property && found == source.by_name.end()) return std::nullopt;

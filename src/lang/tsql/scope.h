@@ -59,9 +59,9 @@ class Scope {
   };
 
   Status Add(const ast::Name& name, Source source);
-  Result<std::optional<NamedColumn>> FindHere(const ast::Name& name);
-  Result<std::optional<NamedColumn>> FindIn(const Source& source,
-                                            std::span<const std::string> path);
+  Result<std::optional<NamedColumn>> FindHere(const ast::Name& name, bool may_guess);
+  Result<std::optional<NamedColumn>> FindIn(const Source& source, std::span<const std::string> path,
+                                            bool may_guess);
 
   ColumnRegistry& registry_;
   Scope* outer_;

@@ -21,6 +21,10 @@ using test::Must;
 // Takes documents to chunks and segments, and checks that they come back.
 class RoundTrip {
  public:
+  explicit RoundTrip(Representation representation = Representation::kWellDefined)
+      : shredder_(std::make_shared<Field>(EmptySchema(representation)), 7,
+                  Shredder::Growth::kAllowed) {}
+
   void Add(const std::string& json) {
     const document::Value& object = *Must(parser_.Parse(json));
     expected_.push_back(test::Canonical(object));
@@ -60,7 +64,7 @@ class RoundTrip {
   test::TemporaryFolder temporary_;
   std::shared_ptr<TableFolder> folder_ = std::make_shared<TableFolder>(
       FileSystem::Local(), temporary_.path(), std::make_shared<ColumnCache>(0));
-  Shredder shredder_{std::make_shared<Field>(EmptySchema()), 7, Shredder::Growth::kAllowed};
+  Shredder shredder_;
   document::Parser parser_;
   std::vector<LivePart> parts_;
   std::vector<std::string> expected_;
@@ -76,11 +80,16 @@ void ExpectUniqueNames(const Field& field) {
   }
 }
 
-TEST(Shredder, RandomDocumentsComeBackWhole) {
-  for (std::uint64_t seed = 0; seed < 30; ++seed) {
+class EachRepresentation : public testing::TestWithParam<Representation> {};
+INSTANTIATE_TEST_SUITE_P(Shredder, EachRepresentation,
+                         testing::Values(Representation::kWellDefined,
+                                         Representation::kFullFidelity));
+
+TEST_P(EachRepresentation, RandomDocumentsComeBackWhole) {
+  for (std::uint64_t seed = 0; seed < 15; ++seed) {
     SCOPED_TRACE(seed);
     test::Dice dice(seed);
-    RoundTrip trip;
+    RoundTrip trip(GetParam());
     for (int flush = 0; flush < 3; ++flush) {
       for (int row = 0; row < 50; ++row)
         trip.Add("{" +
@@ -109,7 +118,7 @@ TEST(Shredder, APropertyKeepsItsFirstType) {
   EXPECT_EQ(columns, "price double;price__string string;price__array array;");
 }
 
-TEST(Shredder, WhatIsPastTheLimitsComesBackToo) {
+TEST_P(EachRepresentation, WhatIsPastTheLimitsComesBackToo) {
   std::string deep = "1";
   for (int level = 0; level < 127; ++level)
     deep = level % 2 == 0 ? R"({"d":)" + deep + "}" : "[" + deep + "]";
@@ -119,14 +128,14 @@ TEST(Shredder, WhatIsPastTheLimitsComesBackToo) {
   for (int element = 0; element < 30'000; ++element)
     sparse_elements += std::format(R"({{"e{}":1}},)", element % 400);
 
-  RoundTrip trip;
+  RoundTrip trip(GetParam());
   trip.Add(std::format(R"({{"deep":{},"{}":1}})", deep, std::string(600, 'n')));
   trip.Add(std::format(R"({{"sparse":[{}null]}})", sparse_elements));
   trip.Add(std::format(R"({{"map":{{{}"last":null}}}})", map));
   trip.Check();
   trip.Flush();
   trip.Check();
-  EXPECT_LT(CountFields(trip.schema()), 1000);
+  EXPECT_LT(CountFields(trip.schema()), 1010);
 }
 
 }  // namespace

@@ -1,0 +1,174 @@
+#include "lake/computed_column.h"
+
+#include <array>
+#include <cmath>
+#include <utility>
+
+#include <arrow/array.h>
+#include <arrow/compute/api_vector.h>
+
+#include "lake/arrow_bridge.h"
+#include "lake/suffix.h"
+
+namespace parallax::lake {
+namespace {
+
+using document::JsonWriter;
+using document::Type;
+using document::Value;
+using View = Column::View;
+
+constexpr double kLargestExactInteger = 0x1p53;
+
+// These give a number only if it is one of those that `suffix` names.
+
+Cell IntegerCell(std::string_view suffix, std::int64_t integer) {
+  if (suffix == kNumberSuffix) return static_cast<double>(integer);
+  if (suffix == (std::in_range<std::int32_t>(integer) ? kInt32Suffix : kInt64Suffix))
+    return integer;
+  return {};
+}
+
+Cell DoubleCell(std::string_view suffix, double number) {
+  if (std::abs(number) <= kLargestExactInteger && number == std::trunc(number)) {
+    return IntegerCell(suffix, static_cast<std::int64_t>(number));
+  }
+  if (suffix == kNumberSuffix || suffix == kFloat64Suffix) return number;
+  return {};
+}
+
+}  // namespace
+
+Result<ComputedColumn> ComputedColumn::Open(const Part& part, const Block& block,
+                                            const Column& column) {
+  ComputedColumn computed;
+  computed.column_ = &column;
+  computed.shows_wrappers_ =
+      column.root->representation == Representation::kFullFidelity && column.view != View::kText;
+  for (const Field* parent = column.root; const Field* field : column.fields) {
+    if (!std::exchange(parent, field)->is_wrapper) computed.keys_.push_back(field->key);
+  }
+  computed.keys_.append_range(column.residual_keys);
+  ASSIGN_OR_RETURN(const auto residuals, part.Read(block, std::array{&ResidualField()}));
+  computed.residuals_ = std::static_pointer_cast<arrow::StringArray>(residuals);
+
+  if (column.view == View::kOverflow) {
+    for (const Field& field : column.root->children) computed.keys_with_fields_.insert(field.key);
+  } else if (column.residual_keys.empty()) {
+    // A suffix for which the wrapper has no field is of a type that no row has had.
+    const bool is_unseen = column.view == View::kOneType && column.fields.back()->is_wrapper;
+    if (column.view == View::kText) {
+      RETURN_IF_ERROR(computed.AddEveryType(part, block));
+    } else if (!is_unseen) {
+      RETURN_IF_ERROR(computed.AddSource(part, block, column.fields));
+    }
+  }
+  return computed;
+}
+
+Status ComputedColumn::AddSource(const Part& part, const Block& block, FieldPath path) {
+  ASSIGN_OR_RETURN(auto values, part.Read(block, path));
+  if (values == nullptr) return {};
+  if (values->type_id() == arrow::Type::DICTIONARY) {
+    const auto& coded = static_cast<const arrow::DictionaryArray&>(*values);
+    ASSIGN_OR_RETURN(values,
+                     FromArrow(arrow::compute::Take(*coded.dictionary(), *coded.indices())));
+  }
+  const auto style = shows_wrappers_ ? Representation::kFullFidelity : Representation::kWellDefined;
+  sources_.push_back({path.back(), values, Assembler(*path.back(), values, style)});
+  return {};
+}
+
+Status ComputedColumn::AddEveryType(const Part& part, const Block& block) {
+  std::vector<const Field*> path = column_->fields;
+  const Field& property = *path.back();
+  if (property.is_wrapper) path.push_back(nullptr);
+  const Field& parent = path.size() > 1 ? *path[path.size() - 2] : *column_->root;
+  for (const Field& field : parent.children) {
+    if (property.is_wrapper ? field.key == kNullSuffix : field.key != property.key) continue;
+    path.back() = &field;
+    RETURN_IF_ERROR(AddSource(part, block, path));
+  }
+  return {};
+}
+
+Result<Cell> ComputedColumn::At(std::int64_t row_in_block) {
+  text_.clear();
+  for (const Source& source : sources_) {
+    if (source.assembler.Has(row_in_block)) return FromSource(source, row_in_block);
+  }
+  ASSIGN_OR_RETURN(const Value* value, Patch(row_in_block));
+  return FromResidual(*value);
+}
+
+Result<const Value*> ComputedColumn::Patch(std::int64_t row) {
+  ASSIGN_OR_RETURN(const Value* residual, ParseResidual(*residuals_, row, parser_));
+  return &residual->At(keys_);
+}
+
+Result<Cell> ComputedColumn::FromSource(const Source& source, std::int64_t row) {
+  if (source.field->type == Type::kString) {
+    return static_cast<const arrow::StringArray&>(*source.values).GetView(row);
+  }
+  if (column_->view == View::kOneType && column_->type != ColumnType::kJson) {
+    return NumberFromSource(source, row);
+  }
+  ASSIGN_OR_RETURN(const Value* patch, Patch(row));
+  JsonWriter json(text_);
+  source.assembler.Write(row, *patch, json);
+  if (source.field->is_wrapper && text_ == R"({"NULL":null})") return Cell();
+  return std::string_view(text_);
+}
+
+Result<Cell> ComputedColumn::NumberFromSource(const Source& source, std::int64_t row) {
+  const arrow::ArrayData& numbers = *source.values->data();
+  if (numbers.type->id() == arrow::Type::INT64) {
+    return IntegerCell(column_->suffix, numbers.GetValues<std::int64_t>(1)[row]);
+  }
+  const double number = numbers.GetValues<double>(1)[row];
+  if (std::abs(number) >= kLargestExactInteger) {
+    ASSIGN_OR_RETURN(const Value* exact, Patch(row));
+    if (exact->exists()) return OfOneType(*exact);
+  }
+  return DoubleCell(column_->suffix, number);
+}
+
+Cell ComputedColumn::FromResidual(const Value& value) {
+  if (!value.exists() || value.is(Type::kNull)) return {};
+  switch (column_->view) {
+    case View::kOverflow: return Overflow(value);
+    case View::kText: return value.is(Type::kString) ? value.string() : value.json();
+    case View::kWrapped: {
+      JsonWriter json(text_);
+      WriteWrapped(value, json);
+      return std::string_view(text_);
+    }
+    default: return OfOneType(value);
+  }
+}
+
+Cell ComputedColumn::OfOneType(const Value& value) {
+  if (value.is(Type::kInteger)) return IntegerCell(column_->suffix, value.integer());
+  if (value.is(Type::kDouble)) return DoubleCell(column_->suffix, value.number());
+  if (SuffixOf(value.type()) != column_->suffix) return {};
+  if (value.is(Type::kBoolean)) return value.boolean();
+  if (value.is(Type::kString)) return value.string();
+  if (!shows_wrappers_) return value.json();
+  JsonWriter json(text_);
+  WriteWithWrappedContents(value, json);
+  return std::string_view(text_);
+}
+
+Cell ComputedColumn::Overflow(const Value& residual) {
+  JsonWriter json(text_);
+  json.BeginObject();
+  for (const Value& property : residual) {
+    if (keys_with_fields_.contains(property.key())) continue;
+    json.Key(property.key());
+    shows_wrappers_ ? WriteWrapped(property, json) : void(json.Write(property));
+  }
+  json.EndObject();
+  return text_ == "{}" ? Cell() : Cell(std::string_view(text_));
+}
+
+}  // namespace parallax::lake
