@@ -34,18 +34,10 @@ void FlipBits(std::string& key, std::size_t start) {
   for (std::size_t i = start; i < key.size(); ++i) key[i] = static_cast<char>(~key[i]);
 }
 
-std::string PositionOf(const document::Value& document, std::uint64_t created,
-                       std::span<const Ordering> order) {
-  std::string position;
-  for (const Ordering& ordering : order) {
-    const document::Value* value = &document;
-    for (const Step& step : ordering.path) value = &(*value)[step.property];
-    const std::size_t start = position.size();
-    AppendSortKey(position, *value);
-    if (ordering.is_descending) FlipBits(position, start);
-  }
-  AppendBigEndian(position, order.front().is_descending ? ~created : created);
-  return position;
+const document::Value& ValueAt(const document::Value& document, const Path& path) {
+  const document::Value* value = &document;
+  for (const Step& step : path) value = &(*value)[step.property];
+  return *value;
 }
 
 }  // namespace parallax::lang::nosql

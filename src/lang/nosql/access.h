@@ -49,7 +49,8 @@ struct Interval {
   std::string low;
   std::string high;
 
-  static Interval Only(const std::string& key) { return {key, key + '\0'}; }
+  // It holds the key with any others after it too, as a composite index has them.
+  static Interval Only(const std::string& key) { return {key, key + '\xFF'}; }
   bool is_one_key() const { return *this == Only(low); }  // If so, `low` is that key.
   bool operator==(const Interval&) const = default;
 };
@@ -77,10 +78,12 @@ struct Ordering {
   bool is_descending = false;
 };
 
-// A document's place in an order, as bytes that ascend: the sort key at each path, with every bit
-// flipped if that path descends; then `created`, big-endian, flipped if the first path descends.
-std::string PositionOf(const document::Value& document, std::uint64_t created,
-                       std::span<const Ordering> order);
+// Requires a path with no array step.
+const document::Value& ValueAt(const document::Value& document, const Path& path);
+
+// A document's *position* in an order is bytes that ascend: the sort key at each path, with every
+// bit flipped if that path descends; then `created`, big-endian, flipped if the first path
+// descends.
 
 // The current version of a document. The text need last only for the visit.
 struct Candidate {

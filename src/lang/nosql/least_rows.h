@@ -7,10 +7,11 @@
 #include <string_view>
 
 #include "lang/nosql/context.h"
+#include "lang/nosql/read_ahead.h"
 
 namespace parallax::lang::nosql {
 
-// Keeps the rows with the least keys of all that it is offered: every row below next_key(), and no
+// Keeps the rows with the least keys of all that it is offered: every row below some key, and no
 // other. It keeps at least `fewest` if there are so many, and beyond that no more than fit both
 // `most` and `most_bytes`.
 class LeastRows {
@@ -28,8 +29,9 @@ class LeastRows {
     if (key && Wants(*key)) next_key_ = std::move(key);
   }
 
-  std::map<std::string, std::string>& rows() { return rows_; }
-  const std::optional<std::string>& next_key() const { return next_key_; }
+  bool Has(const std::string& key) const { return rows_.contains(key); }
+
+  SortedRows Finish() && { return {std::move(rows_), std::move(next_key_), 0, bytes_}; }
 
  private:
   std::size_t fewest_;

@@ -1,4 +1,5 @@
-// Cuts a result into pages with no state but the continuation. A query is run in one of two ways:
+// Cuts a result into pages that need no state but the continuation. A query is run in one of two
+// ways:
 //
 // In key order, if no part of it has ORDER BY, DISTINCT or grouping. The page resumes the scan at a
 // document, and passes over the rows of that document which were given already.
@@ -23,6 +24,10 @@ constexpr std::size_t kMostPageRows = 100'000;
 constexpr std::size_t kMostSortedBytes = 16 * limits::kPageBytes;
 // A longer key is cut short in a continuation, which then counts the rows that share what is left.
 constexpr std::size_t kTokenKeyBytes = 700;  // So that a token fits in 1 KiB.
+
+// After a page that read so many documents, the next works out later rows too, in proportion.
+constexpr std::size_t kCostlyDocuments = 5000;
+constexpr std::size_t kDocumentsPerRowAhead = 4;
 
 // A parser in use is not in the pool, so a user's function may run a query of its own.
 thread_local std::vector<document::Parser> spare_parsers;
@@ -154,12 +159,42 @@ class Pager {
   // --- Sorting.
 
   void RunSorted() {
+    SortedRows sorted = RowsForPage();
+    auto& rows = sorted.rows;
+    auto next = std::next(
+        rows.begin(), static_cast<std::ptrdiff_t>(std::min<std::size_t>(start_.ties, rows.size())));
+    while (next != rows.end() && !IsAtLimit() && (next->second.empty() || Take(next->second)))
+      ++next;
+    if (IsAtLimit() || (next == rows.end() && !sorted.next_key)) return;
+    const std::string key =
+        (next != rows.end() ? next->first : sorted.next_key.value_or("")).substr(0, kTokenKeyBytes);
+    rows.erase(rows.begin(), rows.lower_bound(key));
+    ContinueAt(key, std::distance(rows.begin(), next));
+    if (options_.read_ahead != nullptr && sorted.documents_read >= kCostlyDocuments &&
+        context_.ok())
+      options_.read_ahead->Keep(options_.request_name + page_.continuation, std::move(sorted));
+  }
+
+  // The rows from the continuation's key on: at least the page's, if they fit in memory.
+  SortedRows RowsForPage() {
     const std::uint64_t to_drop = select_.offset - std::min(select_.offset, rows_before_);
-    const std::uint64_t to_limit =
-        select_.limit ? select_.offset + *select_.limit - rows_before_ : to_drop + page_rows_;
-    const std::size_t most = start_.ties + std::min(to_drop + page_rows_, to_limit);
-    least_.emplace(start_.ties + 1, most, to_drop > 0 ? kMostSortedBytes : 2 * limits::kPageBytes,
-                   context_);
+    const std::uint64_t to_limit = select_.limit ? select_.offset + *select_.limit - rows_before_
+                                                 : std::numeric_limits<std::uint64_t>::max();
+    const auto count_for = [&](std::size_t rows) {
+      return start_.ties + std::min(to_drop + rows, to_limit);
+    };
+    std::optional<SortedRows> kept;
+    if (options_.read_ahead != nullptr && !options_.continuation.empty())
+      kept = options_.read_ahead->Take(options_.request_name + std::string(options_.continuation));
+    if (!kept)
+      return Sort(count_for(page_rows_), to_drop > 0 ? kMostSortedBytes : 2 * limits::kPageBytes);
+    if (!kept->next_key || kept->rows.size() >= count_for(page_rows_)) return *std::move(kept);
+    return Sort(count_for(std::max(page_rows_, kept->documents_read / kDocumentsPerRowAhead)),
+                ReadAhead::kMostBytesEach);
+  }
+
+  SortedRows Sort(std::size_t most, std::size_t most_bytes) {
+    least_.emplace(start_.ties + 1, most, most_bytes, context_);
     const std::string resume_key = ResumeKey();
     first_key_ = std::max(start_.key, resume_key);
     // Whether a distinct value was on an earlier page is known only from a scan of them all.
@@ -169,16 +204,9 @@ class Pager {
     } else {
       select_.is_grouped() ? CollectGroups(most) : CollectInOrder();
     }
-
-    auto& rows = least_->rows();
-    auto next = std::next(
-        rows.begin(), static_cast<std::ptrdiff_t>(std::min<std::size_t>(start_.ties, rows.size())));
-    while (next != rows.end() && !IsAtLimit() && (next->second.empty() || Take(next->second)))
-      ++next;
-    if (IsAtLimit() || (next == rows.end() && !least_->next_key())) return;
-    const std::string key = (next != rows.end() ? next->first : least_->next_key().value_or(""))
-                                .substr(0, kTokenKeyBytes);
-    ContinueAt(key, std::distance(rows.lower_bound(key), next));
+    SortedRows sorted = std::move(*least_).Finish();
+    sorted.documents_read = page_.documents_read;
+    return sorted;
   }
 
   bool Wants(std::string_view key) const { return key >= first_key_ && least_->Wants(key); }
@@ -260,7 +288,7 @@ class Pager {
       const Value row = evaluator_.Evaluate(select_.projection);
       key_.clear();
       AppendIdentity(key_, row);
-      if (row.is_defined() && Wants(key_) && !least_->rows().contains(key_))
+      if (row.is_defined() && Wants(key_) && !least_->Has(key_))
         least_->Offer(key_, ToJson(row, context_));
       return context_.Spend(key_.size());
     };

@@ -22,6 +22,7 @@
 
 namespace parallax::lang::nosql {
 
+class ReadAhead;
 struct Program;
 
 // Where a client that merges an ORDER BY for itself wants one part of it to start.
@@ -36,6 +37,10 @@ struct RunOptions {
   std::string_view continuation;
   std::optional<ResumeFilter> resume_filter;
   UserFunctions* user_functions = nullptr;  // Without them, a query that calls one is refused.
+  // With this, a later page of a costly sort may be as old as an earlier one. The name must differ
+  // between requests that could have different results.
+  ReadAhead* read_ahead = nullptr;
+  std::string request_name;
   std::stop_token stop;
   const Clock* clock = &Clock::System();
   // After this long, a query that can stop between documents gives the rows that it has.

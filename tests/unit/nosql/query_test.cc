@@ -9,10 +9,23 @@
 
 #include <gtest/gtest.h>
 
+#include "base/encoding.h"
 #include "document/parser.h"
 
 namespace parallax::lang::nosql {
 namespace {
+
+std::string PositionOf(const document::Value& document, std::uint64_t created,
+                       std::span<const Ordering> order) {
+  std::string position;
+  for (const Ordering& ordering : order) {
+    const std::size_t start = position.size();
+    AppendSortKey(position, ValueAt(document, ordering.path));
+    if (ordering.is_descending) FlipBits(position, start);
+  }
+  AppendBigEndian(position, order.front().is_descending ? ~created : created);
+  return position;
+}
 
 using Rows = std::vector<std::string>;
 using testing::IsSubstring;

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <chrono>
+#include <cstddef>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "base/limits.h"
+#include "base/lru_cache.h"
+
+namespace parallax::lang::nosql {
+
+// A stretch of a sorted result: every row from some key to just before `next_key`.
+struct SortedRows {
+  std::map<std::string, std::string> rows;
+  std::optional<std::string> next_key;
+  std::size_t documents_read = 0;  // To work them out.
+  std::size_t bytes = 0;
+  std::chrono::steady_clock::time_point made = std::chrono::steady_clock::now();
+};
+
+// Keeps the rows that a costly sort found beyond its page, so that each page need not read every
+// document again. Losing them costs only time. Thread-safe.
+class ReadAhead {
+ public:
+  static constexpr std::size_t kMostBytesEach = 32 * limits::kMebibyte;
+
+  void Keep(std::string_view name, SortedRows sorted);
+
+  // Nothing if they were never kept, or were taken already, or are too old to show.
+  std::optional<SortedRows> Take(std::string_view name);
+
+ private:
+  std::mutex mutex_;
+  LruCache<std::shared_ptr<SortedRows>> kept_{3 * kMostBytesEach};  // Guarded by mutex_.
+};
+
+}  // namespace parallax::lang::nosql
