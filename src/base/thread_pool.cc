@@ -26,7 +26,7 @@ void ThreadPool::Submit(Task task) {
   {
     const std::scoped_lock lock(mutex_);
     tasks_.push_back(std::move(task));
-    if (tasks_.size() > idle_threads_ && threads_.size() < max_threads_) {
+    if (!stopping_ && tasks_.size() > idle_threads_ && threads_.size() < max_threads_) {
       threads_.emplace_back(&ThreadPool::Work, this);
     }
   }

@@ -7,6 +7,7 @@
 #include "base/limits.h"
 #include "base/text.h"
 #include "document/parser.h"
+#include "index/policy.h"
 #include "lang/nosql/settings.h"
 #include "store/expiry.h"
 
@@ -24,7 +25,8 @@ struct EchoedSetting {
   Type type = Type::kObject;
 };
 
-// The store does not act on these, so they are kept and given back. Queries read the last three.
+// The store does not act on these, so they are kept and given back. Indexes read the first, and
+// queries the last three.
 constexpr std::array<EchoedSetting, 5> kEchoedSettings = {{
     {"indexingPolicy",
      R"({"indexingMode":"consistent","automatic":true,"includedPaths":[{"path":"/*"}],)"
@@ -123,6 +125,7 @@ Result<store::ContainerSettings> ReadSettings(const Value& definition,
                                               const store::Container* current) {
   RETURN_IF_ERROR(CheckSupported(definition));
   RETURN_IF_ERROR(lang::nosql::Settings::Of(definition).Check());
+  RETURN_IF_ERROR(index::Policy::Of(definition["indexingPolicy"]));
   store::ContainerSettings settings{.client_properties = ""};
   ASSIGN_OR_RETURN(settings.partitioning, ReadPartitioning(definition["partitionKey"]));
   // SDKs fill in a version of their own choosing, and a replacement cannot change it.

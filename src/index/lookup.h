@@ -1,0 +1,52 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <vector>
+
+#include "base/result.h"
+#include "index/indexes.h"
+#include "index/view.h"
+
+namespace parallax::index {
+
+struct Posting {
+  Sequence version = 0;
+  Rank rank = 0;
+};
+
+// The part of a condition that an index can answer. Must not outlive the view.
+class Lookup {
+ public:
+  // Nothing if the index cannot narrow the condition down, or not within bounded memory.
+  static std::optional<Lookup> Plan(const View& view, const lang::nosql::Condition& condition,
+                                    const Costs& costs);
+
+  std::size_t cost() const { return cost_; }
+
+  // Adds each version that may meet the condition, in no order. Some are dead, and some repeat.
+  [[nodiscard]] Status Collect(std::vector<Posting>& postings) const;
+
+ private:
+  using Kind = lang::nosql::Condition::Kind;
+
+  Lookup(const Contents& contents, const Costs& costs, Kind kind)
+      : contents_(&contents), costs_(&costs), kind_(kind) {}
+
+  [[nodiscard]] Status CollectAll(std::vector<Posting>& postings) const;
+
+  const Contents* contents_;
+  const Costs* costs_;
+  Kind kind_;
+  std::vector<TermRange> ranges_;
+  std::vector<Lookup> children_;  // Cheapest first.
+  std::size_t entries_ = 0;
+  std::size_t cost_ = 0;
+};
+
+// The ranges of terms that follow `prefix` with a value in one of the intervals. They rise, and do
+// not overlap.
+std::vector<TermRange> RangesOf(const std::string& prefix,
+                                std::span<const lang::nosql::Interval> intervals);
+
+}  // namespace parallax::index
