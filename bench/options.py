@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from bench.queries import SHAPES
 
-SUITES = ("startup", "writes", "import", "analytics")
+SUITES = ("startup", "writes", "search", "import", "analytics")
 PEERS = ("postgresql", "mongodb", "clickhouse", "duckdb")
 
 
@@ -18,6 +18,8 @@ class Options:
     connections: Sequence[int]
     keys: int
     seconds: float
+    search_documents: int
+    search_growth: int
     import_documents: int
     shapes: Sequence[str]
     documents: int
@@ -46,6 +48,10 @@ def parse_options() -> Options:
     add("--connections", nargs="+", type=positive, default=[64], help="one run for each number")
     add("--keys", type=positive, default=200_000, help="documents loaded beforehand")
     add("--seconds", type=positive, default=10, help="length of each run")
+
+    add = parser.add_argument_group("search").add_argument
+    add("--search-documents", type=positive, default=1_000_000, help="telemetry documents")
+    add("--search-growth", type=positive, default=10, help="Parallax also runs on this multiple")
 
     add = parser.add_argument_group("import").add_argument
     add("--import-documents", type=positive, default=1_000_000, help="telemetry documents")

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 
 type Rows = Sequence[Sequence[object]]
 
+START_MILLISECONDS, STEP_MILLISECONDS = 1_767_225_600_000, 100  # As in tools/generator.cc.
 PROPERTY = re.compile(r"\{([\w.]+):(\w+)\}")
 
 
@@ -32,8 +33,9 @@ class Query:
 
 def time_range(count: int) -> str:
     """A condition that holds for the middle tenth of `count` generated documents."""
-    start, step = 1_767_225_600_000, 100  # As in tools/generator.cc.
-    low, high = (start + count * step * percent // 100 for percent in (45, 55))
+    low, high = (
+        START_MILLISECONDS + count * STEP_MILLISECONDS * percent // 100 for percent in (45, 55)
+    )
     return f"{{ts:Int64}} >= {low} AND {{ts:Int64}} < {high}"
 
 

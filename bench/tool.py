@@ -14,7 +14,7 @@ PARALLAX = Path(os.environ.get("PARALLAX_BINARY", CHECKOUT / "build/bin/parallax
 TOOL = PARALLAX.with_name("parallax-bench")
 PEERS = CHECKOUT / ".deps/peers/bin"  # Never the PATH, which may have other versions.
 
-type Workload = Literal["preload", "upsert", "read"]
+type Workload = Literal["preload", "upsert", "read", "query"]
 
 
 @dataclass(frozen=True)

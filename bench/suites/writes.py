@@ -16,11 +16,17 @@ from bench.tool import Workload
 
 SYSTEMS: list[type[DocumentStore]] = [Parallax, Postgres, Mongo]
 TABLE = "telemetry"  # The load generator knows it by this name.
-WORK: dict[Workload, str] = {"upsert": "Durable upserts", "read": "Point reads"}
+UPSERTS, READS, INDEXED_UPSERTS = "Durable upserts", "Point reads", "Upserts, every path indexed"
+WORK: dict[str, Workload] = {UPSERTS: "upsert", READS: "read", INDEXED_UPSERTS: "upsert"}
 TARGET_CONNECTIONS = 64
-TARGETS = {("upsert", Postgres.name): 1.2, ("upsert", Mongo.name): 4, ("read", Postgres.name): 1.2}
+TARGETS = {
+    (UPSERTS, Postgres.name): 1.2,
+    (UPSERTS, Mongo.name): 4,
+    (READS, Postgres.name): 1.2,
+    (INDEXED_UPSERTS, Postgres.name): 2,
+}
 
-type Case = tuple[Workload, int]  # With the number of connections.
+type Case = tuple[str, int]  # With the number of connections.
 
 
 @dataclass(frozen=True)
@@ -51,10 +57,13 @@ def measure(store: DocumentStore, options: Options) -> dict[Case, Figures]:
     store.create_for_upserts(TABLE)
     drive("preload", TARGET_CONNECTIONS, options.seconds)
     figures = {}
-    for workload, connections in itertools.product(WORK, options.connections):
-        store.settle(TABLE)
-        drive(workload, connections, options.seconds / 5)  # Warms up.
-        figures[workload, connections] = drive(workload, connections, options.seconds)
+    for work, workload in WORK.items():
+        if work == INDEXED_UPSERTS:
+            store.index_everything(TABLE)
+        for connections in options.connections:
+            store.settle(TABLE)
+            drive(workload, connections, options.seconds / 5)  # Warms up.
+            figures[work, connections] = drive(workload, connections, options.seconds)
     store.check_count(TABLE, options.keys)
     return figures
 
@@ -68,14 +77,14 @@ def run(context: Context) -> None:
             results[kind.name] = measure(store, options)
 
     rows = []
-    for (workload, connections), ours in results[Parallax.name].items():
+    for (work, connections), ours in results[Parallax.name].items():
         for name, cases in results.items():
-            theirs = cases[workload, connections]
+            theirs = cases[work, connections]
             ratio = ours.per_second / theirs.per_second
             figures = [f"{theirs.per_second:,.0f}", *map(milliseconds, (theirs.p50, theirs.p99))]
-            rows.append([WORK[workload], str(connections), name, *figures, times(ratio)])
-            if connections == TARGET_CONNECTIONS and (target := TARGETS.get((workload, name))):
-                context.report.add_ratio_target(WORK[workload], name, ratio, target)
+            rows.append([work, str(connections), name, *figures, times(ratio)])
+            if connections == TARGET_CONNECTIONS and (target := TARGETS.get((work, name))):
+                context.report.add_ratio_target(work, name, ratio, target)
     print_table(
         f"Writes and reads: {options.keys:,} keys, {options.seconds} s a run",
         ["Work", "Connections", "System", "Per second", "p50, ms", "p99, ms", "Parallax's speed"],

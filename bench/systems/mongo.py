@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from bench.processes import CORES, LOOPBACK, Command, Server, free_port, run
-from bench.systems.system import DocumentStore
+from bench.searches import Search
+from bench.systems.system import Searchable
 from bench.tool import PEERS, Dataset
 
 SETTINGS = [
@@ -15,11 +16,12 @@ SETTINGS = [
     "--nounixsocket",
     "--quiet",
     "--slowms=60000",  # Under load it would otherwise spend time logging slow operations.
+    "--setParameter=maxIndexBuildMemoryUsageMegabytes=2000",
     "--setParameter=diagnosticDataCollectionEnabled=false",
 ]
 
 
-class Mongo(DocumentStore):
+class Mongo(Searchable):
     name = "MongoDB"
 
     def __init__(self, folder: Path, cleanup: ExitStack) -> None:
@@ -46,6 +48,16 @@ class Mongo(DocumentStore):
 
     def create_for_upserts(self, table: str) -> None:
         self._client.bench.create_collection(table)
+
+    def index_everything(self, table: str) -> None:
+        self._client.bench[table].create_index("$**")
+
+    def request_for(self, table: str, search: Search) -> dict[str, Any]:
+        return {"find": table, **search.as_find(), "singleBatch": True, "$db": "bench"}
+
+    def find(self, table: str, search: Search) -> list[dict[str, Any]]:
+        reply = self._client.bench.command({"find": table, **search.as_find()})
+        return list(reply["cursor"]["firstBatch"])
 
     def load_arguments(self) -> Command:
         return ["--protocol", "mongo", "--port", self._port]

@@ -14,16 +14,18 @@ from typing import Any
 
 from bench.processes import LOOPBACK, BenchError, Command, Server, run
 from bench.queries import Query, Rows
-from bench.systems.system import DocumentStore, Warehouse
+from bench.searches import Search
+from bench.systems.system import Searchable, Warehouse
 from bench.tool import PARALLAX
 
 
-class Parallax(DocumentStore, Warehouse):
+class Parallax(Searchable, Warehouse):
     name = "Parallax"
 
     def __init__(self, folder: Path, cleanup: ExitStack) -> None:
         super().__init__(folder, cleanup)
         self._data = folder / "data"
+        self._indexed: set[str] = set()
         self.launched = time.monotonic()
         self._server = Server(
             [PARALLAX, "serve", "--data", self._data, "--port", 0],
@@ -55,10 +57,30 @@ class Parallax(DocumentStore, Warehouse):
         self._cosmos("POST", "", "dbs", {"id": "bench"})
         self._cosmos("POST", "dbs/bench", "colls", container)
 
+    def index_everything(self, table: str) -> None:
+        self._indexed.add(table)
+        link = f"dbs/bench/colls/{table}"
+        container = self._cosmos("GET", link, "") | {"indexingPolicy": {}}
+        self._cosmos("PUT", link, "", container)
+        progress = "x-ms-documentdb-collection-index-transformation-progress"
+        while self._reply_headers.get(progress) != "100":
+            time.sleep(0.1)
+            self._cosmos("GET", link, "", headers={"x-ms-documentdb-populatequotainfo": "true"})
+
+    def request_for(self, table: str, search: Search) -> dict[str, Any]:
+        return search.as_query()
+
+    def find(self, table: str, search: Search) -> list[dict[str, Any]]:
+        headers = {"x-ms-documentdb-isquery": "true"}
+        link = f"dbs/bench/colls/{table}"
+        return list(self._cosmos("POST", link, "docs", search.as_query(), headers)["Documents"])
+
     def load_arguments(self) -> Command:
         return ["--protocol", "cosmos", "--port", self._port, "--key", self._key]
 
     def catch_up(self, table: str) -> None:
+        if table in self._indexed:
+            self.find(table, Search([("absent", "=", 0)]))  # A query waits for the index.
         self._api(f"lake/bench/{table}/flush")
 
     def import_files(self, table: str, files: Sequence[Path]) -> None:
@@ -99,19 +121,29 @@ class Parallax(DocumentStore, Warehouse):
         headers = {"Authorization": f"Bearer {self._key}"}
         return json.loads(self._request("POST", f"/api/{path}", body, headers))
 
-    def _cosmos(self, method: str, parent: str, kind: str, body: object = None) -> None:
+    def _cosmos(
+        self,
+        method: str,
+        link: str,
+        feed: str,
+        body: object = None,
+        headers: Mapping[str, str] = {},
+    ) -> Any:
+        """`feed` is the kind of resource under `link`, or empty for that resource itself."""
+        kind = feed or (link.split("/")[-2] if link else "")
         date = formatdate(usegmt=True)
-        text = f"{method.lower()}\n{kind}\n{parent}\n{date.lower()}\n\n"
+        text = f"{method.lower()}\n{kind}\n{link}\n{date.lower()}\n\n"
         digest = hmac.digest(base64.b64decode(self._key), text.encode(), "sha256")
         token = f"type=master&ver=1.0&sig={base64.b64encode(digest).decode()}"
-        headers = {"Authorization": urllib.parse.quote(token, safe=""), "x-ms-date": date}
-        self._request(method, "/" + f"{parent}/{kind}".strip("/"), body, headers)
+        signed = {"Authorization": urllib.parse.quote(token, safe=""), "x-ms-date": date, **headers}
+        return json.loads(self._request(method, "/" + f"{link}/{feed}".strip("/"), body, signed))
 
     def _request(self, method: str, path: str, body: object, headers: Mapping[str, str]) -> bytes:
         content = None if body is None else json.dumps(body).encode()
         self._http.request(method, path, content, headers)
         reply = self._http.getresponse()
         answer = reply.read()
+        self._reply_headers = reply.headers
         if reply.status >= 300:
             raise BenchError(f"{method} {path} {body or ''} gave {reply.status}: {answer.decode()}")
         return answer

@@ -60,6 +60,10 @@ class Postgres(DocumentStore):
         # The spare room lets an update stay in its page and leave the index alone.
         self._sql(f"CREATE TABLE {table} (id text PRIMARY KEY, doc jsonb) WITH (fillfactor = 80)")
 
+    def index_everything(self, table: str) -> None:
+        # Of the two operator classes, this one is the cheaper to keep up.
+        self._sql(f"CREATE INDEX ON {table} USING gin (doc jsonb_path_ops)")
+
     def load_arguments(self) -> Command:
         return ["--protocol", "postgres", "--port", self._port]
 

@@ -5,10 +5,11 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from bench.processes import BenchError, Command
 from bench.queries import Query, Rows
+from bench.searches import Search
 from bench.tool import Dataset
 
 
@@ -66,11 +67,26 @@ class DocumentStore(System):
         """Makes a table with no index but its primary key."""
 
     @abstractmethod
+    def index_everything(self, table: str) -> None:
+        """Adds an index on every path, and returns once it is built."""
+
+    @abstractmethod
     def load_arguments(self) -> Command:
         """Tells the load generator how to reach the server."""
 
     def catch_up(self, table: str) -> None:
         """Finishes any work that acknowledged writes have left to do. It counts as write time."""
+
+
+class Searchable(DocumentStore):
+    """A system that finds documents by any path."""
+
+    @abstractmethod
+    def request_for(self, table: str, search: Search) -> dict[str, Any]:
+        """The request as the load generator sends it."""
+
+    @abstractmethod
+    def find(self, table: str, search: Search) -> list[dict[str, Any]]: ...
 
 
 class Warehouse(System):

@@ -57,6 +57,15 @@ class CosmosProtocol final : public Protocol {
     return Head("GET", std::string(kContainerLink).append("/docs/").append(id), "", id) + "\r\n";
   }
 
+  Result<std::string> Query(std::string_view json) override {
+    return std::format(
+        "{}x-ms-documentdb-isquery: true\r\n"
+        "x-ms-documentdb-query-enablecrosspartition: true\r\n"
+        "Content-Type: application/query+json\r\n"
+        "Content-Length: {}\r\n\r\n{}",
+        Head("POST", kContainerLink, "/docs", ""), json.size(), json);
+  }
+
   Result<bool> CheckReply(std::string_view received, Operation operation,
                           std::string_view id) override {
     const std::size_t blank_line = received.find("\r\n\r\n");
@@ -86,7 +95,8 @@ class CosmosProtocol final : public Protocol {
     head.append("x-ms-date: ").append(date_);
     head.append("\r\nAuthorization: type%3Dmaster%26ver%3D1.0%26sig%3D");
     head.append(EncodePercent(EncodeBase64(HmacSha256(key_, text))));
-    head.append("\r\nx-ms-documentdb-partitionkey: [\"").append(id).append("\"]\r\n");
+    if (!id.empty()) head.append("\r\nx-ms-documentdb-partitionkey: [\"").append(id).append("\"]");
+    head += "\r\n";
     return head;
   }
 

@@ -41,12 +41,17 @@ Timer::duration Percentile(std::vector<Timer::duration>& latencies, std::int64_t
   return *rank;
 }
 
+Operation OperationOf(Workload workload) {
+  if (workload == Workload::kQuery) return Operation::kQuery;
+  return workload == Workload::kRead ? Operation::kRead : Operation::kUpsert;
+}
+
 class Load {
  public:
   Load(Protocol& protocol, const LoadOptions& options)
       : protocol_(protocol),
         options_(options),
-        operation_(options.workload == Workload::kRead ? Operation::kRead : Operation::kUpsert),
+        operation_(OperationOf(options.workload)),
         generator_{.seed = options.seed, .id_property = std::string(protocol.id_property())},
         random_(options.seed, 0) {}
 
@@ -98,6 +103,8 @@ class Load {
 
   Result<std::string> Request(std::string_view id) {
     if (operation_ == Operation::kRead) return protocol_.Read(id);
+    if (operation_ == Operation::kQuery)
+      return protocol_.Query(options_.queries[sent_ % options_.queries.size()]);
     document_.clear();
     generator_.Append(id, sent_, document_);
     return protocol_.Upsert(id, document_);
@@ -129,6 +136,8 @@ class Load {
 }  // namespace
 
 Result<LoadFigures> RunLoad(Protocol& protocol, const LoadOptions& options) {
+  if (options.workload == Workload::kQuery && options.queries.empty())
+    return Fail(ErrorCode::kInvalidArgument, "the query workload needs --query");
   return Load(protocol, options).Run();
 }
 

@@ -2,6 +2,8 @@
 
 #include <chrono>
 #include <cstdint>
+#include <string>
+#include <vector>
 
 #include "base/result.h"
 #include "tools/protocol.h"
@@ -12,6 +14,7 @@ enum class Workload : std::uint8_t {
   kPreload,  // Upserts each key once, however long that takes.
   kUpsert,   // Replaces the documents of uniformly random keys with new telemetry.
   kRead,     // Reads uniformly random keys.
+  kQuery,    // Sends the queries in turn, over and over.
 };
 
 struct LoadOptions {
@@ -20,6 +23,7 @@ struct LoadOptions {
   int connections = 64;
   std::int64_t keys = 200'000;
   double seconds = 10;
+  std::vector<std::string> queries;
   // Give each run on a server its own: a system may skip a write that changes nothing.
   std::uint64_t seed = 1;
 };

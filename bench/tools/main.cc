@@ -79,8 +79,10 @@ CLI::App* AddGenerate(CLI::App& app, GenerateArguments& arguments) {
 }
 
 void AddLoad(CLI::App& app, LoadArguments& arguments) {
-  const std::map<std::string, Workload> workloads = {
-      {"preload", Workload::kPreload}, {"upsert", Workload::kUpsert}, {"read", Workload::kRead}};
+  const std::map<std::string, Workload> workloads = {{"preload", Workload::kPreload},
+                                                     {"upsert", Workload::kUpsert},
+                                                     {"read", Workload::kRead},
+                                                     {"query", Workload::kQuery}};
   LoadOptions& options = arguments.options;
   CLI::App* command = app.add_subcommand("load", "Drive a server on a loopback port");
   command->add_option("WORKLOAD", options.workload)
@@ -95,6 +97,7 @@ void AddLoad(CLI::App& app, LoadArguments& arguments) {
   command->add_option("--keys", options.keys)->check(CLI::PositiveNumber);
   command->add_option("--seconds", options.seconds)->check(CLI::PositiveNumber);
   command->add_option("--seed", options.seed);
+  command->add_option("--query", options.queries, "Requests, as JSON");
 }
 
 int Main(int argument_count, char** arguments) {

@@ -92,6 +92,11 @@ class MongoProtocol final : public Protocol {
     return Encode();
   }
 
+  Result<std::string> Query(std::string_view json) override {
+    command_ = json;
+    return Encode();
+  }
+
   // Looks for whole encoded elements, which the generated documents never contain.
   Result<bool> CheckReply(std::string_view received, Operation operation,
                           std::string_view id) override {
@@ -100,8 +105,8 @@ class MongoProtocol final : public Protocol {
     if (received.size() < kHeaderBytes) return false;
     if (received.size() < LoadLittleEndian<std::uint32_t>(received)) return false;
     const std::string_view reply = received.substr(kHeaderBytes);
-    const bool done = operation == Operation::kRead
-                          ? reply.contains(id)
+    const bool done = operation != Operation::kUpsert
+                          ? operation == Operation::kQuery || reply.contains(id)
                           : reply.contains(kOneWritten) && !reply.contains("writeConcernError");
     if (!done || !reply.contains(kOk)) return Fail(ErrorCode::kInternal, "{}", Printable(reply));
     return true;
