@@ -91,13 +91,15 @@ class Server:
     def api(self, path, body=None):
         return self.request("POST", f"/api/{path}", body, {"Authorization": f"Bearer {self.key}"})
 
-    def sign(self, method, path, date=None):
+    def sign(self, method, path, date=None, key=None):
         """The headers that authorise a Cosmos request."""
         steps = path.strip("/").split("/")
+        if steps[4:5] == ["operations"]:
+            steps = steps[:4]
         kind, link = (steps[-1], steps[:-1]) if len(steps) % 2 else (steps[-2], steps)
         date = date or formatdate(usegmt=True)
         text = f"{method.lower()}\n{kind}\n{'/'.join(link)}\n{date.lower()}\n\n"
-        digest = hmac.digest(base64.b64decode(self.key), text.encode(), hashlib.sha256)
+        digest = hmac.digest(base64.b64decode(key or self.key), text.encode(), hashlib.sha256)
         token = f"type=master&ver=1.0&sig={base64.b64encode(digest).decode()}"
         return {"authorization": urllib.parse.quote(token, safe=""), "x-ms-date": date}
 

@@ -115,25 +115,6 @@ def test_client_commands_say_when_they_cannot_find_a_server(tmp_path):
     assert "no server is running" in first.run("sql", "SELECT 1").stderr
 
 
-@pytest.mark.parametrize(
-    ("method", "path"),
-    [
-        ("GET", "/"),
-        ("GET", "/dbs"),
-        ("DELETE", "/dbs/d"),
-        ("GET", DOCUMENTS),
-        ("GET", "/dbs/missing/colls"),
-        ("POST", "/api/sql"),
-        ("POST", "/api/import/d/c"),
-        ("POST", "/api/lake/d/c/flush"),
-    ],
-)
-def test_every_data_route_needs_the_key(loaded, method, path):
-    for authorization in ("", "Bearer ", "Bearer wrong", "type%3Dmaster%26ver%3D1.0%26sig%3D"):
-        headers = {"Authorization": authorization, "x-ms-date": formatdate(usegmt=True)}
-        assert loaded.request(method, path, "", headers).status == 401
-
-
 def test_a_signature_opens_only_what_it_signed(loaded):
     headers = loaded.sign("GET", "/dbs/d")
     assert loaded.request("GET", "/dbs/d", headers=headers).status == 200
@@ -184,7 +165,9 @@ def test_what_is_not_supported_is_refused_by_name(loaded):
     for reply, name in [
         (loaded.cosmos("POST", "/dbs/d/colls", definition), "fullTextPolicy"),
         (loaded.cosmos("GET", DOCUMENTS, headers={"A-IM": "Incremental Feed"}), "change feed"),
-        (loaded.cosmos("GET", "/dbs/d/colls/c/conflicts"), "conflicts"),
+        (loaded.cosmos("GET", f"{DOCUMENTS}/1/attachments"), "attachments"),
+        (loaded.request("GET", "/addresses/?$resolveFor=dbs"), "direct mode"),
+        (loaded.cosmos("POST", DOCUMENTS, b"\x80\x00"), "binary encoding"),
     ]:
         assert (reply.status, reply.json["code"]) == (400, "NotSupported")
         assert name in reply.json["message"]

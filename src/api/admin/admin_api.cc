@@ -6,7 +6,6 @@
 #include "api/admin/import_route.h"
 #include "api/admin/sql_route.h"
 #include "api/common/http.h"
-#include "base/crypto.h"
 #include "base/encoding.h"
 #include "base/text.h"
 #include "document/json_writer.h"
@@ -30,6 +29,7 @@ struct Route {
   std::string_view parameters;  // Those that it takes, separated by spaces.
   bool is_analytical;
   Result<std::string> (*run)(const AdminApi&, const Call&);
+  KeyRole least_key = KeyRole::kAccount;
 };
 
 Result<std::string> Sql(const AdminApi& api, const Call& call) {
@@ -62,7 +62,7 @@ Result<std::string> Flush(const AdminApi& api, const Call& call) {
 constexpr auto kRoutes = std::to_array<Route>({
     {"POST", "api/import/*/*", "partitionKey overwrite", false, Import},
     {"POST", "api/lake/*/*/flush", "", false, Flush},
-    {"POST", "api/sql", "", true, Sql},
+    {"POST", "api/sql", "", true, Sql, KeyRole::kReadOnly},
 });
 
 std::optional<Names> Match(const Route& route, std::span<const std::string> steps) {
@@ -96,8 +96,11 @@ Status CheckParameters(const net::Request& request, const Route& route) {
 Result<std::pair<const Route*, Names>> Admit(const net::Request& request, const AccountKey& key) {
   constexpr std::string_view kScheme = "Bearer ";
   const std::string_view authorization = request.Header("authorization");
-  if (!EqualsIgnoreAsciiCase(authorization.substr(0, kScheme.size()), kScheme) ||
-      !SecretsEqual(authorization.substr(kScheme.size()), key.text())) {
+  const std::optional<KeyRole> role =
+      EqualsIgnoreAsciiCase(authorization.substr(0, kScheme.size()), kScheme)
+          ? key.RoleOf(authorization.substr(kScheme.size()))
+          : std::nullopt;
+  if (!role) {
     return Fail(ErrorCode::kUnauthorized,
                 "the request needs the account key, as Authorization: Bearer KEY");
   }
@@ -105,6 +108,9 @@ Result<std::pair<const Route*, Names>> Admit(const net::Request& request, const 
   for (const Route& route : kRoutes) {
     std::optional<Names> names = Match(route, steps);
     if (!names || route.method != request.method) continue;
+    if (role != KeyRole::kAccount && role != route.least_key) {
+      return Fail(ErrorCode::kForbidden, "this route needs the account key, not the read-only one");
+    }
     RETURN_IF_ERROR(CheckParameters(request, route));
     return std::pair(&route, *std::move(names));
   }

@@ -5,22 +5,29 @@
 
 namespace parallax::api {
 
+AccountKey::AccountKey(std::string_view text, const std::string& bytes)
+    : bytes_{bytes, HmacSha256(bytes, "read-only key 1") + HmacSha256(bytes, "read-only key 2")},
+      texts_{std::string(text), EncodeBase64(bytes_.back())} {}
+
 AccountKey AccountKey::Random() {
-  AccountKey key;
-  key.bytes_ = RandomBytes(64);
-  key.text_ = EncodeBase64(key.bytes_);
-  return key;
+  const std::string bytes = RandomBytes(64);
+  return {EncodeBase64(bytes), bytes};
 }
 
 Result<AccountKey> AccountKey::FromBase64(std::string_view text) {
-  AccountKey key;
-  key.text_ = text;
-  key.bytes_ = DecodeBase64(text).value_or("");
-  if (key.bytes_.empty()) {
+  const std::string bytes = DecodeBase64(text).value_or("");
+  if (bytes.empty()) {
     return Fail(ErrorCode::kInvalidArgument,
                 "a key must be base64 text, such as `openssl rand -base64 48` prints");
   }
-  return key;
+  return AccountKey(text, bytes);
+}
+
+std::optional<KeyRole> AccountKey::RoleOf(std::string_view password) const {
+  for (const KeyRole role : kRoles) {
+    if (SecretsEqual(password, text(role))) return role;
+  }
+  return std::nullopt;
 }
 
 }  // namespace parallax::api

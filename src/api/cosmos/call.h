@@ -12,6 +12,10 @@
 #include "net/http.h"
 #include "store/store.h"
 
+namespace parallax::api {
+class AccountKey;
+}
+
 namespace parallax::api::cosmos {
 
 // An authenticated request, with the resources along its path.
@@ -19,10 +23,12 @@ struct Call {
   const net::Request& request;
   store::Store& store;
   std::shared_ptr<const store::Catalog> catalog;
-  const store::Database* database = nullptr;  // Points into `catalog`.
+  const AccountKey* key = nullptr;
+  const store::Database* database = nullptr;  // Points into `catalog`, as does `user`.
+  const store::Child* user = nullptr;
   std::shared_ptr<const store::Container> container;
-  std::string feed;  // The step after the container, if any, such as "docs".
-  std::string id;    // The step after that.
+  std::string feed;  // The last kind of resource in the path, such as "docs".
+  std::string id;    // The step after that, if any.
   bool is_by_rid = false;
   std::stop_token client_gone;  // Watched only for a query.
   // If set, it is told when a concurrent write first makes the request's transaction start again.

@@ -1,9 +1,8 @@
 #include "api/cosmos/container_json.h"
-#include "api/cosmos/query_routes.h"
-#include "api/cosmos/replies.h"
+#include "api/cosmos/offers.h"
+#include "api/cosmos/resources.h"
 #include "api/cosmos/routes.h"
 #include "base/encoding.h"
-#include "store/item.h"
 #include "store/resource_id.h"
 
 namespace parallax::api::cosmos {
@@ -15,18 +14,11 @@ using store::Container;
 using store::Database;
 using store::ResourceId;
 
-void WriteSystemProperties(JsonWriter& json, const ResourceId& rid, std::string_view self_link,
-                           store::Sequence version, Timestamp modified) {
-  json.Key("_rid").String(rid.ToString()).Key("_self").String(self_link);
-  json.Key("_etag").String(store::Etag(version)).Key("_ts").Integer(store::EpochSeconds(modified));
-}
-
 void Append(std::string& out, const Database& database) {
-  const ResourceId rid = ResourceId::Of(database);
   JsonWriter json(out);
   json.BeginObject().Key("id").String(database.name);
-  WriteSystemProperties(json, rid, std::format("dbs/{}/", rid.ToString()), database.version,
-                        database.modified);
+  WriteSystemProperties(json, ResourceId::Of(database).ToString(), SelfLink(database),
+                        database.version, database.modified);
   json.Key("_colls").String("colls/").Key("_users").String("users/").EndObject();
 }
 
@@ -34,8 +26,8 @@ void Append(std::string& out, const std::shared_ptr<const Container>& container)
   JsonWriter json(out);
   json.BeginObject().Key("id").String(container->name);
   WriteSettings(container->settings, json);
-  WriteSystemProperties(json, ResourceId::Of(*container), SelfLink(*container), container->version,
-                        container->modified);
+  WriteSystemProperties(json, ResourceId::Of(*container).ToString(), store::SelfLink(*container),
+                        container->version, container->modified);
   for (const std::string_view feed : {"docs", "sprocs", "triggers", "udfs", "conflicts"}) {
     json.Key(std::format("_{}", feed)).String(std::format("{}/", feed));
   }
@@ -46,31 +38,15 @@ template <typename Resource>
 net::Response Describe(int status, const Resource& resource, store::Sequence version) {
   std::string body;
   Append(body, resource);
-  net::Response response = MakeResponse(status, std::move(body));
-  response.AddHeader("etag", store::Etag(version));
-  return response;
+  return ResourceResponse(status, std::move(body), version);
 }
 
-// A continuation is the name to go on from, in hex.
 template <typename ResourcesByName>
 Answer List(const Call& call, const ResourcesByName& resources, FeedPage page) {
-  ASSIGN_OR_RETURN(const std::size_t page_size, call.PageSize());
-  ASSIGN_OR_RETURN(const std::string from, call.HexContinuation());
-  auto next = resources.lower_bound(from);
-  for (; next != resources.end() && page.count() < page_size; ++next)
-    Append(page.Add(), next->second);
-  return std::move(page).Finish(next == resources.end() ? "" : EncodeHex(next->first));
-}
-
-template <typename ResourcesByName>
-Answer Query(const Call& call, const ResourcesByName& resources, FeedPage page) {
-  lang::nosql::DocumentList list;
-  for (const auto& [name, resource] : resources) {
-    std::string json;
-    Append(json, resource);
-    list.Add(name, std::move(json));
-  }
-  return QueryResources(call, list, std::move(page));
+  return ListOrQuery(call, resources, std::move(page), [](std::string& out, const auto& resource) {
+    Append(out, resource);
+    return Status();
+  });
 }
 
 }  // namespace
@@ -79,13 +55,11 @@ Answer ListDatabases(const Call& call) {
   return List(call, call.catalog->databases, FeedPage("", "Databases"));
 }
 
-Answer QueryDatabases(const Call& call) {
-  return Query(call, call.catalog->databases, FeedPage("", "Databases"));
-}
-
 Answer CreateDatabase(const Call& call) {
   ASSIGN_OR_RETURN(const Value* body, call.BodyObject());
+  ASSIGN_OR_RETURN(const auto throughput, Throughput::AskedFor(call));
   ASSIGN_OR_RETURN(const Database database, call.store.CreateDatabase((*body)["id"].string()));
+  RETURN_IF_ERROR(AddOffer(call, database.id, throughput));
   return Describe(201, database, database.version);
 }
 
@@ -104,17 +78,14 @@ Answer ListContainers(const Call& call) {
               FeedPage(ResourceId::Of(*call.database).ToString(), "DocumentCollections"));
 }
 
-Answer QueryContainers(const Call& call) {
-  return Query(call, call.database->containers,
-               FeedPage(ResourceId::Of(*call.database).ToString(), "DocumentCollections"));
-}
-
 Answer CreateContainer(const Call& call) {
   ASSIGN_OR_RETURN(const Value* body, call.BodyObject());
   ASSIGN_OR_RETURN(store::ContainerSettings settings, ReadSettings(*body, nullptr));
+  ASSIGN_OR_RETURN(const auto throughput, Throughput::AskedFor(call));
   ASSIGN_OR_RETURN(
       const auto container,
       call.store.CreateContainer(call.database->id, (*body)["id"].string(), std::move(settings)));
+  RETURN_IF_ERROR(AddOffer(call, container->id, throughput));
   return Describe(201, container, container->version);
 }
 
@@ -159,15 +130,25 @@ Answer ListRanges(const Call& call) {
           .Key("throughputFraction")
           .Double(1.0 / store::kRangesPerContainer);
       json.Key("status").String("online").Key("parents").Json("[]");
-      WriteSystemProperties(json, rid,
-                            std::format("{}pkranges/{}/", SelfLink(container), rid.ToString()),
-                            container.version, container.modified);
+      WriteSystemProperties(
+          json, rid.ToString(),
+          std::format("{}pkranges/{}/", store::SelfLink(container), rid.ToString()),
+          container.version, container.modified);
       json.EndObject();
     }
     response = std::move(page).Finish();
   }
   response.AddHeader("etag", etag);
   return response;
+}
+
+// Conflicts come of writes in several regions, so there are none.
+Answer ListConflicts(const Call& call) {
+  return FeedPage(ResourceId::Of(*call.container).ToString(), "Conflicts").Finish();
+}
+
+Answer NoSuchConflict(const Call& /*call*/) {
+  return Fail(ErrorCode::kNotFound, "there is no such conflict");
 }
 
 }  // namespace parallax::api::cosmos

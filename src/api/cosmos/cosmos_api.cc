@@ -5,18 +5,19 @@
 #include <variant>
 
 #include "api/common/http.h"
+#include "api/cosmos/access.h"
 #include "api/cosmos/query_routes.h"
 #include "api/cosmos/replies.h"
+#include "api/cosmos/resource_path.h"
 #include "api/cosmos/routes.h"
 #include "api/cosmos/session.h"
-#include "api/cosmos/signature.h"
 #include "base/text.h"
 #include "store/resource_id.h"
 
 namespace parallax::api::cosmos {
 namespace {
 
-using store::ResourceId;
+using enum Access;
 using Weight = Scheduler::Weight;
 
 // Runs on the network thread.
@@ -36,63 +37,92 @@ struct Write {
 struct Route {
   std::string_view method;  // As MethodOf gives it.
   std::string_view pattern;
+  Access access;
   std::variant<Quick, Blocking, Write> handler;
 };
 
 constexpr auto kRoutes = std::to_array<Route>({
-    {"GET", "/dbs/*/colls/*/docs/*", Quick{ReadDocument}},
-    {"POST", "/dbs/*/colls/*/docs", Write{CreateDocument}},
-    {"PUT", "/dbs/*/colls/*/docs/*", Write{ReplaceDocument}},
-    {"DELETE", "/dbs/*/colls/*/docs/*", Write{DeleteDocument}},
-    {"GET", "/dbs/*/colls/*/docs", Blocking{ListDocuments}},
-    {"QUERY", "/dbs/*/colls/*/docs", Blocking{QueryDocuments}},
-    {"PATCH", "/dbs/*/colls/*/docs/*", Write{PatchDocument, Weight::kHeavy}},
-    {"BATCH", "/dbs/*/colls/*/docs", Write{RunBatch, Weight::kHeavy}},
-    {"POST", "/dbs/*/colls/*/sprocs/*", Write{ExecuteProcedure, Weight::kScript}},
-    {"GET", "/dbs/*/colls/*/sprocs", Blocking{ListScripts}},
-    {"QUERY", "/dbs/*/colls/*/sprocs", Blocking{QueryScripts}},
-    {"POST", "/dbs/*/colls/*/sprocs", Blocking{CreateScript}},
-    {"GET", "/dbs/*/colls/*/sprocs/*", Blocking{ReadScript}},
-    {"PUT", "/dbs/*/colls/*/sprocs/*", Blocking{ReplaceScript}},
-    {"DELETE", "/dbs/*/colls/*/sprocs/*", Blocking{DeleteScript}},
-    {"GET", "/dbs/*/colls/*/triggers", Blocking{ListScripts}},
-    {"QUERY", "/dbs/*/colls/*/triggers", Blocking{QueryScripts}},
-    {"POST", "/dbs/*/colls/*/triggers", Blocking{CreateScript}},
-    {"GET", "/dbs/*/colls/*/triggers/*", Blocking{ReadScript}},
-    {"PUT", "/dbs/*/colls/*/triggers/*", Blocking{ReplaceScript}},
-    {"DELETE", "/dbs/*/colls/*/triggers/*", Blocking{DeleteScript}},
-    {"GET", "/dbs/*/colls/*/udfs", Blocking{ListScripts}},
-    {"QUERY", "/dbs/*/colls/*/udfs", Blocking{QueryScripts}},
-    {"POST", "/dbs/*/colls/*/udfs", Blocking{CreateScript}},
-    {"GET", "/dbs/*/colls/*/udfs/*", Blocking{ReadScript}},
-    {"PUT", "/dbs/*/colls/*/udfs/*", Blocking{ReplaceScript}},
-    {"DELETE", "/dbs/*/colls/*/udfs/*", Blocking{DeleteScript}},
-    {"GET", "/dbs/*/colls/*/pkranges", Quick{ListRanges}},
-    {"GET", "/dbs/*/colls/*", Quick{ReadContainer}},
-    {"PUT", "/dbs/*/colls/*", Blocking{ReplaceContainer}},
-    {"DELETE", "/dbs/*/colls/*", Blocking{DeleteContainer}},
-    {"GET", "/dbs/*/colls", Blocking{ListContainers}},
-    {"QUERY", "/dbs/*/colls", Blocking{QueryContainers}},
-    {"POST", "/dbs/*/colls", Blocking{CreateContainer}},
-    {"GET", "/dbs/*", Quick{ReadDatabase}},
-    {"DELETE", "/dbs/*", Blocking{DeleteDatabase}},
-    {"GET", "/dbs", Blocking{ListDatabases}},
-    {"QUERY", "/dbs", Blocking{QueryDatabases}},
-    {"POST", "/dbs", Blocking{CreateDatabase}},
-    {"GET", "", Quick{ReadAccount}},
+    {"GET", "/dbs/*/colls/*/docs/*", kRead, Quick{ReadDocument}},
+    {"POST", "/dbs/*/colls/*/docs", kWrite, Write{CreateDocument}},
+    {"PUT", "/dbs/*/colls/*/docs/*", kWrite, Write{ReplaceDocument}},
+    {"DELETE", "/dbs/*/colls/*/docs/*", kWrite, Write{DeleteDocument}},
+    {"GET", "/dbs/*/colls/*/docs", kRead, Blocking{ListDocuments}},
+    {"QUERY", "/dbs/*/colls/*/docs", kRead, Blocking{QueryDocuments}},
+    {"PLAN", "/dbs/*/colls/*/docs", kDescribe, Blocking{QueryDocuments}},
+    {"PATCH", "/dbs/*/colls/*/docs/*", kWrite, Write{PatchDocument, Weight::kHeavy}},
+    {"BATCH", "/dbs/*/colls/*/docs", kWrite, Write{RunBatch, Weight::kHeavy}},
+    {"POST", "/dbs/*/colls/*/sprocs/*", kExecute, Write{ExecuteProcedure, Weight::kScript}},
+    {"POST", "/dbs/*/colls/*/operations/partitionkeydelete", kExecute, Blocking{DeletePartition}},
+    {"GET", "/dbs/*/colls/*/sprocs", kRead, Blocking{ListChildren}},
+    {"QUERY", "/dbs/*/colls/*/sprocs", kRead, Blocking{ListChildren}},
+    {"POST", "/dbs/*/colls/*/sprocs", kWrite, Blocking{CreateChild}},
+    {"GET", "/dbs/*/colls/*/sprocs/*", kRead, Blocking{ReadChild}},
+    {"PUT", "/dbs/*/colls/*/sprocs/*", kWrite, Blocking{ReplaceChild}},
+    {"DELETE", "/dbs/*/colls/*/sprocs/*", kWrite, Blocking{DeleteChild}},
+    {"GET", "/dbs/*/colls/*/triggers", kRead, Blocking{ListChildren}},
+    {"QUERY", "/dbs/*/colls/*/triggers", kRead, Blocking{ListChildren}},
+    {"POST", "/dbs/*/colls/*/triggers", kWrite, Blocking{CreateChild}},
+    {"GET", "/dbs/*/colls/*/triggers/*", kRead, Blocking{ReadChild}},
+    {"PUT", "/dbs/*/colls/*/triggers/*", kWrite, Blocking{ReplaceChild}},
+    {"DELETE", "/dbs/*/colls/*/triggers/*", kWrite, Blocking{DeleteChild}},
+    {"GET", "/dbs/*/colls/*/udfs", kRead, Blocking{ListChildren}},
+    {"QUERY", "/dbs/*/colls/*/udfs", kRead, Blocking{ListChildren}},
+    {"POST", "/dbs/*/colls/*/udfs", kWrite, Blocking{CreateChild}},
+    {"GET", "/dbs/*/colls/*/udfs/*", kRead, Blocking{ReadChild}},
+    {"PUT", "/dbs/*/colls/*/udfs/*", kWrite, Blocking{ReplaceChild}},
+    {"DELETE", "/dbs/*/colls/*/udfs/*", kWrite, Blocking{DeleteChild}},
+    {"GET", "/dbs/*/colls/*/conflicts", kRead, Quick{ListConflicts}},
+    {"QUERY", "/dbs/*/colls/*/conflicts", kRead, Quick{ListConflicts}},
+    {"GET", "/dbs/*/colls/*/conflicts/*", kRead, Quick{NoSuchConflict}},
+    {"DELETE", "/dbs/*/colls/*/conflicts/*", kWrite, Quick{NoSuchConflict}},
+    {"GET", "/dbs/*/colls/*/pkranges", kDescribe, Quick{ListRanges}},
+    {"GET", "/dbs/*/colls/*", kDescribe, Quick{ReadContainer}},
+    {"PUT", "/dbs/*/colls/*", kWrite, Blocking{ReplaceContainer}},
+    {"DELETE", "/dbs/*/colls/*", kWrite, Blocking{DeleteContainer}},
+    {"GET", "/dbs/*/colls", kInspect, Blocking{ListContainers}},
+    {"QUERY", "/dbs/*/colls", kInspect, Blocking{ListContainers}},
+    {"POST", "/dbs/*/colls", kOwner, Blocking{CreateContainer}},
+    {"GET", "/dbs/*/users", kInspect, Blocking{ListChildren}},
+    {"QUERY", "/dbs/*/users", kInspect, Blocking{ListChildren}},
+    {"POST", "/dbs/*/users", kOwner, Blocking{CreateChild}},
+    {"GET", "/dbs/*/users/*", kInspect, Blocking{ReadChild}},
+    {"PUT", "/dbs/*/users/*", kOwner, Blocking{ReplaceChild}},
+    {"DELETE", "/dbs/*/users/*", kOwner, Blocking{DeleteChild}},
+    // Every reply about a permission holds a new token.
+    {"GET", "/dbs/*/users/*/permissions", kOwner, Blocking{ListChildren}},
+    {"QUERY", "/dbs/*/users/*/permissions", kOwner, Blocking{ListChildren}},
+    {"POST", "/dbs/*/users/*/permissions", kOwner, Blocking{CreateChild}},
+    {"GET", "/dbs/*/users/*/permissions/*", kOwner, Blocking{ReadChild}},
+    {"PUT", "/dbs/*/users/*/permissions/*", kOwner, Blocking{ReplaceChild}},
+    {"DELETE", "/dbs/*/users/*/permissions/*", kOwner, Blocking{DeleteChild}},
+    {"GET", "/dbs/*", kInspect, Quick{ReadDatabase}},
+    {"DELETE", "/dbs/*", kOwner, Blocking{DeleteDatabase}},
+    {"GET", "/dbs", kInspect, Blocking{ListDatabases}},
+    {"QUERY", "/dbs", kInspect, Blocking{ListDatabases}},
+    {"POST", "/dbs", kOwner, Blocking{CreateDatabase}},
+    {"GET", "/offers", kInspect, Blocking{ListOffers}},
+    {"QUERY", "/offers", kInspect, Blocking{ListOffers}},
+    {"GET", "/offers/*", kInspect, Blocking{ReadOffer}},
+    {"PUT", "/offers/*", kOwner, Blocking{ReplaceOffer}},
+    {"GET", "", kConnect, Quick{ReadAccount}},
 });
 
-// The HTTP method, unless its headers make a POST a QUERY or a BATCH.
+// The HTTP method, unless its headers make a POST a PLAN, a QUERY or a BATCH.
 std::string_view MethodOf(const net::Request& request) {
   if (request.method != "POST") return request.method;
-  if (IsQuery(request)) return "QUERY";
+  if (IsQuery(request)) return request.Flag(kPlanHeader) ? "PLAN" : "QUERY";
   return request.Flag("x-ms-cosmos-is-batch-request") ? "BATCH" : "POST";
 }
 
 Result<const Route*> FindRoute(const net::Request& request, std::span<const std::string> steps) {
   std::string pattern;
-  for (std::size_t i = 0; i < steps.size(); ++i)
-    pattern.append("/").append(i % 2 == 0 ? steps[i] : "*");
+  for (std::size_t i = 0; i < steps.size(); ++i) {
+    if (steps[i].contains('/') && i % 2 == 0) {
+      return Fail(ErrorCode::kInvalidArgument, "'{}' is not a kind of resource",
+                  Abbreviate(steps[i]));
+    }
+    pattern.append("/").append(i % 2 == 0 || steps[i - 1] == "operations" ? steps[i] : "*");
+  }
   if (pattern.ends_with("/docs") && !request.Header("a-im").empty()) {
     return Fail(ErrorCode::kUnsupported, "the change feed is not supported");
   }
@@ -106,51 +136,42 @@ Result<const Route*> FindRoute(const net::Request& request, std::span<const std:
   return route;
 }
 
-Status FindDatabase(Call& call, const std::string& step) {
-  const std::optional<ResourceId> rid = ResourceId::Parse(step);
-  call.is_by_rid = call.is_by_rid || (rid && !call.catalog->databases.contains(step));
-  if (!call.is_by_rid) {
-    ASSIGN_OR_RETURN(call.database, call.catalog->FindDatabase(step));
-    return {};
+// Clients that speak these would otherwise be told of a bad signature, or of bad JSON.
+Status CheckDialect(const net::Request& request, std::span<const std::string> steps) {
+  if (!steps.empty() && steps.front() == "addresses") {
+    return Fail(ErrorCode::kUnsupported, "direct mode is not supported: choose gateway mode");
   }
-  if (rid && rid->container == 0) call.database = call.catalog->DatabaseWithId(rid->database);
-  if (call.database == nullptr)
-    return Fail(ErrorCode::kNotFound, "there is no database '{}'", step);
-  return {};
-}
-
-Status FindContainer(Call& call, const std::string& step) {
-  if (!call.is_by_rid) {
-    ASSIGN_OR_RETURN(call.container, call.catalog->FindContainer(call.database->name, step));
-    return {};
-  }
-  call.container =
-      call.catalog->ContainerWithId(ResourceId::Parse(step).value_or(ResourceId()).container);
-  if (call.container == nullptr || call.container->database_id != call.database->id) {
-    return Fail(ErrorCode::kNotFound, "there is no container with the rid '{}'", Abbreviate(step));
+  if (request.body.starts_with('\x80')) {
+    return Fail(ErrorCode::kUnsupported, "the .NET SDK's binary encoding is not supported");
   }
   return {};
 }
 
-Status FindResources(Call& call, std::span<const std::string> steps) {
-  for (const auto& [index, find] :
-       {std::pair(1UZ, &FindDatabase), std::pair(3UZ, &FindContainer)}) {
-    if (index >= steps.size()) return {};
-    if (Status found = find(call, steps[index]); !found) {
-      return WithSubStatus(std::unexpected(found.error()),
-                           index + 1 < steps.size() ? kParentMissing : 0);
-    }
-  }
-  if (steps.size() > 4) call.feed = steps[4];
-  if (steps.size() > 5) call.id = steps[5];
+Status CheckIntendedContainer(const Call& call) {
   const std::string_view intended = call.request.Header("x-ms-cosmos-intended-collection-rid");
-  if (steps.size() > 4 && !intended.empty() &&
-      intended != ResourceId::Of(*call.container).ToString()) {
-    return WithSubStatus(
-        Fail(ErrorCode::kInvalidArgument, "the container has been deleted and made again"),
-        kContainerRecreated);
+  if (intended.empty() || call.container == nullptr || call.feed == "colls" ||
+      intended == store::ResourceId::Of(*call.container).ToString()) {
+    return {};
   }
-  return {};
+  return WithSubStatus(
+      Fail(ErrorCode::kInvalidArgument, "the container has been deleted and made again"),
+      kContainerRecreated);
+}
+
+// Finds the call's route and its resources, if the caller may use them.
+Result<const Route*> Admit(Call& call) {
+  ASSIGN_OR_RETURN(const std::vector<std::string> steps, PathSteps(call.request.path));
+  RETURN_IF_ERROR(CheckDialect(call.request, steps));
+  ASSIGN_OR_RETURN(const Caller caller, Authenticate(call, steps));
+  ASSIGN_OR_RETURN(const Route* route, FindRoute(call.request, steps));
+  const auto* signer = std::get_if<Signer>(&caller);
+  call.is_by_rid = signer != nullptr && signer->is_by_rid;
+  if (const Status found = FindResources(call, steps); !found) {
+    return signer != nullptr ? std::unexpected(found.error()) : NotCovered();
+  }
+  RETURN_IF_ERROR(Authorize(caller, route->access, call));
+  RETURN_IF_ERROR(CheckIntendedContainer(call));
+  return route;
 }
 
 net::Response ToResponse(Answer answer) {
@@ -164,16 +185,9 @@ void CosmosApi::Handle(const net::Request& request, net::Reply reply) const {
 }
 
 Status CosmosApi::Start(const net::Request& request, net::Reply& reply) const {
-  ASSIGN_OR_RETURN(const std::vector<std::string> steps, PathSteps(request.path));
-  ASSIGN_OR_RETURN(const SignedLink link,
-                   CheckSignature(request, steps, key_, store_.clock().Now()));
-  ASSIGN_OR_RETURN(const Route* route, FindRoute(request, steps));
-  Call call{.request = request,
-            .store = store_,
-            .catalog = store_.catalog(),
-            .is_by_rid = link == SignedLink::kByRid};
-  RETURN_IF_ERROR(FindResources(call, steps));
-  const bool is_of_documents = call.feed == "docs";
+  Call call{.request = request, .store = store_, .catalog = store_.catalog(), .key = &key_};
+  ASSIGN_OR_RETURN(const Route* route, Admit(call));
+  const bool is_of_documents = call.feed == kDocuments;
   if (is_of_documents) RETURN_IF_ERROR(CheckConsistencyLevel(call));
 
   if (const auto* write = std::get_if<Write>(&route->handler)) {

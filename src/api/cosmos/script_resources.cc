@@ -3,35 +3,25 @@
 #include <algorithm>
 #include <array>
 
+#include "api/cosmos/child_kind.h"
+#include "base/limits.h"
 #include "base/text.h"
 #include "document/parser.h"
-#include "store/resource_id.h"
 
 namespace parallax::api::cosmos {
 namespace {
-
-constexpr auto kKinds = std::to_array<ScriptKind>({
-    {kProcedures, "StoredProcedures", "stored procedure", 8},
-    {kTriggers, "Triggers", "trigger", 7},
-    {kFunctions, "UserDefinedFunctions", "user-defined function", 6},
-});
 
 constexpr auto kTriggerOperations =
     std::to_array<std::string_view>({"all", "create", "replace", "update", "upsert", "delete"});
 
 }  // namespace
 
-const ScriptKind& ScriptKind::Of(std::string_view feed) {
-  return *std::ranges::find(kKinds, feed, &ScriptKind::feed);
-}
-
 Result<StoredScript> StoredScript::Parse(std::string_view feed, const document::Value& resource) {
-  const std::string_view noun = ScriptKind::Of(feed).noun;
+  const std::string_view noun = ChildKind::Of(feed).noun;
   StoredScript stored{
       {std::string(resource["id"].string()), std::string(resource["body"].string())},
       AsciiLower(resource["triggerType"].string()),
       AsciiLower(resource["triggerOperation"].string())};
-  RETURN_IF_ERROR(store::CheckName(noun, stored.script.name));
   if (stored.script.source.empty()) {
     return Fail(ErrorCode::kInvalidArgument, "a {} needs a body: the text of a function", noun);
   }
@@ -49,32 +39,33 @@ Result<StoredScript> StoredScript::Parse(std::string_view feed, const document::
 Result<StoredScript> StoredScript::Find(const Call& call, std::string_view feed,
                                         std::string_view name) {
   const store::Child* child = call.catalog->FindChild(call.container->id, feed, name);
-  if (child == nullptr) return NoSuchScript(feed, name);
+  if (child == nullptr) return NoSuchChild(feed, name);
   thread_local document::Parser parser;
   ASSIGN_OR_RETURN(const document::Value* resource, parser.ParseObject(child->body));
   return Parse(feed, *resource);
 }
 
-Result<std::string> ScriptNameOf(const Call& call) {
-  if (!call.is_by_rid) return call.id;
-  for (const auto& [name, child] : call.catalog->ChildrenOf(call.container->id, call.feed)) {
-    if (RidOf(*call.container, *child) == call.id) return name;
+Status KeepScript(const Call& call, const document::Value& resource, document::JsonWriter& json) {
+  ASSIGN_OR_RETURN(const StoredScript stored, StoredScript::Parse(call.feed, resource));
+  if (const Status checked = script::CheckSyntax(stored.script); !checked) {
+    return ScriptFailed(call.feed, stored.script.name, checked.error());
   }
-  return NoSuchScript(call.feed, call.id);
+  for (const document::Value& property : resource) {
+    if (property.key() != "id" && !property.key().starts_with('_')) {
+      json.Key(property.key()).Write(property);
+    }
+  }
+  return {};
 }
 
-std::string RidOf(const store::Container& container, const store::Child& script) {
-  return store::ResourceId::Of(container, ScriptKind::Of(script.kind).rid_type << 60 | script.id)
-      .ToString();
-}
-
-std::unexpected<Error> NoSuchScript(std::string_view feed, std::string_view name) {
-  return Fail(ErrorCode::kNotFound, "the container has no {} '{}'", ScriptKind::Of(feed).noun,
-              Abbreviate(name));
+Status AdmitScript(const store::Child& script, const store::Children& siblings) {
+  if (siblings.size() < limits::kScriptsPerKind || siblings.contains(script.name)) return {};
+  return Fail(ErrorCode::kForbidden, "a container can have at most {} {}s", limits::kScriptsPerKind,
+              ChildKind::Of(script.kind).noun);
 }
 
 std::unexpected<Error> ScriptFailed(std::string_view feed, std::string_view name, Error error) {
-  return WithContext(std::format("{} '{}'", ScriptKind::Of(feed).noun, name), std::move(error));
+  return WithContext(std::format("{} '{}'", ChildKind::Of(feed).noun, name), std::move(error));
 }
 
 Result<std::string> ContainerFunctions::Call(std::string_view name,

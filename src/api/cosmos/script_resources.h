@@ -6,6 +6,7 @@
 
 #include "api/cosmos/call.h"
 #include "base/result.h"
+#include "document/json_writer.h"
 #include "lang/nosql/user_functions.h"
 #include "script/script.h"
 
@@ -16,22 +17,12 @@ inline constexpr std::string_view kProcedures = "sprocs";
 inline constexpr std::string_view kTriggers = "triggers";
 inline constexpr std::string_view kFunctions = "udfs";
 
-struct ScriptKind {
-  std::string_view feed;
-  std::string_view list_name;
-  std::string_view noun;
-  std::uint64_t rid_type = 0;
-
-  // Requires one of the three feeds.
-  static const ScriptKind& Of(std::string_view feed);
-};
-
 struct StoredScript {
   script::Script script;
   std::string trigger_type;  // This and the operation are in lower case.
   std::string trigger_operation;
 
-  // From the resource as clients write it. Checks all but the source.
+  // From the resource as clients write it. Checks all but the name and the source.
   [[nodiscard]] static Result<StoredScript> Parse(std::string_view feed,
                                                   const document::Value& resource);
 
@@ -39,12 +30,9 @@ struct StoredScript {
                                                  std::string_view name);
 };
 
-// The name of the script that the request's path ends in.
-[[nodiscard]] Result<std::string> ScriptNameOf(const Call& call);
-
-std::string RidOf(const store::Container& container, const store::Child& script);
-
-[[nodiscard]] std::unexpected<Error> NoSuchScript(std::string_view feed, std::string_view name);
+// As ChildKind asks.
+Status KeepScript(const Call& call, const document::Value& resource, document::JsonWriter& json);
+Status AdmitScript(const store::Child& script, const store::Children& siblings);
 
 // The error, saying which script it came from.
 [[nodiscard]] std::unexpected<Error> ScriptFailed(std::string_view feed, std::string_view name,

@@ -2,6 +2,7 @@
 // transaction, and runs again from the start if a concurrent write undoes it.
 #include "api/cosmos/commit.h"
 #include "api/cosmos/replies.h"
+#include "api/cosmos/resource_path.h"
 #include "api/cosmos/routes.h"
 #include "api/cosmos/script_collection.h"
 #include "api/cosmos/script_resources.h"
@@ -161,7 +162,7 @@ struct TriggeredWrite {
 Status ExecuteProcedure(const Call& call, net::Reply& reply) {
   if (call.HasTriggers())
     return Fail(ErrorCode::kUnsupported, "a stored procedure cannot run triggers");
-  ASSIGN_OR_RETURN(const std::string name, ScriptNameOf(call));
+  ASSIGN_OR_RETURN(const std::string name, NameOf(call));
   ASSIGN_OR_RETURN(const StoredScript procedure, StoredScript::Find(call, kProcedures, name));
   ASSIGN_OR_RETURN(const store::PartitionKey partition, call.Partition());
   if (call.request.body.size() > limits::kDocumentBytes) {

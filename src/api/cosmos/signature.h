@@ -1,8 +1,8 @@
 #pragma once
 
-#include <cstdint>
 #include <span>
 #include <string>
+#include <string_view>
 
 #include "api/common/account_key.h"
 #include "base/clock.h"
@@ -11,12 +11,15 @@
 
 namespace parallax::api::cosmos {
 
-// How a request's signature names its resource.
-enum class SignedLink : std::uint8_t { kByName, kByRid };
+struct Signer {
+  KeyRole role = KeyRole::kAccount;
+  bool is_by_rid = false;  // How the signature names its resource.
+};
 
-// Checks the master-key signature of a request whose path has these steps, and that it is recent.
-[[nodiscard]] Result<SignedLink> CheckSignature(const net::Request& request,
-                                                std::span<const std::string> steps,
-                                                const AccountKey& key, Timestamp now);
+// Checks that `signature`, in base64, is either key's for a request whose path has these steps, and
+// that it is recent.
+[[nodiscard]] Result<Signer> CheckSignature(const net::Request& request, std::string_view signature,
+                                            std::span<const std::string> steps,
+                                            const AccountKey& key, Timestamp now);
 
 }  // namespace parallax::api::cosmos

@@ -1,0 +1,197 @@
+// An offer is a child of its database or container, and so goes when that does. A container with
+// none shares its database's or, failing that, is shown with the default.
+#include "api/cosmos/offers.h"
+
+#include <limits>
+#include <map>
+
+#include "api/cosmos/resource_path.h"
+#include "api/cosmos/resources.h"
+#include "api/cosmos/routes.h"
+#include "base/text.h"
+#include "document/parser.h"
+#include "store/resource_id.h"
+
+namespace parallax::api::cosmos {
+namespace {
+
+using document::JsonWriter;
+using document::Type;
+using document::Value;
+using store::Child;
+
+constexpr std::int64_t kAutoscaleStep = 1000;
+constexpr std::int64_t kManualStep = 100;
+
+Result<Throughput> Checked(Throughput throughput) {
+  const std::int64_t step = throughput.is_autoscale ? kAutoscaleStep : kManualStep;
+  if (throughput.units >= throughput.least_units() && throughput.units % step == 0 &&
+      throughput.units <= std::numeric_limits<std::int32_t>::max()) {
+    return throughput;
+  }
+  return Fail(ErrorCode::kInvalidArgument,
+              "{} throughput must be a multiple of {}, from {} and below 2^31",
+              throughput.is_autoscale ? "autoscale" : "manual", step, throughput.least_units());
+}
+
+Result<Throughput> OfAutoscale(const Value& settings) {
+  const Value& policy = settings["autoUpgradePolicy"];
+  return Checked({settings["maxThroughput"].integer(), true,
+                  std::string(policy.is(Type::kObject) ? policy.json() : "")});
+}
+
+// Its name is its rid: three bytes.
+Child ChildOf(store::ParentId owner, const Throughput& throughput) {
+  std::string bytes;
+  AppendLittleEndian(bytes, owner);
+  return {.parent = owner,
+          .kind = std::string(kOffers),
+          .name = EncodeRid(bytes.substr(0, 3)),
+          .body = throughput.Content()};
+}
+
+struct Offer {
+  Child child;
+  std::string owner_rid;
+  std::string owner_link;
+};
+
+using Offers = std::map<std::string, Offer, std::less<>>;
+
+Offers OffersIn(const store::Catalog& catalog) {
+  Offers offers;
+  const auto add = [&](const auto& owner, const std::string& link, bool has_default) {
+    const store::Children& stored = catalog.ChildrenOf(owner.id, kOffers);
+    if (stored.empty() && !has_default) return false;
+    Offer offer{ChildOf(owner.id, {}), store::ResourceId::Of(owner).ToString(), link};
+    offer.child.version = owner.version;
+    offer.child.modified = owner.modified;
+    if (!stored.empty()) offer.child = *stored.begin()->second;
+    offers.emplace(offer.child.name, offer);
+    return true;
+  };
+  for (const auto& [database_name, database] : catalog.databases) {
+    const bool is_shared = add(database, SelfLink(database), false);
+    for (const auto& [name, container] : database.containers) {
+      add(*container, store::SelfLink(*container), !is_shared);
+    }
+  }
+  return offers;
+}
+
+Result<Offer> FindOffer(const Call& call) {
+  auto found = OffersIn(*call.catalog).extract(call.id);
+  if (!found.empty()) return std::move(found.mapped());
+  return Fail(ErrorCode::kNotFound, "there is no offer '{}'", Abbreviate(call.id));
+}
+
+Status Append(std::string& out, const Offer& offer) {
+  const Child& child = offer.child;
+  JsonWriter json(out);
+  json.BeginObject().Key("id").String(child.name).Key("content").Json(child.body);
+  json.Key("offerVersion").String("V2").Key("offerType").String("Invalid");
+  json.Key("resource").String(offer.owner_link).Key("offerResourceId").String(offer.owner_rid);
+  WriteSystemProperties(json, child.name, std::format("offers/{}/", child.name), child.version,
+                        child.modified);
+  json.EndObject();
+  return {};
+}
+
+Result<Throughput> ThroughputOf(const Offer& offer) {
+  document::Parser parser;
+  ASSIGN_OR_RETURN(const Value* content, parser.Parse(offer.child.body));
+  return Throughput::OfContent(*content);
+}
+
+Answer Describe(const Offer& offer) {
+  ASSIGN_OR_RETURN(const Throughput throughput, ThroughputOf(offer));
+  std::string body;
+  RETURN_IF_ERROR(Append(body, offer));
+  net::Response response = ResourceResponse(200, std::move(body), offer.child.version);
+  response.AddHeader("x-ms-cosmos-min-throughput", std::to_string(throughput.least_units()));
+  return response;
+}
+
+Result<Throughput> Replacement(const Call& call, const Throughput& current) {
+  if (call.request.Flag("x-ms-cosmos-migrate-offer-to-manual-throughput")) {
+    return Throughput{current.units};
+  }
+  if (call.request.Flag("x-ms-cosmos-migrate-offer-to-autopilot")) {
+    return Checked({(current.units + kAutoscaleStep - 1) / kAutoscaleStep * kAutoscaleStep, true});
+  }
+  ASSIGN_OR_RETURN(const Value* body, call.BodyObject());
+  const Value& content = (*body)["content"];
+  ASSIGN_OR_RETURN(Throughput next, Throughput::OfContent(content));
+  // SDKs send back the offer that they read, with only the figure of the new mode changed.
+  const Value& manual = content["offerThroughput"];
+  const bool sets_manual =
+      next.units == current.units && manual.exists() && manual.integer() != current.resting_units();
+  if (next.is_autoscale == current.is_autoscale && !sets_manual) return next;
+  return Fail(ErrorCode::kInvalidArgument,
+              "the offer is {}, and changes its mode only by a migration",
+              current.is_autoscale ? "autoscale" : "manual");
+}
+
+}  // namespace
+
+Result<std::optional<Throughput>> Throughput::AskedFor(const Call& call) {
+  constexpr std::string_view kAutoscaleHeader = "x-ms-cosmos-offer-autopilot-settings";
+  const std::string_view manual = call.request.Header("x-ms-offer-throughput");
+  const std::string_view autoscale = call.request.Header(kAutoscaleHeader);
+  if (manual.empty() && autoscale.empty()) return std::nullopt;
+  if (autoscale.empty()) return Checked({ParseNumber<std::int64_t>(manual).value_or(0)});
+  if (!manual.empty()) {
+    return Fail(ErrorCode::kInvalidArgument, "throughput cannot be both manual and autoscale");
+  }
+  document::Parser parser;
+  const auto settings = parser.ParseObject(autoscale);
+  if (!settings) return WithContext(kAutoscaleHeader, settings.error());
+  return OfAutoscale(**settings);
+}
+
+Result<Throughput> Throughput::OfContent(const Value& content) {
+  const Value& autoscale = content["offerAutopilotSettings"];
+  if (autoscale.is(Type::kObject)) return OfAutoscale(autoscale);
+  return Checked({content["offerThroughput"].integer()});
+}
+
+std::string Throughput::Content() const {
+  std::string text;
+  JsonWriter json(text);
+  json.BeginObject().Key("offerThroughput").Integer(resting_units());
+  if (is_autoscale) {
+    json.Key("offerAutopilotSettings").BeginObject().Key("maxThroughput").Integer(units);
+    if (!upgrade_policy.empty()) json.Key("autoUpgradePolicy").Json(upgrade_policy);
+    json.EndObject();
+  }
+  json.EndObject();
+  return text;
+}
+
+Status AddOffer(const Call& call, store::ParentId owner,
+                const std::optional<Throughput>& throughput) {
+  if (!throughput) return {};
+  RETURN_IF_ERROR(
+      call.store.PutChild(ChildOf(owner, *throughput), [](const Child*) { return Status(); }));
+  return {};
+}
+
+Answer ListOffers(const Call& call) {
+  return ListOrQuery(call, OffersIn(*call.catalog), FeedPage("", "Offers"), Append);
+}
+
+Answer ReadOffer(const Call& call) { return FindOffer(call).and_then(Describe); }
+
+Answer ReplaceOffer(const Call& call) {
+  ASSIGN_OR_RETURN(Offer offer, FindOffer(call));
+  ASSIGN_OR_RETURN(const Throughput current, ThroughputOf(offer));
+  ASSIGN_OR_RETURN(const Throughput next, Replacement(call, current));
+  const auto check = [&](const Child* stored) {
+    return Conditions::Of(call.request).Check((stored == nullptr ? offer.child : *stored).version);
+  };
+  ASSIGN_OR_RETURN(const auto saved, call.store.PutChild(ChildOf(offer.child.parent, next), check));
+  offer.child = *saved;
+  return Describe(offer);
+}
+
+}  // namespace parallax::api::cosmos
