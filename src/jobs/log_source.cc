@@ -27,17 +27,17 @@ class LogSource final : public Source {
     if (start.kind == Start::Kind::kNow) return Checkpoint{store_.committed()};
     if (start.time > store_.clock().Now())
       return Fail(ErrorCode::kInvalidArgument, "a job cannot start from a time still to come");
-    Checkpoint found;
+    ASSIGN_OR_RETURN(const store::LogEnd end, store_.EndOfLog(container_));
+    if (start.time > end.log_time) return Checkpoint{end.sequence};
+    if (needs_history()) RETURN_IF_ERROR(CheckIsWholeSince(start.time, end));
+    Checkpoint found{end.sequence};
     for (store::RangeId range = 0; range < store::kRangesPerContainer; ++range) {
-      ASSIGN_OR_RETURN(const store::Sequence last_before,
+      ASSIGN_OR_RETURN(const store::Sequence after,
                        store_.SeekLog(container_, range, 0, start.time));
-      found.sequence = std::max(found.sequence, last_before);
-    }
-    ASSIGN_OR_RETURN(const store::LogHorizon horizon, store_.HorizonOfLog(container_));
-    if (needs_history() && found.sequence < horizon.sequence) {
-      return Fail(ErrorCode::kExpired,
-                  "the log may no longer have every change since that time: start later, or from "
-                  "the beginning");
+      if (after >= found.sequence) continue;
+      ASSIGN_OR_RETURN(const auto reader, store_.ReadLog(container_, range, after, found.sequence));
+      ASSIGN_OR_RETURN(const Change* first, reader->Next());
+      if (first != nullptr) found.sequence = first->stamp.sequence - 1;
     }
     return found;
   }
@@ -69,6 +69,19 @@ class LogSource final : public Source {
   }
 
  private:
+  // A trimmed change leaves no time behind, so the proof is an older one that is not before it.
+  Status CheckIsWholeSince(Timestamp time, const store::LogEnd& end) const {
+    ASSIGN_OR_RETURN(const store::LogHorizon horizon, store_.HorizonOfLog(container_));
+    if (horizon.sequence == 0) return {};
+    ASSIGN_OR_RETURN(auto cursor, feed::Cursor::Open(store_, container_, horizon.sequence - 1,
+                                                     std::max(end.sequence, horizon.sequence)));
+    ASSIGN_OR_RETURN(const Change* oldest, cursor.Next());
+    if (oldest != nullptr && oldest->log_time < time) return {};
+    return Fail(ErrorCode::kExpired,
+                "the log may no longer have every change since that time: start later, or from the "
+                "beginning");
+  }
+
   // Gives the memory that the event takes.
   Result<std::size_t> Add(Batch& batch, const Change& change) const {
     Event& event = batch.events.emplace_back(change);

@@ -29,6 +29,7 @@ constexpr std::size_t kMostDefinitionBytes = 64 * limits::kKibibyte;
 
 // How long a batch under way may take to finish when its job is paused or the server stops.
 constexpr auto kGrace = std::chrono::seconds(2);
+constexpr auto kCatalogDelay = std::chrono::milliseconds(200);
 constexpr auto kIdlePace = std::chrono::milliseconds(100);
 
 // The jobs that one version of the catalog calls for.
@@ -44,6 +45,9 @@ class RunningJobs final : public Runtime {
 
   ~RunningJobs() override {
     watcher_ = {};
+    std::unique_lock lock(roster_mutex_);
+    is_closed_ = true;
+    lock.unlock();
     const auto roster = roster_.load();
     const auto deadline = steady_clock::now() + kGrace;
     for (const auto& [name, job] : roster->jobs) job->End(Job::Ending::kShutdown);
@@ -178,7 +182,7 @@ class RunningJobs final : public Runtime {
     const std::scoped_lock lock(roster_mutex_);
     auto old = roster_.load();
     auto next = std::make_shared<Roster>(store_.catalog());
-    if (next->catalog == old->catalog) return old;
+    if (is_closed_ || next->catalog == old->catalog) return old;
     Enlist(*old, *next);
     std::erase_if(deleted_, [](const auto& job) { return job.expired(); });
     for (const auto& [name, job] : old->jobs) {
@@ -231,9 +235,20 @@ class RunningJobs final : public Runtime {
         const Result<store::LogEnd> end = store_.EndOfLog(job->source());
         if (!end || end->sequence > before) job->Wake();
       }
+      LookAgainSoon();
       RestWhileIdle(stop);
       store_.WaitForCommitAfter(seen, stop);
     }
+  }
+
+  // The store shows a new catalog a moment after the commit that changed it.
+  void LookAgainSoon() {
+    if (is_look_due_.exchange(true)) return;
+    scheduler_.RunAt(steady_clock::now() + kCatalogDelay, [this, seen = store_.committed()] {
+      is_look_due_ = false;
+      Current();
+      if (store_.committed() != seen) LookAgainSoon();
+    });
   }
 
   // With no jobs, a commit can matter only by implying one, so writers need not wake this thread.
@@ -242,8 +257,6 @@ class RunningJobs final : public Runtime {
     if (has_jobs()) return;
     std::unique_lock lock(roster_mutex_);
     roster_changed_.wait_for(lock, stop, kIdlePace, has_jobs);
-    lock.unlock();
-    Current();
   }
 
   store::Store& store_;
@@ -256,6 +269,8 @@ class RunningJobs final : public Runtime {
   std::condition_variable_any roster_changed_;
   std::atomic<std::shared_ptr<const Roster>> roster_{std::make_shared<const Roster>()};
   std::vector<std::weak_ptr<Job>> deleted_;  // They may still be clearing up. By roster_mutex_.
+  bool is_closed_ = false;                   // By roster_mutex_.
+  std::atomic<bool> is_look_due_ = false;
   std::jthread watcher_;
 };
 

@@ -116,14 +116,7 @@ Container NewTarget(const Target& target, const Spec& spec) {
 // If the target does not exist, the spec has what it would be, with an id of 0.
 Result<Spec> ReadSpec(const store::Catalog& catalog, const Definition& definition) {
   const Value& json = definition.json;
-  Spec spec{.id = definition.id};
-  ASSIGN_OR_RETURN(spec.source, SourceContainer(json, catalog));
-  if (json["query"].exists()) {
-    ASSIGN_OR_RETURN(spec.query, TextField(json, "query"));
-  }
-  if (json["softDelete"].exists()) {
-    ASSIGN_OR_RETURN(spec.soft_delete, ReadSoftDelete(json["softDelete"]));
-  }
+  ASSIGN_OR_RETURN(Spec spec, SpecOfSource(catalog, definition));
   ASSIGN_OR_RETURN(spec.overwrites, FlagField(json, "overwrite", false));
   ASSIGN_OR_RETURN(const Target target, ReadTarget(json));
   RETURN_IF_ERROR(CheckRoute(catalog, definition.name, spec.source->path(), target.path()));
@@ -152,6 +145,19 @@ Status CreateTarget(store::Store& store, const Definition& definition) {
 }
 
 }  // namespace
+
+Result<Spec> SpecOfSource(const store::Catalog& catalog, const Definition& definition) {
+  const Value& json = definition.json;
+  Spec spec{.id = definition.id};
+  ASSIGN_OR_RETURN(spec.source, SourceContainer(json, catalog));
+  if (json["query"].exists()) {
+    ASSIGN_OR_RETURN(spec.query, TextField(json, "query"));
+  }
+  if (json["softDelete"].exists()) {
+    ASSIGN_OR_RETURN(spec.soft_delete, ReadSoftDelete(json["softDelete"]));
+  }
+  return spec;
+}
 
 Result<Spec> SpecOfCopy(const store::Catalog& catalog, const Definition& definition) {
   ASSIGN_OR_RETURN(Spec spec, ReadSpec(catalog, definition));

@@ -15,6 +15,10 @@ inline constexpr std::string_view kCopyKind = "copy";
 
 Preset CopyPreset(store::Store& store);
 
+// What a copy takes from its source, whatever its target is. The spec has no target.
+[[nodiscard]] Result<Spec> SpecOfSource(const store::Catalog& catalog,
+                                        const Definition& definition);
+
 // Fails with kNotFound if either container is missing.
 [[nodiscard]] Result<Spec> SpecOfCopy(const store::Catalog& catalog, const Definition& definition);
 
