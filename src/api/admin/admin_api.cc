@@ -4,6 +4,7 @@
 #include <array>
 
 #include "api/admin/import_route.h"
+#include "api/admin/job_routes.h"
 #include "api/admin/sql_route.h"
 #include "api/common/http.h"
 #include "base/encoding.h"
@@ -30,6 +31,7 @@ struct Route {
   bool is_analytical;
   Result<std::string> (*run)(const AdminApi&, const Call&);
   KeyRole least_key = KeyRole::kAccount;
+  std::string_view content_type;  // Of the reply, if that is not JSON.
 };
 
 Result<std::string> Sql(const AdminApi& api, const Call& call) {
@@ -59,10 +61,40 @@ Result<std::string> Flush(const AdminApi& api, const Call& call) {
   return body;
 }
 
+Result<std::string> Apply(const AdminApi& api, const Call& call) {
+  return ApplyJob(api.jobs, call.request.body);
+}
+
+Result<std::string> Jobs(const AdminApi& api, const Call& /*call*/) { return ListJobs(api.jobs); }
+
+template <auto kAction>
+Result<std::string> OnJob(const AdminApi& api, const Call& call) {
+  return kAction(api.jobs, call.names[0]);
+}
+
+Result<std::string> Replay(const AdminApi& api, const Call& call) {
+  return ReplayJob(api.jobs, call.names[0], call.request.body);
+}
+
+template <auto kForm>
+Result<std::string> ShowVitals(const AdminApi& api, const Call& /*call*/) {
+  return (api.vitals.*kForm)();
+}
+
 constexpr auto kRoutes = std::to_array<Route>({
     {"POST", "api/import/*/*", "partitionKey overwrite", false, Import},
+    {"GET", "api/jobs", "", false, Jobs, KeyRole::kReadOnly},
+    {"POST", "api/jobs", "", false, Apply},
+    {"GET", "api/jobs/*", "", false, OnJob<ReadJob>, KeyRole::kReadOnly},
+    {"DELETE", "api/jobs/*", "", false, OnJob<DeleteJob>},
+    {"POST", "api/jobs/*/pause", "", false, OnJob<PauseJob>},
+    {"POST", "api/jobs/*/replay", "", false, Replay},
+    {"POST", "api/jobs/*/resume", "", false, OnJob<ResumeJob>},
     {"POST", "api/lake/*/*/flush", "", false, Flush},
     {"POST", "api/sql", "", true, Sql, KeyRole::kReadOnly},
+    {"GET", "api/status", "", false, ShowVitals<&Vitals::Json>, KeyRole::kReadOnly},
+    {"GET", "metrics", "", false, ShowVitals<&Vitals::Metrics>, KeyRole::kReadOnly,
+     "text/plain; version=0.0.4; charset=utf-8"},
 });
 
 std::optional<Names> Match(const Route& route, std::span<const std::string> steps) {
@@ -129,7 +161,10 @@ void AdminApi::Handle(const net::Request& request, net::Reply reply) const {
   (route->is_analytical ? analytics_workers : workers)
       .Submit([this, route, call = std::move(call), reply = std::move(reply)]() mutable {
         Result<std::string> body = route->run(*this, call);
-        reply(body ? net::Response(200, *std::move(body)) : ErrorResponse(body.error()));
+        if (!body) return reply(ErrorResponse(body.error()));
+        net::Response response(200, *std::move(body));
+        if (!route->content_type.empty()) response.AddHeader("Content-Type", route->content_type);
+        reply(std::move(response));
       });
 }
 
