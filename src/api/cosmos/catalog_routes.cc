@@ -1,3 +1,4 @@
+#include "api/cosmos/change_feed.h"
 #include "api/cosmos/container_json.h"
 #include "api/cosmos/offers.h"
 #include "api/cosmos/resources.h"
@@ -90,7 +91,9 @@ Answer CreateContainer(const Call& call) {
 }
 
 Answer ReadContainer(const Call& call) {
-  return Describe(200, call.container, call.container->version);
+  net::Response response = Describe(200, call.container, call.container->version);
+  AddUsage(response, call, std::nullopt);
+  return response;
 }
 
 Answer ReplaceContainer(const Call& call) {

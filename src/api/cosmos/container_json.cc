@@ -47,10 +47,10 @@ bool AsksNothing(const Value& value) {
 Status CheckSupported(const Value& definition) {
   for (const Value& setting : definition) {
     const std::string_view name = setting.key();
-    const bool is_known = name == "id" || name == "partitionKey" ||
-                          name == "analyticalStorageTtl" || name == "defaultTtl" ||
-                          name == "uniqueKeyPolicy" || name.starts_with('_') ||
-                          std::ranges::contains(kEchoedSettings, name, &EchoedSetting::name);
+    const bool is_known =
+        name == "id" || name == "partitionKey" || name == "analyticalStorageTtl" ||
+        name == "defaultTtl" || name == "uniqueKeyPolicy" || name == "changeFeedPolicy" ||
+        name.starts_with('_') || std::ranges::contains(kEchoedSettings, name, &EchoedSetting::name);
     if (!is_known && !AsksNothing(setting)) {
       return Fail(ErrorCode::kUnsupported, "the container setting '{}' is not supported",
                   Abbreviate(name));
@@ -119,6 +119,25 @@ Result<std::optional<std::int32_t>> ReadAnalyticalTtl(const Value& ttl,
   return static_cast<std::int32_t>(ttl.integer());
 }
 
+Result<std::optional<std::int32_t>> ReadFeedRetention(const Value& policy,
+                                                      const store::Container* current) {
+  // Some SDKs leave the policy out of a replacement, and a shorter retention cannot be undone.
+  if (!policy.exists() || AsksNothing(policy)) {
+    return current != nullptr ? current->settings.feed_retention_minutes : std::nullopt;
+  }
+  const Value& minutes = policy["retentionDuration"];
+  if (!minutes.is(Type::kInteger) || std::ranges::distance(policy) != 1 || minutes.integer() < 0 ||
+      minutes.integer() > std::numeric_limits<std::int32_t>::max()) {
+    return Fail(
+        ErrorCode::kInvalidArgument,
+        "changeFeedPolicy must have only a retentionDuration, in whole minutes or 0 for the "
+        "server's own, and is {}",
+        Abbreviate(policy.json()));
+  }
+  if (minutes.integer() == 0) return std::nullopt;
+  return static_cast<std::int32_t>(minutes.integer());
+}
+
 }  // namespace
 
 Result<store::ContainerSettings> ReadSettings(const Value& definition,
@@ -137,6 +156,8 @@ Result<store::ContainerSettings> ReadSettings(const Value& definition,
   ASSIGN_OR_RETURN(settings.analytical_ttl_seconds,
                    ReadAnalyticalTtl(definition["analyticalStorageTtl"], current));
   ASSIGN_OR_RETURN(settings.default_ttl_seconds, store::ReadTtl(definition["defaultTtl"]));
+  ASSIGN_OR_RETURN(settings.feed_retention_minutes,
+                   ReadFeedRetention(definition["changeFeedPolicy"], current));
   JsonWriter json(settings.client_properties);
   json.BeginObject();
   for (const EchoedSetting& setting : kEchoedSettings) {
@@ -166,6 +187,10 @@ void WriteSettings(const store::ContainerSettings& settings, JsonWriter& json) {
   if (settings.default_ttl_seconds) json.Key("defaultTtl").Integer(*settings.default_ttl_seconds);
   if (settings.analytical_ttl_seconds) {
     json.Key("analyticalStorageTtl").Integer(*settings.analytical_ttl_seconds);
+  }
+  if (settings.feed_retention_minutes) {
+    json.Key("changeFeedPolicy").BeginObject();
+    json.Key("retentionDuration").Integer(*settings.feed_retention_minutes).EndObject();
   }
 
   document::Parser parser;

@@ -6,6 +6,7 @@
 
 #include "api/common/http.h"
 #include "api/cosmos/access.h"
+#include "api/cosmos/change_feed.h"
 #include "api/cosmos/query_routes.h"
 #include "api/cosmos/replies.h"
 #include "api/cosmos/resource_path.h"
@@ -35,7 +36,7 @@ struct Write {
 };
 
 struct Route {
-  std::string_view method;  // As MethodOf gives it.
+  std::string_view method;  // As MethodOf gives it, or CHANGES for a GET of the change feed.
   std::string_view pattern;
   Access access;
   std::variant<Quick, Blocking, Write> handler;
@@ -47,6 +48,7 @@ constexpr auto kRoutes = std::to_array<Route>({
     {"PUT", "/dbs/*/colls/*/docs/*", kWrite, Write{ReplaceDocument}},
     {"DELETE", "/dbs/*/colls/*/docs/*", kWrite, Write{DeleteDocument}},
     {"GET", "/dbs/*/colls/*/docs", kRead, Blocking{ListDocuments}},
+    {"CHANGES", "/dbs/*/colls/*/docs", kRead, Blocking{ReadChangeFeed}},
     {"QUERY", "/dbs/*/colls/*/docs", kRead, Blocking{QueryDocuments}},
     {"PLAN", "/dbs/*/colls/*/docs", kDescribe, Blocking{QueryDocuments}},
     {"PATCH", "/dbs/*/colls/*/docs/*", kWrite, Write{PatchDocument, Weight::kHeavy}},
@@ -123,10 +125,12 @@ Result<const Route*> FindRoute(const net::Request& request, std::span<const std:
     }
     pattern.append("/").append(i % 2 == 0 || steps[i - 1] == "operations" ? steps[i] : "*");
   }
-  if (pattern.ends_with("/docs") && !request.Header("a-im").empty()) {
-    return Fail(ErrorCode::kUnsupported, "the change feed is not supported");
+  std::string_view method = MethodOf(request);
+  if (pattern.ends_with("/docs") && AsksForChanges(request)) {
+    if (method != "GET")
+      return Fail(ErrorCode::kUnsupported, "the change feed is read only with GET");
+    method = "CHANGES";
   }
-  const std::string_view method = MethodOf(request);
   const auto* route = std::ranges::find_if(
       kRoutes, [&](const Route& each) { return each.method == method && each.pattern == pattern; });
   if (route == kRoutes.end()) {

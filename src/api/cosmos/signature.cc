@@ -13,22 +13,6 @@ namespace {
 
 constexpr auto kAllowedSkew = std::chrono::minutes(15);
 
-// Requests come in bursts with the same date, so each thread remembers the last.
-std::optional<Timestamp> ParseHttpDate(std::string_view text) {
-  thread_local std::string last_text;
-  thread_local std::optional<Timestamp> last_time;
-  if (text != last_text) {
-    last_text = text;
-    std::tm fields{};
-    const char* end = strptime(last_text.c_str(), "%a, %d %b %Y %H:%M:%S", &fields);
-    last_time.reset();
-    if (end != nullptr && EqualsIgnoreAsciiCase(end, " GMT")) {
-      last_time = Timestamp(std::chrono::seconds(timegm(&fields)));
-    }
-  }
-  return last_time;
-}
-
 Result<Signer> FindSigner(const net::Request& request, std::string_view signature,
                           std::span<const std::string> steps, const AccountKey& key) {
   // A path that ends at a feed signs the feed's type and its parent's link. An operation on a
@@ -63,6 +47,22 @@ Result<Signer> FindSigner(const net::Request& request, std::string_view signatur
 }
 
 }  // namespace
+
+// Requests come in bursts with the same date, so each thread remembers the last.
+std::optional<Timestamp> ParseHttpDate(std::string_view text) {
+  thread_local std::string last_text;
+  thread_local std::optional<Timestamp> last_time;
+  if (text != last_text) {
+    last_text = text;
+    std::tm fields{};
+    const char* end = strptime(last_text.c_str(), "%a, %d %b %Y %H:%M:%S", &fields);
+    last_time.reset();
+    if (end != nullptr && EqualsIgnoreAsciiCase(end, " GMT")) {
+      last_time = Timestamp(std::chrono::seconds(timegm(&fields)));
+    }
+  }
+  return last_time;
+}
 
 Result<Signer> CheckSignature(const net::Request& request, std::string_view signature,
                               std::span<const std::string> steps, const AccountKey& key,

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -10,6 +11,9 @@
 #include "net/http.h"
 
 namespace parallax::api::cosmos {
+
+// Nothing unless it is an RFC 1123 date.
+std::optional<Timestamp> ParseHttpDate(std::string_view text);
 
 struct Signer {
   KeyRole role = KeyRole::kAccount;
