@@ -6,6 +6,7 @@
 #include "api/admin/import_route.h"
 #include "api/admin/job_routes.h"
 #include "api/admin/sql_route.h"
+#include "api/admin/verify_route.h"
 #include "api/common/http.h"
 #include "base/encoding.h"
 #include "base/text.h"
@@ -76,6 +77,10 @@ Result<std::string> Replay(const AdminApi& api, const Call& call) {
   return ReplayJob(api.jobs, call.names[0], call.request.body);
 }
 
+Result<std::string> Verify(const AdminApi& api, const Call& call) {
+  return RunVerify(api.store, api.jobs, call.request.body, call.stop);
+}
+
 template <auto kForm>
 Result<std::string> ShowVitals(const AdminApi& api, const Call& /*call*/) {
   return (api.vitals.*kForm)();
@@ -93,6 +98,7 @@ constexpr auto kRoutes = std::to_array<Route>({
     {"POST", "api/lake/*/*/flush", "", false, Flush},
     {"POST", "api/sql", "", true, Sql, KeyRole::kReadOnly},
     {"GET", "api/status", "", false, ShowVitals<&Vitals::Json>, KeyRole::kReadOnly},
+    {"POST", "api/verify", "", true, Verify, KeyRole::kReadOnly},
     {"GET", "metrics", "", false, ShowVitals<&Vitals::Metrics>, KeyRole::kReadOnly,
      "text/plain; version=0.0.4; charset=utf-8"},
 });

@@ -15,6 +15,9 @@ namespace parallax::jobs::mirror {
 
 inline constexpr std::string_view kViewKind = "view";
 
+// How long a read waits for a view that is behind.
+inline constexpr std::chrono::seconds kReadPatience{5};
+
 Preset ViewPreset(store::Store& store);
 
 // Refuses a new view whose query could not be maintained. Requires settings.view.

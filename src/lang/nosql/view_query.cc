@@ -194,13 +194,15 @@ Result<std::optional<Contribution>> ViewQuery::Contribute(const document::Value&
       const std::string& json = contribution.keys.emplace_back(ToJson(key, work.context));
       if (key.depth() > 0 && !ParseJson(json).is_defined())
         work.context.Fail(Fail(ErrorCode::kTooLarge, "a GROUP BY value nests too deeply"));
-      if (!work.context.Allow(bytes += json.size())) return false;
+      bytes += json.size();
+      if (!work.context.Allow(bytes)) return false;
     }
     contribution.group = NameOfGroup(keys);
     for (const Expression& call : select.aggregates) {
       const Value argument = work.evaluator.Evaluate(call.operands[0]);
       contribution.terms.push_back(GroupTally::TermOf(call.aggregate, argument, work.context));
-      if (!work.context.Allow(bytes += contribution.terms.back().size())) return false;
+      bytes += contribution.terms.back().size();
+      if (!work.context.Allow(bytes)) return false;
     }
     return true;
   });
