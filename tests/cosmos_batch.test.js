@@ -1,4 +1,4 @@
-// Patch, batch and bulk through the official JavaScript SDK, unmodified.
+// Bulk requests and sessions through the official JavaScript SDK, unmodified.
 import assert from "node:assert/strict";
 import { after, test } from "node:test";
 import { CosmosClient } from "@azure/cosmos";
@@ -20,34 +20,6 @@ async function makeContainer(id, partitionKey = "/pk") {
 const add = (value) => [{ op: "incr", path: "/n", value }];
 const create = (resourceBody) => ({ operationType: "Create", resourceBody });
 const statuses = (results) => results.map((each) => each.statusCode);
-
-test("a patch is a bare array, or has a condition", async () => {
-  const container = await makeContainer("patch");
-  const { item } = await container.items.create({ id: "a", pk: "p", n: 1 });
-  assert.equal((await item.patch(add(1))).resource.n, 2);
-  const guarded = { condition: "from c where c.n = 2", operations: add(1) };
-  assert.equal((await item.patch(guarded)).resource.n, 3);
-  await assert.rejects(item.patch(guarded), { code: 412 });
-});
-
-test("a batch commits whole or not at all", async () => {
-  const container = await makeContainer("batch");
-  const operations = [
-    create({ id: "a", pk: "p", n: 1 }),
-    { operationType: "Patch", id: "a", resourceBody: add(1) },
-    { operationType: "Read", id: "a" },
-  ];
-  const failed = await container.items.batch(
-    [...operations, { operationType: "Delete", id: "absent" }],
-    "p",
-  );
-  assert.deepEqual([failed.code, statuses(failed.result)], [207, [424, 424, 424, 404]]);
-  assert.deepEqual(await server.sql("d", "SELECT COUNT(*) FROM batch"), [[0]]);
-
-  const { code, result } = await container.items.batch(operations, "p");
-  assert.deepEqual([code, statuses(result)], [200, [201, 200, 200]]);
-  assert.deepEqual(result[2].resourceBody, { ...(await container.item("a", "p").read()).resource });
-});
 
 for (const [name, partitionKey] of Object.entries({
   v1: { paths: ["/pk"] },

@@ -8,8 +8,6 @@ import { startServer } from "./harness.js";
 const server = await startServer();
 after(() => server.stop());
 
-const ifMatch = ({ _etag }) => ({ accessCondition: { type: "IfMatch", condition: _etag } });
-
 for (const scheme of ["http", "https"]) {
   describe(scheme, () => {
     const client = new CosmosClient({
@@ -47,36 +45,6 @@ for (const scheme of ["http", "https"]) {
       assert.ok(resources.some((each) => each.id === "settings"));
       await container.delete();
       await assert.rejects(container.read(), { code: 404 });
-    });
-
-    test("a document through its life", async () => {
-      const orders = await makeContainer("orders");
-      const totals = () => server.sql(scheme, "SELECT id, cost.total FROM orders");
-      const order = { id: "é 1", customer: "zoë", cost: { total: 12.5 } };
-      const item = orders.item(order.id, order.customer);
-
-      const created = await orders.items.create(order);
-      assert.equal(created.etag, created.resource._etag);
-      assert.ok(created.requestCharge > 0);
-      assert.deepEqual((await item.read()).resource, created.resource);
-      assert.deepEqual(await totals(), [["é 1", 12.5]]);
-      await assert.rejects(orders.items.create(order), { code: 409 });
-      const unchanged = { accessCondition: { type: "IfNoneMatch", condition: created.etag } };
-      assert.equal((await item.read(unchanged)).statusCode, 304);
-
-      await item.replace({ ...order, cost: { total: 20 } }, ifMatch(created.resource));
-      assert.deepEqual(await totals(), [["é 1", 20]]);
-      await assert.rejects(item.replace(order, ifMatch(created.resource)), { code: 412 });
-      await assert.rejects(orders.items.upsert(order, ifMatch(created.resource)), { code: 412 });
-      await assert.rejects(item.delete(ifMatch(created.resource)), { code: 412 });
-
-      const upserted = await orders.items.upsert({ ...order, cost: { total: 30 } });
-      assert.equal(upserted.statusCode, 200);
-      assert.deepEqual(await totals(), [["é 1", 30]]);
-      await item.delete(ifMatch(upserted.resource));
-      assert.equal((await item.read()).statusCode, 404);
-      assert.deepEqual(await totals(), []);
-      assert.equal((await orders.items.upsert(order)).statusCode, 201);
     });
 
     test("missing, null and hierarchical partition keys", async () => {

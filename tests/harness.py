@@ -55,10 +55,13 @@ class Server:
             command, stdout=subprocess.PIPE, text=True, env=self.environment
         )
         self.connections = threading.local()
+        self.endpoint = None
         for line in self.process.stdout:
-            if found := CONNECTION.search(line):
+            if not self.endpoint and (found := CONNECTION.search(line)):
                 self.endpoint, self.key = found.groups()
                 self.port = urllib.parse.urlsplit(self.endpoint).port
+            if "read-only key" in line:
+                self.read_only_key = line.split()[-1]
                 return self
         raise RuntimeError(f"the server exited with status {self.process.wait()}")
 

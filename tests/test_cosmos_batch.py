@@ -75,6 +75,8 @@ def test_a_failed_batch_leaves_nothing_behind(server, database, things, docs, fa
     assert statuses(failure.value.operation_responses) == [424, 424, 424, status, 424]
     assert failure.value.headers["x-ms-session-token"] == token
     assert list(things.read_all_items()) == before
+    changes = things.query_items_change_feed(start_time="Beginning")
+    assert [each["_etag"] for each in changes] == [each["_etag"] for each in before]
     assert server.sql(database, "SELECT id, n FROM things ORDER BY id") == [
         ["gone", 0],
         ["kept", 0],

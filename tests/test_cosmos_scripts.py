@@ -168,6 +168,8 @@ def test_a_failed_procedure_leaves_nothing(server, database, things, define, end
     with refused(400, cause):
         define(" ".join(writes.split()) + ending)()
     assert list(things.read_all_items()) == before
+    changes = things.query_items_change_feed(start_time="Beginning")
+    assert [each["_etag"] for each in changes] == [each["_etag"] for each in before]
     assert server.sql(database, "SELECT id, n FROM things ORDER BY id") == [
         ["gone", 1],
         ["kept", 1],

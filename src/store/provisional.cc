@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "document/parser.h"
 #include "store/resource_id.h"
 
 namespace parallax::store {
@@ -60,6 +61,14 @@ Status ProvisionalNames::CorrectOnCommit(Transaction& transaction) const {
       return Fail(ErrorCode::kUnsupported,
                   "an id made from the _rid or _etag that the same transaction gave a document is "
                   "not supported");
+    }
+    for (const UniqueKey& key : container_.settings.unique_keys) {
+      thread_local document::Parser parser;
+      ASSIGN_OR_RETURN(const document::Value* document, parser.ParseObject(slot.document->body));
+      if (FindIn(key.ValuesOf(*document)).empty()) continue;
+      return Fail(ErrorCode::kUnsupported,
+                  "a unique key that holds the _rid or _etag that the same transaction gave a "
+                  "document is not supported");
     }
     transaction.Amend(slot.key,
                       std::bind_front(Overwrite, std::cref(container_), std::move(mentions)));

@@ -6,6 +6,7 @@
 #include "base/limits.h"
 #include "base/text.h"
 #include "document/path.h"
+#include "store/item.h"
 
 namespace parallax::store {
 namespace {
@@ -26,7 +27,7 @@ void AppendCanonical(std::string& out, const Value& value) {
     case Type::kBoolean: out += value.boolean() ? 't' : 'f'; return;
     case Type::kString: AppendText(out += 's', value.string()); return;
     case Type::kInteger:
-      if (!document::FitsDouble(value.integer())) {
+      if (static_cast<long double>(value.integer()) != value.number()) {  // No double equals it.
         AppendLittleEndian(out += 'i', value.integer());
         return;
       }
@@ -56,7 +57,7 @@ Result<UniqueKey> UniqueKey::Make(std::vector<std::string> paths) {
   UniqueKey key;
   for (const std::string& path : paths) {
     auto properties = document::ParsePropertyPath(path);
-    if (!properties || properties->front().starts_with('_')) {
+    if (!properties || IsSystemProperty(properties->front())) {
       return Fail(ErrorCode::kInvalidArgument,
                   "'{}' cannot be in a unique key: write a path such as /address/zip, with no "
                   "wildcard or system property",
