@@ -55,13 +55,10 @@ class Server:
             command, stdout=subprocess.PIPE, text=True, env=self.environment
         )
         self.connections = threading.local()
-        self.endpoint = None
         for line in self.process.stdout:
-            if not self.endpoint and (found := CONNECTION.search(line)):
+            if found := CONNECTION.search(line):
                 self.endpoint, self.key = found.groups()
                 self.port = urllib.parse.urlsplit(self.endpoint).port
-            if "read-only key" in line:
-                self.read_only_key = line.split()[-1]
                 return self
         raise RuntimeError(f"the server exited with status {self.process.wait()}")
 
@@ -70,6 +67,13 @@ class Server:
         status = self.process.wait(timeout=60)
         self.process.stdout.close()
         assert status == (0 if how == signal.SIGTERM else -how)
+
+    @property
+    def read_only_key(self):
+        """Derived here too, since a server that derived another would lock its readers out."""
+        key = base64.b64decode(self.key)
+        halves = (hmac.digest(key, b"read-only key %d" % n, hashlib.sha256) for n in (1, 2))
+        return base64.b64encode(b"".join(halves)).decode()
 
     def run(self, *arguments, stdin=b""):
         """Runs a client command, which finds this server by itself. Output is decoded."""

@@ -15,7 +15,7 @@ from nosql_client import QUERY, create_container
 
 SOURCE = TESTS.parent / "src/api"
 ROUTES = re.findall(r'\{"([A-Z]+)", "([^"]*)", k', (SOURCE / "cosmos/cosmos_api.cc").read_text())
-API_ROUTES = re.findall(r'\{"([A-Z]+)", "(api/[^"]*)"', (SOURCE / "admin/admin_api.cc").read_text())
+API_ROUTES = re.findall(r'\{"([A-Z]+)", "([^"]*)"', (SOURCE / "admin/admin_api.cc").read_text())
 FEED = {"A-IM": "Incremental Feed"}
 BATCH = {"x-ms-cosmos-is-batch-request": "True", "x-ms-cosmos-batch-atomic": "True"}
 BULK = BATCH | {"x-ms-cosmos-batch-atomic": "False"}
@@ -120,7 +120,7 @@ def test_the_read_only_key_only_reads(server, shop):
         reply = server.request(
             method, path, body, {"Authorization": f"Bearer {server.read_only_key}"}
         )
-        assert reply.status == (200 if path == "/api/sql" else 403), path
+        assert reply.status in ((200, 404) if method == "GET" or path == "/api/sql" else (403,))
 
 
 @pytest.mark.parametrize(

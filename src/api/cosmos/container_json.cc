@@ -67,7 +67,10 @@ Result<store::PartitionScheme> ReadPartitioning(const Value& key) {
   std::vector<std::string> paths = key["paths"].strings();
   const std::string_view kind = key["kind"].exists() ? key["kind"].string() : "Hash";
   const Value& version = key["version"];
-  if (version.exists() && !AsksNothing(version) && version.number() != 1 && version.number() != 2) {
+  // The Java SDK sends the name of its constant.
+  const bool is_version_1 = version.number() == 1 || version.string() == "V1";
+  const bool is_version_2 = version.number() == 2 || version.string() == "V2";
+  if (version.exists() && !AsksNothing(version) && !is_version_1 && !is_version_2) {
     return Fail(ErrorCode::kInvalidArgument, "a partition key's version must be 1 or 2");
   }
   if (EqualsIgnoreAsciiCase(kind, "MultiHash")) {
@@ -78,7 +81,7 @@ Result<store::PartitionScheme> ReadPartitioning(const Value& key) {
                 "the partition key kind {} is not supported: use Hash or MultiHash",
                 Abbreviate(key["kind"].json()));
   }
-  return store::PartitionScheme::Make(version.number() == 2 ? Kind::kHashV2 : Kind::kHashV1,
+  return store::PartitionScheme::Make(is_version_2 ? Kind::kHashV2 : Kind::kHashV1,
                                       std::move(paths));
 }
 
