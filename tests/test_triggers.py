@@ -3,11 +3,13 @@
 import json
 import random
 import ssl
+import subprocess
+import sys
 import threading
 from collections import defaultdict
 
 import pytest
-from harness import Server
+from harness import BINARY, TESTS, Server
 from job_harness import SECRET, Endpoint, Source, eventually, write_through_crashes
 from standardwebhooks import Webhook, WebhookVerificationError
 
@@ -330,3 +332,10 @@ def test_a_restart_repeats_nothing_that_was_accepted(tmp_path, endpoint):
         source.put("b")
         source.settle()
     assert endpoint.ids() == ["a", "b"]
+
+
+def test_the_order_pipeline_example(monkeypatch):
+    monkeypatch.setenv("PARALLAX_BINARY", str(BINARY))
+    example = TESTS.parent / "examples/order_pipeline.py"
+    output = subprocess.check_output([sys.executable, example], text=True, timeout=120)
+    assert output.endswith("19 orders shipped, for 77700 cents\norder 7 set aside by payment\n")

@@ -69,7 +69,8 @@ class LogSource final : public Source {
   }
 
  private:
-  // A trimmed change leaves no time behind, so the proof is an older one that is not before it.
+  // What was trimmed has left no time behind, but none of it is newer than the first change that
+  // is kept from the horizon on.
   Status CheckIsWholeSince(Timestamp time, const store::LogEnd& end) const {
     ASSIGN_OR_RETURN(const store::LogHorizon horizon, store_.HorizonOfLog(container_));
     if (horizon.sequence == 0) return {};

@@ -47,8 +47,8 @@ struct Event {
 class Batch {
  public:
   Batch() = default;
-  Batch(Batch&&) = default;  // A copy would point into the original.
-  Batch& operator=(Batch&&) = default;
+  Batch(Batch&&) noexcept = default;  // A copy would point into the original.
+  Batch& operator=(Batch&&) noexcept = default;
 
   // Gives text that lasts as long as the batch.
   std::string_view Keep(std::string text) { return texts_.emplace_back(std::move(text)); }

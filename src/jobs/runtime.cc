@@ -230,14 +230,22 @@ class RunningJobs final : public Runtime {
     SetUpThread("job-watcher", Priority::kNormal);
     store::Sequence seen = 0;
     while (!stop.stop_requested()) {
-      const store::Sequence before = std::exchange(seen, store_.committed());
-      for (const auto roster = Current(); const auto& [name, job] : roster->jobs) {
-        const Result<store::LogEnd> end = store_.EndOfLog(job->source());
-        if (!end || end->sequence > before) job->Wake();
-      }
+      WakeFollowersOfChangesAfter(std::exchange(seen, store_.committed()));
       LookAgainSoon();
       RestWhileIdle(stop);
       store_.WaitForCommitAfter(seen, stop);
+    }
+  }
+
+  void WakeFollowersOfChangesAfter(store::Sequence sequence) {
+    std::map<store::ContainerId, bool> has_changed;  // Asking takes a lock that writers need.
+    for (const auto roster = Current(); const auto& [name, job] : roster->jobs) {
+      const auto [source, is_new] = has_changed.try_emplace(job->source());
+      if (is_new) {
+        const Result<store::LogEnd> end = store_.EndOfLog(source->first);
+        source->second = !end || end->sequence > sequence;
+      }
+      if (source->second) job->Wake();
     }
   }
 

@@ -59,7 +59,11 @@ Result<std::optional<DeadLetters>> DeadLetters::Of(store::Store& store,
 Status DeadLetters::Create() const {
   const auto catalog = store_->catalog();
   ASSIGN_OR_RETURN(const store::Database* database, catalog->FindDatabase(database_));
-  if (database->containers.contains(container_)) return {};
+  if (const auto found = database->containers.find(container_);
+      found != database->containers.end()) {
+    if (!found->second->settings.view) return {};
+    return Fail(ErrorCode::kInvalidArgument, "'deadLetter' cannot be a view, which is read-only");
+  }
   store::ContainerSettings settings;
   ASSIGN_OR_RETURN(settings.partitioning,
                    store::PartitionScheme::Make(store::PartitionScheme::Kind::kHashV2, {"/id"}));
