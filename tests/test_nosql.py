@@ -120,6 +120,15 @@ def test_a_filter_on_the_key_finds_every_spelling_of_it(server, database):
         assert pinned == scanned != []
 
 
+@pytest.mark.parametrize("condition", ["STARTSWITH(c.{}, 'a')", "c.{} LIKE 'a%'"])
+def test_a_prefix_of_a_key_or_an_id_is_not_taken_for_the_whole(server, database, condition):
+    documents = [{"id": name, "pk": name} for name in ("a", "ab", "b")]
+    container = create_container(server, database, "c", ["/pk"], documents)
+    text = "SELECT VALUE c.id FROM c WHERE "
+    assert sorted(run(server, container, text + condition.format("pk"))) == ["a", "ab"]
+    assert run(server, container, f"{text} c.pk = 'ab' AND {condition.format('id')}") == ["ab"]
+
+
 def test_scopes_part_the_container(server, mixed):
     container, text = connect(server, "shared", "mixed"), "SELECT VALUE c.n FROM c"
     assert sorted(container.query_items(text, partition_key="p3")) == [3, 10, 17]

@@ -23,7 +23,7 @@ Interval AllOfKind(const Value& example) {
 Interval StartingWith(std::string_view prefix) {
   std::string low = IdentityOf(Value::String(std::string(prefix)));
   low.pop_back();
-  return {low, low + '\xFF'};
+  return {low, low + "\xFF\xFF"};  // With one FF, it would pass for Interval::Only(low).
 }
 
 // Sorts them, drops the empty ones and merges those that overlap.
