@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from bench.queries import SHAPES
 
-SUITES = ("startup", "writes", "search", "import", "analytics")
+SUITES = ("startup", "writes", "search", "feed", "import", "analytics")
 PEERS = ("postgresql", "mongodb", "clickhouse", "duckdb")
 
 
@@ -46,7 +46,7 @@ def parse_options() -> Options:
 
     add = parser.add_argument_group("writes").add_argument
     add("--connections", nargs="+", type=positive, default=[64], help="one run for each number")
-    add("--keys", type=positive, default=200_000, help="documents loaded beforehand")
+    add("--keys", type=positive, default=200_000, help="documents loaded beforehand; for feed too")
     add("--seconds", type=positive, default=10, help="length of each run")
 
     add = parser.add_argument_group("search").add_argument

@@ -130,13 +130,18 @@ class Parallax(Searchable, Warehouse):
         headers: Mapping[str, str] = {},
     ) -> Any:
         """`feed` is the kind of resource under `link`, or empty for that resource itself."""
+        return json.loads(self._send(method, link, feed, body, headers))
+
+    def _send(
+        self, method: str, link: str, feed: str, body: object, headers: Mapping[str, str]
+    ) -> bytes:
         kind = feed or (link.split("/")[-2] if link else "")
         date = formatdate(usegmt=True)
         text = f"{method.lower()}\n{kind}\n{link}\n{date.lower()}\n\n"
         digest = hmac.digest(base64.b64decode(self._key), text.encode(), "sha256")
         token = f"type=master&ver=1.0&sig={base64.b64encode(digest).decode()}"
         signed = {"Authorization": urllib.parse.quote(token, safe=""), "x-ms-date": date, **headers}
-        return json.loads(self._request(method, "/" + f"{link}/{feed}".strip("/"), body, signed))
+        return self._request(method, "/" + f"{link}/{feed}".strip("/"), body, signed)
 
     def _request(self, method: str, path: str, body: object, headers: Mapping[str, str]) -> bytes:
         content = None if body is None else json.dumps(body).encode()
@@ -144,6 +149,6 @@ class Parallax(Searchable, Warehouse):
         reply = self._http.getresponse()
         answer = reply.read()
         self._reply_headers = reply.headers
-        if reply.status >= 300:
+        if reply.status >= 400:
             raise BenchError(f"{method} {path} {body or ''} gave {reply.status}: {answer.decode()}")
         return answer
