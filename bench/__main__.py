@@ -8,13 +8,14 @@ from bench.context import Context
 from bench.options import parse_options
 from bench.processes import BenchError
 from bench.report import Report
-from bench.suites import analytics, feed, imports, search, startup, writes
+from bench.suites import analytics, feed, imports, search, startup, triggers, writes
 
 SUITES = {
     "startup": startup.run,
     "writes": writes.run,
     "search": search.run,
     "feed": feed.run,
+    "triggers": triggers.run,
     "import": imports.run,
     "analytics": analytics.run,
 }

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from bench.queries import SHAPES
 
-SUITES = ("startup", "writes", "search", "feed", "import", "analytics")
+SUITES = ("startup", "writes", "search", "feed", "triggers", "import", "analytics")
 PEERS = ("postgresql", "mongodb", "clickhouse", "duckdb")
 
 

@@ -1,5 +1,7 @@
 #include "cli/job_commands.h"
 
+#include <chrono>
+#include <format>
 #include <print>
 
 #include "base/encoding.h"

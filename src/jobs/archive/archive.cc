@@ -40,7 +40,7 @@ Result<Path> Confine(const Path& root, std::string_view folder) {
   std::error_code root_error;
   std::error_code error;
   const Path real_root = std::filesystem::weakly_canonical(root, root_error);
-  const Path real = std::filesystem::weakly_canonical(root / folder, error);
+  Path real = std::filesystem::weakly_canonical(root / folder, error);
   if (root_error || error) {
     return Fail(ErrorCode::kIo, "cannot use {}: {}", (root / folder).string(),
                 (error ? error : root_error).message());
