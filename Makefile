@@ -2,6 +2,7 @@
 # The machine needs only make and one of micromamba, mamba or conda.
 
 DUCKDB_VERSION := 2.0.0
+AZURITE_VERSION := 3.37.0
 BUILD ?= build
 DEPS := $(CURDIR)/.deps
 CONDA := $(firstword $(foreach name,micromamba mamba conda,$(shell command -v $(name))))
@@ -38,7 +39,8 @@ test: configure $(DEPS)/test.pip tests/node_modules
 	$(DEPS)/test-python/bin/pytest tests -m 'not slow'
 	npm --prefix tests test
 
-test-slow: configure $(DEPS)/test.pip tests/node_modules $(DEPS)/java-jars
+test-slow: configure $(DEPS)/test.pip tests/node_modules $(DEPS)/java-jars \
+  $(DEPS)/objects.conda $(DEPS)/azurite-$(AZURITE_VERSION)
 	cmake --build $(BUILD) --target parallax bench_tools
 	$(DEPS)/test-python/bin/pytest tests -m slow
 
@@ -101,6 +103,10 @@ $(DEPS)/java-jars: tests/java/pom.xml $(DEPS)/java.conda
 	JAVA_HOME=$(DEPS)/java/lib/jvm $(DEPS)/java/bin/mvn --quiet --batch-mode --update-snapshots --file $< \
 	  -Dmaven.repo.local=$(DEPS)/maven -DoutputDirectory=$@ \
 	  org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy-dependencies
+
+$(DEPS)/azurite-$(AZURITE_VERSION): | $(DEPS)/build.conda
+	npm install --silent --no-audit --ignore-scripts --prefix $(DEPS)/azurite azurite@$(AZURITE_VERSION)
+	touch $@
 
 tests/node_modules: tests/package-lock.json | $(DEPS)/build.conda
 	npm --prefix tests ci --silent

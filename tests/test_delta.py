@@ -1,48 +1,39 @@
 """The column store is a Delta table that an outside reader, delta-rs, can use."""
 
-import random
 import shutil
-import time
 from pathlib import Path
 
-import pyarrow
-from deltalake import DeltaTable, QueryBuilder
+from deltalake import DeltaTable
 from harness import Server
+from lake_harness import SCENARIO_QUERIES, describe, read_delta, scenario, sql_error, wait_until
 
 
-def read_delta(location, query):
-    reader = QueryBuilder().register("c", DeltaTable(location)).execute(query)
-    return [list(row.values()) for row in pyarrow.table(reader.read_all()).to_pylist()]
-
-
-def test_an_outside_reader_agrees_through_updates_deletes_and_compaction(server, database):
-    dice = random.Random(5)
-    model = {}
-    for turn in range(14):
-        fresh = [
-            {
-                "id": str(dice.randrange(600)),
-                "price": dice.randrange(100) + (0.5 if turn > 6 else 0),  # Widens half-way.
-                "device": {"model": dice.choice("abc")} | ({"rev": turn} if turn > 3 else {}),
-                "lines": [{"sku": n} for n in range(dice.randrange(3))],
-            }
-            for _ in range(100)
-        ]
-        server.load(database, "c", fresh)
-        model |= {document["id"]: document for document in fresh}
-        for key in dice.sample(sorted(model), 15):
-            server.cosmos("DELETE", f"/dbs/{database}/colls/c/docs/{key}", partition=[key])
-            del model[key]
-        location = server.flush(database, "c")["location"]
-
-        query = "SELECT id, price, c.device.model, _etag, _rid, _ts FROM c ORDER BY id"
-        assert read_delta(location, query) == server.sql(database, query)
+def test_an_outside_reader_agrees_through_every_kind_of_change(server, database):
+    for location, model in scenario(server, database):
+        for query in SCENARIO_QUERIES:
+            assert read_delta(location, query) == server.sql(database, query), query
         assert read_delta(location, "SELECT id, price, lines FROM c ORDER BY id") == [
             [key, model[key]["price"], model[key]["lines"]] for key in sorted(model)
         ]
     table = DeltaTable(location)
     assert table.protocol().reader_features == ["deletionVectors"]
     assert "OPTIMIZE" in {commit["operation"] for commit in table.history()}
+    assert list(Path(location).glob("_delta_log/*.checkpoint.parquet"))
+
+
+def test_with_no_retention_only_a_checkpoint_and_what_follows_it_are_left(tmp_path):
+    query = "SELECT id, n FROM c ORDER BY id"
+    with Server(tmp_path, "--lake-retention", "0s") as server:
+        for n in range(25):
+            server.load("d", "c", [{"id": str(n % 10 + i), "n": n} for i in range(3)])
+            location = Path(server.flush("d", "c")["location"])
+        wait_until(lambda: not (location / "_delta_log" / f"{0:020}.json").exists())
+        wait_until(lambda: len(list(location.glob("*.parquet"))) == describe(server, "d")["files"])
+        assert "has versions" in sql_error(server, "d", f"{query} OPTION (FOR VERSION AS OF 1)")
+        rows = server.sql("d", query)
+    assert read_delta(location, query) == rows
+    with server:
+        assert server.sql("d", query) == rows
 
 
 def test_a_table_with_no_dead_rows_needs_no_reader_features(server, database):
@@ -61,10 +52,7 @@ def test_outside_readers_catch_up_with_no_flush_request(server, database):
     server.load(database, "c", [])
     location = server.flush(database, "c")["location"]
     server.load(database, "c", [{"id": "1"}])
-    deadline = time.monotonic() + 60
-    while read_delta(location, "SELECT id FROM c") != [["1"]]:
-        assert time.monotonic() < deadline
-        time.sleep(0.2)
+    wait_until(lambda: read_delta(location, "SELECT id FROM c") == [["1"]])
 
 
 def test_a_deleted_container_takes_its_files_with_it(server, database):
@@ -72,10 +60,7 @@ def test_a_deleted_container_takes_its_files_with_it(server, database):
     location = Path(server.flush(database, "c")["location"])
     assert server.sql(database, "SELECT id FROM c") == [["1"]]
     server.cosmos("DELETE", f"/dbs/{database}")
-    deadline = time.monotonic() + 60
-    while location.exists():
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
+    wait_until(lambda: not location.exists())
 
 
 def test_damage_is_named_and_harms_no_other_table(tmp_path):

@@ -84,7 +84,6 @@ def test_only_the_stores_own_lake_is_accepted(tmp_path):
         server.flush("d", "c")
     for wrong in (tmp_path / "empty", other.data / "lake"):
         assert "not this store's lake" in refusal(server, "--lake", wrong)
-    assert "object storage" in refusal(server, "--lake", "s3://bucket")
 
     shutil.move(server.data / "lake", tmp_path / "moved")
     with Server(server.folder, "--lake", tmp_path / "moved") as moved:

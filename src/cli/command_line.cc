@@ -8,6 +8,7 @@
 
 #include "cli/commands.h"
 #include "cli/job_commands.h"
+#include "cli/lake_commands.h"
 
 namespace parallax::cli {
 namespace {
@@ -21,18 +22,29 @@ CLI::App* AddServe(CLI::App& app, ServeArguments& arguments) {
   serve->add_option("--port", arguments.port, "Port for HTTP and HTTPS; 0 picks a free one")
       ->capture_default_str();
   serve->add_option("--key", arguments.key, "Account key, in base64 (default: the data folder's)");
-  serve->add_option("--lake", arguments.lake, "Folder for the Delta tables (default: DATA/lake)");
+  serve->add_option("--lake", arguments.lake,
+                    "Folder, s3:// or az:// URI for the Delta tables (default: DATA/lake)");
+  serve
+      ->add_option("--lake-cache", arguments.lake_cache_bytes,
+                   "Disk for the files of a lake in object storage (default: 10GB)")
+      ->transform(CLI::AsSizeValue(false).description(""))
+      ->type_name("SIZE");
   serve->add_option("--memory", arguments.memory_bytes, "Memory budget (default: half of RAM)")
       ->transform(CLI::AsSizeValue(false).description(""))
       ->type_name("SIZE");
   const std::map<std::string, std::uint32_t> seconds = {
       {"s", 1}, {"m", 60}, {"h", 3600}, {"d", 86400}};
-  serve
-      ->add_option("--feed-retention", arguments.feed_retention_seconds,
-                   "How long old versions and deletes are kept, in s, m, h or d (default: 7d)")
-      ->transform(
-          CLI::AsNumberWithUnit(seconds, CLI::AsNumberWithUnit::UNIT_REQUIRED).description(""))
-      ->type_name("TIME");
+  const auto add_time = [&](const std::string& name, std::uint32_t& target,
+                            const std::string& help) {
+    serve->add_option(name, target, help)
+        ->transform(
+            CLI::AsNumberWithUnit(seconds, CLI::AsNumberWithUnit::UNIT_REQUIRED).description(""))
+        ->type_name("TIME");
+  };
+  add_time("--feed-retention", arguments.feed_retention_seconds,
+           "How long old versions and deletes are kept, in s, m, h or d (default: 7d)");
+  add_time("--lake-retention", arguments.lake_retention_seconds,
+           "How long earlier versions of a Delta table can be read (default: 1h)");
   CLI::Option* certificate =
       serve->add_option("--tls-cert", arguments.certificate_file, "Certificate chain, as PEM");
   CLI::Option* private_key =
@@ -139,6 +151,34 @@ CLI::App* AddStatus(CLI::App& app, std::string& format) {
   return status;
 }
 
+using LakeCommand = Status (*)(const LakeArguments&);
+
+// Sets `chosen` if the command line names one of these.
+void AddLakeCommands(CLI::App& app, LakeArguments& arguments, LakeCommand& chosen) {
+  const auto add = [&](CLI::App& parent, const std::string& name, LakeCommand run,
+                       const std::string& help) {
+    CLI::App* command =
+        parent.add_subcommand(name, help)->callback([&chosen, run] { chosen = run; });
+    command->add_option("DB/CONTAINER", arguments.target)->required();
+    return command;
+  };
+  CLI::App& lake = *app.add_subcommand("lake", "Show or change a container's analytical store");
+  lake.require_subcommand(1);
+  add(lake, "status", ShowTable, "Show its settings and its files");
+  add(lake, "flush", FlushTable, "Show outside readers every acknowledged write");
+  CLI::App* ttl =
+      add(lake, "ttl", SetAnalyticalTtl, "Turn it on or off, or set how long rows stay");
+  ttl->add_option("TTL", arguments.ttl, "forever, off or a number of seconds")->required();
+  ttl->add_flag("--discard-archive", arguments.discard_archive,
+                "Go ahead even if rows of expired documents will be lost");
+  add(lake, "partition", SetPartitioning, "Sort its rows into key=value folders")
+      ->add_option("KEY", arguments.keys, "A /path, or year, month, day or hour(/path); or none")
+      ->required();
+  CLI::App* purge = add(app, "purge", Purge, "Erase rows and a container's history from the disk");
+  purge->add_option("--where", arguments.where, "A T-SQL condition for the rows to delete first");
+  purge->add_flag("--yes", arguments.is_confirmed, "Do it; otherwise only count the rows");
+}
+
 }  // namespace
 
 int RunCommandLine(int argument_count, char** arguments) {
@@ -157,6 +197,9 @@ int RunCommandLine(int argument_count, char** arguments) {
   const CLI::App* apply = AddApply(app, apply_arguments);
   const CLI::App* job = AddJob(app, job_arguments);
   const CLI::App* show_status = AddStatus(app, status_format);
+  LakeArguments lake_arguments;
+  LakeCommand lake_command = nullptr;
+  AddLakeCommands(app, lake_arguments, lake_command);
   try {
     app.parse(argument_count, arguments);
   } catch (const CLI::ParseError& error) {
@@ -170,6 +213,7 @@ int RunCommandLine(int argument_count, char** arguments) {
   if (apply->parsed()) status = Apply(apply_arguments);
   if (job->parsed()) status = ControlJob(job_arguments);
   if (show_status->parsed()) status = ShowStatus(status_format);
+  if (lake_command != nullptr) status = lake_command(lake_arguments);
   if (!status) std::println(stderr, "parallax: {}", status.error().message);
   return status ? 0 : 1;
 }

@@ -19,6 +19,8 @@ struct ServeArguments {
   std::uint16_t port = 8081;
   std::string key;
   std::string lake;
+  std::uint32_t lake_retention_seconds = 60 * 60;
+  std::uint64_t lake_cache_bytes = 10ULL << 30U;
   std::size_t memory_bytes = 0;  // 0 for half of the machine's.
   std::uint32_t feed_retention_seconds = 7 * 24 * 60 * 60;
   std::string certificate_file;

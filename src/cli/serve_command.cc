@@ -39,10 +39,6 @@ Path Absolute(const std::string& folder) {
 Status CheckArguments(const ServeArguments& arguments) {
   if (arguments.data_folder.empty())
     return Fail(ErrorCode::kInvalidArgument, "--data needs a folder");
-  if (arguments.lake.contains("://")) {
-    return Fail(ErrorCode::kUnsupported,
-                "--lake takes a local folder: object storage is not supported");
-  }
   if (arguments.memory_bytes != 0 && arguments.memory_bytes < kLeastMemory) {
     return Fail(ErrorCode::kInvalidArgument, "--memory must be at least {}MB",
                 kLeastMemory / limits::kMebibyte);
@@ -53,6 +49,23 @@ Status CheckArguments(const ServeArguments& arguments) {
 std::size_t MemoryBudget(const ServeArguments& arguments) {
   if (arguments.memory_bytes != 0) return arguments.memory_bytes;
   return std::max<std::size_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE) / 2, kLeastMemory);
+}
+
+lake::LakeOptions LakeOptionsOf(const ServeArguments& arguments, const Path& data,
+                                std::size_t memory) {
+  lake::LakeOptions options{
+      .folder = data / "lake",
+      .cache_bytes = memory / 4,
+      .local_copy_bytes = arguments.lake_cache_bytes,
+      .tail_bytes = std::min(memory / 16, 256 * limits::kMebibyte),
+      .file_retention = std::chrono::seconds(arguments.lake_retention_seconds)};
+  if (arguments.lake.contains("://")) {
+    options.folder = data / "lake-copy";
+    options.object_store = arguments.lake;
+  } else if (!arguments.lake.empty()) {
+    options.folder = Absolute(arguments.lake);
+  }
+  return options;
 }
 
 // Call before any thread starts, so that all inherit the mask and only sigwait sees these.
@@ -121,12 +134,8 @@ Status Serve(const ServeArguments& arguments) {
                                                   .private_key_file = tls.private_key,
                                                   .allow_plain_http = allows_plain_http,
                                                   .refuse = Refuse}));
-  ASSIGN_OR_RETURN(
-      const auto lake,
-      lake::Lake::Open(*store,
-                       {.folder = arguments.lake.empty() ? data / "lake" : Absolute(arguments.lake),
-                        .cache_bytes = memory / 4,
-                        .tail_bytes = std::min(memory / 16, 256 * limits::kMebibyte)}));
+  ASSIGN_OR_RETURN(const auto lake,
+                   lake::Lake::Open(*store, LakeOptionsOf(arguments, data, memory)));
   ASSIGN_OR_RETURN(const auto engine, engine::Engine::Open({.memory_bytes = memory / 8 * 3,
                                                             .spill_folder = data / "spill"}));
 

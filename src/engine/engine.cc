@@ -7,6 +7,7 @@
 
 #include "base/thread_pool.h"
 #include "engine/errors.h"
+#include "engine/pruning.h"
 #include "engine/sandbox.h"
 #include "engine/scan.h"
 #include "engine/sql_writer.h"
@@ -36,6 +37,15 @@ Status Deliver(duckdb::DataChunk& chunk, const RowSink& sink) {
     RETURN_IF_ERROR(sink(values));
   }
   return {};
+}
+
+Statement Prepare(const plan::Query& query) {
+  Statement statement = WriteSql(query);
+  auto versions = PruneFiles(query);
+  for (std::size_t i = 0; i < versions.size(); ++i) {
+    statement.scans[i].snapshot.version = std::move(versions[i]);
+  }
+  return statement;
 }
 
 Status Execute(duckdb::DuckDB& database, Statement statement, const RowSink& sink,
@@ -72,7 +82,7 @@ class DuckDbEngine final : public Engine {
     const std::stop_callback on_stop(stop, [&] { either.request_stop(); });
     const std::stop_callback on_shutdown(shutdown_.get_token(), [&] { either.request_stop(); });
     if (!either.stop_requested()) {
-      Status status = Execute(**database, WriteSql(query), sink, either.get_token());
+      Status status = Execute(**database, Prepare(query), sink, either.get_token());
       if (status || status.error().code != ErrorCode::kCancelled) return status;
     }
     if (shutdown_.stop_requested()) return Fail(ErrorCode::kUnavailable, "the server is stopping");

@@ -2,7 +2,6 @@
 
 #include <arrow/util/crc32.h>
 
-#include "base/crypto.h"
 #include "base/encoding.h"
 
 namespace parallax::lake {
@@ -91,8 +90,8 @@ Result<roaring::Roaring> DeletionVector::Read(const TableFolder& folder) const {
   return roaring::Roaring(rows);
 }
 
-DeletionVectorFile::DeletionVectorFile()
-    : file_id_(RandomBytes(kFileIdBytes)), contents_(1, kFileFormat) {}
+DeletionVectorFile::DeletionVectorFile(TableFolder& folder)
+    : folder_(folder), file_id_(folder.NewFileId()), contents_(1, kFileFormat) {}
 
 DeletionVector DeletionVectorFile::Add(const roaring::Roaring& rows) {
   roaring::Roaring compact = rows;
@@ -110,12 +109,13 @@ DeletionVector DeletionVectorFile::Add(const roaring::Roaring& rows) {
   return vector;
 }
 
-Status DeletionVectorFile::Write(const TableFolder& folder) const {
+Status DeletionVectorFile::Write() const {
   if (contents_.size() == sizeof kFileFormat) return {};
-  ASSIGN_OR_RETURN(const auto file,
-                   folder.files().Create(folder.path() / DeletionVector{file_id_}.FileName()));
+  ASSIGN_OR_RETURN(const auto file, folder_.Create(DeletionVector{file_id_}.FileName()));
   RETURN_IF_ERROR(file->Append(contents_));
   return file->Sync();
 }
+
+void DeletionVectorFile::Discard() const { folder_.Discard(DeletionVector{file_id_}.FileName()); }
 
 }  // namespace parallax::lake

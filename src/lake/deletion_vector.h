@@ -33,14 +33,18 @@ struct DeletionVector {
 // Gathers the deletion vectors of one commit into one file.
 class DeletionVectorFile {
  public:
-  DeletionVectorFile();
+  explicit DeletionVectorFile(TableFolder& folder);
 
   DeletionVector Add(const roaring::Roaring& rows);
 
   // The contents are durable on return. Writes nothing if nothing was added.
-  [[nodiscard]] Status Write(const TableFolder& folder) const;
+  [[nodiscard]] Status Write() const;
+
+  // For a commit that has failed.
+  void Discard() const;
 
  private:
+  TableFolder& folder_;
   std::string file_id_;
   std::string contents_;
 };

@@ -1,44 +1,52 @@
 #pragma once
 
 #include <cstdint>
-#include <map>
-#include <memory>
+#include <filesystem>
 #include <optional>
-#include <string>
 
 #include "base/clock.h"
+#include "base/file_system.h"
 #include "base/result.h"
-#include "lake/deletion_vector.h"
-#include "lake/schema.h"
-#include "lake/segment.h"
-#include "lake/table_folder.h"
+#include "lake/delta_state.h"
 
-// The Delta Lake transaction log, which is a table's only manifest.
 namespace parallax::lake {
 
-struct DeltaFile {
-  SegmentFile segment;
-  std::optional<DeletionVector> deletions;
+// The files of a Delta transaction log, which is a table's only manifest. It holds no state.
+class DeltaLog {
+ public:
+  static constexpr std::string_view kFolderName = "_delta_log";
+
+  explicit DeltaLog(const TableFolder& table)
+      : files_(&table.files()), folder_(table.path() / kFolderName) {}
+
+  // Reads a version, by default the last, from the checkpoint before it. If the log is empty, the
+  // last is version -1. Also gives the checkpoint's version, or 0 if there is none.
+  struct Found {
+    DeltaState state;
+    std::int64_t checkpoint = 0;
+  };
+  [[nodiscard]] Result<Found> Read(std::optional<std::int64_t> version = std::nullopt) const;
+
+  // Applies the next commit. After a failure, `state` is of no use.
+  [[nodiscard]] Status Advance(DeltaState& state) const;
+
+  [[nodiscard]] Result<Timestamp> TimeOf(std::int64_t version) const;
+
+  // Every file that `next` names must have durable contents. On success, readers see the commit,
+  // and it is durable after Sync. On failure, none ever will.
+  [[nodiscard]] Status Commit(const DeltaState& previous, const DeltaState& next,
+                              Operation operation) const;
+  [[nodiscard]] Status Sync() const;
+
+  // Requires a durable commit.
+  [[nodiscard]] Status WriteCheckpoint(const DeltaState& state) const;
+
+  // Removes what is not needed to read `version` or a later one.
+  [[nodiscard]] Status RemoveBefore(std::int64_t version) const;
+
+ private:
+  FileSystem* files_;
+  std::filesystem::path folder_;
 };
-
-// A table as of one Delta version.
-struct DeltaState {
-  std::int64_t version = -1;  // Before the first commit.
-  std::string table_id;
-  std::shared_ptr<const Field> schema;
-  store::Sequence sequence = 0;  // The table has exactly the changes up to this one.
-  bool uses_deletion_vectors = false;
-  std::map<std::string, DeltaFile> files;  // By name.
-};
-
-// Replays the log. Gives version -1 if there is none.
-[[nodiscard]] Result<DeltaState> ReadDeltaLog(const TableFolder& folder);
-
-// Commits the difference between two consecutive versions, durably. Every file that `next` names
-// must have durable contents.
-[[nodiscard]] Status WriteDeltaCommit(const TableFolder& folder, const DeltaState& previous,
-                                      const DeltaState& next, Timestamp now);
-
-inline constexpr std::string_view kDeltaLogFolder = "_delta_log";
 
 }  // namespace parallax::lake

@@ -1,98 +1,80 @@
 #include "lake/delta_table.h"
 
 #include <algorithm>
-#include <set>
+#include <utility>
 
 #include "base/crypto.h"
-#include "base/text.h"
+#include "lake/live_rows.h"
+#include "lake/segment_writer.h"
 
 namespace parallax::lake {
 namespace {
 
-std::string NoteName(const std::string& folder_name) { return "lake/table/" + folder_name; }
-
-const SegmentFile& FileOf(const LivePart& live) {
-  return static_cast<const Segment&>(*live.part).file();
-}
-
-std::set<std::string> FileNames(const DeltaState& state) {
-  std::set<std::string> names;
-  for (const auto& [name, file] : state.files) {
-    names.insert(name);
-    if (file.deletions) names.insert(file.deletions->FileName());
+// Undoes each widening since `before`, from which `field` has grown.
+void KeepIntegers(Field& field, const Field& before) {
+  if (before.type == document::Type::kInteger) field.type = before.type;
+  for (std::size_t i = 0; i < before.children.size(); ++i) {
+    KeepIntegers(field.children[i], before.children[i]);
   }
-  return names;
 }
 
 }  // namespace
 
-Result<DeltaTable> DeltaTable::Open(store::Store& store, std::shared_ptr<TableFolder> folder) {
-  DeltaTable table(store, std::move(folder));
-  ASSIGN_OR_RETURN(table.state_, ReadDeltaLog(*table.folder_));
-  RETURN_IF_ERROR(table.CheckAgainstStore());
-  if (table.state_.version < 0) {
-    table.state_.table_id = RandomUuid();
-    RETURN_IF_ERROR(table.Commit({.schema = std::make_shared<const Field>(EmptySchema())}));
-  } else {
-    RETURN_IF_ERROR(table.Load());
+Result<DeltaTable> DeltaTable::Open(const store::Store& store, TableFolder& folder,
+                                    TableRecord& record, const LakeOptions& options) {
+  DeltaTable table(folder, record, options);
+  ASSIGN_OR_RETURN(const std::optional<TableFacts> facts, record.Read());
+  Result<DeltaLog::Found> read = table.log_.Read();
+  // A new table need not wait for an object store to say that it has no log.
+  const bool is_new = !facts || facts->version < 0;
+  if (is_new && !read && read.error().code == ErrorCode::kUnavailable) return table;
+  ASSIGN_OR_RETURN(DeltaLog::Found found, std::move(read));
+  if (facts && facts->version > found.state.version) {
+    return Fail(ErrorCode::kCorruption,
+                "the Delta table at {} has lost version {}: put its files back, or turn the "
+                "analytical store off and on to build it again without its archived rows",
+                folder.path().string(), facts->version);
   }
-  if (table.state_.version == 0) RETURN_IF_ERROR(table.Remember());
+  if (found.state.sequence > store.committed() || (!facts && found.state.version >= 0)) {
+    return Fail(ErrorCode::kCorruption, "the Delta table at {} is newer than the store",
+                folder.path().string());
+  }
+  table.state_ = std::move(found.state);
+  table.checkpoint_when_opened_ = found.checkpoint;
+  RETURN_IF_ERROR(table.Secure());  // The last run may have died before it could.
   return table;
 }
 
-Result<bool> DeltaTable::IsKnown(const store::Store& store, const std::string& folder_name) {
-  return store.ReadNote(NoteName(folder_name)).transform(&std::optional<std::string>::has_value);
-}
-
-Status DeltaTable::Forget(store::Store& store, const std::string& folder_name) {
-  return store.WriteNote(NoteName(folder_name), std::nullopt);
-}
-
-Status DeltaTable::CheckAgainstStore() const {
-  const std::string path = folder_->path();
-  ASSIGN_OR_RETURN(const auto note, store_->ReadNote(NoteName(folder_->path().filename())));
-  if (note && ParseNumber<std::int64_t>(*note) > state_.version) {
-    return Fail(ErrorCode::kCorruption,
-                "the Delta table at {} has lost version {}: put its files back, or set "
-                "analyticalStorageTtl to 0 and then -1 to build it again",
-                path, *note);
+Status DeltaTable::Commit(const TableVersion& next, Operation operation, Types types,
+                          Timestamp now) {
+  RETURN_IF_ERROR(Secure());
+  DeltaState state{.version = state_.version + 1,
+                   .time = std::max(now, state_.time + std::chrono::milliseconds(1)),
+                   .table_id = state_.version < 0 ? RandomUuid() : state_.table_id,
+                   .schema = next.schema,
+                   .published_schema = next.schema,
+                   .sequence = next.sequence,
+                   .uses_deletion_vectors = state_.uses_deletion_vectors};
+  const bool needs_stand_ins =
+      types == Types::kMixed && IsWidened(*state_.published_schema, *next.schema);
+  if (needs_stand_ins) {
+    Field narrower = *next.schema;
+    KeepIntegers(narrower, *state_.published_schema);
+    state.published_schema = std::make_shared<const Field>(std::move(narrower));
   }
-  if (state_.sequence > store_->committed() || (!note && state_.version > 0)) {
-    return Fail(ErrorCode::kCorruption, "the Delta table at {} is newer than the store", path);
-  }
-  return {};
-}
 
-Status DeltaTable::Load() {
-  // The last run may have died before its last commit had a durable name.
-  RETURN_IF_ERROR(folder_->files().SyncFolder(folder_->path() / kDeltaLogFolder));
-  contents_ = {state_.sequence, state_.schema, {}, state_.files.size()};
-  for (const auto& [name, file] : state_.files) {
-    LivePart& live = contents_.parts.emplace_back(std::make_shared<Segment>(folder_, file.segment));
-    if (!file.deletions) continue;
-    ASSIGN_OR_RETURN(roaring::Roaring dead, file.deletions->Read(*folder_));
-    live.dead = std::make_shared<const roaring::Roaring>(std::move(dead));
-  }
-  std::ranges::sort(contents_.parts, {},
-                    [](const LivePart& live) { return live.part->extent().first; });
-
-  const std::set<std::string> used = FileNames(state_);
-  ASSIGN_OR_RETURN(const std::vector<std::string> names, folder_->files().List(folder_->path()));
-  for (const std::string& name : names) {
-    const bool is_ours = name.starts_with("part-") || name.starts_with("deletion_vector_");
-    if (is_ours && !used.contains(name)) unused_files_.emplace_back(name, store_->clock().Now());
-  }
-  return {};
-}
-
-Status DeltaTable::Commit(const TableVersion& next) {
-  DeltaState state{state_.version + 1, state_.table_id, next.schema, next.sequence,
-                   state_.uses_deletion_vectors};
-  DeletionVectorFile deletions;
+  std::map<std::string_view, const DeltaFile*> by_segment;
+  for (const auto& [name, file] : state_.files) by_segment[file.segment.name] = &file;
+  std::vector<std::shared_ptr<const Segment>> stand_ins;  // In use, so that they are not removed.
+  DeletionVectorFile deletions(*folder_);
   for (const LivePart& live : next.parts) {
-    DeltaFile file{.segment = FileOf(live)};
-    if (const auto old = state_.files.find(file.segment.name); old != state_.files.end()) {
-      file.deletions = old->second.deletions;
+    DeltaFile file{.segment = live.segment().file()};
+    if (const auto old = by_segment.find(file.segment.name); old != by_segment.end()) {
+      file.deletions = old->second->deletions;
+      if (needs_stand_ins) file.stand_in = old->second->stand_in;
+    } else if (needs_stand_ins) {
+      ASSIGN_OR_RETURN(stand_ins.emplace_back(), WriteStandIn(live, state));
+      file.stand_in = stand_ins.back()->file();
     }
     // Rows only die, so the count tells whether any has.
     if (std::cmp_greater(live.dead->cardinality(),
@@ -100,38 +82,37 @@ Status DeltaTable::Commit(const TableVersion& next) {
       file.deletions = deletions.Add(*live.dead);
       state.uses_deletion_vectors = true;
     }
-    state.files[file.segment.name] = file;
+    state.files[file.published().name] = file;
   }
-  const Timestamp now = store_->clock().Now();
-  RETURN_IF_ERROR(deletions.Write(*folder_));
-  RETURN_IF_ERROR(WriteDeltaCommit(*folder_, state_, state, now));
-
-  const std::set<std::string> used = FileNames(state);
-  for (const std::string& name : FileNames(state_)) {
-    if (used.contains(name)) continue;
-    const auto segment = std::ranges::find(contents_.parts, name,
-                                           [](const LivePart& live) { return FileOf(live).name; });
-    unused_files_.emplace_back(name, now,
-                               segment == contents_.parts.end() ? nullptr : segment->part);
+  const Status committed =
+      deletions.Write().and_then([&] { return log_.Commit(state_, state, operation); });
+  if (!committed) {
+    deletions.Discard();
+    return committed;
   }
+  for (const std::string& name : state.FileNames()) folder_->Keep(name);
   state_ = std::move(state);
-  contents_ = next;
   return {};
 }
 
-Status DeltaTable::Remember() const {
-  return store_->WriteNote(NoteName(folder_->path().filename()), std::to_string(state_.version));
+// It has the dead rows too, so that one deletion vector serves for both.
+Result<std::shared_ptr<const Segment>> DeltaTable::WriteStandIn(const LivePart& live,
+                                                                const DeltaState& next) const {
+  const LivePart whole{live.part};
+  return WriteSegment(
+      *folder_,
+      [&](const auto& visit) {
+        return VisitReshredded({&whole, 1}, next.schema, next.published_schema, visit);
+      },
+      {next.published_schema, options_->row_group_rows}, live.segment().file().placement);
 }
 
-Result<bool> DeltaTable::RemoveUnusedFiles(std::chrono::milliseconds retention) {
-  const Timestamp cutoff = store_->clock().Now() - retention;
-  Status status;
-  std::erase_if(unused_files_, [&](const UnusedFile& file) {
-    if (!status || file.since > cutoff || !file.readers.expired()) return false;
-    status = folder_->files().Remove(folder_->path() / file.name);
-    return status.has_value();
-  });
-  return status.transform([&] { return !unused_files_.empty(); });
+Status DeltaTable::Secure() {
+  if (secure_version_ == state_.version) return {};
+  RETURN_IF_ERROR(log_.Sync());
+  RETURN_IF_ERROR(record_->Update([&](TableFacts& facts) { facts.version = state_.version; }));
+  secure_version_ = state_.version;
+  return {};
 }
 
 }  // namespace parallax::lake

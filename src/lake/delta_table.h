@@ -1,64 +1,55 @@
 #pragma once
 
-#include <chrono>
+#include <cstdint>
 #include <memory>
-#include <string>
-#include <vector>
 
-#include "base/clock.h"
 #include "base/result.h"
 #include "lake/delta_log.h"
+#include "lake/lake.h"
+#include "lake/table_record.h"
 #include "lake/table_version.h"
 #include "store/store.h"
 
 namespace parallax::lake {
 
-// The durable side of a table: its Delta log, and the files that the log has named.
-// Not thread-safe.
+// The newest end of a table's Delta log, to which commits are added. Not thread-safe.
 class DeltaTable {
  public:
-  // Creates the table if the store has never known of it. Fails if it is behind what the store
-  // remembers, or ahead of the store's log: neither can be put right without losing rows.
-  [[nodiscard]] static Result<DeltaTable> Open(store::Store& store,
-                                               std::shared_ptr<TableFolder> folder);
+  // A new table has version -1. Fails if the table is behind what the store remembers, or ahead of
+  // the store's log: neither can be put right without losing rows. All that it is given must
+  // outlive it.
+  [[nodiscard]] static Result<DeltaTable> Open(const store::Store& store, TableFolder& folder,
+                                               TableRecord& record, const LakeOptions& options);
 
-  // True from when the table is made until Forget, which is for once its folder is gone.
-  [[nodiscard]] static Result<bool> IsKnown(const store::Store& store,
-                                            const std::string& folder_name);
-  [[nodiscard]] static Status Forget(store::Store& store, const std::string& folder_name);
-
+  const DeltaState& state() const { return state_; }
   std::int64_t version() const { return state_.version; }
-  // What the last commit holds. It has no tail.
-  const TableVersion& contents() const { return contents_; }
+  std::int64_t checkpoint_when_opened() const { return checkpoint_when_opened_; }
+
+  // Outside readers need every file to have the types that the log gives. So a column stays an
+  // integer for them until a commit says that all of its segments are kUniform with its schema.
+  enum class Types : std::uint8_t { kMixed, kUniform };
 
   // Requires that `next` has no tail. On failure, nothing has changed.
-  [[nodiscard]] Status Commit(const TableVersion& next);
+  [[nodiscard]] Status Commit(const TableVersion& next, Operation operation, Types types,
+                              Timestamp now);
 
-  // Tells the store of the last commit, so that it can notice if that is ever lost.
-  [[nodiscard]] Status Remember() const;
-
-  // Removes the files that have been out of use for `retention`, and that no snapshot holds.
-  // Gives true if others are still waiting.
-  [[nodiscard]] Result<bool> RemoveUnusedFiles(std::chrono::milliseconds retention);
+  // Makes the last commit durable, and tells the store, so that it can notice if that is ever lost.
+  [[nodiscard]] Status Secure();
 
  private:
-  struct UnusedFile {
-    std::string name;
-    Timestamp since;
-    std::weak_ptr<const Part> readers;
-  };
+  DeltaTable(TableFolder& folder, TableRecord& record, const LakeOptions& options)
+      : folder_(&folder), record_(&record), options_(&options), log_(folder) {}
 
-  DeltaTable(store::Store& store, std::shared_ptr<TableFolder> folder)
-      : store_(&store), folder_(std::move(folder)) {}
+  [[nodiscard]] Result<std::shared_ptr<const Segment>> WriteStandIn(const LivePart& live,
+                                                                    const DeltaState& next) const;
 
-  [[nodiscard]] Status CheckAgainstStore() const;
-  [[nodiscard]] Status Load();
-
-  store::Store* store_;
-  std::shared_ptr<TableFolder> folder_;
+  TableFolder* folder_;
+  TableRecord* record_;
+  const LakeOptions* options_;
+  DeltaLog log_;
   DeltaState state_;
-  TableVersion contents_;
-  std::vector<UnusedFile> unused_files_;
+  std::int64_t secure_version_ = -1;
+  std::int64_t checkpoint_when_opened_ = 0;
 };
 
 }  // namespace parallax::lake

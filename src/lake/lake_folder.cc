@@ -2,11 +2,10 @@
 
 #include <algorithm>
 #include <cctype>
-#include <set>
 
 #include "base/crypto.h"
 #include "base/log.h"
-#include "lake/delta_table.h"
+#include "lake/table_record.h"
 
 namespace parallax::lake {
 namespace {
@@ -27,9 +26,9 @@ std::string SafeName(std::string_view name) {
 }
 
 // The store has its identity before any folder does, so a crash here leaves nothing to refuse.
-Status CheckIdentity(store::Store& store, FileSystem& files, const Path& folder) {
+Status CheckIdentity(store::Store& store, FileSystem& files, const Path& folder,
+                     const std::string& location, const std::optional<std::string>& claimed) {
   ASSIGN_OR_RETURN(std::optional<std::string> identity, store.ReadNote(kIdentityNote));
-  ASSIGN_OR_RETURN(const std::optional<std::string> claimed, store.ReadNote(kClaimedNote));
   if (!identity) {
     identity = RandomUuid() + "\n";
     RETURN_IF_ERROR(store.WriteNote(kIdentityNote, identity));
@@ -38,43 +37,68 @@ Status CheckIdentity(store::Store& store, FileSystem& files, const Path& folder)
   const Result<std::string> found = files.ReadWhole(folder / kIdentityFile);
   if (!found && found.error().code != ErrorCode::kNotFound) return std::unexpected(found.error());
   if (found ? *found != *identity : claimed.has_value()) {
-    return Fail(ErrorCode::kInvalidArgument, "{} is not this store's lake{}", folder.string(),
+    return Fail(ErrorCode::kInvalidArgument, "{} is not this store's lake{}", location,
                 claimed ? ", which was last at " + *claimed : ": it belongs to another");
   }
   if (!found) {
     RETURN_IF_ERROR(files.CreateFolder(folder));
     if (!files.List(folder / kTablesFolder).value_or(std::vector<std::string>()).empty()) {
       return Fail(ErrorCode::kInvalidArgument, "a new lake needs {} to be empty",
-                  (folder / kTablesFolder).string());
+                  (Path(location) / kTablesFolder).string());
     }
     RETURN_IF_ERROR(files.WriteAtomically(folder / kIdentityFile, *identity));
-  }
-  return claimed == folder.string() ? Status() : store.WriteNote(kClaimedNote, folder.string());
-}
-
-Status RemoveDroppedTables(store::Store& store, FileSystem& files, const Path& folder) {
-  std::set<Path> wanted;
-  for (const auto catalog = store.catalog(); const auto& [id, container] : catalog->containers) {
-    if (container->analytical_since != 0) wanted.insert(TablePath(folder, *container));
-  }
-  ASSIGN_OR_RETURN(const std::vector<std::string> names, files.List(folder / kTablesFolder));
-  for (const std::string& name : names) {
-    const Path path = folder / kTablesFolder / name;
-    ASSIGN_OR_RETURN(const bool is_ours, DeltaTable::IsKnown(store, name));
-    if (!is_ours || wanted.contains(path)) continue;
-    log::Info(std::format("removing {}, whose container was deleted", path.string()));
-    RETURN_IF_ERROR(files.Remove(path));
-    RETURN_IF_ERROR(DeltaTable::Forget(store, name));
   }
   return {};
 }
 
 }  // namespace
 
-Status OpenLakeFolder(store::Store& store, FileSystem& files, const Path& folder) {
-  RETURN_IF_ERROR(CheckIdentity(store, files, folder));
-  RETURN_IF_ERROR(files.CreateFolder(folder / kTablesFolder));
-  return RemoveDroppedTables(store, files, folder);
+Status OpenLakeFolder(store::Store& store, const LakeOptions& options, ObjectMirror* mirror) {
+  FileSystem& files = mirror != nullptr ? *mirror : *options.file_system;
+  const std::string location =
+      mirror != nullptr ? mirror->UriOf(options.folder) : options.folder.string();
+  ASSIGN_OR_RETURN(const std::optional<std::string> claimed, store.ReadNote(kClaimedNote));
+  RETURN_IF_ERROR(CheckIdentity(store, files, options.folder, location, claimed));
+  RETURN_IF_ERROR(files.CreateFolder(options.folder / kTablesFolder));
+  if (mirror != nullptr) {
+    mirror->StartUploads();
+    // A bucket that takes no writes should be refused now, and not fill the disk.
+    if (!claimed) RETURN_IF_ERROR(mirror->AwaitUploads());
+  }
+  return claimed == location ? Status() : store.WriteNote(kClaimedNote, location);
+}
+
+Result<Rest> RemoveDroppedTables(store::Store& store, FileSystem& files, const LakeOptions& options,
+                                 const std::function<TableUse(const Path&)>& use_of) {
+  const Path tables = options.folder / kTablesFolder;
+  const Result<std::vector<std::string>> names = files.List(tables);
+  if (!names && names.error().code == ErrorCode::kNotFound) return Rest();
+  RETURN_IF_ERROR(names);
+  const Timestamp now = store.clock().Now();
+  Rest rest;
+  for (const std::string& name : *names) {
+    const TableUse use = use_of(tables / name);
+    if (use == TableUse::kLingering) rest = Sooner(rest, std::chrono::milliseconds(100));
+    if (use != TableUse::kNone) continue;
+    TableRecord record(store, name);
+    ASSIGN_OR_RETURN(std::optional<TableFacts> facts, record.Read());
+    if (!facts) continue;  // It is not ours.
+    if (facts->may_hold_archive && !store.catalog()->containers.contains(facts->container)) {
+      if (facts->dropped == Timestamp()) {
+        facts->dropped = now;
+        RETURN_IF_ERROR(record.Update([&](TableFacts& saved) { saved = *facts; }));
+        log::Info(std::format("the table {} may hold archived rows, so it stays until {:%F}", name,
+                              now + options.archive_grace));
+      }
+      if (const Timestamp due = facts->dropped + options.archive_grace; now < due) {
+        rest = Sooner(rest, due - now);
+        continue;
+      }
+    }
+    RETURN_IF_ERROR(files.Remove(tables / name));
+    RETURN_IF_ERROR(record.Erase());
+  }
+  return rest;
 }
 
 Path TablePath(const Path& folder, const store::Container& container) {

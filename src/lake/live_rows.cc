@@ -97,12 +97,10 @@ Result<Batch> WithoutDead(const Batch& batch, std::uint32_t first_row,
   return kept.array_as<arrow::StructArray>();
 }
 
-Result<std::vector<Batch>> ShredAgain(const Batch& batch,
-                                      const std::shared_ptr<const Field>& schema) {
-  Shredder shredder(schema, batch->length(), Shredder::Growth::kFrozen);
+Result<std::vector<Batch>> ShredAgain(const Batch& batch, const Field& from, Shredder& shredder) {
   document::Parser parser;
-  RETURN_IF_ERROR(VisitDocuments(
-      batch, *schema, [&](store::Sequence sequence, std::string_view json) -> Status {
+  RETURN_IF_ERROR(
+      VisitDocuments(batch, from, [&](store::Sequence sequence, std::string_view json) -> Status {
         ASSIGN_OR_RETURN(const document::Value* object, parser.ParseObject(json));
         shredder.Add(sequence, *object, nullptr);
         return {};
@@ -129,7 +127,8 @@ Status VisitConformed(const Batch& batch, const std::shared_ptr<const Field>& sc
   const bool is_bloated = DecodedBytes(*conformed) >
                           kPieceBytes + kBloatPerRow * batch->length() + 4 * DecodedBytes(*batch);
   if (!conformer.rounded() && !is_bloated) return VisitInPieces(conformed, visit);
-  ASSIGN_OR_RETURN(const std::vector<Batch> pieces, ShredAgain(batch, schema));
+  Shredder shredder(schema, batch->length(), Shredder::Growth::kFrozen);
+  ASSIGN_OR_RETURN(const std::vector<Batch> pieces, ShredAgain(batch, *schema, shredder));
   for (const Batch& piece : pieces)
     RETURN_IF_ERROR(VisitInPieces(conform(conformer, piece), visit));
   return {};
@@ -148,6 +147,30 @@ Status VisitLiveRows(std::span<const LivePart> parts, const std::shared_ptr<cons
     }));
   }
   return {};
+}
+
+Status VisitReshredded(std::span<const LivePart> parts, const std::shared_ptr<const Field>& from,
+                       const std::shared_ptr<const Field>& to,
+                       const std::function<Status(const Batch&)>& visit) {
+  const DataType type = ArrowType(WithHiddenFields(*to));
+  return VisitLiveRows(parts, from, [&](const Batch& batch) -> Status {
+    Shredder shredder(to, batch->length(), Shredder::Growth::kFrozen);
+    ASSIGN_OR_RETURN(const std::vector<Batch> pieces, ShredAgain(batch, *from, shredder));
+    for (const Batch& piece : pieces) RETURN_IF_ERROR(VisitConformed(piece, to, type, visit));
+    return {};
+  });
+}
+
+Result<std::shared_ptr<const Field>> GrowToFit(std::span<const LivePart> parts,
+                                               const std::shared_ptr<const Field>& from,
+                                               std::shared_ptr<const Field> schema) {
+  RETURN_IF_ERROR(VisitLiveRows(parts, from, [&](const Batch& batch) -> Status {
+    Shredder shredder(schema, batch->length(), Shredder::Growth::kAllowed);
+    RETURN_IF_ERROR(ShredAgain(batch, *from, shredder));
+    schema = shredder.schema();
+    return {};
+  }));
+  return schema;
 }
 
 std::int64_t DecodedBytes(const arrow::Array& values) {

@@ -18,6 +18,18 @@ namespace parallax::lake {
                                    const std::shared_ptr<const Field>& schema,
                                    const std::function<Status(const Batch&)>& visit);
 
+// As VisitLiveRows, but the rows become documents again and are shredded to fit `to`, which need
+// not have grown from `from`. It is several times slower.
+[[nodiscard]] Status VisitReshredded(std::span<const LivePart> parts,
+                                     const std::shared_ptr<const Field>& from,
+                                     const std::shared_ptr<const Field>& to,
+                                     const std::function<Status(const Batch&)>& visit);
+
+// What `schema` grows into if the live rows of `parts`, whose own schema is `from`, are added.
+[[nodiscard]] Result<std::shared_ptr<const Field>> GrowToFit(
+    std::span<const LivePart> parts, const std::shared_ptr<const Field>& from,
+    std::shared_ptr<const Field> schema);
+
 // About how much memory the values take once every null has a slot of its own.
 std::int64_t DecodedBytes(const arrow::Array& values);
 

@@ -40,8 +40,8 @@ struct Bounds {
   Limit max;
 };
 
-// An immutable run of a table's rows, in sequence order: a chunk of the tail or a Parquet segment.
-// Thread-safe.
+// Some of a table's rows, immutable and in sequence order: a chunk of the tail or a Parquet
+// segment. Thread-safe.
 class Part {
  public:
   struct Extent {

@@ -9,10 +9,10 @@
 #include <parquet/arrow/schema.h>
 #include <parquet/file_reader.h>
 #include <parquet/metadata.h>
-#include <parquet/statistics.h>
 
 #include "lake/arrow_bridge.h"
 #include "lake/dictionary_reader.h"
+#include "lake/file_statistics.h"
 
 namespace parallax::lake {
 namespace {
@@ -51,29 +51,6 @@ bool IsNarrower(const std::vector<SchemaField>& members, const Field& parent) {
     return field.type == document::Type::kDouble ? stored->field->type()->id() == arrow::Type::INT64
                                                  : IsNarrower(stored->children, field);
   });
-}
-
-template <typename Statistics>
-void CopyLimits(const parquet::Statistics& statistics, Bounds& bounds) {
-  bounds.min = static_cast<const Statistics&>(statistics).min();
-  bounds.max = static_cast<const Statistics&>(statistics).max();
-}
-
-Bounds ToBounds(const parquet::ColumnChunkMetaData& column) {
-  const std::shared_ptr<parquet::Statistics> statistics = column.statistics();
-  if (statistics == nullptr || !statistics->HasNullCount()) return {};
-  Bounds bounds{.has_nulls = statistics->null_count() > 0,
-                .has_values = statistics->null_count() < column.num_values()};
-  if (!statistics->HasMinMax()) return bounds;
-  if (column.type() == parquet::Type::INT64) {
-    CopyLimits<parquet::Int64Statistics>(*statistics, bounds);
-  } else if (column.type() == parquet::Type::DOUBLE) {
-    CopyLimits<parquet::DoubleStatistics>(*statistics, bounds);
-  } else if (column.type() == parquet::Type::BYTE_ARRAY) {
-    bounds.min = statistics->EncodeMin();
-    bounds.max = statistics->EncodeMax();
-  }
-  return bounds;
 }
 
 }  // namespace
@@ -148,6 +125,12 @@ auto Segment::WithReader(const Action& action) const {
   return outcome;
 }
 
+Bounds Segment::KnownBounds(FieldPath path) const {
+  std::call_once(statistics_read_, [this] { statistics_ = ReadStatistics(file_.statistics); });
+  const auto found = statistics_.find(PathName(path));
+  return found == statistics_.end() ? Bounds() : found->second;
+}
+
 Result<bool> Segment::IsNarrowerThan(const Field& root) const {
   return WithReader([&](const Reader& reader) -> Result<bool> {
     return IsNarrower(reader.file->manifest().schema_fields, root);
@@ -183,7 +166,10 @@ Result<Bounds> Segment::BoundsOf(const Block& block, FieldPath path) const {
   return WithReader([&](const Reader& reader) -> Result<Bounds> {
     const SchemaField* field = FindField(*reader.file, path);
     if (field == nullptr) return Bounds{.has_values = false};
-    return ToBounds(*reader.ColumnOf(block, field->column_index));
+    const auto column = reader.ColumnOf(block, field->column_index);
+    Bounds bounds = BoundsOfChunk(*column);
+    if (column->type() == parquet::Type::BOOLEAN) bounds.min = bounds.max = std::monostate();
+    return bounds;
   });
 }
 

@@ -8,9 +8,10 @@
 #include <parquet/arrow/writer.h>
 #include <parquet/properties.h>
 
-#include "base/crypto.h"
+#include "base/encoding.h"
 #include "base/limits.h"
 #include "lake/arrow_bridge.h"
+#include "lake/file_statistics.h"
 #include "lake/live_rows.h"
 
 namespace parallax::lake {
@@ -40,54 +41,55 @@ std::shared_ptr<parquet::WriterProperties> Properties(std::size_t row_group_rows
   return builder.build();
 }
 
-Status WriteFile(const TableFolder& folder, std::span<const LivePart> parts,
-                 const std::shared_ptr<const Field>& schema, std::size_t row_group_rows,
+Status WriteFile(TableFolder& folder, const RowSource& source, const SegmentFormat& format,
                  SegmentFile& file) {
-  ASSIGN_OR_RETURN(auto created, folder.files().Create(folder.path() / file.name));
+  ASSIGN_OR_RETURN(auto created, folder.Create(file.name));
   const auto output = ToArrow(std::move(created));
-  const auto columns = arrow::schema(ArrowType(WithHiddenFields(*schema))->fields());
+  const auto columns = arrow::schema(ArrowType(WithHiddenFields(*format.schema))->fields());
   ASSIGN_OR_RETURN(const auto writer, FromArrow(parquet::arrow::FileWriter::Open(
                                           *columns, arrow::default_memory_pool(), output,
-                                          Properties(row_group_rows))));
+                                          Properties(format.row_group_rows))));
   std::int64_t group_bytes = 0;
   std::size_t group_rows = 0;
-  RETURN_IF_ERROR(VisitLiveRows(parts, schema, [&](const Batch& batch) -> Status {
+  RETURN_IF_ERROR(source([&](const Batch& batch) -> Status {
     if (group_bytes >= kRowGroupBytes) {
       RETURN_IF_ERROR(FromArrow(writer->NewBufferedRowGroup()));
       group_bytes = 0;
       group_rows = 0;
     }
     const Part::Extent added = ExtentOf(batch);
+    const std::int64_t added_bytes = DecodedBytes(*batch);
     // At row_group_rows, the writer starts a group by itself.
-    if (group_rows + added.rows > row_group_rows) group_bytes = 0;
-    group_rows = (group_rows + added.rows - 1) % row_group_rows + 1;
-    group_bytes += DecodedBytes(*batch);
+    if (group_rows + added.rows > format.row_group_rows) group_bytes = 0;
+    group_rows = (group_rows + added.rows - 1) % format.row_group_rows + 1;
+    group_bytes += added_bytes;
+    file.decoded_bytes += added_bytes;
     file.extent = {file.extent.rows + added.rows,
                    file.extent.rows == 0 ? added.first : file.extent.first, added.last};
     return FromArrow(
         writer->WriteRecordBatch(*arrow::RecordBatch::Make(columns, added.rows, batch->fields())));
   }));
   RETURN_IF_ERROR(FromArrow(writer->Close()));
+  file.statistics = WriteStatistics(*writer->metadata(), *format.schema, format.key_columns);
   ASSIGN_OR_RETURN(file.bytes, FromArrow(output->Tell()));
-  return FromArrow(output->Close());
+  RETURN_IF_ERROR(FromArrow(output->Close()));
+  // A commit syncs the table's own folder.
+  if (file.placement.folder.empty()) return {};
+  return folder.files().SyncFolder((folder.path() / file.name).parent_path());
 }
 
 }  // namespace
 
-Result<std::shared_ptr<const Segment>> WriteSegment(const std::shared_ptr<TableFolder>& folder,
-                                                    std::span<const LivePart> parts,
-                                                    const std::shared_ptr<const Field>& schema,
-                                                    std::size_t row_group_rows) {
-  if (std::ranges::none_of(parts, &LivePart::live_rows)) return nullptr;
-  SegmentFile file{.name = std::format("part-{}.parquet", RandomUuid())};
-  const Status written =
-      CatchParquet([&] { return WriteFile(*folder, parts, schema, row_group_rows, file); });
-  if (!written) {
-    // If this fails too, the file is swept up when the table is next opened.
-    std::ignore = folder->files().Remove(folder->path() / file.name);
-    return std::unexpected(written.error());
-  }
-  return std::make_shared<const Segment>(folder, std::move(file));
+Result<std::shared_ptr<const Segment>> WriteSegment(TableFolder& folder, const RowSource& source,
+                                                    const SegmentFormat& format,
+                                                    Placement placement) {
+  SegmentFile file{.name = placement.folder + "part-", .placement = std::move(placement)};
+  AppendUuid(file.name, folder.NewFileId());
+  file.name += ".parquet";
+  const Status written = CatchParquet([&] { return WriteFile(folder, source, format, file); });
+  const auto segment = written.transform([&] { return folder.Share(file); });
+  folder.Discard(file.name);
+  return segment;
 }
 
 }  // namespace parallax::lake

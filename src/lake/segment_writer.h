@@ -1,19 +1,30 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <memory>
-#include <span>
+#include <string>
+#include <vector>
 
 #include "base/result.h"
 #include "lake/segment.h"
-#include "lake/table_version.h"
 
 namespace parallax::lake {
 
-// Writes the live rows of `parts` to a new Parquet file, whose contents are durable on return.
-// Gives null if there are none. A failure leaves no file behind.
-[[nodiscard]] Result<std::shared_ptr<const Segment>> WriteSegment(
-    const std::shared_ptr<TableFolder>& folder, std::span<const LivePart> parts,
-    const std::shared_ptr<const Field>& schema, std::size_t row_group_rows);
+// Gives some rows to a visitor, as VisitLiveRows does.
+using RowSource = std::function<Status(const std::function<Status(const Batch&)>& visit)>;
+
+struct SegmentFormat {
+  std::shared_ptr<const Field> schema;
+  std::size_t row_group_rows = 0;
+  std::vector<std::string> key_columns;  // Those that must have statistics, by PathName.
+};
+
+// Writes a new Parquet file, which is durable on return. Requires at least one row, and rising
+// sequences. The file counts as discarded until a commit keeps it, so none is ever left behind.
+[[nodiscard]] Result<std::shared_ptr<const Segment>> WriteSegment(TableFolder& folder,
+                                                                  const RowSource& source,
+                                                                  const SegmentFormat& format,
+                                                                  Placement placement = {});
 
 }  // namespace parallax::lake

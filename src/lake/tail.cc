@@ -1,6 +1,7 @@
 #include "lake/tail.h"
 
 #include <algorithm>
+#include <utility>
 
 #include <arrow/array.h>
 #include <arrow/array/concatenate.h>
@@ -27,18 +28,28 @@ std::size_t BytesOf(std::span<const LivePart> chunks) {
 }  // namespace
 
 Tail::Tail(const store::Store& store, const store::Container& container, const LakeOptions& options,
-           TableVersion start)
+           TailUsage& usage, TableVersion start)
     : store_(store),
       container_(store::ResourceId::Of(container)),
+      turned_on_(container.analytical_since),
       options_(options),
-      version_(std::make_shared<const TableVersion>(std::move(start))) {}
+      usage_(usage) {
+  Publish(std::move(start));
+}
+
+void Tail::Publish(TableVersion next) {
+  const std::size_t before = std::exchange(bytes_, BytesOf(next.tail()));
+  usage_.bytes += bytes_ - before;
+  usage_.tails += std::size_t{bytes_ > 0} - std::size_t{before > 0};
+  version_ = std::make_shared<const TableVersion>(std::move(next));
+}
 
 double Tail::Fullness() const {
   double rows = 0;
   for (const LivePart& live : version_->tail()) rows += live.part->extent().rows;
-  return std::max(
-      rows / static_cast<double>(options_.tail_rows),
-      static_cast<double>(BytesOf(version_->tail())) / static_cast<double>(options_.tail_bytes));
+  const std::size_t bytes = std::min<std::size_t>(usage_.bytes, bytes_ * usage_.tails);
+  return std::max(rows / static_cast<double>(options_.tail_rows),
+                  static_cast<double>(bytes) / static_cast<double>(options_.tail_bytes));
 }
 
 Result<bool> Tail::CatchUp(store::Sequence through, std::size_t budget_bytes) {
@@ -49,7 +60,7 @@ Result<bool> Tail::CatchUp(store::Sequence through, std::size_t budget_bytes) {
   TableVersion next = *version_;
   const Result<bool> is_caught_up = Apply(through, budget_bytes, next);
   if (is_caught_up) {
-    version_ = std::make_shared<const TableVersion>(std::move(next));
+    Publish(std::move(next));
   } else {
     shredder_.reset();
   }
@@ -60,14 +71,17 @@ Result<bool> Tail::Apply(store::Sequence through, std::size_t budget_bytes, Tabl
   ASSIGN_OR_RETURN(feed::Cursor cursor,
                    feed::Cursor::Open(store_, container_.container, next.sequence, through));
   document::Parser parser;
-  std::vector<store::Sequence> superseded;
+  roaring::Roaring64Map superseded;
   const store::Change* change = nullptr;
   while (true) {
     ASSIGN_OR_RETURN(change, cursor.Next());
     if (change == nullptr) break;
     if (change->starts_transaction && shredder_->pending_bytes() >= budget_bytes) break;
     next.sequence = change->stamp.sequence;
-    if (change->supersedes() != 0) superseded.push_back(change->supersedes());
+    // What expired before the store was turned on is no archive: the log may or may not have it.
+    const store::Sequence dead =
+        next.sequence < turned_on_ ? change->previous : change->supersedes();
+    if (dead != 0) superseded.add(dead);
     if (change->body.empty()) continue;
     ASSIGN_OR_RETURN(const document::Value* object, parser.ParseObject(change->body));
     const store::ResourceId rid{container_.database, container_.container, change->stamp.created};
@@ -79,7 +93,7 @@ Result<bool> Tail::Apply(store::Sequence through, std::size_t budget_bytes, Tabl
     next.parts.emplace_back(std::make_shared<const Chunk>(std::move(batch)));
   }
   next.schema = shredder_->schema();
-  RETURN_IF_ERROR(Kill(next.parts, std::move(superseded)));
+  RETURN_IF_ERROR(Kill(next.parts, superseded));
   RETURN_IF_ERROR(MergeSmallChunks(next));
   return change == nullptr;
 }
@@ -114,21 +128,10 @@ std::shared_ptr<const TableVersion> Tail::Freeze() {
 }
 
 Status Tail::Rebase(const TableVersion& before, const TableVersion& after) {
-  TableVersion next{version_->sequence, version_->schema, after.parts, after.parts.size()};
-  std::vector<store::Sequence> died_since;
-  for (std::size_t i = 0; i < before.parts.size(); ++i) {
-    const LivePart& now = version_->parts[i];
-    if (const auto kept = std::ranges::find(next.parts, now.part, &LivePart::part);
-        kept != next.parts.end()) {
-      *kept = now;
-    } else {
-      RETURN_IF_ERROR(CollectDeaths(before.parts[i], now, died_since));
-    }
-  }
-  RETURN_IF_ERROR(Kill(next.parts, std::move(died_since)));
-  next.parts.append_range(std::span(version_->parts).subspan(before.parts.size()));
-  version_ = std::make_shared<const TableVersion>(std::move(next));
+  ASSIGN_OR_RETURN(TableVersion next, lake::Rebase(*version_, before, after));
+  Publish(std::move(next));
   frozen_parts_ = 0;
+  if (bytes_ == 0) shredder_.reset();  // The table may stay idle for long.
   return {};
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <chrono>
+#include <atomic>
 #include <cstddef>
 #include <memory>
 #include <optional>
@@ -14,15 +14,24 @@
 
 namespace parallax::lake {
 
+// The memory that all the tails of a lake take.
+struct TailUsage {
+  std::atomic<std::size_t> bytes = 0;
+  std::atomic<std::size_t> tails = 0;  // Those that are not empty.
+};
+
 // The current version of a table, kept up with the log. Not thread-safe.
 class Tail {
  public:
   Tail(const store::Store& store, const store::Container& container, const LakeOptions& options,
-       TableVersion start);
+       TailUsage& usage, TableVersion start);
+  Tail(const Tail&) = delete;
+  ~Tail() { Publish({}); }
 
   const std::shared_ptr<const TableVersion>& version() const { return version_; }
 
   // The size of the tail against its limits: 1 or more means that it is due to be flushed.
+  // When the lake's memory for tails runs out, those larger than the average are due.
   double Fullness() const;
 
   // Applies whole transactions up to `through`, and stops early after about `budget_bytes`.
@@ -32,19 +41,22 @@ class Tail {
   // Gives the current version, and keeps its parts where they are until the next Rebase.
   std::shared_ptr<const TableVersion> Freeze();
 
-  // Puts `after` in the place of `before`, whose parts must be the first of the current version.
-  // The two hold the same live rows. Any that have died since are marked in their new places.
+  // Puts `after` in the place of `before`, from which the current version must have come.
   [[nodiscard]] Status Rebase(const TableVersion& before, const TableVersion& after);
 
  private:
   [[nodiscard]] Result<bool> Apply(store::Sequence through, std::size_t budget_bytes,
                                    TableVersion& next);
   [[nodiscard]] Status MergeSmallChunks(TableVersion& next) const;
+  void Publish(TableVersion next);
 
   const store::Store& store_;
   const store::ResourceId container_;
+  const store::Sequence turned_on_;
   const LakeOptions& options_;
+  TailUsage& usage_;
   std::shared_ptr<const TableVersion> version_;
+  std::size_t bytes_ = 0;  // Of its tail.
   std::size_t frozen_parts_ = 0;
   std::optional<Shredder> shredder_;  // Between calls it is empty, with version_'s schema.
 };

@@ -126,6 +126,7 @@ struct Query {
   std::vector<Table> tables;
   RelationPtr root;
   std::vector<Output> outputs;  // Never empty.
+  bool is_explained = false;    // What is wanted is not its rows, but engine::Explain.
 };
 
 }  // namespace parallax::plan

@@ -5,6 +5,7 @@
 
 #include "api/admin/import_route.h"
 #include "api/admin/job_routes.h"
+#include "api/admin/lake_routes.h"
 #include "api/admin/sql_route.h"
 #include "api/admin/verify_route.h"
 #include "api/common/http.h"
@@ -51,15 +52,11 @@ Result<std::string> Import(const AdminApi& api, const Call& call) {
                    call.request.body);
 }
 
-Result<std::string> Flush(const AdminApi& api, const Call& call) {
+template <auto kAction>
+Result<std::string> OnTable(const AdminApi& api, const Call& call) {
   ASSIGN_OR_RETURN(const auto container,
                    api.store.catalog()->FindContainer(call.names[0], call.names[1]));
-  ASSIGN_OR_RETURN(const lake::FlushedTable table, api.lake.Flush(container->id));
-  std::string body;
-  document::JsonWriter json(body);
-  json.BeginObject().Key("location").String(table.location.string());
-  json.Key("version").Integer(table.version).EndObject();
-  return body;
+  return kAction({api.store, api.lake, api.engine, *container, call.request.body, call.stop});
 }
 
 Result<std::string> Apply(const AdminApi& api, const Call& call) {
@@ -95,7 +92,11 @@ constexpr auto kRoutes = std::to_array<Route>({
     {"POST", "api/jobs/*/pause", "", false, OnJob<PauseJob>},
     {"POST", "api/jobs/*/replay", "", false, Replay},
     {"POST", "api/jobs/*/resume", "", false, OnJob<ResumeJob>},
-    {"POST", "api/lake/*/*/flush", "", false, Flush},
+    {"GET", "api/lake/*/*", "", false, OnTable<DescribeTable>, KeyRole::kReadOnly},
+    {"POST", "api/lake/*/*/flush", "", false, OnTable<FlushTable>},
+    {"PUT", "api/lake/*/*/partitioning", "", false, OnTable<SetPartitioning>},
+    {"POST", "api/lake/*/*/purge", "", true, OnTable<PurgeRows>},
+    {"PUT", "api/lake/*/*/ttl", "", false, OnTable<SetAnalyticalTtl>},
     {"POST", "api/sql", "", true, Sql, KeyRole::kReadOnly},
     {"GET", "api/status", "", false, ShowVitals<&Vitals::Json>, KeyRole::kReadOnly},
     {"POST", "api/verify", "", true, Verify, KeyRole::kReadOnly},

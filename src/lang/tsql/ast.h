@@ -128,6 +128,8 @@ struct Statement {
   std::vector<CommonTable> common_tables;
   std::unique_ptr<Query> query;
   std::vector<Name> tables;  // Every mention of a stored table, wherever it is.
+  std::optional<lake::AsOf> as_of;
+  bool is_explained = false;
 };
 
 }  // namespace parallax::lang::tsql::ast

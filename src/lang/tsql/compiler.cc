@@ -60,6 +60,21 @@ Result<const store::Container*> FindContainer(const store::Catalog& catalog,
   return invalid(std::format("database '{}' has no such container", database->name));
 }
 
+Result<std::vector<lake::Snapshot>> TakeSnapshots(lake::Lake& lake,
+                                                  std::span<const store::ContainerId> containers,
+                                                  const std::optional<lake::AsOf>& as_of) {
+  if (!as_of) return lake.TakeSnapshots(containers);
+  if (std::holds_alternative<std::int64_t>(*as_of) && containers.size() > 1) {
+    return Fail(ErrorCode::kInvalidArgument,
+                "each table numbers its own versions: to read several, use FOR TIMESTAMP AS OF");
+  }
+  std::vector<lake::Snapshot> snapshots;
+  for (const store::ContainerId container : containers) {
+    ASSIGN_OR_RETURN(snapshots.emplace_back(), lake.TakePastSnapshot(container, *as_of));
+  }
+  return snapshots;
+}
+
 }  // namespace
 
 Result<plan::Query> Compile(std::string_view text, const Session& session) {
@@ -80,12 +95,14 @@ Result<plan::Query> Compile(std::string_view text, const Session& session) {
     if (snapshot_of.back() == distinct.size()) distinct.push_back(container->id);
   }
   if (!distinct.empty()) {
-    ASSIGN_OR_RETURN(const auto snapshots, session.lake.TakeSnapshots(distinct));
+    ASSIGN_OR_RETURN(const auto snapshots, TakeSnapshots(session.lake, distinct, statement.as_of));
     for (std::size_t i = 0; i < snapshot_of.size(); ++i) {
       context.tables[i].snapshot = snapshots[snapshot_of[i]];
     }
   }
-  return Binder::Bind(statement, context);
+  ASSIGN_OR_RETURN(plan::Query query, Binder::Bind(statement, context));
+  query.is_explained = statement.is_explained;
+  return query;
 }
 
 }  // namespace parallax::lang::tsql

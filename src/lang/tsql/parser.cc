@@ -2,8 +2,11 @@
 
 #include <algorithm>
 #include <array>
+#include <chrono>
+#include <sstream>
 
 #include "base/limits.h"
+#include "base/text.h"
 #include "lang/tsql/errors.h"
 
 namespace parallax::lang::tsql {
@@ -60,6 +63,19 @@ constexpr auto kJoins = std::to_array<std::pair<std::string_view, plan::JoinKind
     {"CROSS JOIN", plan::JoinKind::kCross},
 });
 
+// ISO 8601, in UTC unless it has an offset.
+std::optional<Timestamp> ParseTimestamp(std::string text) {
+  if (text.ends_with('Z')) text.pop_back();
+  for (const char* format : {"%FT%T", "%F %T", "%FT%T%Ez", "%F %T%Ez", "%F"}) {
+    std::istringstream stream(text);
+    std::chrono::sys_time<std::chrono::duration<std::int64_t, std::ratio<1, 10'000'000>>> time;
+    if (stream >> std::chrono::parse(format, time) && stream.peek() == EOF) {
+      return std::chrono::floor<std::chrono::milliseconds>(time);
+    }
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 Result<ast::Statement> Parser::Parse(std::string_view text) {
@@ -70,6 +86,7 @@ Result<ast::Statement> Parser::Parse(std::string_view text) {
 }
 
 Status Parser::ParseStatement() {
+  statement_.is_explained = tokens_.Accept("EXPLAIN");
   tokens_.Accept(";");
   if (tokens_.Accept("WITH")) {
     do {
@@ -80,13 +97,31 @@ Status Parser::ParseStatement() {
                           "DROP", "GRANT", "REVOKE", "DECLARE", "SET", "USE", "IF", "WHILE",
                           "BEGIN", "EXEC", "EXECUTE", "PRINT"}));
   ASSIGN_OR_RETURN(statement_.query, ParseQuery());
-  RETURN_IF_ERROR(Refuse({"OPTION"}));
+  if (tokens_.Sees("OPTION")) RETURN_IF_ERROR(ParseOptions());
   const bool is_terminated = tokens_.Accept(";");
   if (tokens_.Peek().kind == TokenKind::kEnd) return {};
   if (is_terminated || tokens_.Sees("SELECT")) {
     return At(tokens_.position(), NotSupported("a batch of several statements"));
   }
   return tokens_.Unexpected("the end of the query");
+}
+
+Status Parser::ParseOptions() {
+  if (tokens_.Accept("OPTION ( FOR VERSION AS OF")) {
+    const auto version = ParseNumber<std::int64_t>(tokens_.Peek().text);
+    if (!version) return tokens_.Unexpected("the number of a version");
+    statement_.as_of = *version;
+  } else if (tokens_.Accept("OPTION ( FOR TIMESTAMP AS OF")) {
+    const auto time = ParseTimestamp(std::string(tokens_.Peek().text));
+    if (!time) return tokens_.Unexpected("a time such as '2030-01-31T12:00:00.000'");
+    statement_.as_of = *time;
+  } else {
+    return At(
+        tokens_.position(),
+        NotSupported("OPTION with a hint other than FOR TIMESTAMP AS OF or FOR VERSION AS OF"));
+  }
+  tokens_.Next();
+  return tokens_.Expect(")");
 }
 
 Status Parser::ParseCommonTable() {

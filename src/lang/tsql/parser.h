@@ -39,6 +39,7 @@ class Parser {
   explicit Parser(syntax::TokenStream tokens) : tokens_(std::move(tokens)) {}
 
   Status ParseStatement();
+  Status ParseOptions();
   Status ParseCommonTable();
   Result<std::unique_ptr<ast::Query>> ParseQuery();
   Result<std::unique_ptr<ast::Query>> ParseSubquery();

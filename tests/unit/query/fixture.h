@@ -36,14 +36,27 @@ class SchemaOnlyLake final : public lake::Lake {
     return std::vector(containers.size(), lake::Snapshot{schema_});
   }
 
-  Result<lake::FlushedTable> Flush(store::ContainerId /*container*/) override {
-    return Fail(ErrorCode::kUnsupported, "there is nothing to flush");
+  Result<lake::Snapshot> TakePastSnapshot(store::ContainerId, lake::AsOf) override {
+    return NoData();
   }
-  void FlushAll(std::chrono::milliseconds /*patience*/) override {}
+  Result<lake::FlushedTable> Flush(store::ContainerId) override { return NoData(); }
+  void FlushAll(std::chrono::milliseconds) override {}
+  Result<lake::TableStatus> Describe(store::ContainerId) override { return NoData(); }
+  Status ChangeSchema(store::ContainerId, const lake::SchemaChange&) override { return NoData(); }
+  Status CheckKeepsArchive(const store::Container&, std::optional<std::int32_t>) override {
+    return {};
+  }
+  Status Purge(store::ContainerId, std::span<const std::string>, const std::stop_token&) override {
+    return NoData();
+  }
 
   int snapshot_calls = 0;
 
  private:
+  static std::unexpected<Error> NoData() {
+    return Fail(ErrorCode::kUnsupported, "there is no data");
+  }
+
   std::shared_ptr<const lake::Field> schema_;
   store::Catalog catalog_;
 };

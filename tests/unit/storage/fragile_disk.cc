@@ -100,46 +100,60 @@ class FragileDisk::OurFiles final : public FileSystem {
   explicit OurFiles(Ledger& ledger) : ledger_(ledger) {}
 
   Result<std::unique_ptr<WritableFile>> Create(const Path& path) override {
+    RETURN_IF_ERROR(Before("create", path));
     ASSIGN_OR_RETURN(auto real, Local().Create(path));
-    return std::make_unique<Writer>(ledger_, ledger_.Create(path), std::move(real));
+    return std::make_unique<Writer>(*this, path, std::move(real));
   }
   Status Rename(const Path& from, const Path& to) override {
+    RETURN_IF_ERROR(Before("rename", from));
     return Local().Rename(from, to).transform([&] { ledger_.Rename(from, to); });
   }
   Status Remove(const Path& path) override {
+    RETURN_IF_ERROR(Before("remove", path));
     ledger_.Remove(path);
     return Local().Remove(path);
   }
   Status SyncFolder(const Path& folder) override {
-    ledger_.SyncFolder(folder);
-    return {};
+    return Before("sync folder", folder).transform([&] { ledger_.SyncFolder(folder); });
   }
   Result<std::unique_ptr<ReadableFile>> Open(const Path& path) override {
-    return Local().Open(path);
+    return Before("open", path).and_then([&] { return Local().Open(path); });
   }
   Result<std::vector<std::string>> List(const Path& folder) override {
-    return Local().List(folder);
+    return Before("list", folder).and_then([&] { return Local().List(folder); });
   }
-  Status CreateFolder(const Path& folder) override { return Local().CreateFolder(folder); }
+  Status CreateFolder(const Path& folder) override {
+    return Before("create folder", folder).and_then([&] { return Local().CreateFolder(folder); });
+  }
+
+  Hook hook;
 
  private:
   struct Writer final : WritableFile {
-    Writer(Ledger& owner, Ledger::Handle handle, std::unique_ptr<WritableFile> opened)
-        : ledger(owner), file(std::move(handle)), real(std::move(opened)) {}
+    Writer(OurFiles& owner, Path where, std::unique_ptr<WritableFile> opened)
+        : files(owner),
+          path(std::move(where)),
+          file(files.ledger_.Create(path)),
+          real(std::move(opened)) {}
 
     Status Append(std::string_view bytes) override {
-      ledger.Append(*file, bytes);
+      if (file->bytes.empty()) RETURN_IF_ERROR(files.Before("append", path));
+      files.ledger_.Append(*file, bytes);
       return real->Append(bytes);
     }
     Status Sync() override {
-      ledger.Sync(*file);
-      return {};
+      return files.Before("sync", path).transform([&] { files.ledger_.Sync(*file); });
     }
 
-    Ledger& ledger;
+    OurFiles& files;
+    Path path;
     Ledger::Handle file;
     std::unique_ptr<WritableFile> real;
   };
+
+  Status Before(std::string_view call, const Path& path) const {
+    return hook ? hook(call, path) : Status();
+  }
 
   Ledger& ledger_;
 };
@@ -237,6 +251,8 @@ rocksdb::Env& FragileDisk::environment() { return *environment_; }
 void FragileDisk::CopyAfterPowerCut(const Path& folder, std::size_t torn_bytes) {
   ledger_->CopyDurable(folder, torn_bytes);
 }
+
+void FragileDisk::BeforeEachCall(Hook hook) { file_system_->hook = std::move(hook); }
 
 void FragileDisk::IgnoreSyncsOf(std::string suffix) { ledger_->IgnoreSyncsOf(std::move(suffix)); }
 

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <memory>
+#include <string>
 
 #include "base/file_system.h"
 
@@ -30,13 +32,18 @@ class FragileDisk {
   // From now on, syncs of files whose names end so report success and do nothing.
   void IgnoreSyncsOf(std::string suffix);
 
+  // From now on, `hook` comes before each call to our own file system, and its failure is the
+  // call's. Of a file's appends, only the first counts. Not thread-safe.
+  using Hook = std::function<Status(std::string_view call, const std::filesystem::path&)>;
+  void BeforeEachCall(Hook hook);
+
  private:
   class Ledger;
   class OurFiles;
   class RocksFiles;
 
   std::unique_ptr<Ledger> ledger_;
-  std::unique_ptr<FileSystem> file_system_;
+  std::unique_ptr<OurFiles> file_system_;
   std::unique_ptr<rocksdb::Env> environment_;
 };
 

@@ -1,4 +1,4 @@
-// Concurrent transactions, flushes, compactions, restarts and power cuts, against maps in memory.
+// Concurrent transactions, flushes, rewrites, restarts and power cuts, against maps in memory.
 
 #include <algorithm>
 #include <atomic>
@@ -11,6 +11,7 @@
 #include "document/parser.h"
 #include "lake/lake.h"
 #include "lake/live_rows.h"
+#include "lake/partitioning.h"
 #include "storage/fragile_disk.h"
 #include "store/item.h"
 #include "support/check.h"
@@ -42,7 +43,10 @@ class Node {
                                               .chunk_rows = 32,
                                               .row_group_rows = 24,
                                               .segment_rows = 300,
-                                              .file_retention = 0ms}))) {
+                                              .brief_rewrite_cells = 0,
+                                              .commits_per_checkpoint = 5,
+                                              .file_retention = 0ms,
+                                              .build_patience = 1h}))) {
     if (store_->catalog()->containers.empty()) {
       const auto scheme =
           Must(store::PartitionScheme::Make(store::PartitionScheme::Kind::kHashV2, {"/id"}));
@@ -55,6 +59,10 @@ class Node {
 
   FragileDisk& disk() { return disk_; }
   void Flush() { Must(lake_->Flush(container_->id)); }
+
+  void PartitionBy(const std::vector<std::string>& keys) {
+    Must(Must(lake::Partitioning::Parse(keys)).Save(*store_, container_->id));
+  }
 
   // Applies the changes in one transaction. An empty body deletes.
   void Write(const std::vector<std::pair<std::string, std::string>>& changes) {
@@ -121,10 +129,10 @@ class Writer {
     std::vector<std::pair<std::string, std::string>> changes;
     for (std::size_t count = 1 + dice_.Below(5); count > 0; --count) {
       const std::string id = std::format("{}{}", letter_, dice_.Below(60));
-      const std::string body = dice_.OneIn(4)
-                                   ? ""
-                                   : std::format(R"({{"id":"{}","n":{},"v":{}}})", id,
-                                                 dice_.Below(1'000'000), RandomValue(dice_, 1));
+      const std::string body =
+          dice_.OneIn(4) ? ""
+                         : std::format(R"({{"id":"{}","k":{},"n":{},"v":{}}})", id, dice_.Below(3),
+                                       dice_.Below(1'000'000), RandomValue(dice_, 1));
       changes.emplace_back(id, body);
       next.erase(id);
       if (!body.empty()) next[id] = Canonical(*Must(parser.Parse(body)));
@@ -181,6 +189,10 @@ void RunModel(std::uint64_t seed, int cycles, const std::string& unsynced_suffix
       if (!writers[i].Resume(rows, before[i], after[i] + 1) || writers[i].stale_answers() > 0) {
         throw std::runtime_error(std::format("cycle {} lost, split or hid a transaction", cycle));
       }
+    }
+
+    if (dice.OneIn(3)) {
+      node.PartitionBy(dice.OneIn(2) ? std::vector<std::string>{"/k"} : std::vector<std::string>());
     }
 
     std::atomic<bool> is_over = false;

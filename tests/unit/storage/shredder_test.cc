@@ -34,7 +34,8 @@ class RoundTrip {
   // Rewrites everything so far as one segment, as flushes and compactions do.
   void Flush() {
     TakeChunks();
-    parts_ = {{Must(WriteSegment(folder_, parts_, shredder_.schema(), 16))}};
+    const auto rows = std::bind_front(VisitLiveRows, parts_, shredder_.schema());
+    parts_ = {{Must(WriteSegment(*folder_, rows, {shredder_.schema(), 16}))}};
   }
 
   void Check() {

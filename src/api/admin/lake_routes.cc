@@ -1,0 +1,162 @@
+#include "api/admin/lake_routes.h"
+
+#include <algorithm>
+#include <initializer_list>
+#include <limits>
+#include <utility>
+
+#include "base/text.h"
+#include "document/json_writer.h"
+#include "document/parser.h"
+#include "engine/engine.h"
+#include "lake/partitioning.h"
+#include "lang/tsql/compiler.h"
+
+namespace parallax::api::admin {
+namespace {
+
+using document::JsonWriter;
+using document::Type;
+using document::Value;
+
+using Property = std::pair<std::string_view, Type>;
+
+// Parses a body that may have only these properties. The arrays are all of strings.
+Result<const Value*> ReadBody(document::Parser& parser, std::string_view body,
+                              std::initializer_list<Property> allowed) {
+  ASSIGN_OR_RETURN(const Value* object, parser.ParseObject(body));
+  for (const Value& value : *object) {
+    const auto* known = std::ranges::find(allowed, value.key(), &Property::first);
+    if (known == allowed.end()) {
+      return Fail(ErrorCode::kUnsupported, "the property '{}' is not supported",
+                  Abbreviate(value.key()));
+    }
+    if (!value.is(known->second) ||
+        !std::ranges::all_of(value, [](const Value& each) { return each.is(Type::kString); })) {
+      return Fail(ErrorCode::kInvalidArgument, "'{}' must be of type {}{}", known->first,
+                  lake::TypeName(known->second),
+                  known->second == Type::kArray ? " of strings" : "");
+    }
+  }
+  return object;
+}
+
+Result<std::string> Describe(const LakeCall& call, const store::Container& container) {
+  ASSIGN_OR_RETURN(const auto partitioning,
+                   lake::Partitioning::Of(*call.store.catalog(), container.id));
+  const std::int32_t ttl = container.settings.analytical_ttl_seconds.value_or(0);
+  std::string body;
+  JsonWriter json(body);
+  const auto count = [&](std::string_view name, std::size_t number) {
+    json.Key(name).Integer(static_cast<std::int64_t>(number));
+  };
+  json.BeginObject().Key("ttl").Integer(ttl).Key("partitionBy").Json(partitioning.text());
+  if (ttl == 0) {
+    json.Key("state").String("off").EndObject();
+    return body;
+  }
+  ASSIGN_OR_RETURN(const lake::TableStatus table, call.lake.Describe(container.id));
+  json.Key("state").String(table.build_progress ? "building" : "on");
+  if (table.build_progress)
+    json.Key("percentBuilt").Integer(static_cast<int>(*table.build_progress * 100));
+  json.Key("location").String(table.location);
+  if (table.version >= 0) {
+    json.Key("version").Integer(table.version).Key("oldestVersion").Integer(table.oldest_version);
+  }
+  count("rows", table.rows);
+  count("deadRows", table.dead_rows);
+  count("files", table.files);
+  count("filesToRepartition", table.files_to_repartition);
+  json.Key("bytes").Integer(table.bytes).EndObject();
+  return body;
+}
+
+std::string QuoteName(std::string_view name) {
+  std::string quoted = "[";
+  for (const char c : name) quoted.append(c == ']' ? 2 : 1, c);
+  return quoted + "]";
+}
+
+// The condition is the caller's own T-SQL. It starts on the second line of the query.
+Result<std::vector<std::string>> FindRids(const LakeCall& call, std::string_view condition) {
+  const auto catalog = call.store.catalog();
+  const std::string text =
+      std::format("SELECT _rid FROM {} WHERE (\n{}\n)", QuoteName(call.container.name), condition);
+  ASSIGN_OR_RETURN(const plan::Query query,
+                   lang::tsql::Compile(text, {*catalog, call.lake, call.container.database_name,
+                                              call.store.clock().Now()}));
+  std::vector<std::string> rids;
+  const auto collect = [&](std::span<const plan::Value> row) {
+    if (const auto* rid = std::get_if<std::string_view>(row.data())) rids.emplace_back(*rid);
+    return Status();
+  };
+  RETURN_IF_ERROR(call.engine.Run(query, collect, call.stop));
+  return rids;
+}
+
+}  // namespace
+
+Result<std::string> DescribeTable(const LakeCall& call) { return Describe(call, call.container); }
+
+Result<std::string> FlushTable(const LakeCall& call) {
+  ASSIGN_OR_RETURN(const lake::FlushedTable table, call.lake.Flush(call.container.id));
+  std::string body;
+  JsonWriter json(body);
+  json.BeginObject().Key("location").String(table.location.string());
+  json.Key("version").Integer(table.version).EndObject();
+  return body;
+}
+
+Result<std::string> SetAnalyticalTtl(const LakeCall& call) {
+  document::Parser parser;
+  ASSIGN_OR_RETURN(
+      const Value* body,
+      ReadBody(parser, call.body, {{"ttl", Type::kInteger}, {"discardArchive", Type::kBoolean}}));
+  const Value& ttl = (*body)["ttl"];
+  if (!ttl.exists() || ttl.integer() < store::kKeepForever ||
+      !std::in_range<std::int32_t>(ttl.integer())) {
+    return Fail(ErrorCode::kInvalidArgument,
+                "'ttl' must be -1 (for ever), 0 (off) or up to {} seconds",
+                std::numeric_limits<std::int32_t>::max());
+  }
+  store::ContainerSettings settings = call.container.settings;
+  settings.analytical_ttl_seconds = static_cast<std::int32_t>(ttl.integer());
+  if (ttl.integer() == 0) settings.analytical_ttl_seconds.reset();
+  if ((*body)["discardArchive"].boolean()) {
+    // Or the next table would start with the expired documents that are not yet swept away.
+    RETURN_IF_ERROR(call.store.SweepExpired(call.container.id, call.stop));
+  } else {
+    RETURN_IF_ERROR(call.lake.CheckKeepsArchive(call.container, settings.analytical_ttl_seconds));
+  }
+  ASSIGN_OR_RETURN(const auto replaced,
+                   call.store.ReplaceContainer(call.container, std::move(settings)));
+  return Describe(call, *replaced);
+}
+
+Result<std::string> SetPartitioning(const LakeCall& call) {
+  document::Parser parser;
+  ASSIGN_OR_RETURN(const Value* body, ReadBody(parser, call.body, {{"partitionBy", Type::kArray}}));
+  const Value& keys = (*body)["partitionBy"];
+  if (!keys.exists()) {
+    return Fail(ErrorCode::kInvalidArgument, "the body needs 'partitionBy', which is [] for none");
+  }
+  ASSIGN_OR_RETURN(const auto partitioning, lake::Partitioning::Parse(keys.strings()));
+  RETURN_IF_ERROR(partitioning.Save(call.store, call.container.id));
+  return DescribeTable(call);
+}
+
+Result<std::string> PurgeRows(const LakeCall& call) {
+  document::Parser parser;
+  ASSIGN_OR_RETURN(
+      const Value* body,
+      ReadBody(parser, call.body, {{"where", Type::kString}, {"confirm", Type::kBoolean}}));
+  std::vector<std::string> rids;
+  if (const Value& condition = (*body)["where"]; condition.exists()) {
+    ASSIGN_OR_RETURN(rids, FindRids(call, condition.string()));
+  }
+  const bool is_confirmed = (*body)["confirm"].boolean();
+  if (is_confirmed) RETURN_IF_ERROR(call.lake.Purge(call.container.id, rids, call.stop));
+  return std::format(R"({{"rows":{},"erased":{}}})", rids.size(), is_confirmed);
+}
+
+}  // namespace parallax::api::admin

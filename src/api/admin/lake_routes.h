@@ -1,0 +1,33 @@
+#pragma once
+
+#include <stop_token>
+#include <string>
+#include <string_view>
+
+#include "base/result.h"
+#include "lake/lake.h"
+#include "store/store.h"
+
+namespace parallax::engine {
+class Engine;
+}
+
+// The routes under /api/lake/DB/CONTAINER. docs/analytical-store.md gives their bodies.
+namespace parallax::api::admin {
+
+struct LakeCall {
+  store::Store& store;
+  lake::Lake& lake;
+  engine::Engine& engine;
+  const store::Container& container;
+  std::string_view body;
+  std::stop_token stop;
+};
+
+[[nodiscard]] Result<std::string> DescribeTable(const LakeCall& call);
+[[nodiscard]] Result<std::string> FlushTable(const LakeCall& call);
+[[nodiscard]] Result<std::string> SetAnalyticalTtl(const LakeCall& call);
+[[nodiscard]] Result<std::string> SetPartitioning(const LakeCall& call);
+[[nodiscard]] Result<std::string> PurgeRows(const LakeCall& call);
+
+}  // namespace parallax::api::admin

@@ -1,0 +1,130 @@
+#include "cli/lake_commands.h"
+
+#include <chrono>
+#include <cstdio>
+#include <print>
+#include <thread>
+
+#include "base/encoding.h"
+#include "base/text.h"
+#include "cli/api_client.h"
+#include "cli/result_printer.h"
+#include "document/json_writer.h"
+#include "document/parser.h"
+
+namespace parallax::cli {
+namespace {
+
+using document::JsonWriter;
+using document::Value;
+
+constexpr auto kPollPace = std::chrono::milliseconds(200);
+
+// Calls the routes of one table.
+class TableClient {
+ public:
+  static Result<TableClient> Connect(std::string_view target) {
+    const std::vector<std::string_view> names = Split(target, '/');
+    if (names.size() != 2 || names[0].empty() || names[1].empty()) {
+      return Fail(ErrorCode::kInvalidArgument, "name the container as DB/CONTAINER");
+    }
+    ASSIGN_OR_RETURN(ApiClient api, ApiClient::Connect());
+    return TableClient(std::move(api), std::format("/api/lake/{}/{}", EncodePercent(names[0]),
+                                                   EncodePercent(names[1])));
+  }
+
+  // The reply is valid until the next call.
+  Result<const Value*> Send(std::string_view method, std::string_view route,
+                            std::string_view body = {}) {
+    Result<std::string> reply = api_.Send(method, path_ + std::string(route), body);
+    if (!reply) reply.error().message = EscapeControls(reply.error().message);
+    return reply.and_then([this](const std::string& text) { return parser_.ParseObject(text); });
+  }
+
+ private:
+  TableClient(ApiClient api, std::string path) : api_(std::move(api)), path_(std::move(path)) {}
+
+  ApiClient api_;
+  std::string path_;
+  document::Parser parser_;
+};
+
+void PrintProperties(const Value& reply) {
+  for (const Value& value : reply) {
+    const bool is_text = value.is(document::Type::kString);
+    std::println("{:<20}{}", value.key(), EscapeControls(is_text ? value.string() : value.json()));
+  }
+}
+
+Status Show(std::string_view target, std::string_view method, std::string_view route) {
+  ASSIGN_OR_RETURN(TableClient client, TableClient::Connect(target));
+  return client.Send(method, route).transform([](const Value* reply) { PrintProperties(*reply); });
+}
+
+// Changes a setting, and reports until the table has caught up with it.
+Status Change(std::string_view target, std::string_view route, std::string_view body) {
+  ASSIGN_OR_RETURN(TableClient client, TableClient::Connect(target));
+  ASSIGN_OR_RETURN(const Value* table, client.Send("PUT", route, body));
+  for (std::string shown;; std::this_thread::sleep_for(kPollPace)) {
+    ASSIGN_OR_RETURN(table, client.Send("GET", ""));
+    const Value& percent = (*table)["percentBuilt"];
+    const std::int64_t files = (*table)["filesToRepartition"].integer();
+    if (!percent.exists() && files == 0) break;
+    std::string progress = percent.exists() ? std::format("{}% built", percent.integer())
+                                            : std::format("{} files to repartition", files);
+    if (progress != shown) std::println(stderr, "{}", progress);
+    shown = std::move(progress);
+  }
+  PrintProperties(*table);
+  return {};
+}
+
+}  // namespace
+
+Status ShowTable(const LakeArguments& arguments) { return Show(arguments.target, "GET", ""); }
+
+Status FlushTable(const LakeArguments& arguments) {
+  return Show(arguments.target, "POST", "/flush");
+}
+
+Status SetAnalyticalTtl(const LakeArguments& arguments) {
+  const std::string word = AsciiLower(arguments.ttl);
+  const auto ttl = ParseNumber<std::int64_t>(word == "forever" ? "-1" : word == "off" ? "0" : word);
+  if (!ttl)
+    return Fail(ErrorCode::kInvalidArgument, "the TTL must be forever, off or a number of seconds");
+  return Change(
+      arguments.target, "/ttl",
+      std::format(R"({{"ttl":{},"discardArchive":{}}})", *ttl, arguments.discard_archive));
+}
+
+Status SetPartitioning(const LakeArguments& arguments) {
+  const bool is_none = arguments.keys == std::vector<std::string>{"none"};
+  std::string body;
+  JsonWriter json(body);
+  json.BeginObject()
+      .Key("partitionBy")
+      .Strings(is_none ? std::vector<std::string>() : arguments.keys);
+  json.EndObject();
+  return Change(arguments.target, "/partitioning", body);
+}
+
+Status Purge(const LakeArguments& arguments) {
+  std::string body;
+  JsonWriter json(body);
+  json.BeginObject().Key("confirm").Boolean(arguments.is_confirmed);
+  if (arguments.where) json.Key("where").String(*arguments.where);
+  json.EndObject();
+  ASSIGN_OR_RETURN(TableClient client, TableClient::Connect(arguments.target));
+  ASSIGN_OR_RETURN(const Value* reply, client.Send("POST", "/purge", body));
+  const std::int64_t rows = (*reply)["rows"].integer();
+  if (!arguments.is_confirmed) {
+    return Fail(ErrorCode::kPreconditionFailed,
+                "nothing was erased. With --yes, this erases {} rows and their documents, and all "
+                "of the container's history",
+                rows);
+  }
+  std::println("Erased {} rows, and the container's history.", rows);
+  return {};
+}
+
+}  // namespace parallax::cli

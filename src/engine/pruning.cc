@@ -1,0 +1,200 @@
+#include "engine/pruning.h"
+
+#include <algorithm>
+#include <array>
+#include <optional>
+#include <set>
+
+#include "engine/value_range.h"
+#include "lake/segment.h"
+
+namespace parallax::engine {
+namespace {
+
+using lake::ColumnType;
+using plan::Expression;
+using plan::ExpressionPtr;
+
+// The conditions of one scan are tried on each file, so longer ones are left to the scan itself.
+constexpr std::size_t kMostTerms = 2000;
+
+plan::OwnedValue ToValue(const lake::Bounds::Limit& limit, ColumnType type) {
+  if (const auto* text = std::get_if<std::string>(&limit)) return *text;
+  if (const auto* number = std::get_if<double>(&limit)) return *number;
+  const auto* integer = std::get_if<std::int64_t>(&limit);
+  if (integer == nullptr) return {};
+  if (type == ColumnType::kBoolean) return *integer != 0;
+  if (type == ColumnType::kDouble) return static_cast<double>(*integer);
+  return *integer;
+}
+
+ValueRange RangeInFile(const lake::Segment& segment, const lake::Column& column) {
+  if (!column.is_stored()) return {};
+  const lake::Bounds bounds = segment.KnownBounds(column.fields);
+  return {
+      bounds.has_nulls, bounds.has_values, ToValue(bounds.min, column.type),
+      ToValue(bounds.max, column.type),
+      std::ranges::contains(segment.file().placement.dated_columns, lake::PathName(column.fields))};
+}
+
+// Walks down a plan with the conditions that a row must pass to have any effect on the result.
+class Pruner {
+ public:
+  explicit Pruner(const plan::Query& query) : query_(query), needed_(query.tables.size()) {
+    for (const plan::Output& output : query.outputs) VisitSubqueries(output.value);
+    Visit(query.root, {});
+  }
+
+  bool Needs(std::size_t table, std::size_t segment) const {
+    return !needed_[table] || needed_[table]->contains(segment);
+  }
+
+ private:
+  using Conditions = std::vector<const Expression*>;
+
+  void Visit(const plan::RelationPtr& relation, const Conditions& conditions) {
+    std::visit([&](const auto& node) { VisitNode(node, conditions); }, relation->node);
+  }
+
+  void VisitSubqueries(const ExpressionPtr& value) {
+    if (value == nullptr) return;
+    if (value->relation != nullptr) Visit(value->relation, {});
+    VisitSubqueries(value->arguments);
+  }
+
+  void VisitSubqueries(const plan::Expressions& values) {
+    for (const ExpressionPtr& value : values) VisitSubqueries(value);
+  }
+
+  static Conditions With(Conditions conditions, const ExpressionPtr& condition) {
+    if (condition == nullptr) return conditions;
+    std::size_t terms = condition->terms;
+    for (const Expression* each : conditions) terms += each->terms;
+    if (terms <= kMostTerms) conditions.push_back(condition.get());
+    return conditions;
+  }
+
+  void VisitNode(const plan::Scan& scan, const Conditions& conditions) {
+    const plan::Table& table = query_.tables[scan.table];
+    std::set<std::size_t>& needed =
+        needed_[scan.table] ? *needed_[scan.table] : needed_[scan.table].emplace();
+    const std::span segments = table.snapshot.version->segments();
+    for (std::size_t i = 0; i < segments.size(); ++i) {
+      const RangeOfColumn columns = [&](plan::ColumnId id) {
+        const auto own = std::ranges::find(table.columns, id, &plan::Table::Column::id);
+        return own == table.columns.end() ? ValueRange()
+                                          : RangeInFile(segments[i].segment(), own->source);
+      };
+      const auto may_pass = [&](const Expression* each) { return MayBeTrue(*each, columns); };
+      if (std::ranges::all_of(conditions, may_pass)) needed.insert(i);
+    }
+  }
+
+  void VisitNode(const plan::Filter& filter, const Conditions& conditions) {
+    VisitSubqueries(filter.condition);
+    Visit(filter.input, With(conditions, filter.condition));
+  }
+
+  void VisitNode(const plan::Project& project, const Conditions& conditions) {
+    for (const plan::Definition& each : project.columns) VisitSubqueries(each.value);
+    Visit(project.input, conditions);
+  }
+
+  void VisitNode(const plan::Sort& sort, const Conditions& conditions) {
+    for (const plan::SortKey& key : sort.keys) VisitSubqueries(key.value);
+    Visit(sort.input, conditions);
+  }
+
+  // A side whose rows are all kept ignores the join's own condition. A side that may be filled with
+  // nulls ignores those from above, since a row that it lacks would still show.
+  void VisitNode(const plan::Join& join, const Conditions& conditions) {
+    using enum plan::JoinKind;
+    VisitSubqueries(join.condition);
+    const auto for_side = [&](plan::JoinKind keeps_it, plan::JoinKind keeps_other) {
+      if (join.kind == kFull) return Conditions();
+      if (join.kind == keeps_it) return conditions;
+      return With(join.kind == keeps_other ? Conditions() : conditions, join.condition);
+    };
+    Visit(join.left, for_side(kLeft, kRight));
+    Visit(join.right, for_side(kRight, kLeft));
+  }
+
+  void VisitNode(const plan::Aggregate& aggregate, const Conditions& /*conditions*/) {
+    for (const plan::Definition& key : aggregate.keys) VisitSubqueries(key.value);
+    for (const plan::Measure& measure : aggregate.measures) VisitSubqueries(measure.arguments);
+    Visit(aggregate.input, {});
+  }
+
+  void VisitNode(const plan::Limit& limit, const Conditions& /*conditions*/) {
+    Visit(limit.input, {});
+  }
+
+  void VisitNode(const plan::Union& all, const Conditions& /*conditions*/) {
+    for (const plan::Union::Branch& branch : all.branches) {
+      VisitSubqueries(branch.values);
+      Visit(branch.input, {});
+    }
+  }
+
+  void VisitNode(const plan::Values& values, const Conditions& /*conditions*/) {
+    for (const plan::Expressions& row : values.rows) VisitSubqueries(row);
+  }
+
+  const plan::Query& query_;
+  std::vector<std::optional<std::set<std::size_t>>> needed_;  // By table, once it has been met.
+};
+
+}  // namespace
+
+std::vector<std::shared_ptr<const lake::TableVersion>> PruneFiles(const plan::Query& query) {
+  const Pruner pruner(query);
+  std::vector<std::shared_ptr<const lake::TableVersion>> versions;
+  for (std::size_t table = 0; table < query.tables.size(); ++table) {
+    const lake::TableVersion& whole = *query.tables[table].snapshot.version;
+    lake::TableVersion pruned{whole.sequence, whole.schema};
+    for (std::size_t i = 0; i < whole.segment_count; ++i) {
+      if (pruner.Needs(table, i) && whole.parts[i].live_rows() > 0)
+        pruned.parts.push_back(whole.parts[i]);
+    }
+    pruned.segment_count = pruned.parts.size();
+    pruned.parts.append_range(whole.tail());
+    versions.push_back(std::make_shared<const lake::TableVersion>(std::move(pruned)));
+  }
+  return versions;
+}
+
+plan::Query Explain(const plan::Query& query) {
+  constexpr auto kNames = std::to_array<std::string_view>(
+      {"table", "files_read", "files_skipped", "rows_in_files_read", "rows_in_memory"});
+  const auto count_rows = [](std::span<const lake::LivePart> parts) {
+    std::size_t rows = 0;
+    for (const lake::LivePart& live : parts) rows += live.live_rows();
+    return plan::Integer(static_cast<std::int64_t>(rows));
+  };
+  plan::Values values;
+  const auto versions = PruneFiles(query);
+  for (std::size_t i = 0; i < versions.size(); ++i) {
+    const lake::Snapshot& snapshot = query.tables[i].snapshot;
+    const std::span read = versions[i]->segments();
+    values.rows.push_back(
+        {plan::Text(snapshot.name), plan::Integer(std::ssize(read)),
+         plan::Integer(std::ssize(snapshot.version->segments()) - std::ssize(read)),
+         count_rows(read), count_rows(versions[i]->tail())});
+  }
+  const bool has_tables = !values.rows.empty();
+  // VALUES needs a row, even if none is to be shown.
+  if (!has_tables)
+    values.rows = {
+        {plan::Text(""), count_rows({}), count_rows({}), count_rows({}), count_rows({})}};
+  plan::Query explained;
+  for (plan::ColumnId id = 0; id < kNames.size(); ++id) {
+    values.columns.push_back(id);
+    explained.outputs.push_back(
+        {std::string(kNames[id]), plan::Reference(values.rows[0][id]->type, id)});
+  }
+  explained.root = plan::MakeRelation(
+      plan::Filter{plan::MakeRelation(std::move(values)), plan::Boolean(has_tables)});
+  return explained;
+}
+
+}  // namespace parallax::engine

@@ -1,0 +1,180 @@
+#include "lake/delta_checkpoint.h"
+
+#include <arrow/array.h>
+#include <arrow/array/builder_binary.h>
+#include <arrow/array/builder_nested.h>
+#include <arrow/array/builder_primitive.h>
+#include <arrow/io/memory.h>
+#include <arrow/record_batch.h>
+#include <arrow/table.h>
+#include <parquet/arrow/reader.h>
+#include <parquet/arrow/writer.h>
+
+#include "base/text.h"
+#include "document/json_writer.h"
+#include "document/parser.h"
+#include "lake/arrow_bridge.h"
+
+namespace parallax::lake {
+namespace {
+
+using document::Value;
+
+std::shared_ptr<arrow::DataType> ActionType() {
+  const auto text = arrow::utf8();
+  const auto flag = arrow::boolean();
+  const auto int32 = arrow::int32();
+  const auto int64 = arrow::int64();
+  const auto texts = arrow::list(text);
+  const auto map = arrow::map(text, text);
+  const auto deletions = arrow::struct_({{"storageType", text},
+                                         {"pathOrInlineDv", text},
+                                         {"offset", int32},
+                                         {"sizeInBytes", int32},
+                                         {"cardinality", int64}});
+  return arrow::struct_({
+      {"txn", arrow::struct_({{"appId", text}, {"version", int64}, {"lastUpdated", int64}})},
+      {"add", arrow::struct_({{"path", text},
+                              {"partitionValues", map},
+                              {"size", int64},
+                              {"modificationTime", int64},
+                              {"dataChange", flag},
+                              {"stats", text},
+                              {"tags", map},
+                              {"deletionVector", deletions}})},
+      {"remove", arrow::struct_({{"path", text},
+                                 {"deletionTimestamp", int64},
+                                 {"dataChange", flag},
+                                 {"deletionVector", deletions}})},
+      {"metaData",
+       arrow::struct_({{"id", text},
+                       {"format", arrow::struct_({{"provider", text}, {"options", map}})},
+                       {"schemaString", text},
+                       {"partitionColumns", texts},
+                       {"configuration", map}})},
+      {"protocol", arrow::struct_({{"minReaderVersion", int32},
+                                   {"minWriterVersion", int32},
+                                   {"readerFeatures", texts},
+                                   {"writerFeatures", texts}})},
+  });
+}
+
+template <typename Derived, typename Base>
+Derived& As(Base& base) {
+  return static_cast<Derived&>(base);
+}
+
+arrow::Status Append(arrow::ArrayBuilder& builder, const Value& value) {
+  if (!value.exists()) return builder.AppendNull();
+  const auto type = builder.type();
+  switch (type->id()) {
+    case arrow::Type::BOOL: return As<arrow::BooleanBuilder>(builder).Append(value.boolean());
+    case arrow::Type::INT32:
+      return As<arrow::Int32Builder>(builder).Append(static_cast<std::int32_t>(value.integer()));
+    case arrow::Type::INT64: return As<arrow::Int64Builder>(builder).Append(value.integer());
+    case arrow::Type::STRING: return As<arrow::StringBuilder>(builder).Append(value.string());
+    case arrow::Type::LIST: {
+      auto& list = As<arrow::ListBuilder>(builder);
+      ARROW_RETURN_NOT_OK(list.Append());
+      for (const Value& each : value) ARROW_RETURN_NOT_OK(Append(*list.value_builder(), each));
+      return arrow::Status::OK();
+    }
+    case arrow::Type::MAP: {
+      auto& map = As<arrow::MapBuilder>(builder);
+      ARROW_RETURN_NOT_OK(map.Append());
+      for (const Value& each : value) {
+        ARROW_RETURN_NOT_OK(As<arrow::StringBuilder>(*map.key_builder()).Append(each.key()));
+        ARROW_RETURN_NOT_OK(Append(*map.item_builder(), each));
+      }
+      return arrow::Status::OK();
+    }
+    default:
+      for (int i = 0; i < type->num_fields(); ++i) {
+        ARROW_RETURN_NOT_OK(Append(*builder.child(i), value[type->field(i)->name()]));
+      }
+      return As<arrow::StructBuilder>(builder).Append();
+  }
+}
+
+void Write(const arrow::Array& values, std::int64_t slot, document::JsonWriter& json) {
+  switch (values.type_id()) {
+    case arrow::Type::BOOL: json.Boolean(As<const arrow::BooleanArray>(values).Value(slot)); break;
+    case arrow::Type::INT32: json.Integer(As<const arrow::Int32Array>(values).Value(slot)); break;
+    case arrow::Type::INT64: json.Integer(As<const arrow::Int64Array>(values).Value(slot)); break;
+    case arrow::Type::STRING: json.String(As<const arrow::StringArray>(values).Value(slot)); break;
+    case arrow::Type::MAP: {
+      const auto& map = As<const arrow::MapArray>(values);
+      json.BeginObject();
+      for (std::int64_t i = map.value_offset(slot); i < map.value_offset(slot + 1); ++i) {
+        Write(*map.items(), i, json.Key(As<const arrow::StringArray>(*map.keys()).Value(i)));
+      }
+      json.EndObject();
+      break;
+    }
+    case arrow::Type::STRUCT:
+      json.BeginObject();
+      for (int i = 0; i < values.num_fields(); ++i) {
+        const arrow::Array& member = *As<const arrow::StructArray>(values).field(i);
+        if (member.IsValid(slot)) Write(member, slot, json.Key(values.type()->field(i)->name()));
+      }
+      json.EndObject();
+      break;
+    default: json.Null();  // Parallax reads none of the lists.
+  }
+}
+
+arrow::Result<std::string> ToParquet(arrow::ArrayBuilder& rows) {
+  ARROW_ASSIGN_OR_RAISE(const auto array, rows.Finish());
+  ARROW_ASSIGN_OR_RAISE(const auto batch, arrow::RecordBatch::FromStructArray(array));
+  ARROW_ASSIGN_OR_RAISE(const auto table, arrow::Table::FromRecordBatches({batch}));
+  ARROW_ASSIGN_OR_RAISE(const auto output, arrow::io::BufferOutputStream::Create());
+  parquet::WriterProperties::Builder properties;
+  properties.compression(parquet::Compression::ZSTD)->enable_page_checksum()->disable_statistics();
+  ARROW_RETURN_NOT_OK(parquet::arrow::WriteTable(*table, arrow::default_memory_pool(), output,
+                                                 table->num_rows(), properties.build()));
+  ARROW_ASSIGN_OR_RAISE(const auto bytes, output->Finish());
+  return bytes->ToString();
+}
+
+arrow::Result<std::string> FromParquet(std::shared_ptr<arrow::io::RandomAccessFile> file) {
+  parquet::ReaderProperties properties;
+  properties.set_page_checksum_verification(true);
+  parquet::ArrowReaderProperties on_this_thread;
+  on_this_thread.set_pre_buffer(false);
+  ARROW_ASSIGN_OR_RAISE(
+      const auto reader,
+      parquet::arrow::FileReader::Make(
+          arrow::default_memory_pool(),
+          parquet::ParquetFileReader::Open(std::move(file), properties), on_this_thread));
+  ARROW_ASSIGN_OR_RAISE(const auto table, reader->ReadTable());
+  ARROW_ASSIGN_OR_RAISE(const auto batch, table->CombineChunksToBatch());
+  ARROW_ASSIGN_OR_RAISE(const auto rows, batch->ToStructArray());
+  if (!rows->type()->Equals(ActionType()))
+    return arrow::Status::Invalid("another program wrote it");
+  std::string actions;
+  for (std::int64_t row = 0; row < rows->length(); ++row) {
+    document::JsonWriter json(actions);
+    Write(*rows, row, json);
+    actions += '\n';
+  }
+  return actions;
+}
+
+}  // namespace
+
+Result<std::string> EncodeCheckpoint(std::string_view actions) {
+  ASSIGN_OR_RETURN(const auto rows, FromArrow(arrow::MakeBuilder(ActionType())));
+  document::Parser parser;
+  for (const std::string_view line : Split(TrimWhitespace(actions), '\n')) {
+    ASSIGN_OR_RETURN(const Value* action, parser.ParseObject(line));
+    if (!(*action)["commitInfo"].exists()) RETURN_IF_ERROR(FromArrow(Append(*rows, *action)));
+  }
+  return CatchParquet([&] { return FromArrow(ToParquet(*rows)); });
+}
+
+Result<std::string> DecodeCheckpoint(std::unique_ptr<ReadableFile> file) {
+  const auto input = ToArrow(std::move(file));
+  return CatchParquet([&] { return FromArrow(FromParquet(input)); });
+}
+
+}  // namespace parallax::lake
