@@ -8,7 +8,7 @@ from bench.context import Context
 from bench.options import parse_options
 from bench.processes import BenchError
 from bench.report import Report
-from bench.suites import analytics, feed, imports, search, startup, triggers, writes
+from bench.suites import analytics, feed, imports, search, startup, triggers, views, writes
 
 SUITES = {
     "startup": startup.run,
@@ -16,6 +16,7 @@ SUITES = {
     "search": search.run,
     "feed": feed.run,
     "triggers": triggers.run,
+    "views": views.run,
     "import": imports.run,
     "analytics": analytics.run,
 }

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from bench.queries import SHAPES
 
-SUITES = ("startup", "writes", "search", "feed", "triggers", "import", "analytics")
+SUITES = ("startup", "writes", "search", "feed", "triggers", "views", "import", "analytics")
 PEERS = ("postgresql", "mongodb", "clickhouse", "duckdb")
 
 
@@ -20,6 +20,7 @@ class Options:
     seconds: float
     search_documents: int
     search_growth: int
+    view_documents: int
     import_documents: int
     shapes: Sequence[str]
     documents: int
@@ -52,6 +53,9 @@ def parse_options() -> Options:
     add = parser.add_argument_group("search").add_argument
     add("--search-documents", type=positive, default=1_000_000, help="telemetry documents")
     add("--search-growth", type=positive, default=10, help="Parallax also runs on this multiple")
+
+    add = parser.add_argument_group("views").add_argument
+    add("--view-documents", type=positive, default=1_000_000, help="in the larger container")
 
     add = parser.add_argument_group("import").add_argument
     add("--import-documents", type=positive, default=1_000_000, help="telemetry documents")

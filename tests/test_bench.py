@@ -45,11 +45,12 @@ def test_load_stops_at_a_failed_request(tool, server):
 
 def test_every_suite_runs_and_answers_equal_duckdbs(tool):
     sizes = "--keys 500 --seconds 1 --import-documents 2000 --documents 20000 --repeats 1"
-    sizes += " --search-documents 1000 --search-growth 2"
+    sizes += " --search-documents 1000 --search-growth 2 --view-documents 2000"
     command = [sys.executable, "-m", "bench", *sizes.split(), "--peers", "duckdb"]
     done = subprocess.run(command, cwd=TESTS.parent, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
     for heading in ("Startup", "Writes and reads", "Search", "Import", "Analytics", "Targets"):
         assert f"## {heading}" in done.stdout
     assert "## Change feed" in done.stdout and "## Triggers" in done.stdout
+    assert "## Views" in done.stdout
     assert "Against DuckDB" in done.stdout

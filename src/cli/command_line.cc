@@ -179,6 +179,14 @@ void AddLakeCommands(CLI::App& app, LakeArguments& arguments, LakeCommand& chose
   purge->add_flag("--yes", arguments.is_confirmed, "Do it; otherwise only count the rows");
 }
 
+CLI::App* AddVerify(CLI::App& app, VerifyArguments& arguments) {
+  CLI::App* verify = app.add_subcommand("verify", "Compare views and copies with their sources");
+  verify->add_option("NAME", arguments.names, "As parallax status shows them (default: all)");
+  verify->add_option("--examples", arguments.examples, "How many differences to name for each")
+      ->capture_default_str();
+  return verify;
+}
+
 }  // namespace
 
 int RunCommandLine(int argument_count, char** arguments) {
@@ -190,6 +198,7 @@ int RunCommandLine(int argument_count, char** arguments) {
   ImportArguments import_arguments;
   ApplyArguments apply_arguments;
   JobArguments job_arguments;
+  VerifyArguments verify_arguments;
   std::string status_format = "table";
   const CLI::App* serve = AddServe(app, serve_arguments);
   const CLI::App* sql = AddSql(app, sql_arguments);
@@ -200,6 +209,7 @@ int RunCommandLine(int argument_count, char** arguments) {
   LakeArguments lake_arguments;
   LakeCommand lake_command = nullptr;
   AddLakeCommands(app, lake_arguments, lake_command);
+  const CLI::App* verify = AddVerify(app, verify_arguments);
   try {
     app.parse(argument_count, arguments);
   } catch (const CLI::ParseError& error) {
@@ -214,6 +224,7 @@ int RunCommandLine(int argument_count, char** arguments) {
   if (job->parsed()) status = ControlJob(job_arguments);
   if (show_status->parsed()) status = ShowStatus(status_format);
   if (lake_command != nullptr) status = lake_command(lake_arguments);
+  if (verify->parsed()) status = Verify(verify_arguments);
   if (!status) std::println(stderr, "parallax: {}", status.error().message);
   return status ? 0 : 1;
 }

@@ -44,4 +44,10 @@ struct ImportArguments {
 };
 [[nodiscard]] Status Import(const ImportArguments& arguments);
 
+struct VerifyArguments {
+  std::vector<std::string> names;  // With none, everything.
+  std::int64_t examples = 10;
+};
+[[nodiscard]] Status Verify(const VerifyArguments& arguments);
+
 }  // namespace parallax::cli

@@ -16,6 +16,8 @@
 #include "cli/server_registry.h"
 #include "feed/sweeper.h"
 #include "feed/trimmer.h"
+#include "jobs/mirror/copy.h"
+#include "jobs/mirror/view.h"
 #include "jobs/runtime.h"
 #include "jobs/trigger/trigger.h"
 #include "net/address.h"
@@ -140,7 +142,9 @@ Status Serve(const ServeArguments& arguments) {
                                                             .spill_folder = data / "spill"}));
 
   ASSIGN_OR_RETURN(const auto jobs,
-                   jobs::Runtime::Open(*store, {jobs::trigger::TriggerPreset(*store)}));
+                   jobs::Runtime::Open(*store, {jobs::trigger::TriggerPreset(*store),
+                                                jobs::mirror::ViewPreset(*store),
+                                                jobs::mirror::CopyPreset(*store)}));
   const feed::Sweeper sweeper(*store);
   // After everything that follows the log, so that each has made its pins.
   const feed::Trimmer trimmer(
@@ -149,7 +153,7 @@ Status Serve(const ServeArguments& arguments) {
   std::optional<ThreadPool> workers(std::in_place, "worker", kWorkers, Priority::kNormal);
   std::optional<ThreadPool> analytics(std::in_place, "query", kConcurrentQueries,
                                       Priority::kBackground);
-  const api::cosmos::CosmosApi cosmos(*store, key, *workers);
+  const api::cosmos::CosmosApi cosmos(*store, *jobs, key, *workers);
   const api::admin::Vitals vitals{*store, *jobs, *http, PARALLAX_VERSION};
   const api::admin::AdminApi admin{*store, *lake, *engine,  *jobs,
                                    vitals, key,   *workers, *analytics};

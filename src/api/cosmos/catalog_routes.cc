@@ -3,6 +3,7 @@
 #include "api/cosmos/offers.h"
 #include "api/cosmos/resources.h"
 #include "api/cosmos/routes.h"
+#include "api/cosmos/view_json.h"
 #include "base/encoding.h"
 #include "store/resource_id.h"
 
@@ -15,7 +16,7 @@ using store::Container;
 using store::Database;
 using store::ResourceId;
 
-void Append(std::string& out, const Database& database) {
+void Append(std::string& out, const Call& /*call*/, const Database& database) {
   JsonWriter json(out);
   json.BeginObject().Key("id").String(database.name);
   WriteSystemProperties(json, ResourceId::Of(database).ToString(), SelfLink(database),
@@ -23,10 +24,11 @@ void Append(std::string& out, const Database& database) {
   json.Key("_colls").String("colls/").Key("_users").String("users/").EndObject();
 }
 
-void Append(std::string& out, const std::shared_ptr<const Container>& container) {
+void Append(std::string& out, const Call& call, const std::shared_ptr<const Container>& container) {
   JsonWriter json(out);
   json.BeginObject().Key("id").String(container->name);
   WriteSettings(container->settings, json);
+  WriteViews(call, *container, json);
   WriteSystemProperties(json, ResourceId::Of(*container).ToString(), store::SelfLink(*container),
                         container->version, container->modified);
   for (const std::string_view feed : {"docs", "sprocs", "triggers", "udfs", "conflicts"}) {
@@ -36,16 +38,17 @@ void Append(std::string& out, const std::shared_ptr<const Container>& container)
 }
 
 template <typename Resource>
-net::Response Describe(int status, const Resource& resource, store::Sequence version) {
+net::Response Describe(const Call& call, int status, const Resource& resource,
+                       store::Sequence version) {
   std::string body;
-  Append(body, resource);
+  Append(body, call, resource);
   return ResourceResponse(status, std::move(body), version);
 }
 
 template <typename ResourcesByName>
 Answer List(const Call& call, const ResourcesByName& resources, FeedPage page) {
-  return ListOrQuery(call, resources, std::move(page), [](std::string& out, const auto& resource) {
-    Append(out, resource);
+  return ListOrQuery(call, resources, std::move(page), [&](std::string& out, const auto& resource) {
+    Append(out, call, resource);
     return Status();
   });
 }
@@ -61,11 +64,11 @@ Answer CreateDatabase(const Call& call) {
   ASSIGN_OR_RETURN(const auto throughput, Throughput::AskedFor(call));
   ASSIGN_OR_RETURN(const Database database, call.store.CreateDatabase((*body)["id"].string()));
   RETURN_IF_ERROR(AddOffer(call, database.id, throughput));
-  return Describe(201, database, database.version);
+  return Describe(call, 201, database, database.version);
 }
 
 Answer ReadDatabase(const Call& call) {
-  return Describe(200, *call.database, call.database->version);
+  return Describe(call, 200, *call.database, call.database->version);
 }
 
 Answer DeleteDatabase(const Call& call) {
@@ -82,16 +85,17 @@ Answer ListContainers(const Call& call) {
 Answer CreateContainer(const Call& call) {
   ASSIGN_OR_RETURN(const Value* body, call.BodyObject());
   ASSIGN_OR_RETURN(store::ContainerSettings settings, ReadSettings(*body, nullptr));
+  RETURN_IF_ERROR(ReadView(call, *body, settings));
   ASSIGN_OR_RETURN(const auto throughput, Throughput::AskedFor(call));
   ASSIGN_OR_RETURN(
       const auto container,
       call.store.CreateContainer(call.database->id, (*body)["id"].string(), std::move(settings)));
   RETURN_IF_ERROR(AddOffer(call, container->id, throughput));
-  return Describe(201, container, container->version);
+  return Describe(call, 201, container, container->version);
 }
 
 Answer ReadContainer(const Call& call) {
-  net::Response response = Describe(200, call.container, call.container->version);
+  net::Response response = Describe(call, 200, call.container, call.container->version);
   AddUsage(response, call, std::nullopt);
   return response;
 }
@@ -103,9 +107,10 @@ Answer ReplaceContainer(const Call& call) {
   }
   RETURN_IF_ERROR(Conditions::Of(call.request).Check(call.container->version));
   ASSIGN_OR_RETURN(store::ContainerSettings settings, ReadSettings(*body, call.container.get()));
+  RETURN_IF_ERROR(ReadView(call, *body, settings));
   ASSIGN_OR_RETURN(const auto container,
                    call.store.ReplaceContainer(*call.container, std::move(settings)));
-  return Describe(200, container, container->version);
+  return Describe(call, 200, container, container->version);
 }
 
 Answer DeleteContainer(const Call& call) {

@@ -4,6 +4,7 @@
 #include <array>
 #include <limits>
 
+#include "api/cosmos/view_json.h"
 #include "base/limits.h"
 #include "base/text.h"
 #include "document/parser.h"
@@ -47,10 +48,11 @@ bool AsksNothing(const Value& value) {
 Status CheckSupported(const Value& definition) {
   for (const Value& setting : definition) {
     const std::string_view name = setting.key();
-    const bool is_known =
-        name == "id" || name == "partitionKey" || name == "analyticalStorageTtl" ||
-        name == "defaultTtl" || name == "uniqueKeyPolicy" || name == "changeFeedPolicy" ||
-        name.starts_with('_') || std::ranges::contains(kEchoedSettings, name, &EchoedSetting::name);
+    const bool is_known = name == "id" || name == "partitionKey" ||
+                          name == "analyticalStorageTtl" || name == "defaultTtl" ||
+                          name == "uniqueKeyPolicy" || name == "changeFeedPolicy" ||
+                          name.starts_with('_') || IsViewProperty(name) ||
+                          std::ranges::contains(kEchoedSettings, name, &EchoedSetting::name);
     if (!is_known && !AsksNothing(setting)) {
       return Fail(ErrorCode::kUnsupported, "the container setting '{}' is not supported",
                   Abbreviate(name));

@@ -35,12 +35,16 @@ struct Write {
   Weight weight = Weight::kLight;
 };
 
+}  // namespace
+
 struct Route {
   std::string_view method;  // As MethodOf gives it, or CHANGES for a GET of the change feed.
   std::string_view pattern;
   Access access;
   std::variant<Quick, Blocking, Write> handler;
 };
+
+namespace {
 
 constexpr auto kRoutes = std::to_array<Route>({
     {"GET", "/dbs/*/colls/*/docs/*", kRead, Quick{ReadDocument}},
@@ -178,6 +182,11 @@ Result<const Route*> Admit(Call& call) {
   return route;
 }
 
+bool MayReadDocuments(const Route& route, const Call& call) {
+  if (call.feed == kDocuments) return route.access == kRead || route.method == "BATCH";
+  return call.feed == "sprocs" && route.access == kExecute;
+}
+
 net::Response ToResponse(Answer answer) {
   return answer ? *std::move(answer) : ErrorResponse(answer.error());
 }
@@ -191,22 +200,31 @@ void CosmosApi::Handle(const net::Request& request, net::Reply reply) const {
 Status CosmosApi::Start(const net::Request& request, net::Reply& reply) const {
   Call call{.request = request, .store = store_, .catalog = store_.catalog(), .key = &key_};
   ASSIGN_OR_RETURN(const Route* route, Admit(call));
-  const bool is_of_documents = call.feed == kDocuments;
-  if (is_of_documents) RETURN_IF_ERROR(CheckConsistencyLevel(call));
+  if (call.feed == kDocuments) RETURN_IF_ERROR(CheckConsistencyLevel(call));
+  if (route->method == "QUERY") call.client_gone = request.watch_for_disconnect();
+  if (!MayReadDocuments(*route, call) || !ViewGate::Stops(call))
+    return Dispatch(*route, std::move(call), reply);
+  view_gate_.Hold(call, [this, route, call, reply = std::move(reply)](Status status) mutable {
+    if (status) status = Dispatch(*route, std::move(call), reply);
+    if (!status) reply(ErrorResponse(status.error()));
+  });
+  return {};
+}
 
-  if (const auto* write = std::get_if<Write>(&route->handler)) {
+Status CosmosApi::Dispatch(const Route& route, Call&& call, net::Reply& reply) const {
+  const bool is_of_documents = call.feed == kDocuments;
+  if (const auto* write = std::get_if<Write>(&route.handler)) {
     const Weight weight = call.HasTriggers() ? Weight::kScript : write->weight;
     if (weight == Weight::kLight && !scheduler_.has_claims()) return write->run(call, reply);
     Schedule(weight, write->run, std::move(call), std::move(reply));
     return {};
   }
   if (is_of_documents) RETURN_IF_ERROR(CheckSessionToken(call));
-  if (const auto* quick = std::get_if<Quick>(&route->handler)) {
+  if (const auto* quick = std::get_if<Quick>(&route.handler)) {
     reply(ToResponse(quick->run(call)));
     return {};
   }
-  if (route->method == "QUERY") call.client_gone = request.watch_for_disconnect();
-  workers_.Submit([run = std::get<Blocking>(route->handler).run, is_of_documents,
+  workers_.Submit([run = std::get<Blocking>(route.handler).run, is_of_documents,
                    call = std::move(call), reply = std::move(reply)]() mutable {
     net::Response response = ToResponse(run(call));
     // The Java SDK fails on a token of several ranges, which only its plan requests would get.

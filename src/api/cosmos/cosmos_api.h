@@ -3,24 +3,28 @@
 #include "api/common/account_key.h"
 #include "api/cosmos/call.h"
 #include "api/cosmos/scheduler.h"
+#include "api/cosmos/view_gate.h"
 #include "base/thread_pool.h"
 #include "net/http.h"
 #include "store/store.h"
 
 namespace parallax::api::cosmos {
 
+struct Route;
+
 // The Cosmos DB gateway protocol. Thread-safe. What it is given must outlive every request.
 class CosmosApi {
  public:
   // `workers` takes the requests that block, so that they do not hold up a network thread.
-  CosmosApi(store::Store& store, const AccountKey& key, ThreadPool& workers)
-      : store_(store), key_(key), workers_(workers) {}
+  CosmosApi(store::Store& store, jobs::Runtime& jobs, const AccountKey& key, ThreadPool& workers)
+      : store_(store), key_(key), workers_(workers), view_gate_(jobs) {}
 
   void Handle(const net::Request& request, net::Reply reply) const;
 
  private:
-  // Takes `reply` unless it fails.
+  // Both take `reply` unless they fail.
   [[nodiscard]] Status Start(const net::Request& request, net::Reply& reply) const;
+  [[nodiscard]] Status Dispatch(const Route& route, Call&& call, net::Reply& reply) const;
 
   using WriteRoute = Status (*)(const Call&, net::Reply&);
   void Schedule(Scheduler::Weight weight, WriteRoute run, Call call, net::Reply reply) const;
@@ -29,6 +33,7 @@ class CosmosApi {
   const AccountKey& key_;
   ThreadPool& workers_;
   mutable Scheduler scheduler_;
+  mutable ViewGate view_gate_;
 };
 
 }  // namespace parallax::api::cosmos

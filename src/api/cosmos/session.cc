@@ -18,7 +18,7 @@ struct Token {
   std::int64_t lsn = 0;
 
   // The version is the container's id, so that a client which outlives a container can read the
-  // next one of that name. No container has an id below 2.
+  // next one of that name, and so that a view takes its source's tokens. No id is below 2.
   bool IsOfEarlier(const store::Container& container) const {
     return version >= 2 && version < container.id;
   }
@@ -61,6 +61,11 @@ Status CheckConsistencyLevel(const Call& call) {
                 "the consistency level {} is stronger than the account's, which is Session", level);
   }
   return Fail(ErrorCode::kInvalidArgument, "{} does not name a consistency level", kLevelHeader);
+}
+
+bool AcceptsStale(const Call& call) {
+  return NeedsNoSession(call.request.Header(kLevelHeader)) &&
+         call.request.Header(kTokenHeader).empty();
 }
 
 Status CheckSessionToken(const Call& call) {

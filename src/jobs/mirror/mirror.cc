@@ -77,11 +77,12 @@ class MirrorSink final : public Sink {
     ASSIGN_OR_RETURN(const store::LogEnd end, store_.EndOfLog(spec_.source->id));
     RETURN_IF_ERROR(Run({}, [&](Step& step) -> Status {
       ASSIGN_OR_RETURN(const std::string_view settings, step.memos().Read(Memo::kSettings));
-      if (!settings.empty()) return {};
-      step.progress().built_at = end.sequence;
-      RETURN_IF_ERROR(
-          step.memos().Write(Memo::kSettings, "", spec_.source->settings.client_properties));
-      return step.Finish(0);
+      if (settings.empty()) {
+        step.progress().built_at = end.sequence;
+        RETURN_IF_ERROR(
+            step.memos().Write(Memo::kSettings, "", spec_.source->settings.client_properties));
+      }
+      return step.Finish(step.progress().checkpoint);
     }));
     RETURN_IF_ERROR(ListProblems());
     return Checkpoint{progress_.checkpoint};

@@ -63,10 +63,13 @@ Result<std::optional<Problem>> Placer::Attempt(const std::string& origin, const 
                    .key = key,
                    .body = body};
   };
-  ASSIGN_OR_RETURN(const std::string_view holder, memos_.Read(Memo::kHolder, key));
-  const bool is_held = !holder.empty();
-  if (is_held && holder != origin)
-    return kept_out(Kind::kColliding, "and collides with another row of the source");
+  ASSIGN_OR_RETURN(const std::string_view held, memos_.Read(Memo::kOutput, origin));
+  const bool is_held = held == key;
+  if (!is_held) {
+    ASSIGN_OR_RETURN(const std::string_view holder, memos_.Read(Memo::kHolder, key));
+    if (!holder.empty())
+      return kept_out(Kind::kColliding, "and collides with another row of the source");
+  }
 
   ASSIGN_OR_RETURN(const store::Document* current, transaction_.Read(KeyOf(key)));
   const bool is_same = current != nullptr && current->body == body;

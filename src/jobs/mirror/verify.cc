@@ -167,8 +167,8 @@ class Comparer {
 Result<Spec> SpecOfJob(const store::Catalog& catalog, const JobStatus& job) {
   if (job.kind == kViewKind) {
     const std::vector<std::string_view> names = Split(job.name, '/');
-    ASSIGN_OR_RETURN(auto view, catalog.FindContainer(names.front(), names.back()));
-    return SpecOfView(catalog, std::move(view));
+    ASSIGN_OR_RETURN(const auto view, catalog.FindContainer(names.front(), names.back()));
+    return SpecOfView(catalog, view);
   }
   const store::Child* child = catalog.FindChild(store::Child::kAccount, kJobChildKind, job.name);
   if (child == nullptr || !IsMirror(job)) {

@@ -19,6 +19,13 @@ std::optional<std::string> DefinitionOf(const Container& container) {
   return text;
 }
 
+// Nothing until the job has begun.
+std::optional<Progress> ProgressOf(const store::Store& store, const Container& view) {
+  return store.Read(view.id, store::DocumentKey::OfMemo(MemoName(view.id, Memo::kProgress)))
+      .value_or(std::nullopt)
+      .transform([](const store::Document& memo) { return Progress::Decode(memo.body); });
+}
+
 }  // namespace
 
 Preset ViewPreset(store::Store& store) {
@@ -31,7 +38,8 @@ Preset ViewPreset(store::Store& store) {
   return {.kind = std::string(kViewKind), .make = make, .implied_by = DefinitionOf};
 }
 
-Result<Spec> SpecOfView(const store::Catalog& catalog, std::shared_ptr<const Container> view) {
+Result<Spec> SpecOfView(const store::Catalog& catalog,
+                        const std::shared_ptr<const Container>& view) {
   if (view == nullptr || !view->settings.view)
     return Fail(ErrorCode::kNotFound, "the view has been deleted");
   const store::ViewDefinition& definition = *view->settings.view;
@@ -49,12 +57,17 @@ Status CheckView(const store::Catalog& catalog, const store::ContainerSettings& 
 }
 
 bool IsBuilt(const store::Store& store, const Container& view) {
-  const auto memo =
-      store.Read(view.id, store::DocumentKey::OfMemo(MemoName(view.id, Memo::kProgress)))
-          .value_or(std::nullopt);
-  if (!memo) return false;
-  const Progress progress = Progress::Decode(memo->body);
-  return progress.checkpoint >= progress.built_at;
+  const std::optional<Progress> progress = ProgressOf(store, view);
+  return progress && progress->checkpoint >= progress->built_at;
+}
+
+bool IsCurrent(const store::Store& store, const Container& container) {
+  if (!container.settings.view) return true;
+  const auto source = store.catalog()->ContainerWithId(container.settings.view->source);
+  if (source == nullptr || !IsCurrent(store, *source)) return false;
+  const Result<store::LogEnd> end = store.EndOfLog(source->id);
+  const std::optional<Progress> progress = ProgressOf(store, container);
+  return end && progress && progress->checkpoint >= end->sequence;
 }
 
 Status AwaitView(const store::Store& store, Runtime& jobs, const Container& container,

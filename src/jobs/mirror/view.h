@@ -25,13 +25,16 @@ Preset ViewPreset(store::Store& store);
                                const store::ContainerSettings& settings);
 
 [[nodiscard]] Result<Spec> SpecOfView(const store::Catalog& catalog,
-                                      std::shared_ptr<const store::Container> view);
+                                      const std::shared_ptr<const store::Container>& view);
 
 // Whether the view has taken all that its source held when it was made.
 bool IsBuilt(const store::Store& store, const store::Container& view);
 
-// Blocks until the container shows every write acknowledged before the call, which takes no time
-// unless it is a view. Fails as Runtime::WaitUntil does, and like it only looks if given no time.
+// Whether the container shows every write acknowledged before the call, as any but a view does.
+// It waits for nothing.
+bool IsCurrent(const store::Store& store, const store::Container& container);
+
+// Blocks until it does. Fails as Runtime::WaitUntil does.
 [[nodiscard]] Status AwaitView(const store::Store& store, Runtime& jobs,
                                const store::Container& container, std::chrono::milliseconds timeout,
                                const std::stop_token& stop = {});
