@@ -93,6 +93,18 @@ def test_a_paused_view_gives_a_stale_answer_only_when_asked_to(db):
     assert db.query("totals")[0]["total"] == 2
 
 
+def test_analytics_on_a_view_is_never_stale(db):
+    db.view("totals", TOTALS, analyticalStorageTtl=-1)
+    query = "SELECT SUM(total) FROM totals"
+    for n in range(1, 21):
+        db.put(thing(str(n), userId=f"user {n % 3}"))
+        assert db.server.sql(db.name, query) == [[n]]
+    db.job(f"{db.name}/totals", "pause")
+    db.delete("1", "p")
+    reply = db.server.api("sql", {"database": db.name, "query": query})
+    assert (reply.status, "is paused" in reply.text) == (503, True)
+
+
 def test_sums_are_exact(db):
     db.view("view", STATISTICS)
     small = [0.1, 0.2, 0.3, 1e-9, 7]

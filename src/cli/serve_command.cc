@@ -136,15 +136,18 @@ Status Serve(const ServeArguments& arguments) {
                                                   .private_key_file = tls.private_key,
                                                   .allow_plain_http = allows_plain_http,
                                                   .refuse = Refuse}));
-  ASSIGN_OR_RETURN(const auto lake,
-                   lake::Lake::Open(*store, LakeOptionsOf(arguments, data, memory)));
+  std::unique_ptr<jobs::Runtime> jobs;
+  lake::LakeOptions lake_options = LakeOptionsOf(arguments, data, memory);
+  lake_options.await_view = [&](const store::Container& container) {
+    return jobs::mirror::AwaitView(*store, *jobs, container, jobs::mirror::kReadPatience);
+  };
+  ASSIGN_OR_RETURN(const auto lake, lake::Lake::Open(*store, std::move(lake_options)));
   ASSIGN_OR_RETURN(const auto engine, engine::Engine::Open({.memory_bytes = memory / 8 * 3,
                                                             .spill_folder = data / "spill"}));
 
-  ASSIGN_OR_RETURN(const auto jobs,
-                   jobs::Runtime::Open(*store, {jobs::trigger::TriggerPreset(*store),
-                                                jobs::mirror::ViewPreset(*store),
-                                                jobs::mirror::CopyPreset(*store)}));
+  ASSIGN_OR_RETURN(jobs, jobs::Runtime::Open(*store, {jobs::trigger::TriggerPreset(*store),
+                                                      jobs::mirror::ViewPreset(*store),
+                                                      jobs::mirror::CopyPreset(*store)}));
   const feed::Sweeper sweeper(*store);
   // After everything that follows the log, so that each has made its pins.
   const feed::Trimmer trimmer(

@@ -65,6 +65,9 @@ class DeltaLake final : public Lake {
     std::vector<Found> wanted;
     for (const store::ContainerId id : containers) {
       ASSIGN_OR_RETURN(wanted.emplace_back(), Find(id));
+      const auto& await_view = commons_.options.await_view;
+      if (const auto container = store_.catalog()->ContainerWithId(id); container && await_view)
+        RETURN_IF_ERROR(await_view(*container));
       if (!std::ranges::contains(tables, wanted.back().table))
         tables.push_back(wanted.back().table);
     }

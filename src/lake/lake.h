@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
@@ -48,6 +49,9 @@ struct LakeOptions {
   std::chrono::milliseconds archive_grace = std::chrono::days(7);
   // How long a query waits for a table that is being built.
   std::chrono::milliseconds build_patience = std::chrono::seconds(3);
+
+  // If set, TakeSnapshots first has it wait until each container that is a view is up to date.
+  std::function<Status(const store::Container&)> await_view;
 };
 
 struct TableVersion;  // In lake/table_version.h, for the engine.
