@@ -35,8 +35,9 @@ Answer ReadFrom(const Call& call, const store::PartitionKey& partition) {
   ASSIGN_OR_RETURN(const std::optional<Document> document,
                    call.store.Read(call.container->id, key));
   if (!document) return NoSuchDocument();
-  ASSIGN_OR_RETURN(const int status,
-                   Conditions::Of(call.request).StatusOfRead(document->stamp.sequence));
+  // Cosmos ignores If-Match here, and Java's change feed processor sends a stale one.
+  const Conditions conditions{.if_none_match = Conditions::Of(call.request).if_none_match};
+  ASSIGN_OR_RETURN(const int status, conditions.StatusOfRead(document->stamp.sequence));
   return DocumentResponse(status, *call.container, *document, status == 200,
                           ReadCharge(document->body.size()));
 }
