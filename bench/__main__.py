@@ -8,7 +8,17 @@ from bench.context import Context
 from bench.options import parse_options
 from bench.processes import BenchError
 from bench.report import Report
-from bench.suites import analytics, feed, imports, search, startup, triggers, views, writes
+from bench.suites import (
+    analytics,
+    backfill,
+    feed,
+    imports,
+    search,
+    startup,
+    triggers,
+    views,
+    writes,
+)
 
 SUITES = {
     "startup": startup.run,
@@ -18,6 +28,7 @@ SUITES = {
     "triggers": triggers.run,
     "views": views.run,
     "import": imports.run,
+    "backfill": backfill.run,
     "analytics": analytics.run,
 }
 

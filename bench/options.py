@@ -6,7 +6,17 @@ from dataclasses import dataclass
 
 from bench.queries import SHAPES
 
-SUITES = ("startup", "writes", "search", "feed", "triggers", "views", "import", "analytics")
+SUITES = (
+    "startup",
+    "writes",
+    "search",
+    "feed",
+    "triggers",
+    "views",
+    "import",
+    "backfill",
+    "analytics",
+)
 PEERS = ("postgresql", "mongodb", "clickhouse", "duckdb")
 
 
@@ -60,7 +70,7 @@ def parse_options() -> Options:
     add = parser.add_argument_group("import").add_argument
     add("--import-documents", type=positive, default=1_000_000, help="telemetry documents")
 
-    add = parser.add_argument_group("analytics").add_argument
+    add = parser.add_argument_group("analytics and backfill").add_argument
     add("--shapes", nargs="+", choices=SHAPES, default=list(SHAPES), help="data sets")
     add("--documents", type=positive, default=4_000_000, help="telemetry documents")
     add("--other-documents", type=positive, help="of each other shape, if not a quarter as many")

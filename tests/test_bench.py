@@ -52,5 +52,5 @@ def test_every_suite_runs_and_answers_equal_duckdbs(tool):
     for heading in ("Startup", "Writes and reads", "Search", "Import", "Analytics", "Targets"):
         assert f"## {heading}" in done.stdout
     assert "## Change feed" in done.stdout and "## Triggers" in done.stdout
-    assert "## Views" in done.stdout
+    assert "## Views" in done.stdout and "## Backfill" in done.stdout
     assert "Against DuckDB" in done.stdout

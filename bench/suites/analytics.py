@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from bench.context import Context
+from bench.options import Options
 from bench.queries import SHAPES, Query, Rows
 from bench.report import Report, megabytes, milliseconds, print_table, progress, times
 from bench.systems.clickhouse import ClickHouse
@@ -109,9 +110,14 @@ def run_dataset(context: Context, dataset: Dataset) -> None:
         report_times(context.report, f"{title}, {state}", queries, seconds)
 
 
-def run(context: Context) -> None:
-    options = context.options
+def datasets(options: Options) -> list[Dataset]:
     fewer = options.other_documents or math.ceil(options.documents / 4)
-    for shape in options.shapes:
-        count = options.documents if shape == "telemetry" else fewer
-        run_dataset(context, Dataset(shape, count, options.seed))
+    return [
+        Dataset(shape, options.documents if shape == "telemetry" else fewer, options.seed)
+        for shape in options.shapes
+    ]
+
+
+def run(context: Context) -> None:
+    for dataset in datasets(context.options):
+        run_dataset(context, dataset)
