@@ -40,7 +40,7 @@ test: configure $(DEPS)/test.pip tests/node_modules
 	npm --prefix tests test
 
 test-slow: configure $(DEPS)/test.pip tests/node_modules $(DEPS)/java-jars \
-  $(DEPS)/objects.conda $(DEPS)/azurite-$(AZURITE_VERSION)
+  $(DEPS)/objects.conda $(DEPS)/azurite-$(AZURITE_VERSION) $(DEPS)/spark.pip $(DEPS)/spark-jars
 	cmake --build $(BUILD) --target parallax bench_tools
 	$(DEPS)/test-python/bin/pytest tests -m slow
 
@@ -96,9 +96,9 @@ $(DEPS)/duckdb-$(DUCKDB_VERSION): | $(DEPS)/build.conda
 	mv $@.partial $@
 
 # The JDK's own list of authorities lacks any that the machine's owner has added.
-$(DEPS)/java-jars: export MAVEN_OPTS += \
+$(DEPS)/%-jars: export MAVEN_OPTS += \
   $(addprefix -Djavax.net.ssl.trustStore=,$(wildcard /etc/ssl/certs/java/cacerts))
-$(DEPS)/java-jars: tests/java/pom.xml $(DEPS)/java.conda
+$(DEPS)/%-jars: tests/%/pom.xml $(DEPS)/java.conda
 	rm -rf $@
 	JAVA_HOME=$(DEPS)/java/lib/jvm $(DEPS)/java/bin/mvn --quiet --batch-mode --update-snapshots --file $< \
 	  -Dmaven.repo.local=$(DEPS)/maven -DoutputDirectory=$@ \
