@@ -29,6 +29,15 @@ def page(server, container, query, parameters=(), headers=None, **body):
     return server.cosmos("POST", f"{container}/docs", body, QUERY | (headers or {}))
 
 
+def documents_read(server, container, text, headers=None):
+    asking = {"x-ms-documentdb-populatequerymetrics": "true"} | (headers or {})
+    reply = page(server, container, text, headers=asking)
+    metrics = dict(
+        pair.split("=") for pair in reply.headers["x-ms-documentdb-query-metrics"].split(";")
+    )
+    return int(metrics["retrievedDocumentCount"])
+
+
 def run(server, container, query, parameters=(), headers=None, **body):
     """The rows of every page of a query that must succeed."""
     rows, headers = [], dict(headers or {})

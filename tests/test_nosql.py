@@ -7,7 +7,7 @@ import random
 import pytest
 from azure.cosmos import CosmosClient, PartitionKey, exceptions
 from harness import TESTS, Server
-from nosql_client import FILTER_MARK, create_container, page, plan, run
+from nosql_client import FILTER_MARK, create_container, documents_read, page, plan, run
 
 PAGING = json.loads((TESTS / "queries/nosql/paging.json").read_text())
 
@@ -33,15 +33,6 @@ def connect(server, database, container):
 
 def query(container, text, **options):
     return container.query_items(text, enable_cross_partition_query=True, **options)
-
-
-def documents_read(server, container, text, headers=None):
-    asking = {"x-ms-documentdb-populatequerymetrics": "true"} | (headers or {})
-    reply = page(server, container, text, headers=asking)
-    metrics = dict(
-        pair.split("=") for pair in reply.headers["x-ms-documentdb-query-metrics"].split(";")
-    )
-    return int(metrics["retrievedDocumentCount"])
 
 
 @pytest.fixture(scope="module")

@@ -1,13 +1,17 @@
 #include "cli/api_client.h"
 
 #include <cstdlib>
+#include <thread>
 
+#include "api/common/backpressure.h"
 #include "base/text.h"
 #include "cli/server_registry.h"
 #include "document/parser.h"
 
 namespace parallax::cli {
 namespace {
+
+constexpr int kMostRetries = 60;
 
 std::string Variable(const char* name) {
   const char* value = std::getenv(name);
@@ -63,6 +67,11 @@ Result<ApiClient> ApiClient::Connect() {
 Result<std::string> ApiClient::Send(std::string_view method, std::string_view target,
                                     std::string_view body) {
   ASSIGN_OR_RETURN(net::ClientResponse response, http_->Send(method, target, body));
+  // A request that is refused for overload has done nothing, so it can be sent again.
+  for (int retries = 0; response.status == 429 && retries < kMostRetries; ++retries) {
+    std::this_thread::sleep_for(api::kRetryAfter);
+    ASSIGN_OR_RETURN(response, http_->Send(method, target, body));
+  }
   if (response.status / 100 == 2) return std::move(response.body);
   const ErrorCode code =
       response.status / 100 == 4 ? ErrorCode::kInvalidArgument : ErrorCode::kUnavailable;

@@ -29,6 +29,11 @@ CLI::App* AddServe(CLI::App& app, ServeArguments& arguments) {
                    "Disk for the files of a lake in object storage (default: 10GB)")
       ->transform(CLI::AsSizeValue(false).description(""))
       ->type_name("SIZE");
+  serve
+      ->add_option("--min-free-disk", arguments.least_free_disk_bytes,
+                   "With less, writes are refused (default: 256MB)")
+      ->transform(CLI::AsSizeValue(false).description(""))
+      ->type_name("SIZE");
   serve->add_option("--memory", arguments.memory_bytes, "Memory budget (default: half of RAM)")
       ->transform(CLI::AsSizeValue(false).description(""))
       ->type_name("SIZE");

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "base/limits.h"
 #include "base/result.h"
 #include "import/options.h"
 
@@ -22,6 +23,7 @@ struct ServeArguments {
   std::uint32_t lake_retention_seconds = 60 * 60;
   std::uint64_t lake_cache_bytes = 10ULL << 30U;
   std::size_t memory_bytes = 0;  // 0 for half of the machine's.
+  std::uint64_t least_free_disk_bytes = 256 * limits::kMebibyte;
   std::uint32_t feed_retention_seconds = 7 * 24 * 60 * 60;
   std::string certificate_file;
   std::string private_key_file;

@@ -16,6 +16,7 @@
 #include "cli/server_registry.h"
 #include "feed/sweeper.h"
 #include "feed/trimmer.h"
+#include "index/indexes.h"
 #include "jobs/mirror/copy.h"
 #include "jobs/mirror/view.h"
 #include "jobs/runtime.h"
@@ -99,11 +100,13 @@ std::string Authority(const std::string& host, std::uint16_t port) {
   return host.contains(':') ? std::format("[{}]:{}", host, port) : std::format("{}:{}", host, port);
 }
 
-void Announce(const LocalServer& server, const std::string& authority, bool allows_plain_http) {
+void Announce(const LocalServer& server, const std::string& authority, bool allows_plain_http,
+              std::string_view read_only_key) {
   std::println("Parallax is serving {}\n", server.data_folder);
   if (allows_plain_http)
     std::println("  AccountEndpoint=http://{}/;AccountKey={};", authority, server.key);
   std::println("  AccountEndpoint=https://{}/;AccountKey={};\n", authority, server.key);
+  std::println("The read-only key is {}", read_only_key);
   std::println("For HTTPS, clients must trust {}", server.certificate_file);
   std::fflush(stdout);
 }
@@ -148,6 +151,10 @@ Status Serve(const ServeArguments& arguments) {
   ASSIGN_OR_RETURN(jobs, jobs::Runtime::Open(*store, {jobs::trigger::TriggerPreset(*store),
                                                       jobs::mirror::ViewPreset(*store),
                                                       jobs::mirror::CopyPreset(*store)}));
+  ASSIGN_OR_RETURN(const auto indexes, index::Indexes::Open(*store, {.folder = data / "index"}));
+  api::Backpressure backpressure({.data_folder = data,
+                                  .least_free_bytes = arguments.least_free_disk_bytes,
+                                  .lag = [&](store::ContainerId id) { return indexes->Lag(id); }});
   const feed::Sweeper sweeper(*store);
   // After everything that follows the log, so that each has made its pins.
   const feed::Trimmer trimmer(
@@ -156,9 +163,9 @@ Status Serve(const ServeArguments& arguments) {
   std::optional<ThreadPool> workers(std::in_place, "worker", kWorkers, Priority::kNormal);
   std::optional<ThreadPool> analytics(std::in_place, "query", kConcurrentQueries,
                                       Priority::kBackground);
-  const api::cosmos::CosmosApi cosmos(*store, *jobs, key, *workers);
+  const api::cosmos::CosmosApi cosmos(*store, *indexes, *jobs, backpressure, key, *workers);
   const api::admin::Vitals vitals{*store, *jobs, *http, PARALLAX_VERSION};
-  const api::admin::AdminApi admin{*store, *lake, *engine,  *jobs,
+  const api::admin::AdminApi admin{*store, *lake, *engine,  *jobs,     backpressure,
                                    vitals, key,   *workers, *analytics};
   http->Start([&](const net::Request& request, net::Reply reply) {
     if (request.path == "/healthz") return reply(net::Response(200, R"({"status":"ok"})"));
@@ -174,7 +181,7 @@ Status Serve(const ServeArguments& arguments) {
     log::Warning("client commands will need PARALLAX_ENDPOINT and PARALLAX_KEY: " +
                  registration.error().message);
   }
-  Announce(local, authority, allows_plain_http);
+  Announce(local, authority, allows_plain_http, key.text(api::KeyRole::kReadOnly));
 
   int signal = 0;
   sigwait(&stop_signals, &signal);

@@ -7,9 +7,9 @@
 namespace parallax::index {
 namespace {
 
-constexpr std::size_t kMostPostings = 4'000'000;
+constexpr std::size_t kMostPostings = 3'000'000;
 // A page may need only some of the documents that an intersection would spare it.
-constexpr std::size_t kPostingsPerFetchSaved = 4;
+constexpr std::size_t kFetchesPerOneSaved = 4;
 
 }  // namespace
 
@@ -34,6 +34,8 @@ std::optional<Lookup> Lookup::Plan(const View& view, const lang::nosql::Conditio
   if (condition.kind == Kind::kMatch) {
     if (!view.policy.Covers(condition.path)) return std::nullopt;
     lookup.ranges_ = RangesOf(PrefixOf(IdOf(condition.path)), condition.intervals);
+    lookup.is_equality_ =
+        std::ranges::all_of(condition.intervals, &lang::nosql::Interval::is_one_key);
     for (const RunPointer& run : view.contents->runs) {
       for (const TermRange& range : lookup.ranges_) lookup.entries_ += run->Estimate(range);
       lookup.cost_ += lookup.ranges_.size() * costs.seek;
@@ -63,8 +65,9 @@ Status Lookup::Collect(std::vector<Posting>& postings) const {
   for (const RunPointer& run : contents_->runs) {
     RunCursor cursor(*run);
     for (const TermRange& range : ranges_) {
-      RETURN_IF_ERROR(cursor.ForEach(
-          range, [&](const Entry& entry) { postings.emplace_back(entry.version, entry.rank); }));
+      RETURN_IF_ERROR(cursor.ForEach(range, [&](const Entry& entry) {
+        postings.emplace_back(entry.version, entry.created, entry.rank);
+      }));
     }
   }
   return {};
@@ -73,17 +76,45 @@ Status Lookup::Collect(std::vector<Posting>& postings) const {
 Status Lookup::CollectAll(std::vector<Posting>& postings) const {
   std::vector<Posting> shared;
   RETURN_IF_ERROR(children_.front().Collect(shared));
-  std::vector<Posting> others;
   for (const Lookup& child : std::span(children_).subspan(1)) {
-    if (child.cost_ * kPostingsPerFetchSaved >= shared.size() * costs_->fetch) break;
-    others.clear();
-    RETURN_IF_ERROR(child.Collect(others));
-    Versions versions;
-    for (const Posting& other : others) versions.add(other.version);
-    std::erase_if(shared,
-                  [&](const Posting& posting) { return !versions.contains(posting.version); });
+    const std::size_t probing =
+        child.is_equality_ ? shared.size() * child.ranges_.size() * costs_->lookup : child.cost_;
+    if (std::min(probing, child.cost_) * kFetchesPerOneSaved >= shared.size() * costs_->fetch)
+      continue;
+    RETURN_IF_ERROR(probing < child.cost_ ? child.KeepByProbing(shared)
+                                          : child.KeepByReading(shared));
   }
   postings.append_range(shared);
+  return {};
+}
+
+Status Lookup::KeepByReading(std::vector<Posting>& postings) const {
+  Versions versions;
+  for (const Posting& posting : postings) versions.add(posting.version);
+  postings.clear();
+  RETURN_IF_ERROR(Collect(postings));
+  std::erase_if(postings,
+                [&](const Posting& posting) { return !versions.contains(posting.version); });
+  return {};
+}
+
+Status Lookup::KeepByProbing(std::vector<Posting>& postings) const {
+  std::ranges::sort(postings, {}, &Posting::created);
+  std::vector<Posting> kept;
+  for (const RunPointer& run : contents_->runs) {
+    RunCursor cursor(*run);
+    for (const TermRange& range : ranges_) {
+      for (const Posting& posting : postings) {
+        if (posting.version <= run->stretch().after || posting.version > run->stretch().through)
+          continue;
+        const Entry wanted{range.low, posting.created};
+        cursor.SeekAfter([&](const Entry& entry) { return entry < wanted; });
+        if (cursor.entry() != nullptr && !(wanted < *cursor.entry())) kept.push_back(posting);
+      }
+    }
+    RETURN_IF_ERROR(Status(cursor.status()));
+  }
+  postings = std::move(kept);
   return {};
 }
 

@@ -12,6 +12,7 @@ namespace parallax::index {
 
 struct Posting {
   Sequence version = 0;
+  Sequence created = 0;
   Rank rank = 0;
 };
 
@@ -35,10 +36,16 @@ class Lookup {
 
   [[nodiscard]] Status CollectAll(std::vector<Posting>& postings) const;
 
+  // Each of these drops the postings that cannot meet the condition. Probing seeks for each one,
+  // and requires is_equality_.
+  [[nodiscard]] Status KeepByReading(std::vector<Posting>& postings) const;
+  [[nodiscard]] Status KeepByProbing(std::vector<Posting>& postings) const;
+
   const Contents* contents_;
   const Costs* costs_;
   Kind kind_;
   std::vector<TermRange> ranges_;
+  bool is_equality_ = false;      // Whether each range is one term.
   std::vector<Lookup> children_;  // Cheapest first.
   std::size_t entries_ = 0;
   std::size_t cost_ = 0;

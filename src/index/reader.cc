@@ -16,18 +16,20 @@ Reader::Reader(const View& view, std::span<const store::KeySpan> spans, const Vi
       spans_(spans),
       visit_(visit),
       has_dead_(!view.contents->dead->isEmpty()),
-      directories_(view.contents->runs.size()) {}
+      directories_(view.contents->runs.size()) {
+  for (const store::KeySpan& span : spans)
+    ranks_.emplace_back(RankOf(span.start), RankOf(span.end));
+}
 
 bool Reader::MayHold(Rank rank) const {
-  const auto span = std::ranges::partition_point(
-      spans_, [&](const store::KeySpan& each) { return RankOf(each.end) < rank; });
-  return span != spans_.end() && RankOf(span->start) <= rank;
+  const auto span = std::ranges::lower_bound(ranks_, rank, {}, &Ranks::last);
+  return span != ranks_.end() && span->first <= rank;
 }
 
 Result<std::optional<std::string>> Reader::KeyOf(Sequence version) {
   const std::vector<RunPointer>& runs = view_.contents->runs;
-  const auto run = std::ranges::partition_point(
-      runs, [&](const RunPointer& each) { return each->stretch().through < version; });
+  const auto run = std::ranges::lower_bound(
+      runs, version, {}, [](const RunPointer& each) { return each->stretch().through; });
   if (run == runs.end()) return Disagrees();
   std::unique_ptr<RunCursor>& cursor = directories_[run - runs.begin()];
   if (cursor == nullptr) cursor = std::make_unique<RunCursor>(**run);

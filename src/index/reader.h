@@ -38,8 +38,14 @@ class Reader {
   [[nodiscard]] Status Scan(std::string_view from_key, const Visitor& visit) const;
 
  private:
+  struct Ranks {
+    Rank first = 0;
+    Rank last = 0;
+  };
+
   const View& view_;
   const std::span<const store::KeySpan> spans_;
+  std::vector<Ranks> ranks_;  // Of each span.
   const Visitor& visit_;
   const bool has_dead_;
   std::vector<std::unique_ptr<RunCursor>> directories_;  // For each run, made when first needed.

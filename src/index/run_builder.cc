@@ -1,7 +1,8 @@
 #include "index/run_builder.h"
 
 #include <algorithm>
-#include <array>
+#include <bit>
+#include <cstring>
 
 #include "index/run_writer.h"
 #include "lang/nosql/value.h"
@@ -78,8 +79,7 @@ void RunBuilder::AddComposite(std::size_t number, const Value& document,
 }
 
 void RunBuilder::BeginTerm(PathId path) {
-  entries_.push_back({.path = path,
-                      .created = created_,
+  entries_.push_back({.created = created_,
                       .start = terms_.size(),
                       .version = static_cast<std::uint32_t>(versions_.size() - 1)});
   AppendBigEndian(terms_, path);
@@ -87,19 +87,20 @@ void RunBuilder::BeginTerm(PathId path) {
 
 void RunBuilder::EndTerm() {
   Unsorted& entry = entries_.back();
-  if (entry.path != kDirectory && terms_.size() > entry.start + kTermBytes)
-    terms_.resize(entry.start + kTermBytes);
-  entry.size = terms_.size() - entry.start;
-  std::array<char, sizeof entry.head> head{};
-  terms_.copy(head.data(), head.size(), entry.start + sizeof entry.path);
-  entry.head = LoadBigEndian<std::uint64_t>({head.data(), head.size()});
+  const std::string_view term = std::string_view(terms_).substr(entry.start);
+  entry.size = PathOf(term) == kDirectory ? term.size() : std::min(term.size(), kTermBytes);
+  std::memcpy(entry.head.data(), term.data(), std::min(term.size(), sizeof entry.head));
+  for (std::uint64_t& number : entry.head) number = std::byteswap(number);
+  if (entry.size < term.size()) terms_.resize(entry.start + entry.size);
 }
 
 Result<RunPointer> RunBuilder::Finish(Sequence through) && {
   std::erase_if(entries_, [&](const Unsorted& entry) { return versions_[entry.version].is_dead; });
   std::ranges::sort(entries_, [&](const Unsorted& a, const Unsorted& b) {
-    if (a.path != b.path) return a.path < b.path;
-    if (a.head != b.head) return a.head < b.head;
+    for (std::size_t i = 0; i < a.head.size(); ++i) {
+      if (a.head[i] != b.head[i]) return a.head[i] < b.head[i];
+    }
+    if (a.size <= sizeof a.head) return a.created < b.created;  // No term starts another.
     return Entry{TermOf(a), a.created} < Entry{TermOf(b), b.created};
   });
   RunWriter writer;

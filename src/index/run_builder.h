@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <string>
@@ -34,10 +35,9 @@ class RunBuilder {
     bool is_dead = false;
   };
 
-  // The first sixteen bytes of the term are here as numbers, which settles most comparisons.
+  // The start of the term is here as numbers, which settles most comparisons.
   struct Unsorted {
-    PathId path = 0;
-    std::uint64_t head = 0;
+    std::array<std::uint64_t, 3> head{};
     Sequence created = 0;
     std::size_t start = 0;  // In terms_.
     std::uint32_t size = 0;

@@ -25,6 +25,12 @@ void RunCursor::SeekBefore(const IsBefore& is_before) {
 }
 
 void RunCursor::SeekAfter(const IsBefore& is_before) {
+  // Seeks often come close together.
+  const std::span entries = std::span(entries_).first(count_);
+  if (!entries.empty() && is_before(entries.front()) && !is_before(entries.back())) {
+    at_ = std::ranges::partition_point(entries, std::cref(is_before)) - entries.begin();
+    return;
+  }
   SeekBefore(is_before);
   if (entry() != nullptr) {
     Next();

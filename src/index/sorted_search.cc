@@ -66,7 +66,7 @@ class SortedSearch {
     while (const Entry* entry = walk.Next()) {
       if (entry->term < range.low || entry->term >= range.high) break;
       spent_ += 2 * costs_.entry;
-      if (IsCandidate({entry->version, entry->rank})) {
+      if (IsCandidate({entry->version, entry->created, entry->rank})) {
         route_.FloorOf(*entry, floor);
         ASSIGN_OR_RETURN(const bool wants_more, Offer(entry->version, floor));
         if (!wants_more) return Next::kStop;

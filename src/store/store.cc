@@ -36,9 +36,10 @@ Status ScanRows(const Rocks& rocks, ContainerId container, std::span<const KeySp
 
 class RocksSnapshot final : public Snapshot {
  public:
-  RocksSnapshot(const Rocks& rocks, const StandingVersions& standing, ContainerId container,
-                const Expiry& expiry)
+  RocksSnapshot(const Rocks& rocks, const Committer& committer, const StandingVersions& standing,
+                ContainerId container, const Expiry& expiry)
       : rocks_(rocks),
+        committer_(committer),
         standing_(standing),
         moment_(rocks),
         container_(container),
@@ -52,7 +53,11 @@ class RocksSnapshot final : public Snapshot {
   Sequence sequence() const override { return sequence_; }
 
   Result<std::optional<Document>> Read(std::string_view key) const override {
-    ASSIGN_OR_RETURN(auto document, ReadDurable(rocks_, layout::RowKey(container_, key), &moment_));
+    // The latest version is often in memory, and is seldom too new.
+    ASSIGN_OR_RETURN(auto document, committer_.Read(container_, {.bytes = std::string(key)}));
+    if (!document || document->stamp.sequence > sequence_) {
+      ASSIGN_OR_RETURN(document, ReadDurable(rocks_, layout::RowKey(container_, key), &moment_));
+    }
     if (document && expiry_.Hides(document->stamp, document->body)) return std::nullopt;
     return document;
   }
@@ -71,6 +76,7 @@ class RocksSnapshot final : public Snapshot {
 
  private:
   const Rocks& rocks_;
+  const Committer& committer_;
   const StandingVersions& standing_;
   const Rocks::Moment moment_;
   const ContainerId container_;
@@ -133,8 +139,8 @@ class RocksStore final : public Store {
   }
 
   Result<std::unique_ptr<Snapshot>> TakeSnapshot(ContainerId container) const override {
-    auto snapshot = std::make_unique<RocksSnapshot>(*rocks_, committer_.standing(), container,
-                                                    ExpiryOf(container));
+    auto snapshot = std::make_unique<RocksSnapshot>(*rocks_, committer_, committer_.standing(),
+                                                    container, ExpiryOf(container));
     RETURN_IF_ERROR(snapshot->FindSequence());
     // RocksDB shows a group a moment before the committer does.
     if (snapshot->sequence() > committed()) WaitForCommitAfter(snapshot->sequence() - 1, {});

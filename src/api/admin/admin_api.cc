@@ -46,6 +46,8 @@ Result<std::string> Import(const AdminApi& api, const Call& call) {
   if (overwrite != "true" && overwrite != "false") {
     return Fail(ErrorCode::kInvalidArgument, "overwrite must be true or false");
   }
+  const auto existing = api.store.catalog()->FindContainer(call.names[0], call.names[1]);
+  RETURN_IF_ERROR(api.backpressure.AdmitWrite(existing ? (*existing)->id : 0));
   return RunImport(api.store,
                    {call.names[0], call.names[1], call.request.QueryParameter("partitionKey"),
                     overwrite == "true"},

@@ -2,6 +2,7 @@
 
 #include "api/admin/status_routes.h"
 #include "api/common/account_key.h"
+#include "api/common/backpressure.h"
 #include "base/thread_pool.h"
 #include "engine/engine.h"
 #include "jobs/runtime.h"
@@ -24,6 +25,7 @@ struct AdminApi {
   lake::Lake& lake;
   engine::Engine& engine;
   jobs::Runtime& jobs;
+  Backpressure& backpressure;
   const Vitals& vitals;
   const AccountKey& key;
   ThreadPool& workers;

@@ -16,6 +16,13 @@ namespace parallax::api {
 class AccountKey;
 }
 
+namespace parallax::index {
+class Indexes;
+}
+namespace parallax::lang::nosql {
+class ReadAhead;
+}
+
 namespace parallax::api::cosmos {
 
 // An authenticated request, with the resources along its path.
@@ -24,6 +31,8 @@ struct Call {
   store::Store& store;
   std::shared_ptr<const store::Catalog> catalog;
   const AccountKey* key = nullptr;
+  index::Indexes* indexes = nullptr;
+  lang::nosql::ReadAhead* read_ahead = nullptr;
   const store::Database* database = nullptr;  // Points into `catalog`, as does `user`.
   const store::Child* user = nullptr;
   std::shared_ptr<const store::Container> container;

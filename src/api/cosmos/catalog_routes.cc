@@ -5,6 +5,7 @@
 #include "api/cosmos/routes.h"
 #include "api/cosmos/view_json.h"
 #include "base/encoding.h"
+#include "index/indexes.h"
 #include "store/resource_id.h"
 
 namespace parallax::api::cosmos {
@@ -97,6 +98,10 @@ Answer CreateContainer(const Call& call) {
 Answer ReadContainer(const Call& call) {
   net::Response response = Describe(call, 200, call.container, call.container->version);
   AddUsage(response, call, std::nullopt);
+  if (call.request.Flag("x-ms-documentdb-populatequotainfo")) {
+    response.AddHeader("x-ms-documentdb-collection-index-transformation-progress",
+                       std::to_string(call.indexes->PercentBuilt(call.container->id)));
+  }
   return response;
 }
 

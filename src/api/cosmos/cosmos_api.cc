@@ -198,7 +198,12 @@ void CosmosApi::Handle(const net::Request& request, net::Reply reply) const {
 }
 
 Status CosmosApi::Start(const net::Request& request, net::Reply& reply) const {
-  Call call{.request = request, .store = store_, .catalog = store_.catalog(), .key = &key_};
+  Call call{.request = request,
+            .store = store_,
+            .catalog = store_.catalog(),
+            .key = &key_,
+            .indexes = &indexes_,
+            .read_ahead = &read_ahead_};
   ASSIGN_OR_RETURN(const Route* route, Admit(call));
   if (call.feed == kDocuments) RETURN_IF_ERROR(CheckConsistencyLevel(call));
   if (route->method == "QUERY") call.client_gone = request.watch_for_disconnect();
@@ -214,9 +219,11 @@ Status CosmosApi::Start(const net::Request& request, net::Reply& reply) const {
 Status CosmosApi::Dispatch(const Route& route, Call&& call, net::Reply& reply) const {
   const bool is_of_documents = call.feed == kDocuments;
   if (const auto* write = std::get_if<Write>(&route.handler)) {
+    if (route.method != "DELETE") RETURN_IF_ERROR(backpressure_.AdmitWrite(call.container->id));
     const Weight weight = call.HasTriggers() ? Weight::kScript : write->weight;
     if (weight == Weight::kLight && !scheduler_.has_claims()) return write->run(call, reply);
-    Schedule(weight, write->run, std::move(call), std::move(reply));
+    ASSIGN_OR_RETURN(auto ticket, backpressure_.AdmitToQueue());
+    Schedule(weight, write->run, std::move(call), std::move(reply), std::move(ticket));
     return {};
   }
   if (is_of_documents) RETURN_IF_ERROR(CheckSessionToken(call));
@@ -224,8 +231,9 @@ Status CosmosApi::Dispatch(const Route& route, Call&& call, net::Reply& reply) c
     reply(ToResponse(quick->run(call)));
     return {};
   }
-  workers_.Submit([run = std::get<Blocking>(route.handler).run, is_of_documents,
-                   call = std::move(call), reply = std::move(reply)]() mutable {
+  ASSIGN_OR_RETURN(auto ticket, backpressure_.AdmitToQueue());
+  workers_.Submit([ticket = std::move(ticket), run = std::get<Blocking>(route.handler).run,
+                   is_of_documents, call = std::move(call), reply = std::move(reply)]() mutable {
     net::Response response = ToResponse(run(call));
     // The Java SDK fails on a token of several ranges, which only its plan requests would get.
     if (is_of_documents && !call.request.Flag(kPlanHeader)) AddCurrentSession(response, call);
@@ -234,14 +242,16 @@ Status CosmosApi::Dispatch(const Route& route, Call&& call, net::Reply& reply) c
   return {};
 }
 
-void CosmosApi::Schedule(Weight weight, WriteRoute run, Call call, net::Reply reply) const {
+void CosmosApi::Schedule(Weight weight, WriteRoute run, Call call, net::Reply reply,
+                         Backpressure::Ticket ticket) const {
   // A request with no partition key either needs none, or is refused as soon as it runs.
   const std::string partition = std::format(
       "{} {}", call.container->id, call.Partition().value_or(store::PartitionKey()).encoded_values);
   if (weight == Weight::kScript)
     call.on_conflict = [this, partition] { scheduler_.Claim(partition); };
   scheduler_.Schedule(weight, partition,
-                      [run, call = std::move(call), reply = std::move(reply)]() mutable {
+                      [run, ticket = std::move(ticket), call = std::move(call),
+                       reply = std::move(reply)]() mutable {
                         if (const Status started = run(call, reply); !started)
                           reply(ErrorResponse(started.error()));
                       });

@@ -1,10 +1,12 @@
 #pragma once
 
 #include "api/common/account_key.h"
+#include "api/common/backpressure.h"
 #include "api/cosmos/call.h"
 #include "api/cosmos/scheduler.h"
 #include "api/cosmos/view_gate.h"
 #include "base/thread_pool.h"
+#include "lang/nosql/read_ahead.h"
 #include "net/http.h"
 #include "store/store.h"
 
@@ -16,8 +18,14 @@ struct Route;
 class CosmosApi {
  public:
   // `workers` takes the requests that block, so that they do not hold up a network thread.
-  CosmosApi(store::Store& store, jobs::Runtime& jobs, const AccountKey& key, ThreadPool& workers)
-      : store_(store), key_(key), workers_(workers), view_gate_(jobs) {}
+  CosmosApi(store::Store& store, index::Indexes& indexes, jobs::Runtime& jobs,
+            Backpressure& backpressure, const AccountKey& key, ThreadPool& workers)
+      : store_(store),
+        indexes_(indexes),
+        backpressure_(backpressure),
+        key_(key),
+        workers_(workers),
+        view_gate_(jobs) {}
 
   void Handle(const net::Request& request, net::Reply reply) const;
 
@@ -27,11 +35,15 @@ class CosmosApi {
   [[nodiscard]] Status Dispatch(const Route& route, Call&& call, net::Reply& reply) const;
 
   using WriteRoute = Status (*)(const Call&, net::Reply&);
-  void Schedule(Scheduler::Weight weight, WriteRoute run, Call call, net::Reply reply) const;
+  void Schedule(Scheduler::Weight weight, WriteRoute run, Call call, net::Reply reply,
+                Backpressure::Ticket ticket) const;
 
   store::Store& store_;
+  index::Indexes& indexes_;
+  Backpressure& backpressure_;
   const AccountKey& key_;
   ThreadPool& workers_;
+  mutable lang::nosql::ReadAhead read_ahead_;
   mutable Scheduler scheduler_;
   mutable ViewGate view_gate_;
 };

@@ -6,7 +6,7 @@
 #include <iterator>
 #include <span>
 
-#include "api/cosmos/query_source.h"
+#include "api/cosmos/query_settings.h"
 #include "base/limits.h"
 #include "base/text.h"
 #include "document/json_writer.h"

@@ -2,11 +2,14 @@
 
 #include <algorithm>
 
-#include "api/cosmos/query_source.h"
+#include "api/cosmos/query_scope.h"
+#include "api/cosmos/query_settings.h"
 #include "api/cosmos/script_resources.h"
 #include "base/encoding.h"
 #include "base/text.h"
 #include "document/json_writer.h"
+#include "index/source.h"
+#include "index/targets.h"
 #include "store/resource_id.h"
 
 namespace parallax::api::cosmos {
@@ -14,6 +17,7 @@ namespace {
 
 using document::Type;
 using document::Value;
+using index::Target;
 using lang::nosql::Query;
 
 Result<Query> Compile(const Value& body, lang::nosql::Settings settings) {
@@ -42,16 +46,23 @@ std::string Metrics(const lang::nosql::Page& page,
                     std::chrono::duration<double, std::milli> elapsed) {
   std::size_t output_bytes = 0;
   for (const std::string& row : page.rows) output_bytes += row.size();
+  // As Cosmos has it: the share of the documents read that were wanted.
+  const double utilization = page.documents_read == 0
+                                 ? 1
+                                 : std::min(1.0, static_cast<double>(page.rows.size()) /
+                                                     static_cast<double>(page.documents_read));
   return std::format(
       "totalExecutionTimeInMs={:.2f};retrievedDocumentCount={};retrievedDocumentSize={};"
-      "outputDocumentCount={};outputDocumentSize={};indexUtilizationRatio=0.00",
-      elapsed.count(), page.documents_read, page.bytes_read, page.rows.size(), output_bytes);
+      "outputDocumentCount={};outputDocumentSize={};indexUtilizationRatio={:.2f}",
+      elapsed.count(), page.documents_read, page.bytes_read, page.rows.size(), output_bytes,
+      utilization);
 }
 
 Answer RunPage(const Call& call, const Value& body, const Query& query,
-               lang::nosql::DocumentSource& source, FeedPage page) {
-  lang::nosql::RunOptions options{.continuation = call.request.Header("x-ms-continuation"),
-                                  .clock = &call.store.clock()};
+               lang::nosql::DocumentSource& source, FeedPage page,
+               lang::nosql::RunOptions options = {}) {
+  options.continuation = call.request.Header("x-ms-continuation");
+  options.clock = &call.store.clock();
   ContainerFunctions functions(call);
   if (call.feed == "docs") options.user_functions = &functions;
   options.stop = call.client_gone;
@@ -79,7 +90,7 @@ struct HashRange {
 // Ascending and disjoint. Clients need at least one, even if no document can match.
 std::vector<HashRange> RangesOf(const Query& query, const store::PartitionScheme& scheme) {
   const auto targets =
-      query.reads_documents() ? TargetsOf(query.condition(), scheme) : std::vector<Target>();
+      query.reads_documents() ? index::TargetsOf(query.condition(), scheme) : std::vector<Target>();
   if (!targets) return {{"", "\xFF"}};
   std::vector<HashRange> ranges;
   for (const Target& target : *targets) {
@@ -135,9 +146,12 @@ Answer QueryDocuments(const Call& call) {
   ASSIGN_OR_RETURN(const Query query, Compile(*body, QuerySettingsOf(*call.container)));
   if (call.request.Flag(kPlanHeader)) return Plan(call, query);
   ASSIGN_OR_RETURN(KeySpan scope, KeySpanOf(call));
-  StoreSource source(call.store, *call.container, std::move(scope));
+  std::string name = std::format("{} {} {} {}", call.container->version, EncodeHex(scope.start),
+                                 EncodeHex(scope.end), call.request.body);
+  index::IndexedSource source(*call.indexes, *call.container, std::move(scope));
   return RunPage(call, *body, query, source,
-                 FeedPage(store::ResourceId::Of(*call.container).ToString(), "Documents"));
+                 FeedPage(store::ResourceId::Of(*call.container).ToString(), "Documents"),
+                 {.read_ahead = call.read_ahead, .request_name = std::move(name)});
 }
 
 Answer QueryResources(const Call& call, lang::nosql::DocumentList& resources, FeedPage page) {

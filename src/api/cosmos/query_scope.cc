@@ -1,114 +1,14 @@
 #include "api/cosmos/query_scope.h"
 
 #include <algorithm>
-#include <array>
 
 #include "base/encoding.h"
-#include "base/limits.h"
-#include "base/text.h"
-#include "document/parser.h"
-#include "store/partition_hash.h"
-#include "store/record.h"
+#include "index/targets.h"
 
 namespace parallax::api::cosmos {
-namespace {
-
-using lang::nosql::Condition;
-using store::DocumentKey;
-using store::PartitionScheme;
-
-// `values` is as clients send it. For a hierarchical key it may stop short.
-Result<Target> TargetOfValues(std::string_view values, const PartitionScheme& scheme) {
-  thread_local document::Parser parser;
-  ASSIGN_OR_RETURN(const document::Value* array, parser.Parse(values));
-  if (scheme.kind() == PartitionScheme::Kind::kMultiHash && array->is(document::Type::kArray) &&
-      std::ranges::distance(*array) < std::ssize(scheme.paths())) {
-    std::string hash;
-    for (const document::Value& value : *array) hash += store::HashVersion2(std::array{&value});
-    return Target{hash, false, {hash, hash + '\xFF'}};
-  }
-  ASSIGN_OR_RETURN(const store::PartitionKey partition, scheme.KeyFromValues(*array));
-  return Target{partition.hash,
-                true,
-                {DocumentKey::Of(partition, "").bytes, DocumentKey::Of(partition, "\xFF").bytes}};
-}
-
-// The sort key that a condition fixes for each partition key path and, last, for the id. Empty
-// where it fixes none.
-using Pin = std::array<std::string_view, limits::kPartitionKeyPaths + 1>;
-using Pins = std::vector<Pin>;  // Alternatives.
-
-// An AND multiplies its alternatives. Past this many, a part of it is left unused.
-constexpr std::size_t kMostCombinations = 100'000;
-
-Pins PinsOfMatch(const Condition& match, const PartitionScheme& scheme) {
-  const auto is_path = [&](std::span<const std::string> names) {
-    return std::ranges::equal(match.path, names,
-                              [](const lang::nosql::Step& step, const std::string& name) {
-                                return !step.is_any_element && step.property == name;
-                              });
-  };
-  std::vector<std::size_t> places;
-  for (std::size_t i = 0; i < scheme.properties().size(); ++i) {
-    if (is_path(scheme.properties()[i])) places.push_back(i);
-  }
-  if (is_path(std::array{std::string("id")})) places.push_back(limits::kPartitionKeyPaths);
-  if (places.empty() || !std::ranges::all_of(match.intervals, &lang::nosql::Interval::is_one_key))
-    return {Pin()};
-  Pins pins(match.intervals.size());
-  for (std::size_t i = 0; i < pins.size(); ++i) {
-    for (const std::size_t place : places) pins[i][place] = match.intervals[i].low;
-  }
-  return pins;
-}
-
-// Nothing if they contradict each other.
-std::optional<Pin> Both(Pin a, const Pin& b) {
-  for (std::size_t i = 0; i < a.size(); ++i) {
-    if (a[i].empty()) a[i] = b[i];
-    if (!b[i].empty() && a[i] != b[i]) return std::nullopt;
-  }
-  return a;
-}
-
-Pins PinsOf(const Condition& condition, const PartitionScheme& scheme, std::size_t& combinations) {
-  if (condition.kind == Condition::Kind::kMatch) return PinsOfMatch(condition, scheme);
-  const bool is_and = condition.kind == Condition::Kind::kAnd;
-  Pins pins(is_and ? 1 : 0);
-  for (const Condition& child : condition.children) {
-    const Pins more = PinsOf(child, scheme, combinations);
-    if (!is_and) {
-      pins.append_range(more);
-    } else if (combinations + pins.size() * more.size() <= kMostCombinations) {
-      combinations += pins.size() * more.size();
-      for (const Pin& a : std::exchange(pins, {})) {
-        for (const Pin& b : more) {
-          if (const std::optional<Pin> both = Both(a, b)) pins.push_back(*both);
-        }
-      }
-    }
-  }
-  return pins;
-}
-
-// The partition keys that equal the pinned values. Zero is two, since -0 has a hash of its own.
-std::vector<std::string> SpellingsOf(const Pin& pin) {
-  std::vector<std::string> arrays = {"["};
-  for (std::size_t i = 0; i < limits::kPartitionKeyPaths && !pin[i].empty(); ++i) {
-    const std::string json = lang::nosql::JsonOfSortKey(pin[i]);
-    for (const std::string& start : std::exchange(arrays, {})) {
-      arrays.push_back(start + json + ',');
-      if (json == "0") arrays.push_back(start + "-0.0,");
-    }
-  }
-  for (std::string& array : arrays) array.back() = ']';
-  return arrays;
-}
-
-}  // namespace
 
 Result<KeySpan> KeySpanOf(const Call& call) {
-  const PartitionScheme& scheme = call.container->settings.partitioning;
+  const store::PartitionScheme& scheme = call.container->settings.partitioning;
   ASSIGN_OR_RETURN(const std::optional<store::RangeId> range, call.Range());
   const auto start = DecodeHex(call.request.Header("x-ms-start-epk"));
   const auto end = DecodeHex(call.request.Header("x-ms-end-epk"));
@@ -123,36 +23,11 @@ Result<KeySpan> KeySpanOf(const Call& call) {
   // Equal bounds name that one hash.
   narrow({*start, end->empty() ? span.end : (*end == *start ? *end + '\xFF' : *end)});
   if (const std::string_view values = call.request.Header(kPartitionKeyHeader); !values.empty()) {
-    const Result<Target> target = TargetOfValues(values, scheme);
+    const Result<index::Target> target = index::TargetOfValues(values, scheme);
     if (!target) return WithContext(kPartitionKeyHeader, target.error());
     narrow(target->span);
   }
   return span;
-}
-
-std::optional<std::vector<Target>> TargetsOf(const Condition& condition,
-                                             const PartitionScheme& scheme) {
-  std::vector<Target> targets;
-  std::size_t combinations = 0;
-  std::size_t bytes = 0;
-  for (const Pin& pin : PinsOf(condition, scheme, combinations)) {
-    for (const std::string_view key : pin) bytes += key.size();
-    if (pin.front().empty() || bytes > limits::kComputedTextBytes) return std::nullopt;
-    for (const std::string& values : SpellingsOf(pin)) {
-      Result<Target> target = TargetOfValues(values, scheme);
-      if (!target) continue;  // No document can have such a key.
-      if (target->is_whole_key && !pin.back().empty()) {
-        thread_local document::Parser parser;
-        const auto id = parser.Parse(lang::nosql::JsonOfSortKey(pin.back()));
-        target->span.start += id ? (*id)->string() : "";
-        target->span.end = target->span.start + '\0';
-      }
-      targets.push_back(*std::move(target));
-    }
-  }
-  std::ranges::sort(targets, {},
-                    [](const Target& target) -> const std::string& { return target.span.start; });
-  return targets;
 }
 
 }  // namespace parallax::api::cosmos

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "api/common/backpressure.h"
 #include "api/common/http.h"
 #include "base/crypto.h"
 #include "base/limits.h"
@@ -33,6 +34,10 @@ net::Response ErrorResponse(const Error& error) {
   json.BeginObject().Key("code").String(ErrorCodeName(error.code));
   json.Key("message").String(error.message).EndObject();
   net::Response response = MakeResponse(HttpStatus(error.code), std::move(body));
+  if (error.code == ErrorCode::kOverloaded) {
+    response.AddHeader("x-ms-retry-after-ms", std::to_string(kRetryAfter.count()));
+    response.AddHeader("x-ms-substatus", "3200");  // Out of throughput.
+  }
   if (error.number != 0) response.AddHeader("x-ms-substatus", std::to_string(error.number));
   return response;
 }

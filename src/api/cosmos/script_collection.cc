@@ -3,12 +3,14 @@
 #include <algorithm>
 
 #include "api/common/http.h"
-#include "api/cosmos/query_source.h"
+#include "api/cosmos/query_settings.h"
 #include "api/cosmos/replies.h"
 #include "api/cosmos/script_resources.h"
 #include "base/limits.h"
 #include "document/json_writer.h"
 #include "document/parser.h"
+#include "index/source.h"
+#include "index/targets.h"
 #include "lang/nosql/query.h"
 #include "store/resource_id.h"
 
@@ -34,29 +36,42 @@ std::string_view WithoutEndSlashes(std::string_view link) {
   return link;
 }
 
-class TransactionSource final : public StoreSource {
+// Reading named documents, rather than the partition, leaves others free to write to it.
+class TransactionSource final : public index::ItemSource {
  public:
+  using Read = std::function<Result<const Document*>(const DocumentKey&)>;
+
   TransactionSource(const Call& call, const store::PartitionKey& partition,
-                    store::Transaction& transaction)
-      : StoreSource(call.store, *call.container, {}),
+                    store::Transaction& transaction, Read read)
+      : ItemSource(*call.container),
         call_(call),
         partition_(partition),
-        transaction_(transaction) {}
+        transaction_(transaction),
+        read_(std::move(read)) {}
 
-  Status Scan(const nosql::Condition& /*condition*/, std::string_view from_key,
+  Status Scan(const nosql::Condition& condition, std::string_view from_key,
               const Visitor& visit) override {
-    return transaction_.Scan(
-        partition_, from_key,
-        [&](std::string_view key, const store::Stamp& stamp, std::string_view body) {
-          return visit(
-              {key, body, stamp.created, stamp.sequence, stamp.Dated(call_.store.clock()).time});
-        });
+    const auto offer = [&](std::string_view key, const store::Stamp& stamp, std::string_view body) {
+      return visit(
+          {key, body, stamp.created, stamp.sequence, stamp.Dated(call_.store.clock()).time});
+    };
+    const auto ids = index::IdsOf(condition);
+    if (!ids || ids->size() > limits::kBatchOperations)
+      return transaction_.Scan(partition_, from_key, offer);
+    for (const std::string& id : *ids) {
+      const DocumentKey key = DocumentKey::Of(partition_, id);
+      if (key.bytes < from_key) continue;
+      ASSIGN_OR_RETURN(const Document* document, read_(key));
+      if (document != nullptr && !offer(key.bytes, document->stamp, document->body)) break;
+    }
+    return {};
   }
 
  private:
   const Call& call_;
   const store::PartitionKey& partition_;
   store::Transaction& transaction_;
+  Read read_;
 };
 
 }  // namespace
@@ -127,7 +142,8 @@ Result<Reply> ScriptCollection::Query(const Request& request, std::string_view q
   ASSIGN_OR_RETURN(const nosql::Query query,
                    nosql::Query::Compile((*spec)["query"].string(), (*spec)["parameters"],
                                          QuerySettingsOf(*call_.container)));
-  TransactionSource source(call_, partition_, transaction_);
+  TransactionSource source(call_, partition_, transaction_,
+                           std::bind_front(&ScriptCollection::Touch, this));
   ContainerFunctions functions(call_, deadline_);
   const auto time_left =
       std::chrono::ceil<std::chrono::milliseconds>(deadline_ - script::Deadline::clock::now());

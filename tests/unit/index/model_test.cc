@@ -94,6 +94,7 @@ std::string QueryText(Dice& dice, std::string_view guard = "true") {
 Costs RandomCosts(Dice& dice) {
   return {.entry = 1 + dice.Below(100),
           .seek = dice.Below(300),
+          .lookup = dice.Pick(std::array<std::size_t, 2>{10, 1000}),
           .scan = dice.Pick(std::array<std::size_t, 4>{1200, 10'000, 100'000, 10'000'000}),
           .trifle = dice.Pick(std::array<std::size_t, 4>{100, 5000, 50'000, 500'000})};
 }
