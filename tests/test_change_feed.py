@@ -159,6 +159,16 @@ def test_a_token_for_one_partition_reads_no_other(server, things, database):
     assert read(server, things, limited | {RANGE: "0"}).status == 403
 
 
+def test_what_the_java_processor_relies_on(server, things, database):
+    container = server.cosmos("GET", f"/{things.container_link}")
+    assert container.headers["x-ms-alt-content-path"] == f"dbs/{database}"
+    things.create_item({"id": "lease", "pk": 1})
+    stale = {"If-Match": '"stale"'}
+    assert (
+        server.cosmos("GET", f"/{things.container_link}/docs/lease", None, stale, [1]).status == 200
+    )
+
+
 def test_a_page_stops_at_four_megabytes(server, things):
     for n in range(6):
         things.create_item({"id": str(n), "pk": "p", "text": "x" * 1_100_000})
@@ -254,3 +264,9 @@ def test_retention_expires_all_versions_tokens_only(tmp_path):
             assert len(drain(kept, continuation=tokens[1])[0]) == 5
             assert drain(plain, continuation=latest)[0] == [written | {"_lsn": 3}]
             assert plain.read_item(written, 1) == written  # By its rid.
+
+            # An analytical store that is turned on now is built from what trimming has left.
+            client.get_database_client("d").replace_container(
+                "plain", KEYS["v2"], analytical_storage_ttl=-1
+            )
+            assert server.sql("d", "SELECT id, v FROM plain") == [["a", 2]]

@@ -97,6 +97,8 @@ Answer CreateContainer(const Call& call) {
 
 Answer ReadContainer(const Call& call) {
   net::Response response = Describe(call, 200, call.container, call.container->version);
+  // From this, the Java SDK makes the link by which it reads the change feed.
+  response.AddHeader("x-ms-alt-content-path", "dbs/" + EncodePercent(call.database->name));
   AddUsage(response, call, std::nullopt);
   if (call.request.Flag("x-ms-documentdb-populatequotainfo")) {
     response.AddHeader("x-ms-documentdb-collection-index-transformation-progress",
