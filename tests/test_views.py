@@ -2,10 +2,12 @@
 
 import math
 import subprocess
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from azure.cosmos import CosmosClient, GlobalSecondaryIndexDefinition, PartitionKey, exceptions
+from harness import Server
 from java_harness import java_command
 from mirrors import BATCH, EVENTUAL, Database, bag, eventually
 
@@ -91,6 +93,27 @@ def test_a_paused_view_gives_a_stale_answer_only_when_asked_to(db):
     assert db.query("totals", headers=EVENTUAL)[0]["total"] == 1
     db.job(f"{db.name}/totals", "resume")
     assert db.query("totals")[0]["total"] == 2
+
+
+@pytest.mark.slow
+def test_a_view_that_is_far_behind_holds_up_nothing_else(tmp_path):
+    with ThreadPoolExecutor(41) as pool, Server(tmp_path) as server:
+        db = Database(server, "d")
+        triples = "SELECT VALUE COUNT(1) FROM x IN c.list JOIN y IN c.list JOIN z IN c.list"
+        db.view("slow", f"SELECT ({triples}) AS triples FROM c")
+        db.view("totals", TOTALS)
+        db.put(thing("1", userId="a", list=list(range(5000))))
+        verify = pool.submit(server.run, "verify", "d/slow")
+        held = [pool.submit(server.cosmos, "GET", f"{db.path('slow')}/docs") for _ in range(40)]
+        time.sleep(0.5)
+        db.put(thing("2", userId="a"))
+        assert db.query("totals")[0]["total"] == 2
+        assert db.query("slow", headers=EVENTUAL) == []
+        assert not any(each.done() for each in held)
+        assert {each.result().status for each in held} == {429}
+        stopping = time.monotonic()
+    assert time.monotonic() - stopping < 30
+    assert verify.result().returncode == 1
 
 
 def test_analytics_on_a_view_is_never_stale(db):

@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <array>
 #include <atomic>
+#include <functional>
 #include <optional>
+#include <stop_token>
 #include <thread>
 #include <vector>
 
@@ -41,6 +43,7 @@ struct Shared {
   asio::ssl::context tls{asio::ssl::context::tls_server};
   Handler handler;
   std::atomic<bool> is_stopping = false;
+  std::stop_source stopped;  // Once the grace is over, every client is as good as gone.
   std::atomic<std::size_t> unanswered = 0;
   std::array<std::atomic<std::uint64_t>, 10> responses{};  // By the first digit of the status.
 };
@@ -142,6 +145,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   std::stop_token WatchForDisconnect() {
     std::stop_source gone;
     is_watching_ = true;
+    on_stop_.emplace(shared_.stopped.get_token(), [gone]() mutable { gone.request_stop(); });
     socket_.async_wait(Socket::wait_read,
                        [self = shared_from_this(), gone](error_code error) mutable {
                          if (error || !self->is_watching_) return;
@@ -241,6 +245,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   SteadyClock::time_point last_heard_ = SteadyClock::now();
   bool is_handling_ = false;
   bool is_watching_ = false;
+  std::optional<std::stop_callback<std::function<void()>>> on_stop_;
   std::optional<Tally> unanswered_;
 
   std::string input_ = std::string(kSmallRead, '\0');
@@ -320,6 +325,7 @@ class AsioServer final : public HttpServer {
       loop.context.stop();
       loop.thread = {};
     }
+    shared_.stopped.request_stop();
   }
 
  private:

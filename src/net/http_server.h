@@ -42,7 +42,7 @@ class HttpServer {
   virtual void Start(Handler handler) = 0;
 
   // Takes no more requests, and waits for up to `grace` until those under way are answered. After
-  // that the handler is not called again, and a Reply does nothing.
+  // that the handler is not called again, a Reply does nothing, and every client counts as gone.
   virtual void Stop(std::chrono::milliseconds grace) = 0;
 };
 
