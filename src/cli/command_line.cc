@@ -34,6 +34,8 @@ CLI::App* AddServe(CLI::App& app, ServeArguments& arguments) {
                    "With less, writes are refused (default: 256MB)")
       ->transform(CLI::AsSizeValue(false).description(""))
       ->type_name("SIZE");
+  serve->add_option("--copies", arguments.copies_folder,
+                    "Folder for copies to files (default: DATA/copies)");
   serve->add_option("--memory", arguments.memory_bytes, "Memory budget (default: half of RAM)")
       ->transform(CLI::AsSizeValue(false).description(""))
       ->type_name("SIZE");

@@ -17,6 +17,7 @@
 #include "feed/sweeper.h"
 #include "feed/trimmer.h"
 #include "index/indexes.h"
+#include "jobs/archive/archive.h"
 #include "jobs/mirror/copy.h"
 #include "jobs/mirror/view.h"
 #include "jobs/runtime.h"
@@ -42,6 +43,10 @@ Path Absolute(const std::string& folder) {
 Status CheckArguments(const ServeArguments& arguments) {
   if (arguments.data_folder.empty())
     return Fail(ErrorCode::kInvalidArgument, "--data needs a folder");
+  if (arguments.copies_folder.contains("://")) {
+    return Fail(ErrorCode::kUnsupported,
+                "--copies takes a local folder: object storage is not supported");
+  }
   if (arguments.memory_bytes != 0 && arguments.memory_bytes < kLeastMemory) {
     return Fail(ErrorCode::kInvalidArgument, "--memory must be at least {}MB",
                 kLeastMemory / limits::kMebibyte);
@@ -69,6 +74,14 @@ lake::LakeOptions LakeOptionsOf(const ServeArguments& arguments, const Path& dat
     options.folder = Absolute(arguments.lake);
   }
   return options;
+}
+
+std::vector<jobs::Preset> JobPresets(store::Store& store, const ServeArguments& arguments,
+                                     const Path& data) {
+  const Path copies =
+      arguments.copies_folder.empty() ? data / "copies" : Absolute(arguments.copies_folder);
+  return {jobs::trigger::TriggerPreset(store), jobs::mirror::ViewPreset(store),
+          jobs::archive::WithFileTargets(jobs::mirror::CopyPreset(store), store, copies)};
 }
 
 // Call before any thread starts, so that all inherit the mask and only sigwait sees these.
@@ -148,9 +161,7 @@ Status Serve(const ServeArguments& arguments) {
   ASSIGN_OR_RETURN(const auto engine, engine::Engine::Open({.memory_bytes = memory / 8 * 3,
                                                             .spill_folder = data / "spill"}));
 
-  ASSIGN_OR_RETURN(jobs, jobs::Runtime::Open(*store, {jobs::trigger::TriggerPreset(*store),
-                                                      jobs::mirror::ViewPreset(*store),
-                                                      jobs::mirror::CopyPreset(*store)}));
+  ASSIGN_OR_RETURN(jobs, jobs::Runtime::Open(*store, JobPresets(*store, arguments, data)));
   ASSIGN_OR_RETURN(const auto indexes, index::Indexes::Open(*store, {.folder = data / "index"}));
   api::Backpressure backpressure({.data_folder = data,
                                   .least_free_bytes = arguments.least_free_disk_bytes,
