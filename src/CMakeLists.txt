@@ -14,7 +14,8 @@ parallax_module(document USES base WRAPS simdjson::simdjson)
 parallax_module(net USES base WRAPS boost OpenSSL::SSL)
 parallax_module(store USES document WRAPS rocksdb)
 parallax_module(feed USES store)
-parallax_module(lake USES feed roaring::roaring Arrow::arrow_shared WRAPS Parquet::parquet_shared)
+parallax_module(lake USES feed roaring::roaring Arrow::arrow_shared WRAPS Parquet::parquet_shared
+                ${AZURE_BLOBS_LIBRARY} ${AZURE_COMMON_LIBRARY} ${AZURE_CORE_LIBRARY})
 parallax_module(plan USES lake)
 parallax_module(engine USES plan WRAPS duckdb boost ${UTF8PROC_LIBRARY})
 parallax_module(lang/syntax USES base WRAPS ${UTF8PROC_LIBRARY})
@@ -28,7 +29,7 @@ parallax_module(jobs/archive USES jobs_mirror lake WRAPS Parquet::parquet_shared
 parallax_module(jobs/trigger USES jobs WRAPS CURL::libcurl)
 parallax_module(api/common USES net store)
 parallax_module(api/cosmos USES api_common index jobs_mirror script)
-parallax_module(api/admin USES api_common engine jobs_mirror lang_tsql)
+parallax_module(api/admin USES api_common engine index jobs_mirror lang_tsql)
 parallax_module(import USES document WRAPS Arrow::arrow_shared Parquet::parquet_shared)
 parallax_module(cli USES api_admin api_cosmos import jobs_archive jobs_trigger
                 WRAPS CLI11::CLI11 ${UTF8PROC_LIBRARY})

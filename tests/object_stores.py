@@ -105,7 +105,12 @@ def seaweedfs(folder):
     command = [DEPS / "objects/bin/weed", "server", "-s3", f"-dir={folder}", "-s3.config=s3.json"]
     command += [f"-ip={HOST}", f"-ip.bind={HOST}", "-master.telemetry=false", "-s3.port.iceberg=0"]
     command += [f"-{part}.localSocket={part}.sock" for part in ("s3", "filer")]
-    command += ["-master.volumeSizeLimitMB=64", "-volume.max=32", "-volume.minFreeSpace=0"]
+    command += [
+        "-master.volumeSizeLimitMB=64",
+        "-volume.max=32",
+        "-volume.minFreeSpace=0",
+        "-master.peers=none",
+    ]
     command += [f"-{name}={port}" for name, port in zip(names, ports, strict=True)]
     with running(command, folder, ports[0]) as relay:
         url = f"http://{HOST}:{ports[0]}"
