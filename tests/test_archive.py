@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pyarrow.parquet
 import pytest
-from azure.cosmos import CosmosClient, PartitionKey
+from azure.cosmos import CosmosClient, PartitionKey, exceptions
 from harness import Server
 from lake_harness import describe, partition, read_delta, sql_error, wait_until
 
@@ -42,6 +42,9 @@ def test_an_archive_is_discarded_only_on_request(server, shop):
     brief = server.flush(shop.id, "brief")["location"]
     time.sleep(1.1)
 
+    for ttl in (0, 86400):
+        with pytest.raises(exceptions.CosmosHttpResponseError, match="only copy of 1 expired"):
+            shop.replace_container("guarded", KEY, default_ttl=1, analytical_storage_ttl=ttl)
     assert "--discard-archive" in server.run("lake", "ttl", f"{shop.id}/guarded", "off").stderr
     assert server.sql(shop.id, "SELECT COUNT(*) FROM guarded") == [[2]]
 

@@ -174,10 +174,15 @@ Status Serve(const ServeArguments& arguments) {
   std::optional<ThreadPool> workers(std::in_place, "worker", kWorkers, Priority::kNormal);
   std::optional<ThreadPool> analytics(std::in_place, "query", kConcurrentQueries,
                                       Priority::kBackground);
-  const api::cosmos::CosmosApi cosmos(*store, *indexes, *jobs, backpressure, key, *workers);
+  const auto keeps_archive = [&](const store::Container& container,
+                                 const store::ContainerSettings& settings) {
+    return lake->CheckKeepsArchive(container, settings.analytical_ttl_seconds);
+  };
+  const api::cosmos::CosmosApi cosmos(*store, *indexes, *jobs, backpressure, keeps_archive, key,
+                                      *workers);
   const api::admin::Vitals vitals{*store, *jobs, *http, PARALLAX_VERSION};
-  const api::admin::AdminApi admin{*store, *lake, *engine,  *jobs,     backpressure,
-                                   vitals, key,   *workers, *analytics};
+  const api::admin::AdminApi admin{*store,       *indexes, *lake, *engine,  *jobs,
+                                   backpressure, vitals,   key,   *workers, *analytics};
   http->Start([&](const net::Request& request, net::Reply reply) {
     if (request.path == "/healthz") return reply(net::Response(200, R"({"status":"ok"})"));
     if (api::admin::AdminApi::Serves(request.path)) return admin.Handle(request, std::move(reply));

@@ -5,6 +5,7 @@
 #include "api/common/backpressure.h"
 #include "base/thread_pool.h"
 #include "engine/engine.h"
+#include "index/indexes.h"
 #include "jobs/runtime.h"
 #include "lake/lake.h"
 #include "net/http.h"
@@ -22,6 +23,7 @@ struct AdminApi {
   void Handle(const net::Request& request, net::Reply reply) const;
 
   store::Store& store;
+  index::Indexes& indexes;
   lake::Lake& lake;
   engine::Engine& engine;
   jobs::Runtime& jobs;

@@ -25,6 +25,10 @@ class ReadAhead;
 
 namespace parallax::api::cosmos {
 
+// Can refuse new settings for a container. It may be slow.
+using SettingsCheck =
+    std::function<Status(const store::Container&, const store::ContainerSettings&)>;
+
 // An authenticated request, with the resources along its path.
 struct Call {
   const net::Request& request;
@@ -33,6 +37,7 @@ struct Call {
   const AccountKey* key = nullptr;
   index::Indexes* indexes = nullptr;
   lang::nosql::ReadAhead* read_ahead = nullptr;
+  const SettingsCheck* check_settings = nullptr;
   const store::Database* database = nullptr;  // Points into `catalog`, as does `user`.
   const store::Child* user = nullptr;
   std::shared_ptr<const store::Container> container;

@@ -115,6 +115,7 @@ Answer ReplaceContainer(const Call& call) {
   RETURN_IF_ERROR(Conditions::Of(call.request).Check(call.container->version));
   ASSIGN_OR_RETURN(store::ContainerSettings settings, ReadSettings(*body, call.container.get()));
   RETURN_IF_ERROR(ReadView(call, *body, settings));
+  RETURN_IF_ERROR((*call.check_settings)(*call.container, settings));
   ASSIGN_OR_RETURN(const auto container,
                    call.store.ReplaceContainer(*call.container, std::move(settings)));
   return Describe(call, 200, container, container->version);

@@ -203,7 +203,8 @@ Status CosmosApi::Start(const net::Request& request, net::Reply& reply) const {
             .catalog = store_.catalog(),
             .key = &key_,
             .indexes = &indexes_,
-            .read_ahead = &read_ahead_};
+            .read_ahead = &read_ahead_,
+            .check_settings = &check_settings_};
   ASSIGN_OR_RETURN(const Route* route, Admit(call));
   if (call.feed == kDocuments) RETURN_IF_ERROR(CheckConsistencyLevel(call));
   if (route->method == "QUERY") call.client_gone = request.watch_for_disconnect();

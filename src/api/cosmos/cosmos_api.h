@@ -19,10 +19,12 @@ class CosmosApi {
  public:
   // `workers` takes the requests that block, so that they do not hold up a network thread.
   CosmosApi(store::Store& store, index::Indexes& indexes, jobs::Runtime& jobs,
-            Backpressure& backpressure, const AccountKey& key, ThreadPool& workers)
+            Backpressure& backpressure, SettingsCheck check_settings, const AccountKey& key,
+            ThreadPool& workers)
       : store_(store),
         indexes_(indexes),
         backpressure_(backpressure),
+        check_settings_(std::move(check_settings)),
         key_(key),
         workers_(workers),
         view_gate_(jobs) {}
@@ -41,6 +43,7 @@ class CosmosApi {
   store::Store& store_;
   index::Indexes& indexes_;
   Backpressure& backpressure_;
+  const SettingsCheck check_settings_;
   const AccountKey& key_;
   ThreadPool& workers_;
   mutable lang::nosql::ReadAhead read_ahead_;
