@@ -16,6 +16,7 @@ from bench.suites import (
     search,
     startup,
     triggers,
+    upkeep,
     views,
     writes,
 )
@@ -30,6 +31,7 @@ SUITES = {
     "import": imports.run,
     "backfill": backfill.run,
     "analytics": analytics.run,
+    "upkeep": upkeep.run,
 }
 
 

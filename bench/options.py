@@ -16,6 +16,7 @@ SUITES = (
     "import",
     "backfill",
     "analytics",
+    "upkeep",
 )
 PEERS = ("postgresql", "mongodb", "clickhouse", "duckdb")
 
@@ -36,6 +37,9 @@ class Options:
     documents: int
     other_documents: int | None
     repeats: int
+    updated_documents: int
+    idle_containers: int
+    trickle_seconds: int
 
 
 def positive(text: str) -> int:
@@ -76,6 +80,11 @@ def parse_options() -> Options:
     add("--other-documents", type=positive, help="of each other shape, if not a quarter as many")
     # ClickHouse compiles a query on its fourth run, so the median needs several more.
     add("--repeats", type=positive, default=9, help="warm runs of each query")
+
+    add = parser.add_argument_group("upkeep").add_argument
+    add("--updated-documents", type=positive, default=1_000_000, help="each is written six times")
+    add("--idle-containers", type=positive, default=500, help="with one document each")
+    add("--trickle-seconds", type=positive, default=120, help="of one write a second")
     given = parser.parse_args()
     given.suites = given.suites or SUITES
     return Options(**vars(given))

@@ -88,11 +88,15 @@ class Server:
     def wait_until_idle(self) -> None:
         """Lets background work finish, for a minute at most."""
         for _ in range(120):
-            before = self._cpu_seconds()
+            before = self.cpu_seconds()
             time.sleep(0.5)
-            if self._cpu_seconds() - before < 0.03:
+            if self.cpu_seconds() - before < 0.03:
                 return
 
-    def _cpu_seconds(self) -> float:
+    def resident_bytes(self) -> int:
+        pages = Path(f"/proc/{self._process.pid}/statm").read_text().split()[1]
+        return int(pages) * os.sysconf("SC_PAGE_SIZE")
+
+    def cpu_seconds(self) -> float:
         fields = Path(f"/proc/{self._process.pid}/stat").read_text().rpartition(")")[2].split()
         return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")

@@ -10,7 +10,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, suppress
 from email.utils import formatdate
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 from bench.processes import LOOPBACK, BenchError, Command, Server, run
 from bench.queries import Query, Rows
@@ -21,6 +21,7 @@ from bench.tool import PARALLAX
 
 class Parallax(Searchable, Warehouse):
     name = "Parallax"
+    options: ClassVar[Command] = ()
 
     def __init__(self, folder: Path, cleanup: ExitStack) -> None:
         super().__init__(folder, cleanup)
@@ -28,7 +29,7 @@ class Parallax(Searchable, Warehouse):
         self._indexed: set[str] = set()
         self.launched = time.monotonic()
         self._server = Server(
-            [PARALLAX, "serve", "--data", self._data, "--port", 0],
+            [PARALLAX, "serve", "--data", self._data, "--port", 0, *self.options],
             folder / "log",
             environment={"XDG_STATE_HOME": str(folder / "state")},
         )
@@ -83,9 +84,9 @@ class Parallax(Searchable, Warehouse):
             self.find(table, Search([("absent", "=", 0)]))  # A query waits for the index.
         self._api(f"lake/bench/{table}/flush")
 
-    def import_files(self, table: str, files: Sequence[Path]) -> None:
+    def import_files(self, table: str, files: Sequence[Path], *options: str) -> None:
         server = {"PARALLAX_ENDPOINT": f"http://{LOOPBACK}:{self._port}", "PARALLAX_KEY": self._key}
-        run([PARALLAX, "import", f"bench/{table}", *files], environment=server)
+        run([PARALLAX, "import", f"bench/{table}", *files, *options], environment=server)
         self.catch_up(table)
 
     def settle(self, table: str) -> None:
@@ -102,13 +103,8 @@ class Parallax(Searchable, Warehouse):
 
     def column_bytes(self, table: str) -> int:
         """The files in the newest version of the Delta table."""
-        location = Path(self._api(f"lake/bench/{table}/flush")["location"])
-        sizes: dict[str, int] = {}
-        for commit in sorted(location.glob("_delta_log/*.json")):
-            actions = [json.loads(line) for line in commit.read_text().splitlines()]
-            sizes |= {action["remove"]["path"]: 0 for action in actions if "remove" in action}
-            sizes |= {a["add"]["path"]: a["add"]["size"] for a in actions if "add" in a}
-        return sum(sizes.values())
+        self._api(f"lake/bench/{table}/flush")
+        return int(self._api(f"lake/bench/{table}", method="GET")["bytes"])
 
     def translate(self, query: Query) -> str:
         return query.with_top()
@@ -117,9 +113,9 @@ class Parallax(Searchable, Warehouse):
         rows: Rows = self._api("sql", {"database": "bench", "query": sql})["rows"]
         return rows
 
-    def _api(self, path: str, body: object = None) -> Any:
+    def _api(self, path: str, body: object = None, method: str = "POST") -> Any:
         headers = {"Authorization": f"Bearer {self._key}"}
-        return json.loads(self._request("POST", f"/api/{path}", body, headers))
+        return json.loads(self._request(method, f"/api/{path}", body, headers))
 
     def _cosmos(
         self,
