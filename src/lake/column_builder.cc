@@ -33,8 +33,10 @@ bool HasDigit(std::string_view key) {
   return std::ranges::any_of(key, [](char c) { return c >= '0' && c <= '9'; });
 }
 
+constexpr std::size_t kBitBytesAhead = 64;
+
 void SetBit(std::vector<std::uint8_t>& bits, std::size_t index) {
-  if (index / 8 >= bits.size()) bits.resize(index / 8 + 1);
+  if (index / 8 >= bits.size()) bits.resize(index / 8 + kBitBytesAhead);
   bits[index / 8] |= 1U << (index % 8);
 }
 
@@ -129,7 +131,7 @@ void ColumnBuilder::SetBoolean(std::size_t slot, bool value) {
 
 void ColumnBuilder::SetInteger(std::size_t slot, std::int64_t value) {
   MarkPresent(slot);
-  numbers_.resize(slot);
+  if (numbers_.size() != slot) numbers_.resize(slot);
   numbers_.push_back(value);
 }
 
@@ -149,7 +151,7 @@ std::size_t ColumnBuilder::SetArray(std::size_t slot, std::size_t count) {
 std::size_t ColumnBuilder::Extend(std::size_t slot, std::size_t count) {
   MarkPresent(slot);
   const std::int32_t start = offsets_.empty() ? 0 : offsets_.back();
-  offsets_.resize(slot + 1, start);
+  if (offsets_.size() != slot + 1) offsets_.resize(slot + 1, start);
   offsets_.push_back(start + static_cast<std::int32_t>(count));
   return start;
 }

@@ -28,6 +28,9 @@ class Rewriter {
            std::shared_ptr<const Field> schema, std::span<const LivePart> existing);
   Rewriter(const Rewriter&) = delete;
 
+  // For work that queries are waiting for. Otherwise one core is enough, and spares the writers.
+  void UseAllCores() { format_.uses_all_cores = true; }
+
   [[nodiscard]] Result<std::vector<LivePart>> WriteTail(std::span<const LivePart> chunks);
 
   // Requires the order of a TableVersion. If the segments interleave, all are in memory at once.

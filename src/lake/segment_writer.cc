@@ -13,6 +13,7 @@
 #include "lake/arrow_bridge.h"
 #include "lake/file_statistics.h"
 #include "lake/live_rows.h"
+#include "lake/parquet_settings.h"
 
 namespace parallax::lake {
 namespace {
@@ -20,38 +21,22 @@ namespace {
 // A query decodes a row group's column whole, so long documents make for short row groups.
 constexpr std::int64_t kRowGroupBytes = 128 * limits::kMebibyte;
 
-std::shared_ptr<parquet::WriterProperties> Properties(std::size_t row_group_rows) {
-  parquet::WriterProperties::Builder builder;
-  builder.compression(parquet::Compression::ZSTD)
-      ->compression_level(1)
-      ->max_rows_per_page(static_cast<std::int64_t>(row_group_rows))  // Columns are read whole.
-      ->enable_page_checksum()
-      ->disable_write_page_index()
-      ->set_size_statistics_level(parquet::SizeStatisticsLevel::None)
-      ->max_row_group_length(static_cast<std::int64_t>(row_group_rows));
-  // These seldom repeat, but each value, or its length, is much like the one before.
-  const auto use_deltas = [&](std::string_view column, parquet::Encoding::type encoding) {
-    builder.disable_dictionary(std::string(column))->encoding(std::string(column), encoding);
-  };
-  use_deltas(kSequenceColumn, parquet::Encoding::DELTA_BINARY_PACKED);
-  use_deltas(kTimestampColumn, parquet::Encoding::DELTA_BINARY_PACKED);
-  use_deltas(kRidColumn, parquet::Encoding::DELTA_BYTE_ARRAY);
-  use_deltas(kEtagColumn, parquet::Encoding::DELTA_BYTE_ARRAY);
-  use_deltas("id", parquet::Encoding::DELTA_LENGTH_BYTE_ARRAY);
-  return builder.build();
-}
-
 Status WriteFile(TableFolder& folder, const RowSource& source, const SegmentFormat& format,
                  SegmentFile& file) {
   ASSIGN_OR_RETURN(auto created, folder.Create(file.name));
   const auto output = ToArrow(std::move(created));
   const auto columns = arrow::schema(ArrowType(WithHiddenFields(*format.schema))->fields());
-  ASSIGN_OR_RETURN(const auto writer, FromArrow(parquet::arrow::FileWriter::Open(
-                                          *columns, arrow::default_memory_pool(), output,
-                                          Properties(format.row_group_rows))));
+  std::unique_ptr<parquet::arrow::FileWriter> writer;
   std::int64_t group_bytes = 0;
   std::size_t group_rows = 0;
   RETURN_IF_ERROR(source([&](const Batch& batch) -> Status {
+    if (writer == nullptr) {
+      const auto threading =
+          parquet::ArrowWriterProperties::Builder().set_use_threads(format.uses_all_cores)->build();
+      ASSIGN_OR_RETURN(writer, FromArrow(parquet::arrow::FileWriter::Open(
+                                   *columns, arrow::default_memory_pool(), output,
+                                   ParquetSettings(batch, format.row_group_rows), threading)));
+    }
     if (group_bytes >= kRowGroupBytes) {
       RETURN_IF_ERROR(FromArrow(writer->NewBufferedRowGroup()));
       group_bytes = 0;

@@ -18,6 +18,7 @@ struct SegmentFormat {
   std::shared_ptr<const Field> schema;
   std::size_t row_group_rows = 0;
   std::vector<std::string> key_columns;  // Those that must have statistics, by PathName.
+  bool uses_all_cores = false;
 };
 
 // Writes a new Parquet file, which is durable on return. Requires at least one row, and rising

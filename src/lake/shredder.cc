@@ -32,6 +32,9 @@ Shredder::Shredder(std::shared_ptr<const Field> schema, std::size_t batch_rows, 
       schema_(std::move(schema)),
       field_count_(CountFields(*schema_) - kSystemFields),
       root_(*schema_),
+      rids_(*root_.FindProperty(kRidColumn, nullptr)),
+      timestamps_(*root_.FindProperty(kTimestampColumn, nullptr)),
+      etags_(*root_.FindProperty(kEtagColumn, nullptr)),
       sequences_(SequenceField()),
       residuals_(ResidualField()) {}
 
@@ -56,9 +59,9 @@ void Shredder::Add(store::Sequence sequence, const Value& object, const SystemVa
   }
 
   if (system != nullptr) {
-    root_.FindProperty(kRidColumn, nullptr)->SetString(rows_, system->rid);
-    root_.FindProperty(kTimestampColumn, nullptr)->SetInteger(rows_, system->timestamp);
-    root_.FindProperty(kEtagColumn, nullptr)->SetString(rows_, system->etag);
+    rids_.SetString(rows_, system->rid);
+    timestamps_.SetInteger(rows_, system->timestamp);
+    etags_.SetString(rows_, system->etag);
   }
   sequences_.SetInteger(rows_, static_cast<std::int64_t>(sequence));
   if (const std::string_view text = residual_.FinishRow(); !text.empty()) {

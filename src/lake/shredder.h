@@ -73,6 +73,9 @@ class Shredder {
   std::shared_ptr<const Field> schema_;  // Null when out of date.
   std::size_t field_count_;
   ColumnBuilder root_;
+  ColumnBuilder& rids_;
+  ColumnBuilder& timestamps_;
+  ColumnBuilder& etags_;
   ColumnBuilder sequences_;
   ColumnBuilder residuals_;
 

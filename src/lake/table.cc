@@ -289,6 +289,7 @@ Status Table::Flush() {
   ASSIGN_OR_RETURN(Partitioning partitioning, CurrentPartitioning());
   Rewriter rewriter(*folder_, options_, std::move(partitioning), before->schema,
                     before->segments());
+  if (delta_->version() < 0) rewriter.UseAllCores();  // The table is being built.
   ASSIGN_OR_RETURN(const std::vector<LivePart> segments, rewriter.WriteTail(before->tail()));
   TableVersion after = *before;
   after.Replace(before->tail(), segments);

@@ -7,7 +7,7 @@
 #include <arrow/array/concatenate.h>
 
 #include "document/parser.h"
-#include "feed/cursor.h"
+#include "feed/read_ahead.h"
 #include "lake/arrow_bridge.h"
 #include "lake/chunk.h"
 #include "lake/live_rows.h"
@@ -70,11 +70,12 @@ Result<bool> Tail::CatchUp(store::Sequence through, std::size_t budget_bytes) {
 Result<bool> Tail::Apply(store::Sequence through, std::size_t budget_bytes, TableVersion& next) {
   ASSIGN_OR_RETURN(feed::Cursor cursor,
                    feed::Cursor::Open(store_, container_.container, next.sequence, through));
+  feed::ReadAhead log(std::move(cursor));
   document::Parser parser;
   roaring::Roaring64Map superseded;
   const store::Change* change = nullptr;
   while (true) {
-    ASSIGN_OR_RETURN(change, cursor.Next());
+    ASSIGN_OR_RETURN(change, log.Next());
     if (change == nullptr) break;
     if (change->starts_transaction && shredder_->pending_bytes() >= budget_bytes) break;
     next.sequence = change->stamp.sequence;
