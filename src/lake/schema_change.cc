@@ -23,36 +23,11 @@ using document::Type;
 constexpr std::string_view kChildKind = "lake";
 constexpr std::string_view kChildName = "representation";
 
-// Grows a schema as documents would, and keeps none of them.
-class Grower {
- public:
-  explicit Grower(Field start)
-      : shredder_(std::make_shared<const Field>(std::move(start)), kBatchRows,
-                  Shredder::Growth::kAllowed) {}
-
-  Status Add(std::string_view json) {
-    ASSIGN_OR_RETURN(const document::Value* object, parser_.ParseObject(json));
-    shredder_.Add(++rows_, *object, nullptr);
-    if (shredder_.pending_bytes() >= kPendingBytes) shredder_.TakeBatches();
-    return {};
-  }
-
-  Result<Field> AddRowsAndFinish(const TableVersion& table) {
-    RETURN_IF_ERROR(VisitLiveRows(table.parts, table.schema, [&](const Batch& batch) {
-      return VisitDocuments(batch, *table.schema,
-                            [&](store::Sequence, std::string_view json) { return Add(json); });
-    }));
-    return *shredder_.schema();
-  }
-
- private:
-  static constexpr std::size_t kBatchRows = 8192;
-  static constexpr std::size_t kPendingBytes = 16 * limits::kMebibyte;
-
-  Shredder shredder_;
-  document::Parser parser_;
-  store::Sequence rows_ = 0;
-};
+Result<Field> FitRows(const TableVersion& table, Field start) {
+  ASSIGN_OR_RETURN(const auto grown, GrowToFit(table.parts, table.schema,
+                                               std::make_shared<const Field>(std::move(start))));
+  return *grown;
+}
 
 // --- The representation.
 
@@ -68,25 +43,37 @@ std::string_view ExampleOf(Type type) {
   }
 }
 
-// Adds a document for each field at or below `field`, whose value goes between two texts.
-Status AddExamples(const Field& field, const std::string& before, const std::string& after,
-                   Grower& grower) {
+// Lists a document for each field at or below `field`, whose value goes between two texts.
+void ListExamples(const Field& field, const std::string& before, const std::string& after,
+                  std::vector<std::string>& documents) {
   if (!field.is_wrapper) {
-    RETURN_IF_ERROR(grower.Add(std::format("{}{}{}", before, ExampleOf(field.type), after)));
+    documents.push_back(std::format("{}{}{}", before, ExampleOf(field.type), after));
   }
   for (const Field& child : field.children) {
     if (field.is_wrapper) {
-      RETURN_IF_ERROR(
-          AddExamples(child.key == kNullSuffix ? Field() : child, before, after, grower));
+      ListExamples(child.key == kNullSuffix ? Field() : child, before, after, documents);
     } else if (field.type == Type::kArray) {
-      RETURN_IF_ERROR(AddExamples(child, before + '[', ']' + after, grower));
+      ListExamples(child, before + '[', ']' + after, documents);
     } else {
       std::string opened = before;
       document::JsonWriter(opened).BeginObject().Key(child.key);
-      RETURN_IF_ERROR(AddExamples(child, opened, '}' + after, grower));
+      ListExamples(child, opened, '}' + after, documents);
     }
   }
-  return {};
+}
+
+// The shredder knows each representation's rules, so it is shown an example of every field.
+Result<Field> Translate(const Field& root, Representation representation) {
+  std::vector<std::string> examples;
+  ListExamples(root, "", "", examples);
+  Shredder shredder(std::make_shared<const Field>(EmptySchema(representation)), examples.size(),
+                    Shredder::Growth::kAllowed);
+  document::Parser parser;
+  for (store::Sequence sequence = 0; const std::string& example : examples) {
+    ASSIGN_OR_RETURN(const document::Value* object, parser.ParseObject(example));
+    shredder.Add(++sequence, *object, nullptr);
+  }
+  return *shredder.schema();
 }
 
 // --- The plain type.
@@ -206,9 +193,8 @@ Result<std::vector<PathStep>> ParseColumnPath(std::string_view text) {
 SchemaChange ChangeRepresentation(Representation representation) {
   return [representation](const TableVersion& table) -> Result<Field> {
     if (table.schema->representation == representation) return *table.schema;
-    Grower grower(EmptySchema(representation));
-    RETURN_IF_ERROR(AddExamples(*table.schema, "", "", grower));
-    return grower.AddRowsAndFinish(table);
+    ASSIGN_OR_RETURN(Field changed, Translate(*table.schema, representation));
+    return FitRows(table, std::move(changed));
   };
 }
 
@@ -230,7 +216,7 @@ Result<SchemaChange> ChangePlainType(std::string_view path, std::string_view typ
     }
     Field changed = WithPlainType(*table.schema, steps, *wanted);
     if (changed == *table.schema) return changed;
-    ASSIGN_OR_RETURN(changed, Grower(std::move(changed)).AddRowsAndFinish(table));
+    ASSIGN_OR_RETURN(changed, FitRows(table, std::move(changed)));
     if (WithPlainType(changed, steps, *wanted) != changed) {
       return Fail(ErrorCode::kInvalidArgument,
                   "{} cannot be an integer while a row has a fraction there, or a number beyond "
