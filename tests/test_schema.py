@@ -1,11 +1,166 @@
 """What SQL makes of documents that do not agree on a schema."""
 
+import itertools
 import json
 import re
 from pathlib import Path
 
 import pytest
+from awkward_documents import DOCUMENTS, NAMES, load_awkward, rebuild
 from harness import Server
+from lake_harness import read_delta, sql_error, table_call
+
+each_representation = pytest.mark.parametrize("representation", ["well-defined", "full-fidelity"])
+
+
+def quoted(name):
+    return f"[{name.replace(']', ']]')}]"
+
+
+def peak_kilobytes(server):
+    status = Path(f"/proc/{server.process.pid}/status").read_text()
+    return int(re.search(r"VmHWM:\s*(\d+)", status)[1])
+
+
+def every_path(value, path=()):
+    for key, inner in value.items() if isinstance(value, dict) else ():
+        yield (*path, key), inner
+        yield from every_path(inner, (*path, key))
+
+
+@each_representation
+def test_awkward_documents_reach_sql_and_an_outside_reader_whole(server, database, representation):
+    location = load_awkward(server, database, "c", representation)
+    rows = read_delta(location, "SELECT * FROM c")
+    assert rebuild(location, rows, representation) == {each["id"]: each for each in DOCUMENTS}
+
+    dot = ".object." if representation == "full-fidelity" else "."
+    for document in DOCUMENTS[1:6]:
+        paths = dict(every_path(document))
+        columns = ", ".join(f"c.{dot.join(path)}__text" for path in paths)
+        [texts] = server.sql(database, f"SELECT {columns} FROM c WHERE id = '{document['id']}'")
+        for text, value in zip(texts, paths.values(), strict=True):
+            assert value == (text if isinstance(value, str | None) else json.loads(text))
+
+    suffix = ".num" if representation == "full-fidelity" else ""
+    columns = ", ".join(f"c.{quoted(name or '_')}{suffix}" for name in NAMES)
+    query = f"SELECT {columns} FROM c WHERE id = 'names'"
+    done = server.run("sql", "-d", database, "--format", "json", "-", stdin=query.encode())
+    assert [list(row.values()) for row in json.loads(done.stdout)] == [[*range(len(NAMES))]]
+
+    deepest = dot.join(["deep", *"d" * 128]) + suffix
+    assert server.sql(database, f"SELECT MAX(CAST({deepest} AS int)) FROM c") == [[1]]
+
+
+@pytest.mark.parametrize("flushed", [False, True])
+def test_full_fidelity_has_synapses_suffixes(server, database, flushed):
+    server.load(database, "c", [])
+    table_call(server, "PUT", f"{database}/c/representation", {"representation": "FullFidelity"})
+    values = [
+        7,
+        2**31,
+        2**60 + 1,
+        0.5,
+        "7",
+        True,
+        None,
+        [1, "a", None, {}],
+        {"zip": 98052, "e": []},
+    ]
+    server.load(database, "c", [{"id": str(n), "v": value} for n, value in enumerate(values)])
+    if flushed:
+        server.flush(database, "c")
+
+    def column(path):
+        query = f"SELECT {path} FROM c WHERE {path} IS NOT NULL ORDER BY id"
+        return [value for [value] in server.sql(database, query)]
+
+    assert column("v.num") == [7, 2**31, float(2**60), 0.5]
+    assert column("v.int32") == [7]
+    assert column("v.int64") == [2**31, 2**60 + 1]
+    assert column("v.float64") == [0.5]
+    assert column("V.STRING") == ["7"]
+    assert column("v.bool") == [True]
+    assert column("v.NULL") == column("v.objectId") == column("v.object.zip.string") == []
+    assert column("v.object.zip.int32") == [98052]
+    array = '[{"num":1},{"string":"a"},{"NULL":null},{"object":{}}]'
+    inner = '{"zip":{"num":98052},"e":{"array":[]}}'
+    assert (column("v.array"), column("v.object")) == ([array], [inner])
+    assert column("v")[2:] == [
+        *['{"num":1152921504606846977}', '{"num":0.5}', '{"string":"7"}', '{"bool":true}'],
+        *[f'{{"array":{array}}}', f'{{"object":{inner}}}'],
+    ]
+    wrapped = "SELECT SUM(v.int32) + SUM(v.float64) FROM (SELECT * FROM c) x"
+    assert server.sql(database, wrapped) == [[7.5]]
+    assert "followed by its type" in sql_error(server, database, "SELECT v.zip FROM c")
+
+
+def test_in_full_fidelity_a_property_with_no_column_still_has_a_type(server, database):
+    server.load(database, "c", [{"id": "1", "m": {f"k{n}": n for n in range(1100)}}])
+    server.load(database, "c", [{"id": "2", "m": {"k1099": "a", "deep": {"flag": True}}}])
+    assert server.run("lake", "representation", f"{database}/c", "full-fidelity").returncode == 0
+    query = """SELECT m.object.k1099.num + 1, m.object.k1099.string, m.object.k1099,
+                      m.object.deep.object, m.object.deep.object.flag.bool FROM c ORDER BY id"""
+    assert server.sql(database, query) == [
+        [1100, None, '{"num":1099}', None, None],
+        [None, "a", '{"string":"a"}', '{"flag":{"bool":true}}', True],
+    ]
+
+
+@pytest.mark.parametrize(
+    "maps",
+    [
+        {f"m{m}": {f"k{n}": n for n in range(1200)} for m in range(30)},
+        {"body": {name: {f"{name}{n}": {"a": n, "b": [n]} for n in range(900)} for name in "xyz"}},
+        {f"user{n}": {f"seen{n}": n} for n in range(3000)},
+        {"words": {"".join(letters): 1 for letters in itertools.product("abcdefgh", repeat=4)}},
+    ],
+    ids=["many", "of objects", "at the top", "of words"],
+)
+def test_no_kind_of_map_takes_the_columns_of_later_properties(server, database, maps):
+    later = {"id": "later", "qty": 2, "body": {"line1": 3, "size": {"cm": 4}}}
+    server.load(database, "c", [{"id": "maps"} | maps, later])
+    assert server.sql(database, "SELECT MAX(qty + body.line1 + body.size.cm) FROM c") == [[9]]
+
+
+def test_top_level_properties_with_no_column_are_shown_and_hide_no_other_name(server, database):
+    wide = {f"k{n}": n for n in range(1002)}
+    server.load(database, "wide", [{"id": "1"} | wide, {"id": "2", "K1": "other"}])
+    server.load(database, "narrow", [{"id": "1", "total": 5}])
+    reply = server.api(
+        "sql", {"database": database, "query": "SELECT * FROM wide ORDER BY id"}
+    ).json
+    at = [column["name"] for column in reply["columns"]].index("_overflow")
+    assert [json.loads(row[at]) for row in reply["rows"]] == [
+        {"k999": 999, "k1000": 1000, "k1001": 1001},
+        {"K1": "other"},
+    ]
+    query = "SELECT k1, K1, K2, k1001 FROM wide ORDER BY id"
+    assert server.sql(database, query) == [[1, None, 2, "1001"], [None, "other", None, None]]
+    for query in (
+        "SELECT total FROM narrow n JOIN wide w ON w.id = n.id",
+        "SELECT (SELECT CAST(n.total AS int) + k0 FROM wide WHERE k0 = 0) FROM narrow n",
+    ):
+        assert server.sql(database, query) == [[5]]
+
+
+@pytest.mark.slow
+@each_representation
+def test_a_million_distinct_keys_take_little_memory_or_disk(tmp_path, representation):
+    with Server(tmp_path, "--memory", "256MB", "--schema", representation) as server:
+        for first in range(0, 50_000, 10_000):
+            documents = [
+                {"id": str(n), "m": {f"k{20 * n + j}": j for j in range(20)}}
+                for n in range(first, first + 10_000)
+            ]
+            server.load("d", "c", documents)
+        server.flush("d", "c")
+        path = "m.object.k999999.num" if representation == "full-fidelity" else "m.k999999"
+        query = f"SELECT id, CAST({path} AS int) FROM c WHERE {path} IS NOT NULL"
+        assert server.sql("d", query) == [["49999", 19]]
+        assert len(table_call(server, "GET", "d/c/schema").json["paths"]) < 1010
+        assert table_call(server, "GET", "d/c").json["bytes"] < 10_000_000
+        assert peak_kilobytes(server) < 500_000
 
 
 @pytest.mark.parametrize("flushed", [False, True])
@@ -82,5 +237,4 @@ def test_sparse_arrays_take_little_memory(tmp_path):
         server.flush("d", "c")
         rows = server.sql("d", "SELECT items FROM c WHERE id IN ('7', 's7') ORDER BY id")
         assert [json.loads(items) for [items] in rows] == [narrow[7]["items"], sparse[7]["items"]]
-        status = Path(f"/proc/{server.process.pid}/status").read_text()
-    assert int(re.search(r"VmHWM:\s*(\d+)", status)[1]) < 500_000
+        assert peak_kilobytes(server) < 500_000

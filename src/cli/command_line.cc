@@ -36,6 +36,10 @@ CLI::App* AddServe(CLI::App& app, ServeArguments& arguments) {
       ->type_name("SIZE");
   serve->add_option("--copies", arguments.copies_folder,
                     "Folder for copies to files (default: DATA/copies)");
+  serve
+      ->add_option("--schema", arguments.representation,
+                   "For new tables: well-defined or full-fidelity")
+      ->capture_default_str();
   serve->add_option("--memory", arguments.memory_bytes, "Memory budget (default: half of RAM)")
       ->transform(CLI::AsSizeValue(false).description(""))
       ->type_name("SIZE");
@@ -181,6 +185,19 @@ void AddLakeCommands(CLI::App& app, LakeArguments& arguments, LakeCommand& chose
   add(lake, "partition", SetPartitioning, "Sort its rows into key=value folders")
       ->add_option("KEY", arguments.keys, "A /path, or year, month, day or hour(/path); or none")
       ->required();
+  add(lake, "representation", SetRepresentation, "Choose how properties become columns")
+      ->add_option("NAME", arguments.representation, "well-defined or full-fidelity")
+      ->required();
+  CLI::App* retype = add(lake, "retype", SetPlainType, "Choose the type of a plain column");
+  retype->add_option("PATH", arguments.path, "Such as /device/model or /tags/[]")->required();
+  retype
+      ->add_option("TYPE", arguments.type,
+                   "string, number, integer, double, boolean, object or array")
+      ->required();
+  add(app, "schema", ShowSchema, "Show the types of a container's properties, and their conflicts")
+      ->add_option("--format", arguments.format, "How to print the report")
+      ->check(CLI::IsMember({"table", "json"}))
+      ->capture_default_str();
   CLI::App* purge = add(app, "purge", Purge, "Erase rows and a container's history from the disk");
   purge->add_option("--where", arguments.where, "A T-SQL condition for the rows to delete first");
   purge->add_flag("--yes", arguments.is_confirmed, "Do it; otherwise only count the rows");

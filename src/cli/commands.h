@@ -23,6 +23,7 @@ struct ServeArguments {
   std::uint32_t lake_retention_seconds = 60 * 60;
   std::uint64_t lake_cache_bytes = 10ULL << 30U;
   std::string copies_folder;
+  std::string representation = "well-defined";
   std::size_t memory_bytes = 0;  // 0 for half of the machine's.
   std::uint64_t least_free_disk_bytes = 256 * limits::kMebibyte;
   std::uint32_t feed_retention_seconds = 7 * 24 * 60 * 60;

@@ -5,12 +5,9 @@
 #include <print>
 #include <thread>
 
-#include "base/encoding.h"
 #include "base/text.h"
-#include "cli/api_client.h"
-#include "cli/result_printer.h"
+#include "cli/table_client.h"
 #include "document/json_writer.h"
-#include "document/parser.h"
 
 namespace parallax::cli {
 namespace {
@@ -19,42 +16,6 @@ using document::JsonWriter;
 using document::Value;
 
 constexpr auto kPollPace = std::chrono::milliseconds(200);
-
-// Calls the routes of one table.
-class TableClient {
- public:
-  static Result<TableClient> Connect(std::string_view target) {
-    const std::vector<std::string_view> names = Split(target, '/');
-    if (names.size() != 2 || names[0].empty() || names[1].empty()) {
-      return Fail(ErrorCode::kInvalidArgument, "name the container as DB/CONTAINER");
-    }
-    ASSIGN_OR_RETURN(ApiClient api, ApiClient::Connect());
-    return TableClient(std::move(api), std::format("/api/lake/{}/{}", EncodePercent(names[0]),
-                                                   EncodePercent(names[1])));
-  }
-
-  // The reply is valid until the next call.
-  Result<const Value*> Send(std::string_view method, std::string_view route,
-                            std::string_view body = {}) {
-    Result<std::string> reply = api_.Send(method, path_ + std::string(route), body);
-    if (!reply) reply.error().message = EscapeControls(reply.error().message);
-    return reply.and_then([this](const std::string& text) { return parser_.ParseObject(text); });
-  }
-
- private:
-  TableClient(ApiClient api, std::string path) : api_(std::move(api)), path_(std::move(path)) {}
-
-  ApiClient api_;
-  std::string path_;
-  document::Parser parser_;
-};
-
-void PrintProperties(const Value& reply) {
-  for (const Value& value : reply) {
-    const bool is_text = value.is(document::Type::kString);
-    std::println("{:<20}{}", value.key(), EscapeControls(is_text ? value.string() : value.json()));
-  }
-}
 
 Status Show(std::string_view target, std::string_view method, std::string_view route) {
   ASSIGN_OR_RETURN(TableClient client, TableClient::Connect(target));

@@ -16,6 +16,10 @@ struct LakeArguments {
   std::vector<std::string> keys;
   std::optional<std::string> where;
   bool is_confirmed = false;
+  std::string format = "table";
+  std::string representation;
+  std::string path;
+  std::string type;
 };
 
 [[nodiscard]] Status ShowTable(const LakeArguments& arguments);
@@ -24,5 +28,10 @@ struct LakeArguments {
 [[nodiscard]] Status SetAnalyticalTtl(const LakeArguments& arguments);
 [[nodiscard]] Status SetPartitioning(const LakeArguments& arguments);
 [[nodiscard]] Status Purge(const LakeArguments& arguments);
+
+// These are in schema_commands.cc.
+[[nodiscard]] Status ShowSchema(const LakeArguments& arguments);
+[[nodiscard]] Status SetRepresentation(const LakeArguments& arguments);
+[[nodiscard]] Status SetPlainType(const LakeArguments& arguments);
 
 }  // namespace parallax::cli

@@ -59,14 +59,15 @@ std::size_t MemoryBudget(const ServeArguments& arguments) {
   return std::max<std::size_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE) / 2, kLeastMemory);
 }
 
-lake::LakeOptions LakeOptionsOf(const ServeArguments& arguments, const Path& data,
-                                std::size_t memory) {
+Result<lake::LakeOptions> LakeOptionsOf(const ServeArguments& arguments, const Path& data,
+                                        std::size_t memory) {
   lake::LakeOptions options{
       .folder = data / "lake",
       .cache_bytes = memory / 4,
       .local_copy_bytes = arguments.lake_cache_bytes,
       .tail_bytes = std::min(memory / 16, 256 * limits::kMebibyte),
       .file_retention = std::chrono::seconds(arguments.lake_retention_seconds)};
+  ASSIGN_OR_RETURN(options.representation, lake::ParseRepresentation(arguments.representation));
   if (arguments.lake.contains("://")) {
     options.folder = data / "lake-copy";
     options.object_store = arguments.lake;
@@ -131,6 +132,7 @@ Status Serve(const ServeArguments& arguments) {
   const sigset_t stop_signals = PrepareProcess();
   const Path data = Absolute(arguments.data_folder);
   const std::size_t memory = MemoryBudget(arguments);
+  ASSIGN_OR_RETURN(lake::LakeOptions lake_options, LakeOptionsOf(arguments, data, memory));
 
   // Declared first so that it is destroyed last: work still queued below holds its connections.
   std::unique_ptr<net::HttpServer> http;
@@ -153,7 +155,6 @@ Status Serve(const ServeArguments& arguments) {
                                                   .allow_plain_http = allows_plain_http,
                                                   .refuse = Refuse}));
   std::unique_ptr<jobs::Runtime> jobs;
-  lake::LakeOptions lake_options = LakeOptionsOf(arguments, data, memory);
   lake_options.await_view = [&](const store::Container& container) {
     return jobs::mirror::AwaitView(*store, *jobs, container, jobs::mirror::kReadPatience);
   };

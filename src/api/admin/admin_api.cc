@@ -6,6 +6,7 @@
 #include "api/admin/import_route.h"
 #include "api/admin/job_routes.h"
 #include "api/admin/lake_routes.h"
+#include "api/admin/schema_routes.h"
 #include "api/admin/sql_route.h"
 #include "api/admin/verify_route.h"
 #include "api/common/http.h"
@@ -98,7 +99,10 @@ constexpr auto kRoutes = std::to_array<Route>({
     {"POST", "api/lake/*/*/flush", "", false, OnTable<FlushTable>},
     {"PUT", "api/lake/*/*/partitioning", "", false, OnTable<SetPartitioning>},
     {"POST", "api/lake/*/*/purge", "", true, OnTable<PurgeRows>},
+    {"PUT", "api/lake/*/*/representation", "", true, OnTable<SetRepresentation>},
+    {"GET", "api/lake/*/*/schema", "", true, OnTable<DescribeSchema>, KeyRole::kReadOnly},
     {"PUT", "api/lake/*/*/ttl", "", false, OnTable<SetAnalyticalTtl>},
+    {"PUT", "api/lake/*/*/type", "", true, OnTable<SetPlainType>},
     {"POST", "api/sql", "", true, Sql, KeyRole::kReadOnly},
     {"GET", "api/status", "", false, ShowVitals<&Vitals::Json>, KeyRole::kReadOnly},
     {"POST", "api/verify", "", true, Verify, KeyRole::kReadOnly},

@@ -1,7 +1,6 @@
 #include "api/admin/lake_routes.h"
 
 #include <algorithm>
-#include <initializer_list>
 #include <limits>
 #include <utility>
 
@@ -11,6 +10,7 @@
 #include "engine/engine.h"
 #include "lake/partitioning.h"
 #include "lang/tsql/compiler.h"
+#include "lang/tsql/quoting.h"
 
 namespace parallax::api::admin {
 namespace {
@@ -18,28 +18,6 @@ namespace {
 using document::JsonWriter;
 using document::Type;
 using document::Value;
-
-using Property = std::pair<std::string_view, Type>;
-
-// Parses a body that may have only these properties. The arrays are all of strings.
-Result<const Value*> ReadBody(document::Parser& parser, std::string_view body,
-                              std::initializer_list<Property> allowed) {
-  ASSIGN_OR_RETURN(const Value* object, parser.ParseObject(body));
-  for (const Value& value : *object) {
-    const auto* known = std::ranges::find(allowed, value.key(), &Property::first);
-    if (known == allowed.end()) {
-      return Fail(ErrorCode::kUnsupported, "the property '{}' is not supported",
-                  Abbreviate(value.key()));
-    }
-    if (!value.is(known->second) ||
-        !std::ranges::all_of(value, [](const Value& each) { return each.is(Type::kString); })) {
-      return Fail(ErrorCode::kInvalidArgument, "'{}' must be of type {}{}", known->first,
-                  lake::TypeName(known->second),
-                  known->second == Type::kArray ? " of strings" : "");
-    }
-  }
-  return object;
-}
 
 Result<std::string> Describe(const LakeCall& call, const store::Container& container) {
   ASSIGN_OR_RETURN(const auto partitioning,
@@ -71,17 +49,11 @@ Result<std::string> Describe(const LakeCall& call, const store::Container& conta
   return body;
 }
 
-std::string QuoteName(std::string_view name) {
-  std::string quoted = "[";
-  for (const char c : name) quoted.append(c == ']' ? 2 : 1, c);
-  return quoted + "]";
-}
-
 // The condition is the caller's own T-SQL. It starts on the second line of the query.
 Result<std::vector<std::string>> FindRids(const LakeCall& call, std::string_view condition) {
   const auto catalog = call.store.catalog();
-  const std::string text =
-      std::format("SELECT _rid FROM {} WHERE (\n{}\n)", QuoteName(call.container.name), condition);
+  const std::string text = std::format("SELECT _rid FROM {} WHERE (\n{}\n)",
+                                       lang::tsql::QuoteName(call.container.name), condition);
   ASSIGN_OR_RETURN(const plan::Query query,
                    lang::tsql::Compile(text, {*catalog, call.lake, call.container.database_name,
                                               call.store.clock().Now()}));
@@ -95,6 +67,25 @@ Result<std::vector<std::string>> FindRids(const LakeCall& call, std::string_view
 }
 
 }  // namespace
+
+Result<const Value*> ReadBody(document::Parser& parser, std::string_view body,
+                              std::initializer_list<BodyProperty> allowed) {
+  ASSIGN_OR_RETURN(const Value* object, parser.ParseObject(body));
+  for (const Value& value : *object) {
+    const auto* known = std::ranges::find(allowed, value.key(), &BodyProperty::first);
+    if (known == allowed.end()) {
+      return Fail(ErrorCode::kUnsupported, "the property '{}' is not supported",
+                  Abbreviate(value.key()));
+    }
+    if (!value.is(known->second) ||
+        !std::ranges::all_of(value, [](const Value& each) { return each.is(Type::kString); })) {
+      return Fail(ErrorCode::kInvalidArgument, "'{}' must be of type {}{}", known->first,
+                  lake::TypeName(known->second),
+                  known->second == Type::kArray ? " of strings" : "");
+    }
+  }
+  return object;
+}
 
 Result<std::string> DescribeTable(const LakeCall& call) { return Describe(call, call.container); }
 

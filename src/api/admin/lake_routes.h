@@ -1,10 +1,13 @@
 #pragma once
 
+#include <initializer_list>
 #include <stop_token>
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include "base/result.h"
+#include "document/parser.h"
 #include "lake/lake.h"
 #include "store/store.h"
 
@@ -23,6 +26,12 @@ struct LakeCall {
   std::string_view body;
   std::stop_token stop;
 };
+
+// Parses a body that may have only these properties. The arrays are all of strings.
+using BodyProperty = std::pair<std::string_view, document::Type>;
+[[nodiscard]] Result<const document::Value*> ReadBody(document::Parser& parser,
+                                                      std::string_view body,
+                                                      std::initializer_list<BodyProperty> allowed);
 
 [[nodiscard]] Result<std::string> DescribeTable(const LakeCall& call);
 [[nodiscard]] Result<std::string> FlushTable(const LakeCall& call);
