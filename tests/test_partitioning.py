@@ -18,7 +18,7 @@ def folders(server, database):
 
 @pytest.fixture(scope="module")
 def log(server):
-    """Two years in 24 files, and beside them the same rows in one file, which is never skipped."""
+    """Two years in 24 files, and beside them the same rows in one file."""
     dice = random.Random(2)
     documents = []
     for month in range(24):
@@ -92,6 +92,39 @@ def test_skipping_changes_no_join(server, log, query, files):
     query = f"SELECT COUNT(*), COUNT(a.id) FROM c {query}"
     assert server.sql("log", query) == server.sql("plain", query)
     assert [row[1] for row in server.sql("log", f"EXPLAIN {query}")] == files
+
+
+def random_condition(dice, depth):
+    if depth > 0:
+        a, b = (random_condition(dice, dice.randrange(depth)) for _ in range(2))
+        return dice.choice([f"({a} AND {b})", f"({a} OR {b})", f"NOT ({a})"])
+    day = f"'{dice.choice([2029, 2030])}-{dice.randrange(1, 13):02}-{dice.choice(['01', 15, 28])}'"
+    number = str(dice.randrange(25))
+    part = dice.choice(["year", "quarter", "month", "dayofyear", "day", "week", "weekday", "hour"])
+    left, right = dice.choice(
+        [
+            ("at", day),
+            (f"CAST(at AS {dice.choice(['date', 'datetime2(0)', 'datetime2'])})", day),
+            (f"DATEADD({dice.choice(['day', 'month'])}, 3, CAST(at AS date))", day),
+            (f"DATEPART({part}, at)", number),
+            (f"DATEPART({part}, DATEADD(second, seconds, '1970-01-01'))", number),
+            (dice.choice(["month", "real", "month / 3"]), dice.choice([number, "7.5", "NULL"])),
+            ("note", f"'{'x' * 70}{number}'"),
+        ]
+    )
+    operator = dice.choice(["=", "<>", "<", "<=", ">", ">="])
+    return dice.choice([f"{left} {operator} {right}"] * 5 + [f"{left} IS NULL"])
+
+
+def test_skipping_changes_no_answer_to_random_conditions(server, log):
+    dice = random.Random(7)
+    for _ in range(200):
+        condition = random_condition(dice, dice.randrange(3))
+        unskipped = f"(SELECT COUNT(CASE WHEN {condition} THEN 1 END) FROM c)"
+        [[found, expected]] = server.sql(
+            "log", f"SELECT COUNT(*), {unskipped} FROM c WHERE {condition}"
+        )
+        assert found == expected, condition
 
 
 def test_skipped_files_are_not_opened(server, log):

@@ -9,11 +9,13 @@
 
 #include "document/parser.h"
 #include "lake/archive.h"
+#include "lake/file_statistics.h"
 #include "lake/live_rows.h"
 #include "storage/fragile_disk.h"
 #include "store/item.h"
 #include "support/check.h"
 #include "support/hand_clock.h"
+#include "support/random_json.h"
 
 namespace parallax::lake {
 namespace {
@@ -283,6 +285,11 @@ TEST_F(TableTest, FlushesGoOnWhileAColumnIsWidened) {
     const DeltaState state = site_.Committed();
     EXPECT_EQ(RowsOf(Must(state.Load(site_.table->folder()))), model_);
     EXPECT_TRUE(IsWidened(*state.published_schema, *state.schema));
+    for (const auto& [name, file] : state.files) {
+      const auto published = site_.table->folder().Share(file.published());
+      EXPECT_TRUE(Must(published->IsNarrowerThan(*state.schema)));
+      EXPECT_EQ(published->extent().rows, file.segment.extent.rows);
+    }
     site_.disk.CopyAfterPowerCut(image.path(), 0);
   });
   Must(site_.Finish(Duty::kRewrite));
@@ -411,6 +418,50 @@ TEST_F(TableTest, ABuildShowsItsProgressAndIsPublishedAtOnce) {
   EXPECT_EQ(site_.Committed().version, -1);
   EXPECT_EQ(Must(site_.table->FlushAll()), 0);
   EXPECT_EQ(RowsOf(Must(site_.Committed().Load(site_.table->folder()))), model_);
+}
+
+TEST_F(TableTest, TailsShareOneBudgetAndTheLargerAreDueFirst) {
+  Write("first", 1);
+  const store::Sequence early = site_.store->committed();
+  Write("second", 2, std::format(R"("padding":"{}",)", std::string(6000, 'x')));
+  const LakeOptions options{.tail_bytes = 10'000};
+  const TableVersion empty{.schema = std::make_shared<const Field>(EmptySchema())};
+  TailUsage usage;
+  const auto follow = [&](store::Sequence through) {
+    auto tail = std::make_unique<Tail>(*site_.store, site_.container(), options, usage, empty);
+    Must(tail->CatchUp(through, limits::kMebibyte));
+    return tail;
+  };
+  const auto small = follow(early);
+  const auto large = follow(site_.store->committed());
+  EXPECT_LT(large->Fullness(), 1);
+  auto another = follow(site_.store->committed());
+  EXPECT_GE(large->Fullness(), 1);
+  EXPECT_LT(small->Fullness(), 1);
+  another.reset();
+  EXPECT_LT(large->Fullness(), 1);
+}
+
+TEST_F(TableTest, ADamagedLogIsRefusedOrReadWithoutHarm) {
+  PartitionBy({"/side"});
+  for (int i = 0; i < 3; ++i) ChurnAndFlush();
+  const std::string actions = WriteActions({}, site_.Committed(), Operation::kWrite);
+  test::Dice dice(3);
+  int refused = 0;
+  for (int turn = 0; turn < 1000; ++turn) {
+    std::string damaged = actions;
+    damaged.replace(dice.Below(damaged.size()), dice.Below(3), 1, "-019/.%\"\\{}:,"[dice.Below(13)]);
+    DeltaState state;
+    if (!ApplyActions(damaged, state)) {
+      ++refused;
+      continue;
+    }
+    for (const auto& [name, file] : state.files) {
+      EXPECT_FALSE(name.starts_with('/') || name.contains("../")) << name;
+      EXPECT_LE(ReadStatistics(file.segment.statistics).size(), CountFields(*state.schema) + 1);
+    }
+  }
+  EXPECT_GT(refused, 100);
 }
 
 }  // namespace
