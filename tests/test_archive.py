@@ -33,6 +33,7 @@ def test_the_store_is_built_for_an_existing_container_each_time_it_is_turned_on(
         wait_until(lambda folder=location: not folder.exists())
 
 
+@pytest.mark.slow
 def test_an_archive_is_discarded_only_on_request(server, shop):
     names = ("guarded", "deleted")
     for name in names:

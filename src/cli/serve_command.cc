@@ -164,9 +164,10 @@ Status Serve(const ServeArguments& arguments) {
 
   ASSIGN_OR_RETURN(jobs, jobs::Runtime::Open(*store, JobPresets(*store, arguments, data)));
   ASSIGN_OR_RETURN(const auto indexes, index::Indexes::Open(*store, {.folder = data / "index"}));
-  api::Backpressure backpressure({.data_folder = data,
-                                  .least_free_bytes = arguments.least_free_disk_bytes,
-                                  .lag = [&](store::ContainerId id) { return indexes->Lag(id); }});
+  api::Backpressure backpressure(
+      {.data_folder = data,
+       .least_free_bytes = arguments.least_free_disk_bytes,
+       .lag = [&](store::ContainerId id) { return std::max(indexes->Lag(id), lake->Lag(id)); }});
   const feed::Sweeper sweeper(*store);
   // After everything that follows the log, so that each has made its pins.
   const feed::Trimmer trimmer(

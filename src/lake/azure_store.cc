@@ -54,8 +54,8 @@ class FileBody final : public Azure::Core::IO::BodyStream {
 
 class Blob final : public ReadableFile {
  public:
-  explicit Blob(blobs::BlobClient client)
-      : client_(std::move(client)), size_(client_.GetProperties().Value.BlobSize) {}
+  explicit Blob(const blobs::BlobClient& client)
+      : client_(client), size_(client_.GetProperties().Value.BlobSize) {}
 
   std::uint64_t size() const override { return size_; }
 

@@ -21,10 +21,10 @@ namespace {
 using document::Value;
 
 std::shared_ptr<arrow::DataType> ActionType() {
-  const auto text = arrow::utf8();
-  const auto flag = arrow::boolean();
-  const auto int32 = arrow::int32();
-  const auto int64 = arrow::int64();
+  const auto& text = arrow::utf8();
+  const auto& flag = arrow::boolean();
+  const auto& int32 = arrow::int32();
+  const auto& int64 = arrow::int64();
   const auto texts = arrow::list(text);
   const auto map = arrow::map(text, text);
   const auto deletions = arrow::struct_({{"storageType", text},

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <ranges>
 #include <utility>
 
 #include "base/encoding.h"
@@ -182,6 +183,11 @@ Status ApplyAdd(const Value& add, DeltaState& state) {
 Status ApplyMetadata(const Value& metadata, DeltaState& state) {
   const Value& settings = metadata["configuration"];
   ASSIGN_OR_RETURN(Field schema, ParseSchema(settings[kSchemaSetting].string()));
+  const auto system_fields = std::views::take(kSystemFields);
+  if (!std::ranges::equal(schema.children | system_fields, EmptySchema().children | system_fields,
+                          {}, &Field::key, &Field::key)) {
+    return Fail(ErrorCode::kCorruption, "its schema lacks the system properties");
+  }
   state.published_schema = state.schema = std::make_shared<const Field>(std::move(schema));
   if (const Value& published = settings[kPublishedSchemaSetting]; published.exists()) {
     ASSIGN_OR_RETURN(Field narrower, ParseSchema(published.string()));

@@ -24,7 +24,6 @@ using Path = std::filesystem::path;
 using TablePointer = std::shared_ptr<Table>;
 
 constexpr auto kFollowPace = 50ms;
-constexpr auto kFollowerPatience = 60s;  // For a purge, which must not take what they still need.
 constexpr std::size_t kIntakeThreads = 4;
 constexpr std::size_t kUpkeepThreads = 3;
 
@@ -149,16 +148,19 @@ class DeltaLake final : public Lake {
         change, ttl_seconds.value_or(0));
   }
 
-  Status Purge(store::ContainerId container, std::span<const std::string> rids,
-               const std::stop_token& stop) override {
+  Status Purge(store::ContainerId container, std::span<const std::string> rids) override {
     ASSIGN_OR_RETURN(const Found found, Find(container));
     ASSIGN_OR_RETURN(const auto identities, ParseIdentities(*found.container, rids));
     RETURN_IF_ERROR(DeleteDocuments(store_, *found.container, identities));
-    RETURN_IF_ERROR(found.table->Purge(
-        [&](std::span<LivePart> segments) { return KillIdentities(segments, identities); }));
-    RETURN_IF_ERROR(store_.EraseHistory(
-        container, [](std::string_view) { return true; }, kFollowerPatience, stop));
-    return {};
+    return found.table->Purge(
+        [&](std::span<LivePart> segments) { return KillIdentities(segments, identities); });
+  }
+
+  std::chrono::milliseconds Lag(store::ContainerId id) override {
+    const std::scoped_lock lock(mutex_);
+    const auto container = catalog_->ContainerWithId(id);
+    if (container == nullptr || container->analytical_since == 0) return 0ms;
+    return tables_.at(container->analytical_since).table->Lag();
   }
 
  private:

@@ -8,7 +8,6 @@
 #include <memory>
 #include <optional>
 #include <span>
-#include <stop_token>
 #include <string>
 #include <variant>
 #include <vector>
@@ -69,7 +68,7 @@ struct Snapshot {
 using AsOf = std::variant<std::int64_t, Timestamp>;
 
 struct FlushedTable {
-  std::filesystem::path location;  // Or a URI.
+  std::string location;  // A path or a URI.
   std::int64_t version = 0;
 };
 
@@ -124,11 +123,14 @@ class Lake {
                                                  std::optional<std::int32_t> ttl_seconds) = 0;
 
   // Deletes the documents and archived rows that have these `_rid`s. Then erases them, and all else
-  // that the container has deleted or replaced, from the lake's files and the store's log. Ends the
-  // table's history. After a failure, calling it again with no `rids` finishes the erasing.
+  // that the container has deleted or replaced, from the lake's files, which ends the table's
+  // history. After a failure, calling it again with no `rids` finishes the erasing.
   [[nodiscard]] virtual Status Purge(store::ContainerId container,
-                                     std::span<const std::string> rids,
-                                     const std::stop_token& stop) = 0;
+                                     std::span<const std::string> rids) = 0;
+
+  // How far the table has fallen behind because writes come too fast. Time spent being built, or
+  // failing, does not count. It is quick.
+  virtual std::chrono::milliseconds Lag(store::ContainerId container) = 0;
 };
 
 }  // namespace parallax::lake

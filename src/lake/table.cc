@@ -61,6 +61,10 @@ Result<Rest> Table::Do(Duty duty) {
   const Result<Rest> rest =
       Open().and_then([&] { return (this->*kWork[std::to_underlying(duty)])(); });
   if (!rest && duty != Duty::kCleanUp) alarm_(Duty::kCleanUp);  // For the files that it has left.
+  if (!rest && duty <= Duty::kFlush) {
+    behind_since_ = Timestamp::max();
+    excused_until_ = store_.clock().Now();
+  }
   const bool is_dropped = !CheckDeadline() || !store_.EndOfLog(container_.id);
   return is_dropped ? Rest() : rest;
 }
@@ -90,6 +94,7 @@ Status Table::Open() {
   tail_.emplace(store_, container_, options_, commons_.tails, settled_);
   checkpoint_ = delta_->checkpoint_when_opened();
   is_built_ = delta_->version() >= 0;
+  excused_until_ = store_.clock().Now();
   is_open_ = true;
   AlarmAll();
   return {};
@@ -205,12 +210,20 @@ Result<TableStatus> Table::Describe() {
   return status;
 }
 
+std::chrono::milliseconds Table::Lag() const {
+  const Timestamp now = store_.clock().Now();
+  const Timestamp since = std::max(behind_since_.load(), excused_until_.load());
+  return now - (is_built_ ? std::min(since, now) : now);
+}
+
 // --- Following.
 
 Result<bool> Table::CatchUp(store::Sequence through, std::size_t budget_bytes) {
   const auto before = tail_->version();
   ASSIGN_OR_RETURN(const bool is_caught_up, tail_->CatchUp(through, budget_bytes));
   const TableVersion& now = *tail_->version();
+  if (!is_built_) excused_until_ = store_.clock().Now();
+  behind_since_ = tail_->stopped_at().value_or(Timestamp::max());
   const bool is_newly_built =
       (is_caught_up ? through : now.sequence) >= container_.analytical_since &&
       !is_built_.exchange(true);

@@ -73,6 +73,8 @@ class Table {
   // Commits every change acknowledged before the call, and gives the Delta version.
   [[nodiscard]] Result<std::int64_t> FlushAll();
 
+  std::chrono::milliseconds Lag() const;
+
   // Leaves out the location.
   [[nodiscard]] Result<TableStatus> Describe();
 
@@ -146,6 +148,8 @@ class Table {
   std::atomic<bool> is_built_ = false;
   std::atomic<Time> deadline_ = Time::max();
   std::atomic<Time> last_flush_;
+  std::atomic<Timestamp> behind_since_ = Timestamp::max();
+  std::atomic<Timestamp> excused_until_;  // When it was last opened, being built or failing.
 
   // Mutexes are taken in the order in which they stand here.
   std::mutex rewrite_mutex_;

@@ -54,6 +54,7 @@ double Tail::Fullness() const {
 
 Result<bool> Tail::CatchUp(store::Sequence through, std::size_t budget_bytes) {
   ASSIGN_OR_RETURN(const store::LogEnd end, store_.EndOfLog(container_.container));
+  stopped_at_.reset();
   if (std::min(end.sequence, through) <= version_->sequence) return true;
   if (!shredder_)
     shredder_.emplace(version_->schema, options_.chunk_rows, Shredder::Growth::kAllowed);
@@ -90,6 +91,7 @@ Result<bool> Tail::Apply(store::Sequence through, std::size_t budget_bytes, Tabl
                               store::Etag(next.sequence)};
     shredder_->Add(next.sequence, *object, &system);
   }
+  if (change != nullptr) stopped_at_ = change->log_time;
   for (Batch& batch : shredder_->TakeBatches()) {
     next.parts.emplace_back(std::make_shared<const Chunk>(std::move(batch)));
   }

@@ -38,6 +38,9 @@ class Tail {
   // Gives true if it got there. On failure, nothing has changed.
   [[nodiscard]] Result<bool> CatchUp(store::Sequence through, std::size_t budget_bytes);
 
+  // When the change at which CatchUp last stopped early was made. Nothing if it did not.
+  std::optional<Timestamp> stopped_at() const { return stopped_at_; }
+
   // Gives the current version, and keeps its parts where they are until the next Rebase.
   std::shared_ptr<const TableVersion> Freeze();
 
@@ -57,6 +60,7 @@ class Tail {
   TailUsage& usage_;
   std::shared_ptr<const TableVersion> version_;
   std::size_t bytes_ = 0;  // Of its tail.
+  std::optional<Timestamp> stopped_at_;
   std::size_t frozen_parts_ = 0;
   std::optional<Shredder> shredder_;  // Between calls it is empty, with version_'s schema.
 };

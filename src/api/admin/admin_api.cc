@@ -59,7 +59,8 @@ template <auto kAction>
 Result<std::string> OnTable(const AdminApi& api, const Call& call) {
   ASSIGN_OR_RETURN(const auto container,
                    api.store.catalog()->FindContainer(call.names[0], call.names[1]));
-  return kAction({api.store, api.lake, api.engine, *container, call.request.body, call.stop});
+  return kAction(
+      {api.store, api.indexes, api.lake, api.engine, *container, call.request.body, call.stop});
 }
 
 Result<std::string> Apply(const AdminApi& api, const Call& call) {

@@ -66,6 +66,16 @@ Result<std::vector<std::string>> FindRids(const LakeCall& call, std::string_view
   return rids;
 }
 
+// The log goes last, once its own followers have passed the deletes.
+Status Erase(const LakeCall& call, std::span<const std::string> rids) {
+  constexpr auto kPatience = std::chrono::seconds(60);
+  RETURN_IF_ERROR(call.lake.Purge(call.container.id, rids));
+  RETURN_IF_ERROR(call.indexes.Scrub(call.container.id));
+  const auto every_key = [](std::string_view) { return true; };
+  RETURN_IF_ERROR(call.store.EraseHistory(call.container.id, every_key, kPatience, call.stop));
+  return {};
+}
+
 }  // namespace
 
 Result<const Value*> ReadBody(document::Parser& parser, std::string_view body,
@@ -93,7 +103,7 @@ Result<std::string> FlushTable(const LakeCall& call) {
   ASSIGN_OR_RETURN(const lake::FlushedTable table, call.lake.Flush(call.container.id));
   std::string body;
   JsonWriter json(body);
-  json.BeginObject().Key("location").String(table.location.string());
+  json.BeginObject().Key("location").String(table.location);
   json.Key("version").Integer(table.version).EndObject();
   return body;
 }
@@ -146,7 +156,7 @@ Result<std::string> PurgeRows(const LakeCall& call) {
     ASSIGN_OR_RETURN(rids, FindRids(call, condition.string()));
   }
   const bool is_confirmed = (*body)["confirm"].boolean();
-  if (is_confirmed) RETURN_IF_ERROR(call.lake.Purge(call.container.id, rids, call.stop));
+  if (is_confirmed) RETURN_IF_ERROR(Erase(call, rids));
   return std::format(R"({{"rows":{},"erased":{}}})", rids.size(), is_confirmed);
 }
 

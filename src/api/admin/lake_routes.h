@@ -8,6 +8,7 @@
 
 #include "base/result.h"
 #include "document/parser.h"
+#include "index/indexes.h"
 #include "lake/lake.h"
 #include "store/store.h"
 
@@ -20,6 +21,7 @@ namespace parallax::api::admin {
 
 struct LakeCall {
   store::Store& store;
+  index::Indexes& indexes;
   lake::Lake& lake;
   engine::Engine& engine;
   const store::Container& container;

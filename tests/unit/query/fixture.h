@@ -46,9 +46,8 @@ class SchemaOnlyLake final : public lake::Lake {
   Status CheckKeepsArchive(const store::Container&, std::optional<std::int32_t>) override {
     return {};
   }
-  Status Purge(store::ContainerId, std::span<const std::string>, const std::stop_token&) override {
-    return NoData();
-  }
+  Status Purge(store::ContainerId, std::span<const std::string>) override { return NoData(); }
+  std::chrono::milliseconds Lag(store::ContainerId) override { return {}; }
 
   int snapshot_calls = 0;
 

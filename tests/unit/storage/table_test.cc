@@ -420,6 +420,20 @@ TEST_F(TableTest, ABuildShowsItsProgressAndIsPublishedAtOnce) {
   EXPECT_EQ(RowsOf(Must(site_.Committed().Load(site_.table->folder()))), model_);
 }
 
+TEST_F(TableTest, LagCountsOnlyWhileTheTableWorksAndStillFallsBehind) {
+  const std::string padding =
+      std::format(R"("padding":"{}",)", std::string(limits::kMebibyte, 'x'));
+  for (int i = 0; i < 20; ++i) Write(std::to_string(i), i, padding);
+  clock_.Advance(40s);
+  ASSERT_EQ(Must(site_.table->Do(Duty::kFollow)), kNoRest);
+  EXPECT_EQ(site_.table->Lag(), 40s);
+  site_.disk.BeforeEachCall(
+      [](auto, auto) -> Status { return Fail(ErrorCode::kIo, "it is full"); });
+  EXPECT_FALSE(site_.table->Do(Duty::kFlush));
+  clock_.Advance(40s);
+  EXPECT_EQ(site_.table->Lag(), 0s);
+}
+
 TEST_F(TableTest, TailsShareOneBudgetAndTheLargerAreDueFirst) {
   Write("first", 1);
   const store::Sequence early = site_.store->committed();
@@ -450,15 +464,17 @@ TEST_F(TableTest, ADamagedLogIsRefusedOrReadWithoutHarm) {
   int refused = 0;
   for (int turn = 0; turn < 1000; ++turn) {
     std::string damaged = actions;
-    damaged.replace(dice.Below(damaged.size()), dice.Below(3), 1, "-019/.%\"\\{}:,"[dice.Below(13)]);
+    damaged.replace(dice.Below(damaged.size()), dice.Below(3), 1,
+                    "-019/.%\"\\{}:,"[dice.Below(13)]);
     DeltaState state;
     if (!ApplyActions(damaged, state)) {
       ++refused;
       continue;
     }
+    EXPECT_GE(CountFields(*state.schema), kSystemFields);
     for (const auto& [name, file] : state.files) {
       EXPECT_FALSE(name.starts_with('/') || name.contains("../")) << name;
-      EXPECT_LE(ReadStatistics(file.segment.statistics).size(), CountFields(*state.schema) + 1);
+      EXPECT_LE(ReadStatistics(file.segment.statistics).size(), 4);
     }
   }
   EXPECT_GT(refused, 100);
