@@ -35,6 +35,9 @@ DOCUMENTS = [
     {"id": "arrays", "deep": nested(128, 1, lambda inner: [inner])},
 ]
 
+# The filter has a reader parse the files' statistics.
+WHOLE_TABLE = "SELECT * FROM c WHERE id > 'a'"
+
 
 def load_awkward(server, database, container, representation):
     """Leaves a table that has DOCUMENTS and a deletion vector, and gives its location."""
@@ -48,7 +51,7 @@ def load_awkward(server, database, container, representation):
 
 
 def rebuild(location, rows, representation):
-    """The documents, by id, from the rows of SELECT *. It follows docs/schema.md alone."""
+    """The documents, by id, from the rows of WHOLE_TABLE. It follows docs/schema.md alone."""
     schema = json.loads(DeltaTable(location).schema().to_json())
     wraps = representation == "full-fidelity"
 

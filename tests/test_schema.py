@@ -6,7 +6,7 @@ import re
 from pathlib import Path
 
 import pytest
-from awkward_documents import DOCUMENTS, NAMES, load_awkward, rebuild
+from awkward_documents import DOCUMENTS, NAMES, WHOLE_TABLE, load_awkward, rebuild
 from harness import Server
 from lake_harness import read_delta, sql_error, table_call
 
@@ -31,7 +31,7 @@ def every_path(value, path=()):
 @each_representation
 def test_awkward_documents_reach_sql_and_an_outside_reader_whole(server, database, representation):
     location = load_awkward(server, database, "c", representation)
-    rows = read_delta(location, "SELECT * FROM c")
+    rows = read_delta(location, WHOLE_TABLE)
     assert rebuild(location, rows, representation) == {each["id"]: each for each in DOCUMENTS}
 
     dot = ".object." if representation == "full-fidelity" else "."

@@ -6,7 +6,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from awkward_documents import DOCUMENTS, load_awkward, rebuild
+from awkward_documents import DOCUMENTS, WHOLE_TABLE, load_awkward, rebuild
 from harness import TESTS
 from lake_harness import SCENARIO_QUERIES, scenario
 
@@ -68,7 +68,7 @@ def test_spark_agrees_through_every_kind_of_change(server, database, read_spark)
 @pytest.mark.parametrize("representation", ["well-defined", "full-fidelity"])
 def test_spark_gets_awkward_documents_whole(server, database, read_spark, representation):
     location = load_awkward(server, database, "c", representation)
-    rows = read_spark(location, "SELECT * FROM c")
+    rows = read_spark(location, WHOLE_TABLE)
     assert rebuild(location, rows, representation) == {each["id"]: each for each in DOCUMENTS}
 
 

@@ -165,7 +165,7 @@ std::optional<Column> FindMarked(Column column, const Field& object, std::string
 std::optional<Column> FindInObject(Column column, const Field& object, Path path) {
   const Field* field = FindByName(object, path[0]);
   if (field == nullptr) {
-    if (const std::optional<Column> marked = FindMarked(column, object, path[0])) {
+    if (std::optional<Column> marked = FindMarked(column, object, path[0])) {
       if (path.size() == 1) return marked;
       field = marked->fields.back();
     } else {

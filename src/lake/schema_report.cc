@@ -111,7 +111,8 @@ class Place {
   void CountOwn(const Value& value, const Row& row) {
     auto counted = std::ranges::find(types_, Family(value.type()),
                                      [](const Counted& each) { return Family(each.report.type); });
-    if (counted == types_.end()) counted = types_.insert(counted, {{value.type()}});
+    if (counted == types_.end())
+      counted = types_.insert(counted, {.report = {.type = value.type()}});
     counted->having.Count(row);
     if (counted->report.has_field && counted->report.type == Type::kDouble &&
         value.is_rounded_by_double()) {
