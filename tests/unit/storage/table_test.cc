@@ -428,7 +428,7 @@ TEST_F(TableTest, LagCountsOnlyWhileTheTableWorksAndStillFallsBehind) {
   ASSERT_EQ(Must(site_.table->Do(Duty::kFollow)), kNoRest);
   EXPECT_EQ(site_.table->Lag(), 40s);
   site_.disk.BeforeEachCall(
-      [](auto, auto) -> Status { return Fail(ErrorCode::kIo, "it is full"); });
+      [](std::string_view, const Path&) -> Status { return Fail(ErrorCode::kIo, "it is full"); });
   EXPECT_FALSE(site_.table->Do(Duty::kFlush));
   clock_.Advance(40s);
   EXPECT_EQ(site_.table->Lag(), 0s);
