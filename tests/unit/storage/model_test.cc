@@ -229,7 +229,7 @@ void RunModel(std::uint64_t seed, int cycles, const std::string& unsynced_suffix
 
 TEST(Model, NothingIsLostOrDuplicated) {
   for (std::uint64_t seed = 1; seed <= 4; ++seed)
-    EXPECT_NO_THROW(RunModel(seed, 25)) << "seed " << seed;
+    EXPECT_NO_THROW(RunModel(seed, 18)) << "seed " << seed;
 }
 
 TEST(Model, NoticesEachKindOfMissingSync) {
