@@ -10,7 +10,6 @@
 namespace parallax::feed {
 namespace {
 
-using std::chrono::steady_clock;
 using store::Change;
 using store::Lsn;
 using store::Sequence;
@@ -51,7 +50,6 @@ class Pager {
 
  private:
   Result<PageEnd> Walk(store::LogReader& log) {
-    const auto deadline = steady_clock::now() + request_.patience;
     std::size_t bytes_read = 0;
     bool may_try_documents = snapshot_ != nullptr;
     while (true) {
@@ -63,7 +61,9 @@ class Pager {
           ASSIGN_OR_RETURN(const auto rest, FindDocumentsFrom(change->stamp.sequence));
           if (rest) return AddDocuments(*rest);
         }
-        if (count_ > 0 || steady_clock::now() >= deadline) return Before(change->stamp);
+        if (count_ > 0) return Before(change->stamp);
+        if (request_.stop.stop_requested())
+          return Fail(ErrorCode::kCancelled, "the read of the change feed was cancelled");
         bytes_read = 0;
       }
       lsn_ = change->stamp.lsn;

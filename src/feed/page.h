@@ -1,10 +1,10 @@
 #pragma once
 
-#include <chrono>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
 #include <optional>
+#include <stop_token>
 
 #include "base/limits.h"
 #include "base/result.h"
@@ -31,9 +31,9 @@ struct PageRequest {
   std::size_t most_bytes = limits::kPageBytes;
 
   // When few changes are wanted, a page also ends once it has something and has read this much of
-  // the log. With nothing it goes on for `patience`, since some clients take that for the end.
+  // the log. With nothing it goes on, since some clients take an empty page for the end.
   std::size_t stint_bytes = 8 * limits::kMebibyte;
-  std::chrono::milliseconds patience = std::chrono::seconds(2);
+  std::stop_token stop;
 };
 
 struct PageEnd {
@@ -44,9 +44,10 @@ struct PageEnd {
 // Takes the next change of a page, and gives the page's size so far in bytes.
 using PageSink = std::function<Result<std::size_t>(const store::Change&)>;
 
-// Gives `sink` whole transactions, in commit order. Fails with kExpired if all versions are asked
-// for and some have been trimmed, and with kInvalidArgument if `after` is past the end. After a
-// failure, what `sink` was given must be thrown away.
+// Gives `sink` whole transactions, in commit order, and nothing only if it has caught up. Fails
+// with kExpired if all versions are asked for and some have been trimmed, with kInvalidArgument if
+// `after` is past the end, and with kCancelled. After a failure, what `sink` was given must be
+// thrown away.
 [[nodiscard]] Result<PageEnd> ReadPage(const store::Store& store, const PageRequest& request,
                                        const PageSink& sink);
 

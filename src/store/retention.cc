@@ -64,10 +64,10 @@ class Retention::Batch {
   std::uint64_t bytes() const { return bytes_; }
 
   void Pass(const Change& change) {
+    if (change.previous == 0) return;  // A creation removes nothing, so the log stays whole.
     LogHorizon& horizon = start_.horizon;
     horizon.sequence = std::max(horizon.sequence, change.stamp.sequence);
     horizon.lsns[change.range] = std::max(horizon.lsns[change.range], change.stamp.lsn);
-    if (change.previous == 0) return;
     passages_.emplace_back(change);
     bytes_ += change.previous_bytes +
               (change.is_removal() ? 2 : 1) * (kEntryOverheadBytes + change.key.size());

@@ -89,7 +89,7 @@ Status ReadStart(const net::Request& request, feed::PageRequest& page) {
 }
 
 Result<feed::PageRequest> ReadRequest(const Call& call) {
-  feed::PageRequest page{.container = call.container->id};
+  feed::PageRequest page{.container = call.container->id, .stop = call.client_gone};
   ASSIGN_OR_RETURN(page.mode, ModeOf(call.request));
   ASSIGN_OR_RETURN(page.most_changes, call.PageSize());
   RETURN_IF_ERROR(ReadScope(call, page));
@@ -120,7 +120,7 @@ Answer ReadChangeFeed(const Call& call) {
   };
   ASSIGN_OR_RETURN(const feed::PageEnd end, feed::ReadPage(call.store, request, add));
 
-  const bool has_nothing_new = end.is_caught_up && page.count() == 0;
+  const bool has_nothing_new = page.count() == 0;
   net::Response response = has_nothing_new ? MakeResponse(304, "") : std::move(page).Finish();
   if (has_nothing_new) response.AddHeader("x-ms-item-count", "0");
   response.AddHeader("etag", std::format("\"{}\"", end.token));

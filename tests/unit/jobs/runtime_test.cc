@@ -128,14 +128,14 @@ class RuntimeTest : public testing::Test {
   // Gives whether nothing held it back.
   bool TrimAll() { return !Must(store_->TrimLog(container_, Timestamp::max())).is_held_by_pin; }
 
-  // Leaves the job paused past its hold, with the changes b, -a.
-  void StopForTooLong(std::string_view kind) {
+  // Leaves the job paused past its hold, with the changes b and `last`.
+  void StopForTooLong(std::string_view kind, const std::string& last = "-a") {
     Apply(kind);
     Write("a");
     Must(CatchUp());
     Must(runtime_->Pause("j"));
     Write("b");
-    Write("-a");
+    Write(last);
     clock_.skew = std::chrono::days(8);
     Restart();
     ASSERT_TRUE(Eventually([&] { return !Must(runtime_->Find("j")).warnings.empty(); }));
@@ -174,6 +174,14 @@ TEST_F(RuntimeTest, AJobThatLetGoCarriesOnIfNothingWasTrimmed) {
   Must(runtime_->Resume("j"));
   Must(CatchUp());
   EXPECT_EQ(output_.Text(), "ab-a");
+}
+
+TEST_F(RuntimeTest, AJobThatLetGoMissesNothingOfAContainerThatOnlyGrows) {
+  StopForTooLong("post", "c");
+  EXPECT_TRUE(TrimAll());
+  Must(runtime_->Resume("j"));
+  Must(CatchUp());
+  EXPECT_EQ(output_.Text(), "abc");
 }
 
 TEST_F(RuntimeTest, AJobThatMissedChangesFailsUntilItIsReplayed) {

@@ -110,7 +110,7 @@ class FeedModel {
     pinned_from_ = history_.size();
   }
 
-  // The horizon must be exactly where age and the pin put it, unless an erasure has put it further.
+  // The horizon must be at the last removal that age and the pin allow, or else at an erasure.
   void Trim() {
     const Timestamp through = Now() - 1s * Below(60);
     store_.TrimAll(through);
@@ -121,10 +121,14 @@ class FeedModel {
       is_stopped[entry.range] = is_stopped[entry.range] || entry.time > through;
       if (!is_stopped[entry.range]) passed_[entry.range] = entry.lsn;
     }
+    std::array<Lsn, 4> removed{};
+    for (const Entry& entry : history_) {
+      if (entry.kind != 'C' && entry.lsn <= passed_[entry.range]) removed[entry.range] = entry.lsn;
+    }
     for (RangeId range = 0; range < 4; ++range) {
       const Lsn horizon = Must(store_->HorizonOfLog(store_.id())).lsns[range];
-      ASSERT_GE(horizon, passed_[range]);
-      ASSERT_LE(horizon, std::max(passed_[range], may_be_lost_[range]));
+      ASSERT_GE(horizon, removed[range]);
+      ASSERT_LE(horizon, std::max(removed[range], may_be_lost_[range]));
     }
   }
 
@@ -210,8 +214,7 @@ class FeedModel {
         .after = after,
         .since = is_latest && Below(2) == 0 ? Now() - 1s * Below(80) : Timestamp(),
         .most_changes = 1UZ + Below(5),
-        .stint_bytes = 1UZ * Below(3000),
-        .patience = 1s * Below(2)};
+        .stint_bytes = 1UZ * Below(3000)};
     Lines expected;
     for (std::size_t i = 0; i < history_.size(); ++i) {
       Entry entry = history_[i];
@@ -247,11 +250,13 @@ class FeedModel {
       return 0;
     };
     while (true) {
+      const std::size_t lines_before = lines.size();
       ASSIGN_OR_RETURN(const feed::PageEnd end, feed::ReadPage(*store_, request, add));
       if (end.is_caught_up) {
         EXPECT_EQ(end.token, lsns_[request.range]);
         return lines;
       }
+      EXPECT_GT(lines.size(), lines_before) << "an empty page passes for the end";
       if (end.token <= request.after) return Fail(ErrorCode::kInternal, "a page made no progress");
       request.after = end.token;
     }
