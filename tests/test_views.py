@@ -10,6 +10,7 @@ from azure.cosmos import CosmosClient, GlobalSecondaryIndexDefinition, Partition
 from harness import Server
 from java_harness import java_command
 from mirrors import BATCH, EVENTUAL, Database, bag, eventually
+from nosql_client import documents_read
 
 TOTALS = "SELECT c.userId, COUNT(1) AS total FROM c GROUP BY c.userId"
 STATISTICS = """SELECT c.g, COUNT(c.v) AS n, SUM(c.v) AS sum, AVG(c.v) AS mean, MIN(c.v) AS least,
@@ -363,3 +364,14 @@ def test_a_definition_is_fixed_and_a_source_outlives_its_views(db):
     db.view("totals", "SELECT * FROM c")
     assert db.server.cosmos("DELETE", f"/dbs/{db.name}").status == 204
     assert f"{db.name}/totals" not in db.server.run("status").stdout
+
+
+def test_a_query_on_a_view_uses_its_index(db):
+    db.view("view", "SELECT c.id, c.n FROM c")
+    db.server.load(db.name, "source", [thing(str(n), n=n) for n in range(1000)])
+    db.verify(f"{db.name}/view")
+
+    def reads_one():
+        assert documents_read(db.server, db.path("view"), "SELECT * FROM c WHERE c.n = 7") == 1
+
+    eventually(reads_one)

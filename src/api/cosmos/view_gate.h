@@ -1,6 +1,8 @@
 #pragma once
 
 #include <functional>
+#include <mutex>
+#include <set>
 
 #include "api/cosmos/call.h"
 #include "base/result.h"
@@ -20,11 +22,17 @@ class ViewGate {
   // Whether the call must go through Hold first. Never blocks.
   static bool Stops(const Call& call);
 
-  // Waits on a thread of its own, and then calls `go_on` there with the outcome.
+  // Waits on a thread of its own, and then calls `go_on` there with the outcome. If too many
+  // are waiting already, it calls `go_on` at once with kOverloaded.
   void Hold(const Call& call, std::move_only_function<void(Status)> go_on);
 
  private:
+  bool Enter(store::ContainerId view);  // False if there is no room.
+  void Leave(store::ContainerId view);
+
   jobs::Runtime& jobs_;
+  std::mutex mutex_;
+  std::multiset<store::ContainerId> awaited_;  // Once for each waiting read. Guarded by mutex_.
   jobs::Scheduler threads_;
 };
 
