@@ -103,6 +103,35 @@ def test_documents_that_others_wrote_are_kept_unless_it_may_overwrite(db):
     assert db.rows("target") == db.rows("source")
 
 
+@pytest.mark.parametrize("overwrite", [False, True])
+def test_a_new_copy_passes_over_history(db, overwrite):
+    db.create("target", "/pk")
+    theirs = [order("same", "p", "ann"), order("other", "p", "ann", theirs=True)]
+    db.put(*theirs, container="target")
+    db.put(*(order(name, "p", "ann") for name in ("same", "other", "kept")))
+    db.put(order("kept", "p", "bo"))
+    db.delete("same", "p")
+    db.delete("other", "p")
+    name = db.copy("target", overwrite=overwrite)
+    for _ in range(2):
+        assert db.check(name)["counts"]["extra"] == 2
+        assert db.rows("target") == bag([*theirs, order("kept", "p", "bo")])
+        db.job(name, "replay")
+
+
+def test_what_a_client_changed_in_the_target_is_kept_and_reported(db):
+    db.put(*(order(name, "p", "ann") for name in ("deleted", "replaced", "moved")))
+    name = db.copy("target", "/user")
+    db.verify(name)
+    theirs = [order(each, "p", "ann", theirs=True) for each in ("deleted", "replaced", "moved")]
+    db.put(*theirs, container="target")
+    db.delete("deleted", "p")
+    db.put(order("replaced", "p", "ann", n=1), order("moved", "p", "bo"))
+    check = db.check(name)
+    assert (check["ok"], check["counts"]["leftOut"], check["counts"]["extra"]) == (False, 1, 3)
+    assert db.rows("target") == bag([*theirs, order("moved", "p", "bo")])
+
+
 def test_unique_keys_of_the_target(db):
     db.create("target", "/user", uniqueKeyPolicy={"uniqueKeys": [{"paths": ["/seat"]}]})
     name = db.copy("target")
@@ -139,7 +168,9 @@ def test_verify_names_each_kind_of_difference_and_a_replay_mends_them(db):
 
     db.delete("\x1b[2J", "bo", container="target")
     db.job(name, "replay")
-    db.verify(name)
+    assert db.check(name)["counts"]["leftOut"] == 1
+    db.copy("target", "/user", overwrite=True)
+    eventually(lambda: db.verify(name))
 
 
 def test_verify_says_when_it_cannot_check(db):
@@ -163,17 +194,40 @@ def test_a_target_outlives_its_job_and_a_new_job_takes_it_over(db):
     db.verify(db.copy("target"))
 
 
-def test_a_deleted_target_is_reported_and_refilled_once_it_is_back(db):
+@pytest.mark.parametrize("remedy", ["create", "apply", "replay"])
+def test_a_deleted_target_is_reported_and_refilled_once_it_is_back(db, remedy):
     name = db.copy("target", "/user")
     db.put(order("a", "p", "ann"))
     db.verify(name)
     assert db.server.cosmos("DELETE", db.path("target")).status == 204
-    db.put(order("b", "p", "ann"))
+
+    def is_retrying():
+        assert db.job(name)["state"] == "retrying"
+
+    def is_refilled():
+        assert db.rows("target") == db.rows("source")
+
+    eventually(is_retrying)
     assert "has been deleted" in db.check(name)["error"]
-    db.create("target", "/user")
-    db.job(name, "resume")
-    eventually(lambda: db.verify(name))
-    assert db.rows("target") == db.rows("source")
+    if remedy == "create":
+        db.create("target", "/user")
+    elif remedy == "apply":
+        db.copy("target", "/user")
+    else:
+        db.job(name, "replay")
+    eventually(is_refilled)
+
+
+def test_a_purge_names_the_outputs_that_it_does_not_reach(server, database):
+    db = Database(server, database, analyticalStorageTtl=-1)
+    db.view("view", "SELECT * FROM c")
+    db.copy("second", source="view")
+    trigger = {"kind": "trigger", "name": database, "database": database, "container": "second"}
+    trigger |= {"url": server.endpoint, "secret": "s", "deadLetter": {"container": "dead"}}
+    assert server.api("jobs", trigger).status == 200
+    done = server.run("purge", f"{database}/source", "--yes")
+    outputs = ["view (view)", "second (copy)", "dead (dead letters)"]
+    assert done.stdout.splitlines()[2:] == [f"  {database}/{each}" for each in outputs]
 
 
 def test_cycles_and_bad_definitions_are_refused(db):

@@ -131,6 +131,19 @@ def test_a_source_that_is_made_again_needs_a_replay(source, endpoint):
     assert eventually(endpoint.ids) == ["a"]
 
 
+def test_a_failing_job_lets_go_of_the_log_until_a_batch_succeeds(source, endpoint):
+    endpoint.answer = lambda _: 503
+    source.trigger(endpoint.url, mode="allVersionsAndDeletes", holdLogSeconds=1)
+    source.put("a")
+    errors = source.wait_for(lambda job: job["warnings"])["errors"]
+    job = source.wait_for(lambda job: job["errors"] > errors)
+    assert (job["state"], "no longer holds the log" in job["warnings"][0]) == ("retrying", True)
+    endpoint.answer = lambda _: 200
+    source.control("resume")
+    source.wait_for(lambda job: job["state"] == "running" and not job["warnings"])
+    assert len(endpoint.accepted()) == 1
+
+
 def test_status_and_metrics_show_lag_and_errors(source, endpoint):
     endpoint.answer = lambda _: 500
     name = 'tax "é"'

@@ -87,6 +87,61 @@ def test_filters(source, endpoint):
     assert sorted(sent) == [("/big", 2), ("/big", 3), ("/rose", 3)]
 
 
+@pytest.mark.parametrize(
+    ("condition", "cause"),
+    [
+        ("LOWER(c.state) = 'x'", "write c.current.state"),
+        ("IS_DEFINED(c['state'])", "write c.current.state"),
+        ("FROM x WHERE x.total * 2 > 5", "write c.current.total"),
+        ("EXISTS(SELECT VALUE 1 FROM t IN c.tags)", "write c.current.tags"),
+        ("c.metadata.operation = 'delete'", "no 'operation', only operationType, lsn"),
+        ("udf.isBig(c.current)", "isBig"),
+    ],
+)
+def test_a_filter_that_can_never_match_is_refused(source, endpoint, condition, cause):
+    reply = source.server.api(
+        "jobs", source.define_trigger(endpoint.url, mode=ALL, filter=condition)
+    )
+    assert reply.status >= 400 and cause in reply.json["error"]["message"]
+
+
+def test_the_manuals_filter_sees_every_change_of_a_property(source, endpoint):
+    condition = "(c.current.state ?? '') != (c.previous.state ?? '')"
+    assert condition in (TESTS.parent / "docs" / "triggers.md").read_text()
+    source.trigger(endpoint.url, mode=ALL, filter=condition)
+    source.put("a")
+    source.put("a", state="first")
+    source.put("a", state="first", n=1)
+    source.put("b", state="new")
+    source.delete("a")
+    source.settle()
+    assert [each["current"].get("state") for each in endpoint.accepted()] == ["first", "new", None]
+
+
+def test_a_change_that_fails_the_filter_is_a_dead_letter(source, endpoint):
+    condition = "RegexMatch('x', c.pattern)"
+    source.trigger(endpoint.url, filter=condition)
+    patterns = {"a": "x", "b": "(?=x)", "c": "y", "d": "x"}
+    source.control("pause")
+    for key, pattern in patterns.items():
+        source.put(key, pattern=pattern)
+    source.control("resume")
+    job = source.wait_for(lambda job: job["state"] == "retrying")
+    assert ("the filter fails" in job["lastError"]["message"], endpoint.ids()) == (True, ["a"])
+
+    source.trigger(endpoint.url, filter=condition, deadLetter={"container": "dead"})
+    assert source.settle()["warnings"] == [
+        f"refused changes set aside in {source.database}/dead: 1"
+    ]
+    assert endpoint.ids() == ["a", "d"]
+    assert [each["change"]["id"] for each in source.documents("dead")] == ["b"]
+
+    assert source.server.cosmos("DELETE", f"/dbs/{source.database}/colls/dead").status == 204
+    source.put("e", pattern="(?=x)")
+    source.settle()
+    assert [each["change"]["id"] for each in source.documents("dead")] == ["e"]
+
+
 def test_a_failed_batch_is_sent_again_and_holds_back_the_rest(source, endpoint):
     endpoint.answer = lambda _: 503
     source.trigger(endpoint.url, maxItems=1)
@@ -233,7 +288,7 @@ def test_bad_definitions_are_refused(source, endpoint, fields, cause):
 
 def write_function(app, binding, **sections):
     file = app / "On Order" / "function.json"
-    file.parent.mkdir(exist_ok=True)
+    file.parent.mkdir(parents=True, exist_ok=True)
     trigger = {"type": "cosmosDBTrigger", "direction": "in", "name": "orders"} | binding
     file.write_text(json.dumps({"bindings": [trigger]} | sections), encoding="utf-8-sig")
     return file
@@ -254,8 +309,8 @@ def test_a_function_json_calls_its_custom_handler(source, endpoint, tmp_path, bi
     (tmp_path / "local.settings.json").write_text(json.dumps({"Values": {"DB": source.database}}))
     file = write_function(tmp_path, binding | {"databaseName": "%DB%"})
     done = source.server.run("apply", file, "--handler", endpoint.url)
-    assert done.stdout == "trigger On Order: created\n", done.stderr
-    source.settle("On Order")
+    assert done.stdout == f"trigger {tmp_path.name}-On Order: created\n", done.stderr
+    source.settle(f"{tmp_path.name}-On Order")
     assert [post.path for post in endpoint.posts] == ["/On%20Order"] * 2
     requests = [json.loads(post.body) for post in endpoint.posts]
     batches = [json.loads(json.loads(request["Data"]["orders"])) for request in requests]
@@ -278,6 +333,42 @@ def test_what_a_function_json_cannot_have(server, endpoint, tmp_path, binding, s
     file = write_function(tmp_path, binding, **sections)
     done = server.run("apply", file, "--handler", endpoint.url)
     assert done.returncode == 1 and cause in done.stderr
+
+
+def test_functions_of_one_name_get_a_job_each(source, endpoint, tmp_path):
+    def apply(app, handler, *options):
+        file = write_function(
+            tmp_path / app, {"databaseName": source.database, "containerName": "c"}
+        )
+        return source.server.run("apply", file, "--handler", handler, *options)
+
+    assert apply("tax", f"{endpoint.url}/tax").stdout == "trigger tax-On Order: created\n"
+    assert apply("pay", f"{endpoint.url}/pay").stdout == "trigger pay-On Order: created\n"
+    assert apply("pay", f"{endpoint.url}/pay").stdout == "trigger pay-On Order: unchanged\n"
+    with Endpoint() as other:
+        assert "calls another handler" in apply("old/pay", other.url).stderr
+        assert apply("old/pay", other.url, "--name", "old").stdout == "trigger old: created\n"
+        source.put("a")
+        eventually(lambda: len(endpoint.posts) == 2 and other.posts)
+    assert {post.path for post in endpoint.posts} == {"/tax/On%20Order", "/pay/On%20Order"}
+
+
+def test_function_files_as_people_save_them(source, endpoint, tmp_path):
+    file = write_function(tmp_path, {"databaseName": "%DB%", "containerName": "c"})
+    clean = file.read_text(encoding="utf-8-sig")
+    settings = f'{{ // Local.\n "Values": {{"URL": "a://b", "DB": "{source.database}",}}}}'
+    (tmp_path / "local.settings.json").write_text(settings)
+
+    def apply(text, encoding="utf-8"):
+        file.write_text(text, encoding=encoding)
+        done = source.server.run("apply", file, "--handler", endpoint.url)
+        return done.stdout + done.stderr
+
+    assert "created" in apply(clean)
+    assert "unchanged" in apply("/* Orders. */" + clean.replace("}]", "},]") + " // End.")
+    assert "UTF-16" in apply(clean, "utf-16")
+    assert "line 3" in apply("// One.\n{\n bindings }")
+    assert "'name'" in apply(clean.replace('"name"', '"name": "x", "name"')).replace('"', "'")
 
 
 def check_order(received):

@@ -141,6 +141,8 @@ CLI::App* AddApply(CLI::App& app, ApplyArguments& arguments) {
       ->required();
   apply->add_option("--handler", arguments.handler, "Where a function's custom handler listens")
       ->type_name("URL");
+  apply->add_option("--name", arguments.name, "The name of a function's job, if not APP-FUNCTION")
+      ->type_name("NAME");
   return apply;
 }
 

@@ -175,8 +175,8 @@ bool IsFunctionJson(const Value& json) {
   return Find(json, "bindings").exists() && !json["kind"].exists();
 }
 
-Result<std::string> TriggerOfFunction(const Value& json, const Path& file,
-                                      std::string_view handler) {
+Result<std::string> TriggerOfFunction(const Value& json, const Path& file, std::string_view handler,
+                                      std::string_view name) {
   std::error_code ignored;
   const Path folder = std::filesystem::absolute(file, ignored).lexically_normal().parent_path();
   ASSIGN_OR_RETURN(const Value* binding, OnlyBinding(json));
@@ -187,13 +187,15 @@ Result<std::string> TriggerOfFunction(const Value& json, const Path& file,
                 "say where the function's custom handler listens, with --handler URL");
   }
   if (handler.ends_with('/')) handler.remove_suffix(1);
-  const std::string name = folder.filename();
+  const std::string function = folder.filename();
+  const std::string usual_name = folder.parent_path().filename().string() + '-' + function;
+  if (name.empty()) name = usual_name;
 
   std::string definition;
   document::JsonWriter trigger(definition);
   trigger.BeginObject().Key("kind").String("trigger").Key("name").String(name);
-  trigger.Key("format").String("azureFunctions");
-  trigger.Key("url").String(std::format("{}/{}", handler, EncodePercent(name)));
+  trigger.Key("format").String("azureFunctions").Key("function").String(function);
+  trigger.Key("url").String(std::format("{}/{}", handler, EncodePercent(function)));
   for (const auto& [field, value] : settings) {
     const auto number = field == "maxItems" ? ParseNumber<std::int64_t>(value) : std::nullopt;
     if (!number) {

@@ -1,5 +1,6 @@
 #include "cli/job_commands.h"
 
+#include <algorithm>
 #include <chrono>
 #include <format>
 #include <print>
@@ -10,6 +11,7 @@
 #include "cli/json_file.h"
 #include "cli/result_printer.h"
 #include "document/json_writer.h"
+#include "jobs/trigger/endpoint.h"
 
 namespace parallax::cli {
 namespace {
@@ -20,18 +22,22 @@ using document::Value;
 struct Request {
   std::string origin;  // For messages.
   std::string definition;
+  bool is_named_by_folders = false;
 };
 
-Status AddRequests(const std::string& file, std::string_view handler,
+Status AddRequests(const std::string& file, const ApplyArguments& arguments,
                    std::vector<Request>& requests) {
   document::Parser parser;
   ASSIGN_OR_RETURN(const Value* json, ReadJsonFile(file, parser));
+  if (!arguments.name.empty() && (arguments.files.size() > 1 || !IsFunctionJson(*json)))
+    return Fail(ErrorCode::kInvalidArgument, "--name is only for a single function.json");
   if (IsFunctionJson(*json)) {
     if (file == "-")
       return Fail(ErrorCode::kInvalidArgument, "name the function.json: its folder names the job");
-    const Result<std::string> trigger = TriggerOfFunction(*json, file, handler);
+    const Result<std::string> trigger =
+        TriggerOfFunction(*json, file, arguments.handler, arguments.name);
     if (!trigger) return WithContext(file, trigger.error());
-    requests.emplace_back(file, *trigger);
+    requests.emplace_back(file, *trigger, arguments.name.empty());
   } else if (json->is(document::Type::kArray)) {
     for (int number = 1; const Value& job : *json)
       requests.emplace_back(std::format("{}, job {}", file, number++), std::string(job.json()));
@@ -39,6 +45,35 @@ Status AddRequests(const std::string& file, std::string_view handler,
     requests.emplace_back(file, std::string(json->json()));
   }
   return {};
+}
+
+// The folders of two apps may well have the same names. Their handlers then tell them apart.
+Status CheckIsSameFunction(ApiClient& client, std::string_view definition) {
+  document::Parser parser;
+  ASSIGN_OR_RETURN(const Value* trigger, parser.ParseObject(definition));
+  const std::string name((*trigger)["name"].string());
+  ASSIGN_OR_RETURN(const auto endpoint,
+                   jobs::trigger::Endpoint::Make({.url = std::string((*trigger)["url"].string())}));
+  ASSIGN_OR_RETURN(const std::string reply, client.Send("GET", "/api/jobs"));
+  ASSIGN_OR_RETURN(const Value* listing, parser.ParseObject(reply));
+  for (const Value& job : (*listing)["jobs"]) {
+    if (job["name"].string() != name || job["target"].string() == endpoint->origin()) continue;
+    return Fail(ErrorCode::kAlreadyExists,
+                "the job '{}' exists, and calls another handler: give that name with --name to "
+                "change it, or a new one to add a job",
+                name);
+  }
+  return {};
+}
+
+// Where a job keeps documents of its source. Empty if it keeps none.
+std::string OutputOf(const Value& job) {
+  if (job["kind"].string() != "trigger") return std::string(job["target"].string());
+  const Value& definition = job["definition"];
+  const Value& letters = definition["deadLetter"];
+  if (!letters.exists()) return "";
+  const Value& database = (letters["database"].exists() ? letters : definition)["database"];
+  return std::format("{}/{}", database.string(), letters["container"].string());
 }
 
 Status Report(std::string_view reply, std::string_view field) {
@@ -101,10 +136,13 @@ void PrintTroubles(const Value& job) {
 Status Apply(const ApplyArguments& arguments) {
   std::vector<Request> requests;
   for (const std::string& file : arguments.files)
-    RETURN_IF_ERROR(AddRequests(file, arguments.handler, requests));
+    RETURN_IF_ERROR(AddRequests(file, arguments, requests));
   ASSIGN_OR_RETURN(ApiClient client, ApiClient::Connect());
   for (const Request& request : requests) {
-    const Result<std::string> reply = client.Post("/api/jobs", request.definition);
+    const Status is_free =
+        request.is_named_by_folders ? CheckIsSameFunction(client, request.definition) : Status();
+    const Result<std::string> reply =
+        is_free.and_then([&] { return client.Post("/api/jobs", request.definition); });
     if (!reply) return WithContext(request.origin, reply.error());
     RETURN_IF_ERROR(Report(*reply, "outcome"));
   }
@@ -127,6 +165,26 @@ Status ControlJob(const JobArguments& arguments) {
   }
   ASSIGN_OR_RETURN(const std::string reply, client.Post(job + '/' + arguments.action, body));
   return Report(reply, "state");
+}
+
+Result<std::vector<std::string>> ListOutputsOf(const std::string& container) {
+  ASSIGN_OR_RETURN(ApiClient client, ApiClient::Connect());
+  ASSIGN_OR_RETURN(const std::string reply, client.Send("GET", "/api/jobs"));
+  document::Parser parser;
+  ASSIGN_OR_RETURN(const Value* listing, parser.ParseObject(reply));
+  std::vector<std::string> places = {container};
+  std::vector<std::string> outputs;
+  for (std::size_t i = 0; i < places.size(); ++i) {
+    for (const Value& job : (*listing)["jobs"]) {
+      if (job["source"].string() != places[i]) continue;
+      const std::string place = OutputOf(job);
+      if (place.empty() || std::ranges::contains(places, place)) continue;
+      places.push_back(place);
+      const std::string_view kind = job["kind"].string();
+      outputs.push_back(std::format("{} ({})", place, kind == "trigger" ? "dead letters" : kind));
+    }
+  }
+  return outputs;
 }
 
 Status ShowStatus(const std::string& format) {

@@ -11,6 +11,7 @@ namespace parallax::cli {
 struct ApplyArguments {
   std::vector<std::string> files;  // "-" for standard input.
   std::string handler;             // For a function.json.
+  std::string name;                // For one function.json. May be empty.
 };
 [[nodiscard]] Status Apply(const ApplyArguments& arguments);
 
@@ -20,6 +21,10 @@ struct JobArguments {
   std::string from;  // For a replay. May be empty.
 };
 [[nodiscard]] Status ControlJob(const JobArguments& arguments);
+
+// The views, copies and dead-letter containers that jobs fill from DB/CONTAINER, directly or
+// through one another, each in words.
+[[nodiscard]] Result<std::vector<std::string>> ListOutputsOf(const std::string& container);
 
 // `format` is "table" or "json".
 [[nodiscard]] Status ShowStatus(const std::string& format);

@@ -6,6 +6,8 @@
 #include <thread>
 
 #include "base/text.h"
+#include "cli/job_commands.h"
+#include "cli/result_printer.h"
 #include "cli/table_client.h"
 #include "document/json_writer.h"
 
@@ -76,15 +78,19 @@ Status Purge(const LakeArguments& arguments) {
   if (arguments.where) json.Key("where").String(*arguments.where);
   json.EndObject();
   ASSIGN_OR_RETURN(TableClient client, TableClient::Connect(arguments.target));
+  ASSIGN_OR_RETURN(const std::vector<std::string> outputs, ListOutputsOf(arguments.target));
   ASSIGN_OR_RETURN(const Value* reply, client.Send("POST", "/purge", body));
   const std::int64_t rows = (*reply)["rows"].integer();
+  if (arguments.is_confirmed) std::println("Erased {} rows, and the container's history.", rows);
+  if (!outputs.empty())
+    std::println("A purge does not reach these, which may hold the same values:");
+  for (const std::string& output : outputs) std::println("  {}", EscapeControls(output));
   if (!arguments.is_confirmed) {
     return Fail(ErrorCode::kPreconditionFailed,
                 "nothing was erased. With --yes, this erases {} rows and their documents, and all "
                 "of the container's history",
                 rows);
   }
-  std::println("Erased {} rows, and the container's history.", rows);
   return {};
 }
 

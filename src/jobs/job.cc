@@ -91,6 +91,13 @@ void Job::Wake() {
   Schedule();
 }
 
+void Job::Reopen() {
+  const std::scoped_lock lock(mutex_);
+  must_reopen_ = has_news_ = true;
+  if (lacks_container_) not_before_ = {};
+  Schedule();
+}
+
 void Job::Redefine(const std::string& definition) {
   std::unique_lock lock(mutex_);
   if (definition == *definition_) return;
@@ -212,6 +219,7 @@ void Job::Run() {
     has_news_ = false;
     if (stop_.stop_requested()) stop_ = {};
     Turn turn{epoch_, definition_, record_, stop_.get_token()};
+    turn.must_reopen = std::exchange(must_reopen_, false);
     lock.unlock();
     const Result<bool> caught_up = TakeTurn(turn);
     lock.lock();
@@ -230,6 +238,7 @@ void Job::Run() {
 }
 
 void Job::Conclude(const Turn& turn, const Result<bool>& caught_up) {
+  lacks_container_ = !caught_up && caught_up.error().code == ErrorCode::kNotFound;
   if (turn.epoch != epoch_ || (!caught_up && turn.stop.stop_requested())) {
     has_news_ = true;
   } else if (!caught_up) {
@@ -237,12 +246,10 @@ void Job::Conclude(const Turn& turn, const Result<bool>& caught_up) {
     if (turn.definition != definition_) Restart();
   } else {
     has_news_ |= !*caught_up;
-    if (std::exchange(failures_in_a_row_, 0) > 0) {
+    const bool had_let_go = std::exchange(record_.has_let_go, false);
+    if (std::exchange(failures_in_a_row_, 0) > 0)
       log::Info(std::format("{} '{}' has recovered", preset_.kind, name_));
-      Save();
-    } else if (record_.stopped_since) {
-      Save();
-    }
+    if (had_let_go || record_.stopped_since) Save();
   }
   changed_.notify_all();
 }

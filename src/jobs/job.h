@@ -25,6 +25,7 @@ namespace parallax::jobs {
 //    no other member waits for it without a limit, so a sink that hangs holds up nobody.
 // 2. A replay starts a new *epoch*, and a turn from an earlier one can no longer move the job.
 // 3. A sink is reset only once the need for it is on disk, so a crash cannot leave it half reset.
+// 4. Only a turn that succeeds ends a back-off, or takes back a hold on the log that was given up.
 //
 // Changes go to the ledger, which the caller saves.
 class Job : public std::enable_shared_from_this<Job> {
@@ -48,6 +49,9 @@ class Job : public std::enable_shared_from_this<Job> {
 
   // Says that the source may have changed.
   void Wake();
+
+  // Says that a container has come or gone, which may be one that the sink writes to.
+  void Reopen();
 
   void Redefine(const std::string& definition);
   void Pause();
@@ -75,6 +79,8 @@ class Job : public std::enable_shared_from_this<Job> {
     Record record;
     std::stop_token stop;
     std::chrono::milliseconds rest{0};  // Before the next.
+    bool must_reopen = false;
+    std::shared_ptr<store::LogPin> pin;  // Stands in for the hold of a job that has let go.
   };
 
   // In job_turn.cc. Only Build and Place may be called outside a turn, and none with mutex_.
@@ -82,7 +88,7 @@ class Job : public std::enable_shared_from_this<Job> {
   [[nodiscard]] Status Place(Pipeline& pipeline, const Start& start, bool is_replay);
   [[nodiscard]] Result<bool> TakeTurn(Turn& turn);  // Gives whether the job has caught up.
   [[nodiscard]] Result<bool> Prepare(Turn& turn);   // Gives false if it has moved the job.
-  [[nodiscard]] Status TakeHoldAgain(const Turn& turn);
+  [[nodiscard]] Status BorrowHold(Turn& turn);
   [[nodiscard]] Status OpenSink(Turn& turn);
   [[nodiscard]] Result<bool> MoveBatch(Turn& turn);
   void Publish(const Turn& turn, std::uint64_t changes);
@@ -120,10 +126,12 @@ class Job : public std::enable_shared_from_this<Job> {
   std::uint64_t epoch_ = 0;
   std::stop_source stop_;
   std::optional<Ending> ending_;
-  bool is_running_ = false;    // A task is queued or under way.
-  bool has_news_ = true;       // There may be something for a turn to do.
-  bool is_stuck_ = false;      // Until a replay.
-  bool is_confirmed_ = false;  // The sink has had its say on the checkpoint.
+  bool is_running_ = false;  // A task is queued or under way.
+  bool has_news_ = true;     // There may be something for a turn to do.
+  bool must_reopen_ = false;
+  bool lacks_container_ = false;  // That is why the last turn failed.
+  bool is_stuck_ = false;         // Until a replay.
+  bool is_confirmed_ = false;     // The sink has had its say on the checkpoint.
   int failures_in_a_row_ = 0;
   int waiters_ = 0;
   Scheduler::Time not_before_;    // Of the back-off or the pace.

@@ -54,19 +54,20 @@ Result<bool> Job::Prepare(Turn& turn) {
   }
   Pipeline& pipeline = *pipeline_;
   Record& record = turn.record;
-  const auto moved = [] { return false; };
-  if (record.source == 0) return Place(pipeline, pipeline.start, false).transform(moved);
+  if (record.source == 0)
+    return Place(pipeline, pipeline.start, false).transform([] { return false; });
   if (record.source != pipeline.source->container()) {
     return Fail(ErrorCode::kExpired,
                 "its source was deleted and created again: replay the job, or delete it");
   }
-  if (record.has_let_go) return TakeHoldAgain(turn).transform(moved);
+  if (record.has_let_go) RETURN_IF_ERROR(BorrowHold(turn));
   if (record.must_reset) {
     RETURN_IF_ERROR(services_.ledger.Save());
     RETURN_IF_ERROR(pipeline.sink->Reset(turn.stop));
     record.must_reset = false;
+    is_sink_open_ = false;
   }
-  if (!is_sink_open_) RETURN_IF_ERROR(OpenSink(turn));
+  if (!is_sink_open_ || turn.must_reopen) RETURN_IF_ERROR(OpenSink(turn));
   return true;
 }
 
@@ -87,21 +88,24 @@ Status Job::OpenSink(Turn& turn) {
   return {};
 }
 
-Status Job::TakeHoldAgain(const Turn& turn) {
-  const store::Sequence checkpoint = turn.record.checkpoint.sequence;
-  const auto pin = services_.store.PinLog(turn.record.source, checkpoint);
-  ASSIGN_OR_RETURN(const store::LogHorizon horizon,
-                   services_.store.HorizonOfLog(turn.record.source));
-  if (horizon.sequence > checkpoint) {
-    if (pipeline_->mirrors_source) return Place(*pipeline_, Start(), true);
+Status Job::BorrowHold(Turn& turn) {
+  Record& record = turn.record;
+  turn.pin = services_.store.PinLog(record.source, 0);
+  ASSIGN_OR_RETURN(const store::LogHorizon horizon, services_.store.HorizonOfLog(record.source));
+  if (horizon.sequence <= record.checkpoint.sequence) return {};
+  if (!pipeline_->mirrors_source) {
     return Fail(ErrorCode::kExpired,
                 "it was stopped for longer than its holdLogSeconds, and changes that it had not "
                 "seen have been trimmed: replay the job");
   }
+  // Unlike a replay that is asked for, this leaves the job failing until it has written something.
+  ASSIGN_OR_RETURN(record.checkpoint, pipeline_->source->Locate(Start()));
+  record.must_reset = true;
   const std::scoped_lock lock(mutex_);
-  if (turn.epoch != epoch_) return {};
-  record_.has_let_go = false;
-  record_.stopped_since.reset();
+  if (turn.epoch != epoch_) return Fail(ErrorCode::kCancelled, "the job was replayed");
+  record_.checkpoint = record.checkpoint;
+  record_.must_reset = true;
+  is_confirmed_ = false;
   Save();
   return {};
 }

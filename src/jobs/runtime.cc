@@ -5,6 +5,7 @@
 #include <condition_variable>
 #include <map>
 #include <mutex>
+#include <ranges>
 #include <set>
 #include <thread>
 #include <utility>
@@ -80,16 +81,20 @@ class RunningJobs final : public Runtime {
     const std::scoped_lock lock(applying_mutex_);
     const auto catalog = store_.catalog();
     const Child* current = catalog->FindChild(Child::kAccount, kJobChildKind, child.name);
+    bool differs = true;
     if (current != nullptr) {
       document::Parser parser;
       ASSIGN_OR_RETURN(const document::Value* before, parser.Parse(current->body));
-      ASSIGN_OR_RETURN(const bool differs, CheckChange(*preset, *before, json));
-      if (!differs) return Applied::kUnchanged;
+      ASSIGN_OR_RETURN(differs, CheckChange(*preset, *before, json));
     } else if (catalog->ChildrenOf(Child::kAccount, kJobChildKind).size() >= kMostJobs) {
       return Fail(ErrorCode::kTooLarge, "a server can have {} jobs", kMostJobs);
     }
     const Definition definition{current != nullptr ? current->id : 0, child.name, json};
     if (preset->prepare) RETURN_IF_ERROR(preset->prepare(definition));
+    if (!differs) {
+      Current();
+      return Applied::kUnchanged;
+    }
     ASSIGN_OR_RETURN(const Pipeline pipeline, preset->make(definition));
     if (current == nullptr) RETURN_IF_ERROR(pipeline.source->Locate(pipeline.start));
 
@@ -141,6 +146,7 @@ class RunningJobs final : public Runtime {
 
   Status Replay(std::string_view name, const Start& from) override {
     ASSIGN_OR_RETURN(const auto job, Named(name));
+    RETURN_IF_ERROR(PrepareAgain(job->preset(), name));
     RETURN_IF_ERROR(job->Replay(from));
     return ledger_.Save();
   }
@@ -167,6 +173,17 @@ class RunningJobs final : public Runtime {
     }
     return Fail(ErrorCode::kUnsupported, "a job of kind '{}' cannot be applied; the kinds are {}",
                 Abbreviate(kind), kinds);
+  }
+
+  // Makes what a job needs, in case that has been deleted since it was applied.
+  Status PrepareAgain(const Preset& preset, std::string_view name) {
+    const std::scoped_lock lock(applying_mutex_);
+    const auto catalog = store_.catalog();
+    const Child* child = catalog->FindChild(Child::kAccount, kJobChildKind, name);
+    if (child == nullptr || !preset.prepare) return {};
+    document::Parser parser;
+    ASSIGN_OR_RETURN(const document::Value* json, parser.Parse(child->body));
+    return preset.prepare({child->id, child->name, *json});
   }
 
   Result<std::shared_ptr<Job>> Named(std::string_view name) {
@@ -197,12 +214,16 @@ class RunningJobs final : public Runtime {
   }
 
   void Enlist(const Roster& old, Roster& next) {
+    const bool has_other_containers =
+        old.catalog != nullptr && !std::ranges::equal(old.catalog->containers | std::views::keys,
+                                                      next.catalog->containers | std::views::keys);
     const auto enlist = [&](const Preset& preset, JobId id, const std::string& name,
                             const std::string& definition) {
       std::shared_ptr<Job>& job = next.jobs[name];
       if (const auto found = old.jobs.find(name);
           found != old.jobs.end() && found->second->id() == id) {
         job = found->second;
+        if (has_other_containers) job->Reopen();
         return job->Redefine(definition);
       }
       job = std::make_shared<Job>(Job::Services{store_, scheduler_, ledger_}, preset, id, name,

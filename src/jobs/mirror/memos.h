@@ -19,7 +19,7 @@ enum class Memo : char {
   kProgress = 's',
   kSettings = 'q',    // Those of the source when the mirror began, which fix what its query means.
   kOutput = 'o',      // By origin: the key of its row, or what a document adds to its group.
-  kHolder = 'h',      // By key in the target: the origin of the row there.
+  kHolder = 'h',      // By key in the target: a fingerprint of the row put there.
   kProblem = 'p',     // By origin: why its row is not in the target.
   kTally = 'g',       // By group.
   kCandidates = 'm',  // A tree for each MIN or MAX of each group.
@@ -55,7 +55,7 @@ class Memos {
 
 struct Progress {
   store::Sequence checkpoint = 0;
-  store::Sequence built_at = 0;  // Where the source's log ended when the mirror began.
+  store::Sequence built_at = 0;  // Where the source's log ended when the last build began.
   std::int64_t problems = 0;
   std::int64_t problems_ever = 0;
   std::string next_to_retry;  // Among the blocked origins.

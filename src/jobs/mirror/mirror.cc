@@ -7,6 +7,7 @@
 #include "base/limits.h"
 #include "jobs/log_source.h"
 #include "jobs/mirror/groups.h"
+#include "jobs/mirror/history.h"
 #include "jobs/mirror/memos.h"
 #include "jobs/mirror/placer.h"
 
@@ -89,6 +90,7 @@ class MirrorSink final : public Sink {
   }
 
   Status Write(Batch& batch, const std::stop_token& stop) override {
+    RETURN_IF_ERROR(UpdateEnded(stop));
     std::size_t most = 2 * batch.events.size();
     return Run(stop, [&](Step& step) -> Status {
       most /= 2;  // If clients write the target too, a shorter attempt has a better chance.
@@ -98,16 +100,19 @@ class MirrorSink final : public Sink {
           batch.Truncate(i);
           break;
         }
+        if (ended_ && ended_->contains(change.stamp.sequence)) continue;
         RETURN_IF_ERROR(step.Apply({change.key, change.stamp, change.body}));
       }
       return step.Finish(batch.checkpoint.sequence);
     });
   }
 
-  // The replay writes every row again, so all that needs undoing is what came of documents whose
+  // The replay places every row again, so all that needs undoing is what came of documents whose
   // deletes may have been trimmed from the log. The target stays in use meanwhile.
   Status Reset(const std::stop_token& stop) override {
     RETURN_IF_ERROR(Open());
+    ended_.reset();
+    ASSIGN_OR_RETURN(const store::LogEnd end, store_.EndOfLog(spec_.source->id));
     ASSIGN_OR_RETURN(const auto source, store_.TakeSnapshot(spec_.source->id));
     for (const Memo kind : {Memo::kProblem, Memo::kOutput}) {
       const std::string prefix = MemoName(spec_.id, kind, {&kDocumentOrigin, 1});
@@ -118,6 +123,7 @@ class MirrorSink final : public Sink {
             ASSIGN_OR_RETURN(const auto document, source->Read(key));
             if (!document) RETURN_IF_ERROR(step.Apply({.key = key}));
           }
+          step.progress().built_at = end.sequence;
           return step.Finish(0);
         });
       }));
@@ -138,6 +144,18 @@ class MirrorSink final : public Sink {
   std::vector<std::string> warnings() const override { return warnings_; }
 
  private:
+  // A build passes over the versions that were history when it began. They would come and go in the
+  // target, and take with them any document of the same key that was there.
+  Status UpdateEnded(const std::stop_token& stop) {
+    if (progress_.checkpoint >= progress_.built_at) {
+      ended_.reset();
+    } else if (!ended_) {
+      ASSIGN_OR_RETURN(ended_, FindEndedVersions(store_, spec_.source->id, progress_.checkpoint,
+                                                 progress_.built_at, stop));
+    }
+    return {};
+  }
+
   Status Run(const std::stop_token& stop, const std::function<Status(Step&)>& work) {
     // A copy's target may have been given a time to live.
     if (auto latest = store_.catalog()->ContainerWithId(spec_.target->id))
@@ -192,7 +210,8 @@ class MirrorSink final : public Sink {
   store::Store& store_;
   Spec spec_;
   Mapping mapping_;
-  Progress progress_;  // As the last transaction left it.
+  Progress progress_;                           // As the last transaction left it.
+  std::optional<roaring::Roaring64Map> ended_;  // Only during a build.
   std::vector<std::string> warnings_;
 };
 

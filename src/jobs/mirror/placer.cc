@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/encoding.h"
+#include "base/murmur.h"
 #include "base/packing.h"
 
 namespace parallax::jobs::mirror {
@@ -73,8 +74,11 @@ Result<std::optional<Problem>> Placer::Attempt(const std::string& origin, const 
 
   ASSIGN_OR_RETURN(const store::Document* current, transaction_.Read(KeyOf(key)));
   const bool is_same = current != nullptr && current->body == body;
-  if (current != nullptr && !is_held && !is_same && !spec_.overwrites)
-    return kept_out(Kind::kBlocked, "and collides with one that the copy did not write");
+  if (current != nullptr && !is_same && !spec_.overwrites) {
+    ASSIGN_OR_RETURN(const bool is_own, is_held ? IsUntouched(key, *current) : false);
+    if (!is_own)
+      return kept_out(Kind::kBlocked, "and collides with one that the copy did not write");
+  }
   // Writing a document again starts its time to live again.
   if (!is_same || spec_.target->settings.default_ttl_seconds) {
     const Status put = transaction_.Put(KeyOf(key), body);
@@ -82,11 +86,23 @@ Result<std::optional<Problem>> Placer::Attempt(const std::string& origin, const 
       return kept_out(Kind::kBlocked, "and is refused: " + put.error().message);
     RETURN_IF_ERROR(put);
   }
-  if (!is_held) {
-    RETURN_IF_ERROR(memos_.Write(Memo::kHolder, key, origin));
-    RETURN_IF_ERROR(memos_.Write(Memo::kOutput, origin, key));
-  }
+  if (!is_held || !spec_.target->settings.view)
+    RETURN_IF_ERROR(memos_.Write(Memo::kHolder, key, FingerprintOf(body)));
+  if (!is_held) RETURN_IF_ERROR(memos_.Write(Memo::kOutput, origin, key));
   return std::nullopt;
+}
+
+Result<bool> Placer::IsUntouched(const std::string& key, const store::Document& current) {
+  if (spec_.target->settings.view) return true;
+  ASSIGN_OR_RETURN(const std::string_view written, memos_.Read(Memo::kHolder, key));
+  return written == FingerprintOf(current.body);
+}
+
+std::string Placer::FingerprintOf(std::string_view body) const {
+  if (spec_.target->settings.view) return "-";  // No client can write a view.
+  std::string fingerprint;
+  AppendBigEndian(fingerprint, Murmur128(body).first);
+  return fingerprint;
 }
 
 Status Placer::Retry(const std::string& origin) {
@@ -99,7 +115,9 @@ Status Placer::Retry(const std::string& origin) {
 }
 
 Status Placer::Release(const std::string& origin, const std::string& key) {
-  RETURN_IF_ERROR(transaction_.Delete(KeyOf(key)));
+  ASSIGN_OR_RETURN(const store::Document* current, transaction_.Read(KeyOf(key)));
+  ASSIGN_OR_RETURN(const bool is_own, current != nullptr ? IsUntouched(key, *current) : false);
+  if (is_own) RETURN_IF_ERROR(transaction_.Delete(KeyOf(key)));
   RETURN_IF_ERROR(memos_.Write(Memo::kOutput, origin, ""));
   RETURN_IF_ERROR(memos_.Write(Memo::kHolder, key, ""));
   // While the key is free, each one tried leaves the queue: it takes the key, or is blocked.

@@ -37,6 +37,8 @@ struct Problem {
 
 // Keeps each origin's row in the target, for the length of one transaction. The first origin to
 // want a key holds it. When that one lets go, the key passes to the one that has waited longest.
+// A document that a client has changed is that client's: it is never deleted, and replaced only if
+// the mirror may overwrite.
 //
 // A failure is that of the store. What is wrong with a row becomes a Problem.
 class Placer {
@@ -63,6 +65,9 @@ class Placer {
   [[nodiscard]] Result<std::optional<Problem>> Attempt(const std::string& origin,
                                                        const std::string& key,
                                                        const std::string& body);
+  // Whether the target's document is as the mirror last wrote it. Requires that the key is held.
+  [[nodiscard]] Result<bool> IsUntouched(const std::string& key, const store::Document& current);
+  std::string FingerprintOf(std::string_view body) const;
   [[nodiscard]] Status Retry(const std::string& origin);
   [[nodiscard]] Status Release(const std::string& origin, const std::string& key);
 

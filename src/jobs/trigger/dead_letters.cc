@@ -71,7 +71,8 @@ Status DeadLetters::Create() const {
   return {};
 }
 
-Status DeadLetters::Add(const Event& event, std::string_view reason) const {
+Status DeadLetters::Add(const Event& event, std::string_view reason) {
+  RETURN_IF_ERROR(Create());
   ASSIGN_OR_RETURN(const auto container, store_->catalog()->FindContainer(database_, container_));
   const std::string id = std::format("{}-{}", id_, event.change.stamp.sequence);
   document::Parser parser;
@@ -99,10 +100,12 @@ Status DeadLetters::Add(const Event& event, std::string_view reason) const {
       ++part;
     }
   }
-  return store_->TransactAndWait(container->id, [&](store::Transaction& transaction) -> Status {
+  RETURN_IF_ERROR(store_->TransactAndWait(container->id, [&](auto& transaction) -> Status {
     for (const store::Item& item : items) RETURN_IF_ERROR(transaction.Put(item.key, item.body));
     return {};
-  });
+  }));
+  ++*count_;
+  return {};
 }
 
 }  // namespace parallax::jobs::trigger

@@ -13,7 +13,8 @@
 
 namespace parallax::jobs::trigger {
 
-// The container that keeps the changes that an endpoint will not take.
+// The container that keeps the changes that an endpoint will not take, or that make the filter
+// fail. Copies share one count. Not thread-safe.
 class DeadLetters {
  public:
   // From the field deadLetter. Nothing if there is none. `store` must outlive it.
@@ -26,9 +27,11 @@ class DeadLetters {
   // How often a change must have been refused, on its own, before it comes here.
   int attempts() const { return attempts_; }
   std::string place() const { return database_ + '/' + container_; }
+  std::uint64_t count() const { return *count_; }  // Of the changes added.
 
-  // The event's body is the JSON that was sent for it. Adding one again replaces the first.
-  [[nodiscard]] Status Add(const Event& event, std::string_view reason) const;
+  // The event's body is the JSON that was sent for it. Adding one again replaces the first. The
+  // container is made again if it has been deleted.
+  [[nodiscard]] Status Add(const Event& event, std::string_view reason);
 
  private:
   explicit DeadLetters(store::Store& store) : store_(&store) {}
@@ -39,6 +42,7 @@ class DeadLetters {
   std::string database_;
   std::string container_;
   int attempts_ = 0;
+  std::shared_ptr<std::uint64_t> count_ = std::make_shared<std::uint64_t>(0);
 };
 
 }  // namespace parallax::jobs::trigger

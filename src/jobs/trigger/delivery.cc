@@ -48,13 +48,13 @@ Status Delivery::CountRefusal(DeadLetters& letters, const Event& event, Error re
   if (refusals_ < letters.attempts()) return std::unexpected(std::move(refusal));
   if (const Status added = letters.Add(event, refusal.message); !added)
     return WithContext("cannot keep a dead letter", added.error());
-  ++set_aside_;
   return {};
 }
 
 std::vector<std::string> Delivery::warnings() const {
-  if (!dead_letters_ || set_aside_ == 0) return {};
-  return {std::format("refused changes set aside in {}: {}", dead_letters_->place(), set_aside_)};
+  if (!dead_letters_ || dead_letters_->count() == 0) return {};
+  return {std::format("refused changes set aside in {}: {}", dead_letters_->place(),
+                      dead_letters_->count())};
 }
 
 }  // namespace parallax::jobs::trigger

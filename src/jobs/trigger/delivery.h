@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstddef>
-#include <cstdint>
 #include <memory>
 #include <optional>
 
@@ -45,7 +44,6 @@ class Delivery final : public Sink {
   std::size_t items_;  // The most for the next batch.
   store::Sequence refused_change_ = 0;
   int refusals_ = 0;  // Of that change.
-  std::uint64_t set_aside_ = 0;
 };
 
 }  // namespace parallax::jobs::trigger

@@ -57,8 +57,10 @@ Result<MessageFormat> MessageFormat::Of(const Definition& definition) {
   ASSIGN_OR_RETURN(const std::string_view form, ChoiceField(json, "format", kFormats));
   if (form != "json") {
     ASSIGN_OR_RETURN(format.binding_, TextField(json, "binding", "documents"));
-  } else if (json["binding"].exists()) {
-    return Fail(ErrorCode::kInvalidArgument, "'binding' is only for the format azureFunctions");
+    ASSIGN_OR_RETURN(format.function_, TextField(json, "function", definition.name));
+  } else if (json["binding"].exists() || json["function"].exists()) {
+    return Fail(ErrorCode::kInvalidArgument,
+                "'binding' or 'function' is only for the format azureFunctions");
   } else if (!json["secret"].exists()) {
     return Fail(ErrorCode::kInvalidArgument, "'secret' is missing: batches are signed with it");
   }
@@ -112,7 +114,7 @@ std::string MessageFormat::ForFunctionsHandler(std::string_view changes, Timesta
   std::string body;
   JsonWriter json(body);
   json.BeginObject().Key("Data").BeginObject().Key(binding_).String(quoted).EndObject();
-  json.Key("Metadata").BeginObject().Key("sys").BeginObject().Key("MethodName").String(name_);
+  json.Key("Metadata").BeginObject().Key("sys").BeginObject().Key("MethodName").String(function_);
   json.Key("UtcNow").String(lang::nosql::FormatInstant(now)).Key("RandGuid").String(RandomUuid());
   json.EndObject().EndObject().EndObject();
   return body;

@@ -20,7 +20,7 @@ struct Message {
 // Lays a batch out as an HTTP request, signed in the way of Standard Webhooks if there is a secret.
 class MessageFormat {
  public:
-  // From the fields format, binding, secret and headers.
+  // From the fields format, binding, function, secret and headers.
   [[nodiscard]] static Result<MessageFormat> Of(const Definition& definition);
 
   // The body of each event is the JSON to send for it. Requires at least one.
@@ -34,6 +34,7 @@ class MessageFormat {
   std::string database_;
   std::string container_;
   std::string binding_;  // Empty for plain JSON.
+  std::string function_;
   std::string signing_key_;
   std::vector<std::string> headers_;
 };

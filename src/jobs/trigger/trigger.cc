@@ -41,12 +41,13 @@ Result<Pipeline> Make(store::Store& store, const Definition& definition) {
                      .batch_bytes = limits::kMebibyte,
                      .may_split_transactions = true});
 
+  ASSIGN_OR_RETURN(auto dead_letters, DeadLetters::Of(store, definition));
   ASSIGN_OR_RETURN(const std::string_view filter, TextField(json, "filter", ""));
-  ASSIGN_OR_RETURN(pipeline.transform, MakeRendering(*container, is_latest_only, filter));
+  ASSIGN_OR_RETURN(pipeline.transform,
+                   MakeRendering(*container, is_latest_only, filter, dead_letters));
 
   ASSIGN_OR_RETURN(auto endpoint, MakeEndpoint(json));
   ASSIGN_OR_RETURN(MessageFormat format, MessageFormat::Of(definition));
-  ASSIGN_OR_RETURN(auto dead_letters, DeadLetters::Of(store, definition));
   pipeline.target = endpoint->origin();
   pipeline.sink = std::make_unique<Delivery>(std::move(endpoint), std::move(format),
                                              std::move(dead_letters), most_items, store.clock());
@@ -76,6 +77,7 @@ Preset TriggerPreset(store::Store& store) {
                      {.name = "certificate", .can_change = true, .is_secret = true},
                      {.name = "format", .can_change = true},
                      {.name = "binding", .can_change = true},
+                     {.name = "function", .can_change = true},
                      {.name = "maxItems", .can_change = true},
                      {.name = "timeoutSeconds", .can_change = true},
                      {.name = "deadLetter", .can_change = true}},
