@@ -10,6 +10,8 @@ import time
 import urllib.parse
 
 import pytest
+from azure.cosmos import CosmosClient
+from azure.cosmos.exceptions import CosmosHttpResponseError
 from harness import TESTS, Server
 from nosql_client import QUERY, create_container
 
@@ -271,3 +273,24 @@ def test_keys_tokens_and_offers_survive_a_crash(tmp_path):
         server.start()
         assert (server.read_only_key, shop.owner("GET", "/offers").json) == before
         assert call("GET", "docs/x").status == 200
+
+
+def test_the_python_sdk_reads_a_partitions_feed_with_its_token(shop):
+    token = shop.permit("Read", key="mine").json["_token"]
+    with CosmosClient(shop.server.endpoint, {shop.path[1:]: token}) as client:
+        container = client.get_database_client(shop.name).get_container_client("x")
+        changes = container.query_items_change_feed(partition_key="mine", start_time="Beginning")
+        assert sorted(each["id"] for each in changes) == ["x", "y"]
+        with pytest.raises(CosmosHttpResponseError, match="one partition key"):
+            list(container.query_items_change_feed(partition_key="yours", start_time="Beginning"))
+
+
+def test_a_permission_on_a_documents_own_link_needs_no_partition_key(shop):
+    document = shop.owner("GET", f"{shop.path}/docs/x", partition=["mine"]).json
+    permission = shop.permit("Read", resource=document["_self"]).json
+    assert permission["resourcePartitionKey"] == ["mine"]
+    with CosmosClient(shop.server.endpoint, {shop.path[1:]: permission["_token"]}) as client:
+        container = client.get_database_client(shop.name).get_container_client("x")
+        assert container.read_item("x", "mine") == document
+        with pytest.raises(CosmosHttpResponseError, match="one partition key"):
+            container.read_item("x", "yours")

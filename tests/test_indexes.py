@@ -44,6 +44,36 @@ def test_a_policy_is_changed_through_the_sdk(server, database):
     assert documents_read(server, container, "SELECT * FROM c WHERE c.n = 7") == 2000
 
 
+def test_a_policy_comes_back_with_its_defaults_and_can_be_added_to(server, database):
+    policy = {"compositeIndexes": [[{"path": "/a"}, {"path": "/b"}]]}
+    container = create_container(server, database, "c", ["/pk"], [], indexingPolicy=policy)
+    settings = server.cosmos("GET", container).json
+    assert settings["indexingPolicy"] == policy | {
+        "indexingMode": "consistent",
+        "automatic": True,
+        "includedPaths": [{"path": "/*"}],
+        "excludedPaths": [{"path": '/"_etag"/?'}],
+    }
+    settings["indexingPolicy"]["includedPaths"].append({"path": "/a/?"})
+    assert (
+        server.cosmos("PUT", container, settings).json["indexingPolicy"]
+        == settings["indexingPolicy"]
+    )
+
+
+def test_large_groups_are_paged_within_the_memory_limit(server, database):
+    container = create_container(server, database, "c", ["/pk"], readings(6000))
+    text = (
+        "SELECT VALUE LENGTH(MAX(CONCAT(REPLICATE('0123456789', 1000), @long))) FROM c GROUP BY c.n"
+    )
+    long = [{"name": "@long", "value": "x" * 200_000}]
+    headers = {"x-ms-max-item-count": "10"}
+    for _ in range(2):
+        reply = page(server, container, text, long, headers)
+        assert reply.status == 200 and reply.json["Documents"] == [210_000] * 10, reply.text
+        headers["x-ms-continuation"] = reply.headers["x-ms-continuation"]
+
+
 def test_a_query_finds_each_write_at_once_and_after_a_kill(tmp_path):
     with Server(tmp_path) as server:
         container = create_container(server, "d", "c", ["/pk"], readings(1000))
@@ -77,13 +107,15 @@ def test_paging_a_large_grouping_reads_the_container_only_a_few_times(server, da
         reply = page(server, container, text, headers=headers)
         if len(rows) == 700:  # A client may ask for a page twice.
             assert page(server, container, text, headers=headers).json == reply.json
+        if len(rows) == 2000:  # The next page shows it.
+            assert server.cosmos("DELETE", f"{container}/docs/2150", partition=[0]).status == 204
         rows += reply.json["Documents"]
         scans += "retrievedDocumentCount=0;" not in reply.headers["x-ms-documentdb-query-metrics"]
         headers["x-ms-continuation"] = reply.headers["x-ms-continuation"]
         if not headers["x-ms-continuation"]:
             break
-    assert rows == [[n, 1] for n in range(6000)]
-    assert scans < 8
+    assert rows == [[n, 1] for n in range(6000) if n != 2150]
+    assert scans < 10
 
 
 def test_a_nearly_full_disk_refuses_writes_but_not_reads_or_deletes(tmp_path):

@@ -18,6 +18,8 @@ using document::Type;
 using document::Value;
 using lang::nosql::Ordering;
 
+constexpr std::string_view kEtagRule = R"(/"_etag"/?)";
+
 bool IsAbsent(const Value& value) { return !value.exists() || value.is(Type::kNull); }
 
 Status CheckList(const Value& list, std::string_view name, std::size_t most) {
@@ -144,8 +146,7 @@ Result<Policy> Policy::Of(const Value& json) {
       const std::string_view path = rule["path"].string();
       RETURN_IF_ERROR(root->AddRule(path, includes));
       // SDKs send the default back with these spelt out.
-      if (path != (includes ? "/*" : R"(/"_etag"/?)"))
-        rules.insert(std::format("{} {}", name, path));
+      if (path != (includes ? "/*" : kEtagRule)) rules.insert(std::format("{} {}", name, path));
     }
   }
   if (!root->includes_all && !json["includedPaths"].empty()) {
@@ -175,6 +176,32 @@ bool Policy::Covers(const lang::nosql::Path& path) const {
   for (const lang::nosql::Step& step : path)
     place = step.is_any_element ? place.Element() : place.Property(step.property);
   return IsIndexable(path) && place.is_included();
+}
+
+void WriteWithDefaults(const Value& policy, document::JsonWriter& json) {
+  const bool is_off = IsOff(policy["indexingMode"]).value_or(false);
+  const auto names = [&](std::string_view path) {
+    const auto is_it = [&](const Value& rule) { return rule["path"].string() == path; };
+    return std::ranges::any_of(policy["includedPaths"], is_it) ||
+           std::ranges::any_of(policy["excludedPaths"], is_it);
+  };
+  const auto write_rules = [&](std::string_view list, bool lacks_default, std::string_view path) {
+    json.Key(list).BeginArray();
+    for (const Value& rule : policy[list]) json.Write(rule);
+    if (lacks_default && !is_off) json.BeginObject().Key("path").String(path).EndObject();
+    json.EndArray();
+  };
+  json.BeginObject().Key("indexingMode").String(is_off ? "none" : "consistent");
+  json.Key("automatic")
+      .Boolean(policy["automatic"].is(Type::kBoolean) ? policy["automatic"].boolean() : !is_off);
+  write_rules("includedPaths", !names("/*") && !names("/"), "/*");
+  write_rules("excludedPaths", !names(kEtagRule), kEtagRule);
+  constexpr auto kWritten = std::to_array<std::string_view>(
+      {"indexingMode", "automatic", "includedPaths", "excludedPaths"});
+  for (const Value& setting : policy) {
+    if (!std::ranges::contains(kWritten, setting.key())) json.Key(setting.key()).Write(setting);
+  }
+  json.EndObject();
 }
 
 }  // namespace parallax::index

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "base/result.h"
+#include "document/json_writer.h"
 #include "document/value.h"
 #include "lang/nosql/access.h"
 
@@ -68,6 +69,9 @@ class Policy {
   std::vector<Composite> composites_;
   std::uint64_t fingerprint_ = 0;
 };
+
+// Writes a policy that Policy::Of accepts with its defaults spelt out, as Cosmos gives one back.
+void WriteWithDefaults(const document::Value& policy, document::JsonWriter& json);
 
 inline constexpr std::string_view kTimestampProperty = "_ts";
 

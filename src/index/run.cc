@@ -7,6 +7,13 @@
 #include "index/run_writer.h"
 
 namespace parallax::index {
+namespace {
+
+// Room for about eight paths that nearly every document lacks, and for more that fewer do.
+constexpr std::size_t kLackingBytesPerDocument = 80;
+constexpr std::size_t kLeastLackingBytes = 4096;
+
+}  // namespace
 
 Result<RunPointer> Run::Open(std::unique_ptr<ReadableFile> file, std::string name) {
   std::shared_ptr<Run> run(new Run(std::move(file), std::move(name)));
@@ -27,6 +34,7 @@ Status Run::ReadSummary() {
   stretch_.through = reader.Varint();
   documents_ = reader.Varint();
   entries_ = reader.Varint();
+  lacking_ = LruCache<RunPointer>(documents_ * kLackingBytesPerDocument + kLeastLackingBytes);
   const std::string_view kills = reader.Text();
   stretch_.kills = Versions::readSafe(kills.data(), kills.size());
   for (format::Reader paths(reader.Text()); !paths.is_at_end();)

@@ -79,7 +79,7 @@ class Run {
   };
 
   Run(std::unique_ptr<ReadableFile> file, std::string name)
-      : file_(std::move(file)), name_(std::move(name)), lacking_(file_->size() / 8) {}
+      : file_(std::move(file)), name_(std::move(name)) {}
 
   [[nodiscard]] Status ReadSummary();
   // Reads the bytes in [start, end), and leaves out their checksum.
@@ -101,7 +101,7 @@ class Run {
   std::vector<Fence> fences_;
 
   mutable std::mutex mutex_;
-  mutable LruCache<RunPointer> lacking_;  // Guarded by mutex_.
+  mutable LruCache<RunPointer> lacking_{0};  // Guarded by mutex_.
 };
 
 }  // namespace parallax::index

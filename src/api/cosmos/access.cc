@@ -19,6 +19,18 @@ Status CheckPartition(const Grant& grant, const Call& call) {
               "the resource token is for one partition key, and the request must name that key");
 }
 
+// The Python SDK names a partition's change feed by its hash alone.
+bool ListsByHash(const Grant& grant, Access access, const Call& call) {
+  const std::string start = DecodeHex(call.request.Header("x-ms-start-epk")).value_or("");
+  const std::string end = DecodeHex(call.request.Header("x-ms-end-epk")).value_or("");
+  if (access != Access::kRead || !call.id.empty() || start.empty() ||
+      !grant.partition.starts_with(start))
+    return false;
+  std::string next = start;
+  for (auto byte = next.rbegin(); byte != next.rend() && ++*byte == 0;) ++byte;
+  return call.request.Header(kPartitionKeyHeader).empty() && (end == start || end == next);
+}
+
 // For a grant on one document or script.
 Status CheckResource(const Grant& grant, const Call& call) {
   if (call.feed != grant.feed || call.id.empty() || NameOf(call).value_or("") != grant.name) {
@@ -48,7 +60,7 @@ Status AuthorizeToken(const Grant& grant, Access access, const Call& call) {
   }
   // Other callers run a container's scripts in other partitions, so those belong to none.
   if (!grant.partition.empty() && call.feed != kDocuments) return NotCovered();
-  RETURN_IF_ERROR(CheckPartition(grant, call));
+  if (!ListsByHash(grant, access, call)) RETURN_IF_ERROR(CheckPartition(grant, call));
   return grant.feed.empty() ? Status() : CheckResource(grant, call);
 }
 

@@ -17,8 +17,8 @@ namespace parallax::api::cosmos {
 //
 // A token *covers* a request if its permission is on the resource that the path names, or on that
 // resource's container. One that is bound to a partition covers only requests about documents, and
-// only if their partition key header names that partition. So a route that takes tokens must reach
-// no document outside the partition in that header.
+// only if their headers name that partition. So a route that takes tokens must reach no document
+// outside the partition key header or, for a list, outside KeySpanOf.
 enum class Access : std::uint8_t {
   kOwner,     // No one.
   kInspect,   // The read-only key.

@@ -29,9 +29,7 @@ struct EchoedSetting {
 // The store does not act on these, so they are kept and given back. Indexes read the first, and
 // queries the last three.
 constexpr std::array<EchoedSetting, 5> kEchoedSettings = {{
-    {"indexingPolicy",
-     R"({"indexingMode":"consistent","automatic":true,"includedPaths":[{"path":"/*"}],)"
-     R"("excludedPaths":[{"path":"/\"_etag\"/?"}]})"},
+    {"indexingPolicy", ""},
     {"conflictResolutionPolicy",
      R"({"mode":"LastWriterWins","conflictResolutionPath":"/_ts","conflictResolutionProcedure":""})"},
     {"geospatialConfig", R"({"type":"Geography"})"},
@@ -203,7 +201,11 @@ void WriteSettings(const store::ContainerSettings& settings, JsonWriter& json) {
   const Value& given = *parser.Parse(settings.client_properties).value_or(&none);
   for (const auto& [name, default_json, type] : kEchoedSettings) {
     const std::string_view value = given[name].exists() ? given[name].json() : default_json;
-    if (!value.empty()) json.Key(name).Json(value);
+    if (name == "indexingPolicy") {
+      index::WriteWithDefaults(given[name], json.Key(name));
+    } else if (!value.empty()) {
+      json.Key(name).Json(value);
+    }
   }
 }
 

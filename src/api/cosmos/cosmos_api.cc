@@ -178,6 +178,7 @@ Result<const Route*> Admit(Call& call) {
     return signer != nullptr ? std::unexpected(found.error()) : NotCovered();
   }
   RETURN_IF_ERROR(Authorize(caller, route->access, call));
+  if (const auto* grant = std::get_if<Grant>(&caller)) call.key_prefix = grant->partition;
   RETURN_IF_ERROR(CheckIntendedContainer(call));
   return route;
 }

@@ -4,11 +4,13 @@
 #include <array>
 #include <vector>
 
+#include "api/cosmos/document_write.h"
 #include "api/cosmos/resource_path.h"
 #include "api/cosmos/resource_token.h"
 #include "api/cosmos/script_resources.h"
 #include "base/text.h"
 #include "document/parser.h"
+#include "store/resource_id.h"
 
 namespace parallax::api::cosmos {
 namespace {
@@ -53,13 +55,36 @@ Result<Call> FollowLink(const Call& call, std::string_view link) {
   return target;
 }
 
+// The partition key, as an array, of a document that is linked to by rid. Otherwise empty.
+Result<std::string> PartitionOfRid(const Call& target) {
+  const auto rid = store::ResourceId::Parse(target.id);
+  if (target.feed != kDocuments || !target.is_by_rid || !rid) return "";
+  for (store::RangeId range = 0; range < store::kRangesPerContainer; ++range) {
+    ASSIGN_OR_RETURN(const auto key,
+                     target.store.FindCreated(target.container->id, range, rid->item));
+    if (!key) continue;
+    ASSIGN_OR_RETURN(const auto document, target.store.Read(target.container->id, *key));
+    if (!document) break;
+    document::Parser parser;
+    ASSIGN_OR_RETURN(const Value* body, parser.Parse(document->body));
+    std::string values;
+    JsonWriter json(values);
+    json.BeginArray();
+    for (const auto& path : target.container->settings.partitioning.properties())
+      json.Json(body->At(path).exists() ? body->At(path).json() : "{}");
+    json.EndArray();
+    return values;
+  }
+  return NoSuchDocument();
+}
+
 // `values` is the partition key as an array, or empty.
 Result<Grant> GrantOn(const Call& target, std::string_view values) {
   Grant grant{.container = target.container->id, .feed = target.feed};
   const bool is_document = target.feed == kDocuments;
   if (!grant.feed.empty() && is_document == values.empty()) {
     return Fail(ErrorCode::kInvalidArgument,
-                "a permission on a document needs a {}, and one on a script cannot have one",
+                "a permission on a document's name needs a {}, and one on a script cannot have one",
                 kPartitionProperty);
   }
   if (values.empty()) {
@@ -100,6 +125,9 @@ Status KeepPermission(const Call& call, const Value& resource, JsonWriter& json)
   std::string values(key.is(Type::kNull) ? "" : key.json());
   if (!values.empty() && !key.is(Type::kArray)) values = '[' + values + ']';
   ASSIGN_OR_RETURN(const Call target, FollowLink(call, resource["resource"].string()));
+  if (values.empty()) {
+    ASSIGN_OR_RETURN(values, PartitionOfRid(target));
+  }
   ASSIGN_OR_RETURN(Grant grant, GrantOn(target, values));
   grant.can_write = mode == "all";
 

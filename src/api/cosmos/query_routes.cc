@@ -146,12 +146,19 @@ Answer QueryDocuments(const Call& call) {
   ASSIGN_OR_RETURN(const Query query, Compile(*body, QuerySettingsOf(*call.container)));
   if (call.request.Flag(kPlanHeader)) return Plan(call, query);
   ASSIGN_OR_RETURN(KeySpan scope, KeySpanOf(call));
-  std::string name = std::format("{} {} {} {}", call.container->version, EncodeHex(scope.start),
-                                 EncodeHex(scope.end), call.request.body);
+  // Rows are kept for later pages only while nothing can have changed them.
+  lang::nosql::RunOptions options;
+  if (!call.container->settings.default_ttl_seconds) {
+    ASSIGN_OR_RETURN(const store::LogEnd end, call.store.EndOfLog(call.container->id));
+    options.read_ahead = call.read_ahead;
+    options.request_name =
+        std::format("{} {} {} {} {}", call.container->version, end.sequence, EncodeHex(scope.start),
+                    EncodeHex(scope.end), call.request.body);
+  }
   index::IndexedSource source(*call.indexes, *call.container, std::move(scope));
   return RunPage(call, *body, query, source,
                  FeedPage(store::ResourceId::Of(*call.container).ToString(), "Documents"),
-                 {.read_ahead = call.read_ahead, .request_name = std::move(name)});
+                 std::move(options));
 }
 
 Answer QueryResources(const Call& call, lang::nosql::DocumentList& resources, FeedPage page) {

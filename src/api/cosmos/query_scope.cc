@@ -27,6 +27,7 @@ Result<KeySpan> KeySpanOf(const Call& call) {
     if (!target) return WithContext(kPartitionKeyHeader, target.error());
     narrow(target->span);
   }
+  narrow({call.key_prefix, call.key_prefix + '\xFF'});
   return span;
 }
 

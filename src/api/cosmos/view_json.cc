@@ -32,6 +32,11 @@ Result<ViewDefinition> ReadDefinition(const Call& call, const Value& json) {
   }
   const auto source =
       call.catalog->FindContainer(call.database->name, json["sourceCollectionId"].string());
+  // A token for this container must not learn which others exist.
+  if (const auto& own = call.container;
+      own != nullptr &&
+      !(source && own->settings.view && own->settings.view->source == (*source)->id))
+    return Fail(ErrorCode::kInvalidArgument, "a container's view definition cannot be changed");
   // A 404 would say that the view's database is missing.
   if (!source) return Fail(ErrorCode::kInvalidArgument, "{}", source.error().message);
   const std::string_view rid = json["sourceCollectionRid"].string();

@@ -31,7 +31,10 @@ class LeastRows {
 
   bool Has(const std::string& key) const { return rows_.contains(key); }
 
-  SortedRows Finish() && { return {std::move(rows_), std::move(next_key_), 0, bytes_}; }
+  SortedRows Finish() && {
+    const std::size_t count = rows_.size();
+    return {std::move(rows_), std::move(next_key_), 0, bytes_, count};
+  }
 
  private:
   std::size_t fewest_;

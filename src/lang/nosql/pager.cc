@@ -50,12 +50,14 @@ class Pager {
     context_.is_planar = program.settings.is_planar;
   }
 
-  Result<Page> Run() && {
+  Result<Page> Run() {
     if (IsAtLimit()) return Page();
     start_.is_sorted ? RunSorted() : RunInKeyOrder();
     RETURN_IF_ERROR(context_.status());
     return std::move(page_);
   }
+
+  bool is_reading_ahead() const { return is_reading_ahead_; }
 
  private:
   // --- Documents in.
@@ -85,7 +87,8 @@ class Pager {
     if (!context_.Spend(candidate.body.size())) return false;
     if (input_spans_documents_) return true;
     if (least_) {
-      if (!least_->Wants(candidate.floor)) return false;
+      has_stopped_early_ = !least_->Wants(candidate.floor);
+      if (has_stopped_early_) return false;
     } else if (context_.elapsed() > options_.page_time && page_.documents_read > 1) {
       ContinueAt(std::string(candidate.key), 0);
       return false;
@@ -189,8 +192,10 @@ class Pager {
     if (!kept)
       return Sort(count_for(page_rows_), to_drop > 0 ? kMostSortedBytes : 2 * limits::kPageBytes);
     if (!kept->next_key || kept->rows.size() >= count_for(page_rows_)) return *std::move(kept);
-    return Sort(count_for(std::max(page_rows_, kept->documents_read / kDocumentsPerRowAhead)),
-                ReadAhead::kMostBytesEach);
+    const std::size_t fitting = kept->count * ReadAhead::kMostBytesEach / (kept->bytes + 1);
+    const std::size_t ahead = std::min(fitting, kept->documents_read / kDocumentsPerRowAhead);
+    is_reading_ahead_ = true;
+    return Sort(count_for(std::max(page_rows_, ahead)), ReadAhead::kMostBytesEach);
   }
 
   SortedRows Sort(std::size_t most, std::size_t most_bytes) {
@@ -205,7 +210,8 @@ class Pager {
       select_.is_grouped() ? CollectGroups(most) : CollectInOrder();
     }
     SortedRows sorted = std::move(*least_).Finish();
-    sorted.documents_read = page_.documents_read;
+    // An index that let this page stop will start the next where it ended.
+    sorted.documents_read = has_stopped_early_ ? 0 : page_.documents_read;
     return sorted;
   }
 
@@ -341,6 +347,8 @@ class Pager {
   std::unordered_map<std::string, std::uint64_t> equal_rows_;  // How many have had each key.
   std::string whole_document_;
   std::optional<LeastRows> least_;
+  bool is_reading_ahead_ = false;
+  bool has_stopped_early_ = false;
   std::string first_key_;
   std::string first_position_;
   std::string key_;
@@ -373,6 +381,13 @@ Result<Page> RunPage(const Program& program, DocumentSource& source, const RunOp
     ASSIGN_OR_RETURN(start,
                      Continuation::Parse(options.continuation, start.is_sorted, start.shape));
   }
+  {
+    Pager pager(program, source, options, start);
+    Result<Page> page = pager.Run();
+    if (page || !pager.is_reading_ahead() || page.error().code != ErrorCode::kExhausted)
+      return page;
+  }
+  // The page alone may fit where the rows ahead did not, and this time none are asked for.
   return Pager(program, source, options, std::move(start)).Run();
 }
 

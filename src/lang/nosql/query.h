@@ -37,8 +37,8 @@ struct RunOptions {
   std::string_view continuation;
   std::optional<ResumeFilter> resume_filter;
   UserFunctions* user_functions = nullptr;  // Without them, a query that calls one is refused.
-  // With this, a later page of a costly sort may be as old as an earlier one. The name must differ
-  // between requests that could have different results.
+  // With this, later pages of a costly sort are worked out together. The name must differ between
+  // requests that could have different results.
   ReadAhead* read_ahead = nullptr;
   std::string request_name;
   std::stop_token stop;

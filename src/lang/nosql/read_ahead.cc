@@ -14,7 +14,6 @@ std::optional<SortedRows> ReadAhead::Take(std::string_view name) {
   if (found == nullptr) return std::nullopt;
   SortedRows sorted = std::move(**found);
   kept_.Erase(name);
-  if (std::chrono::steady_clock::now() - sorted.made > std::chrono::minutes(1)) return std::nullopt;
   return sorted;
 }
 

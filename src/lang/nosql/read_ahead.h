@@ -1,6 +1,5 @@
 #pragma once
 
-#include <chrono>
 #include <cstddef>
 #include <map>
 #include <memory>
@@ -20,7 +19,7 @@ struct SortedRows {
   std::optional<std::string> next_key;
   std::size_t documents_read = 0;  // To work them out.
   std::size_t bytes = 0;
-  std::chrono::steady_clock::time_point made = std::chrono::steady_clock::now();
+  std::size_t count = 0;  // Of the rows when they were new, which is what `bytes` is of.
 };
 
 // Keeps the rows that a costly sort found beyond its page, so that each page need not read every
@@ -31,7 +30,7 @@ class ReadAhead {
 
   void Keep(std::string_view name, SortedRows sorted);
 
-  // Nothing if they were never kept, or were taken already, or are too old to show.
+  // Nothing if they were never kept, or were taken already.
   std::optional<SortedRows> Take(std::string_view name);
 
  private:

@@ -52,7 +52,7 @@ std::string Predicate(Dice& dice, int depth) {
   const std::string_view path = dice.Pick(kPaths);
   const std::string x = Scalar(dice);
   const std::string y = Scalar(dice);
-  switch (dice.Below(14)) {
+  switch (dice.Below(17)) {
     case 0: return std::format("{} IN ({}, {}, 3)", path, x, y);
     case 1: return std::format("({} BETWEEN {} AND {})", path, x, y);
     case 2: return std::format("STARTSWITH({}, {})", path, x);
@@ -66,6 +66,11 @@ std::string Predicate(Dice& dice, int depth) {
           dice.Pick(std::array{"IS_NUMBER", "IS_STRING", "IS_NULL", "IS_BOOL", "IS_DEFINED"}),
           path);
     case 8: return std::format("c.tags[1] = {}", x);
+    case 11: return std::format("c.p = {}", dice.Below(2));
+    case 12: return std::format("{} = {}", kPaths[dice.Below(4)], dice.Below(8));
+    case 13:
+      return dice.Pick(
+          std::array{"STARTSWITH(c.id, '3')", "c.a LIKE 'a%'", "STARTSWITH(c.b, 'a')"});
     case 9:
     case 10:
       return std::format("{} {} {}", path, dice.Pick(std::array{"<", "<=", ">", ">=", "!="}), x);
