@@ -80,10 +80,11 @@ Status ComputedColumn::AddSource(const Part& part, const Block& block, FieldPath
 }
 
 Status ComputedColumn::AddEveryType(const Part& part, const Block& block) {
-  std::vector<const Field*> path = column_->fields;
-  const Field& property = *path.back();
-  if (property.is_wrapper) path.push_back(nullptr);
-  const Field& parent = path.size() > 1 ? *path[path.size() - 2] : *column_->root;
+  const Field& property = *column_->fields.back();
+  std::vector<const Field*> path(column_->fields.begin(),
+                                 column_->fields.end() - (property.is_wrapper ? 0 : 1));
+  const Field& parent = path.empty() ? *column_->root : *path.back();
+  path.push_back(nullptr);
   for (const Field& field : parent.children) {
     if (property.is_wrapper ? field.key == kNullSuffix : field.key != property.key) continue;
     path.back() = &field;
