@@ -27,11 +27,13 @@ def free_ports(count):
 
 
 class Relay:
-    """Passes connections on to a port, or while `is_down` drops them."""
+    """Passes connections on to a port, or while `is_down` drops them, or while `is_silent` passes
+    nothing on."""
 
     def __init__(self, target):
         self.target = target
         self.is_down = False
+        self.is_silent = False
         self.listener = socket.create_server((HOST, 0))
         self.url = f"http://{HOST}:{self.listener.getsockname()[1]}"
         threading.Thread(target=self.accept, daemon=True).start()
@@ -48,7 +50,8 @@ class Relay:
     def copy(self, source, sink):
         with suppress(OSError):
             while (data := source.recv(1 << 16)) and not self.is_down:
-                sink.sendall(data)
+                if not self.is_silent:
+                    sink.sendall(data)
         with suppress(OSError):
             sink.shutdown(socket.SHUT_RDWR)
         source.close()

@@ -43,8 +43,10 @@ def test_an_archive_is_discarded_only_on_request(server, shop):
     brief = server.flush(shop.id, "brief")["location"]
     time.sleep(1.1)
 
-    for ttl in (0, 86400):
-        with pytest.raises(exceptions.CosmosHttpResponseError, match="only copy of 1 expired"):
+    for ttl, when in ((0, "them"), (86400, "each 86400 seconds after")):
+        with pytest.raises(
+            exceptions.CosmosHttpResponseError, match=f"of 1 expired.*discard {when}"
+        ):
             shop.replace_container("guarded", KEY, default_ttl=1, analytical_storage_ttl=ttl)
     assert "--discard-archive" in server.run("lake", "ttl", f"{shop.id}/guarded", "off").stderr
     assert server.sql(shop.id, "SELECT COUNT(*) FROM guarded") == [[2]]
@@ -74,6 +76,15 @@ def files_that_hold(folder, text):
         if text.encode() in contents:
             found.append(file)
     return found
+
+
+def test_a_purge_refuses_a_condition_that_would_do_less_than_it_seems_to(server, database):
+    server.load(database, "c", [{"id": str(n), "a": {"b": b}} for n, b in enumerate([7, "7", 8])])
+    purge = ("purge", f"{database}/c", "--yes", "--where")
+    for condition, cause in (("", "is empty"), (" ", "is empty"), ("a.b = '7'", "use a.b__text")):
+        done = server.run(*purge, condition)
+        assert done.returncode == 1 and cause in done.stderr
+    assert server.run(*purge, "a.b__text = '7'").stdout.startswith("Erased 2 rows")
 
 
 def test_a_purge_leaves_no_trace_on_disk(tmp_path):

@@ -2,6 +2,7 @@
 
 import shutil
 import signal
+import time
 
 import object_stores
 import pytest
@@ -100,6 +101,68 @@ def test_a_file_that_is_not_cached_fails_only_during_the_outage(objects, tmp_pat
         finally:
             objects.relay.is_down = False
         wait_until(lambda: server.api("sql", {"database": "d", "query": QUERY}).status == 200)
+
+
+@pytest.mark.slow
+def test_a_store_that_never_answers_holds_up_no_query_or_commit(objects, tmp_path):
+    with server_on(objects, tmp_path, "silent") as server:
+        write(server, 0)
+        version = server.flush("d", "c")["version"]
+        objects.relay.is_silent = True
+        try:
+            started = time.monotonic()
+            for name in "vwxyz":
+                server.load("d", name, [{"id": "1"}])
+                assert server.sql("d", f"SELECT id FROM {name}") == [["1"]]
+            write(server, 1)
+            past = f"SELECT COUNT(*) FROM c OPTION (FOR VERSION AS OF {version})"
+            assert server.sql("d", past) == [[40]]
+            wait_until(lambda: describe(server, "d")["version"] > version)
+            assert time.monotonic() - started < 25  # No request has timed out yet.
+        finally:
+            server.stop(signal.SIGKILL)
+            objects.relay.is_silent = False
+        server.start()
+
+
+@pytest.mark.slow
+def test_a_restart_after_an_outage_leaves_readers_their_files(objects, tmp_path):
+    def segments():
+        return {name for name in objects.names("kept") if "part-" in name}
+
+    with server_on(objects, tmp_path, "kept", "--lake-retention", "3s") as server:
+        server.load("d", "c", [{"id": "1", "n": 1}])
+        server.flush("d", "c")
+        old = segments()
+        objects.relay.is_down = True
+        try:
+            server.load("d", "c", [{"id": "1", "n": 2}])
+            assert server.api("lake/d/c/flush").status == 503
+            server.stop(signal.SIGKILL)
+            time.sleep(3)
+        finally:
+            objects.relay.is_down = False
+        started = time.monotonic()
+        server.start()
+        wait_until(lambda: not old & segments())
+        assert time.monotonic() - started > 2
+
+
+@pytest.mark.slow
+def test_an_outdated_data_folder_does_not_overwrite_the_lake(objects, tmp_path):
+    with server_on(objects, tmp_path, "restored") as server:
+        write(server, 0)
+    shutil.copytree(server.data, tmp_path / "backup")
+    with server:
+        write(server, 1)
+        location = server.flush("d", "c")["location"]
+        rows = server.sql("d", QUERY)
+    shutil.rmtree(server.data)
+    (tmp_path / "backup").rename(server.data)
+    with server:
+        write(server, 2)
+        assert "newer than the store" in server.api("lake/d/c/flush").text
+    assert read_delta(location, QUERY, storage_options=objects.reader_options) == rows
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,7 @@
 
 import random
 import urllib.parse
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime, timedelta
 from pathlib import Path
 
 import pytest
@@ -161,6 +161,24 @@ def test_dates_may_be_numbers_and_the_rest_have_a_folder_too(server, database):
     server.load(database, "c", [{"id": str(n), "at": value} for n, value in enumerate(values)])
     undated = "/".join(f"{part}=__HIVE_DEFAULT_PARTITION__" for part in ("year", "month", "day"))
     assert folders(server, database) == ["year=2030/month=03/day=17", undated]
+
+
+def test_a_shared_file_is_skipped_by_its_dates_unless_a_value_is_no_date(server, database):
+    server.load(database, "c", [])
+    partition(server, database, ["day(/at)"])
+    for year, last in ((2030, None), (2031, "2031/12/31")):
+        days = [str(date(year, 1, 1) + timedelta(n)) for n in range(200)] + [last]
+        server.load(database, "c", [{"id": f"{year} {n}", "at": at} for n, at in enumerate(days)])
+        server.flush(database, "c")
+    assert folders(server, database) == [".", "."]
+    [plan] = server.sql(database, "EXPLAIN SELECT id FROM c WHERE YEAR(at) = 1999")
+    assert plan[1:3] == [1, 1]
+
+
+def test_a_key_that_no_row_has_gets_a_warning(server, database):
+    server.load(database, "c", [{"id": "1", "tenant": "a"}])
+    done = server.run("lake", "partition", f"{database}/c", "/tenant", "/nosuch")
+    assert done.returncode == 0 and "/nosuch" in done.stderr and "/tenant" not in done.stderr
 
 
 def test_a_key_with_endless_values_makes_few_files(server, database):

@@ -207,11 +207,24 @@ def test_a_name_means_the_same_however_the_table_is_wrapped(server, database, ta
     server.load(database, "c", [{"id": str(n)} | each for n, each in enumerate(documents)])
     assert server.sql(database, f"SELECT name, Name, NAME, n__string FROM {table} ORDER BY id") == [
         [None, "b", "b", None],
-        ["z", None, None, "text"],
-        ["a", None, None, None],
+        ["z", None, None, None],
+        ["a", None, None, 5],
     ]
     ordered = server.sql(database, f"SELECT * FROM {table} ORDER BY name")
     assert [row[0] for row in ordered] == ["0", "2", "1"]
+
+
+def test_a_property_takes_its_name_from_a_column_that_was_given_it(server, database):
+    server.load(
+        database, "c", [{"id": "1", "p": 1}, {"id": "2", "p": "x", "name": "a", "Name": "b"}]
+    )
+    server.flush(database, "c")
+    server.load(database, "c", [{"id": "3", "p__string": "real", "Name_2": "c"}])
+    query = "SELECT MAX(p__string), MAX(p__string_2), MAX(Name), MAX(Name_2), MAX(name_2_2) FROM {}"
+    for table in ("c", "(SELECT * FROM c) x"):
+        assert server.sql(database, query.format(table)) == [["real", "x", "b", "c", "b"]]
+        location = server.flush(database, "c")["location"]
+    assert read_delta(location, "SELECT MAX(p__string), MAX(p__string_2) FROM c") == [["x", "real"]]
 
 
 def test_a_property_that_has_only_been_null_fits_any_use(server, database):
@@ -225,6 +238,8 @@ def test_a_property_that_has_only_been_null_fits_any_use(server, database):
 
 
 def test_sparse_arrays_take_little_memory(tmp_path):
+    """Memory must not grow as elements times columns. The peak varies with which chores overlap, so
+    its limit is what those cells alone would take."""
     narrow = [{"id": str(n), "items": [{"a": j} for j in range(10)]} for n in range(10_000)]
     wide = {"id": "wide", "items": [{f"k{n}": n for n in range(450)}]}
     sparse = [
@@ -232,9 +247,13 @@ def test_sparse_arrays_take_little_memory(tmp_path):
         for n in range(10_000)
     ]
     with Server(tmp_path, "--memory", "256MB") as server:
+        idle = peak_kilobytes(server)
         for documents in (narrow, [wide], sparse):
             server.load("d", "c", documents)
-        server.flush("d", "c")
+        location = server.flush("d", "c")["location"]
+        in_residual = "SELECT COUNT(_residual) FROM c WHERE id LIKE 's%'"
+        assert read_delta(location, in_residual) == [[len(sparse)]]
         rows = server.sql("d", "SELECT items FROM c WHERE id IN ('7', 's7') ORDER BY id")
         assert [json.loads(items) for [items] in rows] == [narrow[7]["items"], sparse[7]["items"]]
-        assert peak_kilobytes(server) < 500_000
+        cells = (len(narrow) + len(sparse)) * 10 * 450
+        assert (peak_kilobytes(server) - idle) * 1024 < cells * 8

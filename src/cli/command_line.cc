@@ -201,7 +201,10 @@ void AddLakeCommands(CLI::App& app, LakeArguments& arguments, LakeCommand& chose
       ->check(CLI::IsMember({"table", "json"}))
       ->capture_default_str();
   CLI::App* purge = add(app, "purge", Purge, "Erase rows and a container's history from the disk");
-  purge->add_option("--where", arguments.where, "A T-SQL condition for the rows to delete first");
+  // Bound to the optional itself, an empty condition would be taken for none.
+  purge->add_option_function<std::string>(
+      "--where", [&arguments](const std::string& condition) { arguments.where = condition; },
+      "A T-SQL condition for the rows to delete first");
   purge->add_flag("--yes", arguments.is_confirmed, "Do it; otherwise only count the rows");
 }
 

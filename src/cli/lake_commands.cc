@@ -28,6 +28,12 @@ Status Show(std::string_view target, std::string_view method, std::string_view r
 Status Change(std::string_view target, std::string_view route, std::string_view body) {
   ASSIGN_OR_RETURN(TableClient client, TableClient::Connect(target));
   ASSIGN_OR_RETURN(const Value* table, client.Send("PUT", route, body));
+  for (const std::string& path : (*table)["unknownPaths"].strings()) {
+    std::println(stderr,
+                 "warning: no column of strings, numbers or booleans has the path {}, spelled in "
+                 "that case, so that key sorts no rows yet",
+                 EscapeControls(path));
+  }
   for (std::string shown;; std::this_thread::sleep_for(kPollPace)) {
     ASSIGN_OR_RETURN(table, client.Send("GET", ""));
     const Value& percent = (*table)["percentBuilt"];

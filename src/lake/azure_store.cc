@@ -15,6 +15,13 @@ namespace {
 namespace blobs = Azure::Storage::Blobs;
 
 constexpr auto kFirstRetryDelay = std::chrono::milliseconds(50);
+constexpr std::uint64_t kSlowestBytesPerSecond = 128 * 1024UZ;
+
+// For one request and its retries. The SDK would wait minutes for a service that does not answer.
+Azure::Core::Context Deadline(std::uint64_t bytes = 0) {
+  return Azure::Core::Context(std::chrono::system_clock::now() + kSilenceTimeout +
+                              std::chrono::seconds(bytes / kSlowestBytesPerSecond));
+}
 
 // Calls `action`, which gives a Result. The SDK reports failure by throwing.
 template <typename Action>
@@ -26,6 +33,8 @@ auto Call(const Action& action) -> decltype(action()) {
       return Fail(ErrorCode::kNotFound, "{}", error.ReasonPhrase);
     }
     return ServiceFailure(error.ReasonPhrase.empty() ? error.what() : error.ReasonPhrase);
+  } catch (const Azure::Core::OperationCancelledException&) {
+    return ServiceFailure("it did not answer in time");
   } catch (const std::exception& error) {
     return ServiceFailure(error.what());
   }
@@ -55,7 +64,7 @@ class FileBody final : public Azure::Core::IO::BodyStream {
 class Blob final : public ReadableFile {
  public:
   explicit Blob(const blobs::BlobClient& client)
-      : client_(client), size_(client_.GetProperties().Value.BlobSize) {}
+      : client_(client), size_(client_.GetProperties({}, Deadline()).Value.BlobSize) {}
 
   std::uint64_t size() const override { return size_; }
 
@@ -64,8 +73,11 @@ class Blob final : public ReadableFile {
       blobs::DownloadBlobOptions options;
       options.Range =
           Azure::Core::Http::HttpRange{static_cast<std::int64_t>(offset), std::ssize(out)};
-      const std::size_t count = client_.Download(options).Value.BodyStream->ReadToCount(
-          reinterpret_cast<std::uint8_t*>(out.data()), out.size());
+      const Azure::Core::Context deadline = Deadline(out.size());
+      const std::size_t count =
+          client_.Download(options, deadline)
+              .Value.BodyStream->ReadToCount(reinterpret_cast<std::uint8_t*>(out.data()),
+                                             out.size(), deadline);
       if (count != out.size()) return Fail(ErrorCode::kCorruption, "a blob is cut short");
       return {};
     });
@@ -86,7 +98,7 @@ class AzureStore final : public ObjectStore {
   Status Put(const std::string& key, const ReadableFile& contents) override {
     return Call([&] {
       FileBody body(contents);
-      client_.GetBlockBlobClient(prefix_ + key).Upload(body);
+      client_.GetBlockBlobClient(prefix_ + key).Upload(body, {}, Deadline(contents.size()));
       return Status();
     });
   }
@@ -103,8 +115,8 @@ class AzureStore final : public ObjectStore {
       options.Prefix = prefix_ + folder + '/';
       const std::size_t start = options.Prefix->size();
       std::vector<std::string> names;
-      for (auto page = client_.ListBlobsByHierarchy("/", options); page.HasPage();
-           page.MoveToNextPage()) {
+      for (auto page = client_.ListBlobsByHierarchy("/", options, Deadline()); page.HasPage();
+           page.MoveToNextPage(Deadline())) {
         for (const auto& blob : page.Blobs) names.push_back(blob.Name.substr(start));
         for (const std::string& inner : page.BlobPrefixes) {
           names.push_back(inner.substr(start, inner.size() - start - 1));
@@ -122,12 +134,14 @@ class AzureStore final : public ObjectStore {
       blobs::ListBlobsOptions options;
       options.Prefix = prefix_ + key + '/';
       std::vector<std::string> names{prefix_ + key};
-      for (auto page = client_.ListBlobs(options); page.HasPage(); page.MoveToNextPage()) {
+      for (auto page = client_.ListBlobs(options, Deadline()); page.HasPage();
+           page.MoveToNextPage(Deadline())) {
         for (const auto& blob : page.Blobs) names.push_back(blob.Name);
       }
       // Where folders are real, they must be empty first.
       std::ranges::sort(names, std::greater());
-      for (const std::string& name : names) client_.GetBlobClient(name).DeleteIfExists();
+      for (const std::string& name : names)
+        client_.GetBlobClient(name).DeleteIfExists({}, Deadline());
       return Status();
     });
   }

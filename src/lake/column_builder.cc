@@ -95,6 +95,11 @@ bool ColumnBuilder::Overflow(std::string_view key) {
 ColumnBuilder& ColumnBuilder::AddChild(std::string_view key, Type type, bool is_wrapper) {
   Field field{.key = std::string(key), .type = type, .is_wrapper = is_wrapper};
   if (field_.type == Type::kObject) names_.Name(field, properties_.contains(key));
+  if (const std::optional<std::size_t> holder = names_.Find(key);
+      holder && FieldNames::Reclaim(field, children_[*holder]->field_)) {
+    names_.Clear();
+    for (const auto& child : children_) names_.Add(child->field_);
+  }
   return Adopt(field);
 }
 

@@ -2,10 +2,12 @@
 
 #include <algorithm>
 #include <limits>
+#include <optional>
 
 #include "base/text.h"
 #include "document/parser.h"
 #include "lake/delta_checkpoint.h"
+#include "lake/object_mirror.h"
 
 namespace parallax::lake {
 namespace {
@@ -34,6 +36,15 @@ std::int64_t FindLast(std::span<const std::string> names, std::string_view suffi
   return last;
 }
 
+// True if these sorted names are all that it takes to read a version.
+bool Reaches(std::span<const std::string> names, std::int64_t version) {
+  for (std::int64_t next = FindLast(names, kCheckpointSuffix, version) + 1; next <= version;
+       ++next) {
+    if (!std::ranges::binary_search(names, NameOf(next, kCommitSuffix))) return false;
+  }
+  return true;
+}
+
 Status Apply(const std::filesystem::path& path, const Result<std::string>& actions,
              DeltaState& state) {
   const Status applied =
@@ -46,16 +57,37 @@ Status Apply(const std::filesystem::path& path, const Result<std::string>& actio
 
 }  // namespace
 
-Result<DeltaLog::Found> DeltaLog::Read(std::optional<std::int64_t> version) const {
-  Found found;
-  const auto names = files_->List(folder_);
-  if (!names) {
-    if (names.error().code == ErrorCode::kNotFound && !version) return found;
-    return std::unexpected(names.error());
+std::string DeltaLog::CommitName(std::int64_t version) { return NameOf(version, kCommitSuffix); }
+
+std::int64_t DeltaLog::LastVersion(std::span<const std::string> names) {
+  constexpr std::int64_t kAny = std::numeric_limits<std::int64_t>::max();
+  return std::max(FindLast(names, kCommitSuffix, kAny), FindLast(names, kCheckpointSuffix, kAny));
+}
+
+Result<std::vector<std::string>> DeltaLog::ListFor(std::int64_t version) const {
+  if (mirror_ != nullptr) {
+    ASSIGN_OR_RETURN(std::vector<std::string> local, mirror_->ListLocal(folder_));
+    if (Reaches(local, version)) return local;
   }
-  const std::int64_t last =
-      version.value_or(FindLast(*names, kCommitSuffix, std::numeric_limits<std::int64_t>::max()));
-  if (const std::int64_t start = FindLast(*names, kCheckpointSuffix, last); start >= 0) {
+  return files_->List(folder_);
+}
+
+Result<DeltaLog::Found> DeltaLog::Read(std::int64_t version) const {
+  ASSIGN_OR_RETURN(const std::vector<std::string> names, ListFor(version));
+  return Replay(names, version);
+}
+
+Result<DeltaLog::Found> DeltaLog::ReadLast(std::int64_t known) const {
+  const Result<std::vector<std::string>> names = ListFor(known);
+  if (!names && names.error().code == ErrorCode::kNotFound) return Found();
+  RETURN_IF_ERROR(names);
+  return Replay(*names, LastVersion(*names));
+}
+
+Result<DeltaLog::Found> DeltaLog::Replay(std::span<const std::string> names,
+                                         std::int64_t last) const {
+  Found found;
+  if (const std::int64_t start = FindLast(names, kCheckpointSuffix, last); start >= 0) {
     const std::filesystem::path path = folder_ / NameOf(start, kCheckpointSuffix);
     RETURN_IF_ERROR(Apply(path, files_->Open(path).and_then(DecodeCheckpoint), found.state));
     found.checkpoint = found.state.version = start;

@@ -2,7 +2,9 @@
 
 #include <cstdint>
 #include <filesystem>
-#include <optional>
+#include <span>
+#include <string>
+#include <vector>
 
 #include "base/clock.h"
 #include "base/file_system.h"
@@ -11,21 +13,31 @@
 
 namespace parallax::lake {
 
+class ObjectMirror;
+
 // The files of a Delta transaction log, which is a table's only manifest. It holds no state.
 class DeltaLog {
  public:
   static constexpr std::string_view kFolderName = "_delta_log";
 
-  explicit DeltaLog(const TableFolder& table)
-      : files_(&table.files()), folder_(table.path() / kFolderName) {}
+  // With the `mirror` that the table is in, reading asks the object store only for what the disk
+  // lacks.
+  explicit DeltaLog(const TableFolder& table, ObjectMirror* mirror = nullptr)
+      : files_(&table.files()), mirror_(mirror), folder_(table.path() / kFolderName) {}
 
-  // Reads a version, by default the last, from the checkpoint before it. If the log is empty, the
-  // last is version -1. Also gives the checkpoint's version, or 0 if there is none.
+  static std::string CommitName(std::int64_t version);
+  // The last that these files of a log have a commit or a checkpoint for, or else -1.
+  static std::int64_t LastVersion(std::span<const std::string> names);
+
+  // Reads a version from the checkpoint before it. Also gives the checkpoint's version, or 0 if
+  // there is none.
   struct Found {
     DeltaState state;
     std::int64_t checkpoint = 0;
   };
-  [[nodiscard]] Result<Found> Read(std::optional<std::int64_t> version = std::nullopt) const;
+  [[nodiscard]] Result<Found> Read(std::int64_t version) const;
+  // The last of an empty log is version -1. `known` is one that the log ought to have.
+  [[nodiscard]] Result<Found> ReadLast(std::int64_t known = -1) const;
 
   // Applies the next commit. After a failure, `state` is of no use.
   [[nodiscard]] Status Advance(DeltaState& state) const;
@@ -45,7 +57,12 @@ class DeltaLog {
   [[nodiscard]] Status RemoveBefore(std::int64_t version) const;
 
  private:
+  // The log's files, or at least those that lead to `version`.
+  [[nodiscard]] Result<std::vector<std::string>> ListFor(std::int64_t version) const;
+  [[nodiscard]] Result<Found> Replay(std::span<const std::string> names, std::int64_t last) const;
+
   FileSystem* files_;
+  ObjectMirror* mirror_;
   std::filesystem::path folder_;
 };
 

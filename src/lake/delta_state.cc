@@ -21,7 +21,6 @@ using document::Value;
 constexpr std::string_view kApplication = "parallax";
 constexpr std::string_view kSchemaSetting = "parallax.schema";
 constexpr std::string_view kDeletionVectorSetting = "delta.enableDeletionVectors";
-constexpr std::string_view kPublishedSchemaSetting = "parallax.publishedSchema";
 constexpr std::string_view kSegmentTag = "parallax.segment";
 constexpr std::array<std::string_view, 3> kOperationNames = {"WRITE", "DELETE", "OPTIMIZE"};
 
@@ -71,7 +70,7 @@ void WriteProtocol(std::string& commit, bool uses_deletion_vectors) {
 void WriteMetadata(std::string& commit, const DeltaState& state) {
   std::string spark_schema;
   JsonWriter schema_json(spark_schema);
-  WriteSparkType(schema_json, WithHiddenFields(*state.published_schema));
+  WriteSparkType(schema_json, WithHiddenFields(*state.schema));
 
   Action metadata(commit, "metaData");
   metadata.Key("id").String(state.table_id);
@@ -79,9 +78,6 @@ void WriteMetadata(std::string& commit, const DeltaState& state) {
   metadata.Key("schemaString").String(spark_schema).Key("partitionColumns").Json("[]");
   metadata.Key("configuration").BeginObject();
   metadata.Key(kSchemaSetting).String(SerializeSchema(*state.schema));
-  if (*state.published_schema != *state.schema) {
-    metadata.Key(kPublishedSchemaSetting).String(SerializeSchema(*state.published_schema));
-  }
   if (state.uses_deletion_vectors) metadata.Key(kDeletionVectorSetting).String("true");
   metadata.EndObject();
 }
@@ -94,14 +90,13 @@ std::string UriOf(std::string_view name) {
 }
 
 void WriteFileMembers(JsonWriter& action, const DeltaFile& file, bool is_data_change) {
-  action.Key("path").String(UriOf(file.published().name)).Key("partitionValues").Json("{}");
-  action.Key("size").Integer(file.published().bytes).Key("dataChange").Boolean(is_data_change);
+  action.Key("path").String(UriOf(file.segment.name)).Key("partitionValues").Json("{}");
+  action.Key("size").Integer(file.segment.bytes).Key("dataChange").Boolean(is_data_change);
   if (file.deletions) file.deletions->Describe(action.Key("deletionVector"));
 }
 
 // What Parallax needs to know of a file, and Delta has no place for.
-std::string SegmentTag(const DeltaFile& file) {
-  const SegmentFile& segment = file.segment;
+std::string SegmentTag(const SegmentFile& segment) {
   std::string text;
   JsonWriter json(text);
   json.BeginObject().Key("rows").Integer(segment.extent.rows);
@@ -110,10 +105,6 @@ std::string SegmentTag(const DeltaFile& file) {
   json.Key("decodedBytes").Integer(segment.decoded_bytes);
   json.Key("partitioning").String(segment.placement.partitioning);
   json.Key("datedColumns").Strings(segment.placement.dated_columns);
-  if (file.stand_in) {
-    json.Key("standsInFor").BeginObject().Key("path").String(UriOf(segment.name));
-    json.Key("size").Integer(segment.bytes).Key("stats").String(segment.statistics).EndObject();
-  }
   json.EndObject();
   return text;
 }
@@ -121,8 +112,8 @@ std::string SegmentTag(const DeltaFile& file) {
 void WriteAdd(std::string& commit, const DeltaFile& file, bool is_data_change, std::int64_t now) {
   Action add(commit, "add");
   WriteFileMembers(add, file, is_data_change);
-  add.Key("modificationTime").Integer(now).Key("stats").String(file.published().statistics);
-  add.Key("tags").BeginObject().Key(kSegmentTag).String(SegmentTag(file)).EndObject();
+  add.Key("modificationTime").Integer(now).Key("stats").String(file.segment.statistics);
+  add.Key("tags").BeginObject().Key(kSegmentTag).String(SegmentTag(file.segment)).EndObject();
 }
 
 void WriteRemove(std::string& commit, const DeltaFile& file, bool is_data_change,
@@ -134,15 +125,14 @@ void WriteRemove(std::string& commit, const DeltaFile& file, bool is_data_change
 
 // To Delta, a file with a new deletion vector is a different file.
 bool Has(const DeltaState& state, const DeltaFile& file) {
-  const auto found = state.files.find(file.published().name);
+  const auto found = state.files.find(file.segment.name);
   return found != state.files.end() && found->second.deletions == file.deletions;
 }
 
 // --- Reading.
 
-// `place` has the path, size and statistics.
-Result<SegmentFile> ReadSegmentFile(const Value& place, const Value& tag) {
-  const std::string name = DecodePercent(place["path"].string()).value_or("");
+Result<SegmentFile> ReadSegmentFile(const Value& add, const Value& tag) {
+  const std::string name = DecodePercent(add["path"].string()).value_or("");
   const std::vector<std::string_view> steps = Split(name, '/');
   const bool is_inside =
       std::ranges::all_of(std::span(steps).first(steps.size() - 1),
@@ -151,12 +141,12 @@ Result<SegmentFile> ReadSegmentFile(const Value& place, const Value& tag) {
     return Fail(ErrorCode::kCorruption, "it adds a file that Parallax did not write");
   }
   return SegmentFile{.name = name,
-                     .bytes = place["size"].integer(),
+                     .bytes = add["size"].integer(),
                      .decoded_bytes = tag["decodedBytes"].integer(),
                      .extent = {static_cast<std::uint32_t>(tag["rows"].integer()),
                                 static_cast<store::Sequence>(tag["firstSequence"].integer()),
                                 static_cast<store::Sequence>(tag["lastSequence"].integer())},
-                     .statistics = std::string(place["stats"].string()),
+                     .statistics = std::string(add["stats"].string()),
                      .placement = {std::string(tag["partitioning"].string()),
                                    name.substr(0, name.size() - steps.back().size()),
                                    tag["datedColumns"].strings()}};
@@ -168,14 +158,10 @@ Status ApplyAdd(const Value& add, DeltaState& state) {
   const Value& tag = *parser.ParseObject(add["tags"][kSegmentTag].string()).value_or(&none);
   DeltaFile file;
   ASSIGN_OR_RETURN(file.segment, ReadSegmentFile(add, tag));
-  if (const Value& wider = tag["standsInFor"]; wider.exists()) {
-    file.stand_in = file.segment;
-    ASSIGN_OR_RETURN(file.segment, ReadSegmentFile(wider, tag));
-  }
   if (const Value& deletions = add["deletionVector"]; deletions.exists()) {
     ASSIGN_OR_RETURN(file.deletions, DeletionVector::FromDescription(deletions));
   }
-  const std::string name = file.published().name;
+  const std::string name = file.segment.name;
   state.files[name] = std::move(file);
   return {};
 }
@@ -188,11 +174,7 @@ Status ApplyMetadata(const Value& metadata, DeltaState& state) {
                           {}, &Field::key, &Field::key)) {
     return Fail(ErrorCode::kCorruption, "its schema lacks the system properties");
   }
-  state.published_schema = state.schema = std::make_shared<const Field>(std::move(schema));
-  if (const Value& published = settings[kPublishedSchemaSetting]; published.exists()) {
-    ASSIGN_OR_RETURN(Field narrower, ParseSchema(published.string()));
-    state.published_schema = std::make_shared<const Field>(std::move(narrower));
-  }
+  state.schema = std::make_shared<const Field>(std::move(schema));
   state.table_id = metadata["id"].string();
   state.uses_deletion_vectors = settings[kDeletionVectorSetting].exists();
   return {};
@@ -203,7 +185,7 @@ Status ApplyMetadata(const Value& metadata, DeltaState& state) {
 std::set<std::string> DeltaState::FileNames() const {
   std::set<std::string> names;
   for (const auto& [name, file] : files) {
-    names.insert({name, file.segment.name});
+    names.insert(name);
     if (file.deletions) names.insert(file.deletions->FileName());
   }
   return names;
@@ -235,10 +217,7 @@ std::string WriteActions(const DeltaState& previous, const DeltaState& next, Ope
       .Key("operation")
       .String(next.version == 0 ? "CREATE TABLE" : kOperationNames[std::to_underlying(operation)]);
   if (is_new_protocol) WriteProtocol(commit, next.uses_deletion_vectors);
-  if (is_new_protocol || *next.schema != *previous.schema ||
-      *next.published_schema != *previous.published_schema) {
-    WriteMetadata(commit, next);
-  }
+  if (is_new_protocol || *next.schema != *previous.schema) WriteMetadata(commit, next);
   // ApplyActions relies on this order: removals, additions, and last the transaction.
   for (const auto& [name, file] : previous.files) {
     if (!Has(next, file)) WriteRemove(commit, file, is_data_change, milliseconds);

@@ -20,11 +20,7 @@ namespace parallax::lake {
 
 struct DeltaFile {
   SegmentFile segment;
-  // While a column is being widened: the same rows with the published types, for outside readers.
-  std::optional<SegmentFile> stand_in;
   std::optional<DeletionVector> deletions;
-
-  const SegmentFile& published() const { return stand_in ? *stand_in : segment; }
 };
 
 struct DeltaState {
@@ -32,11 +28,9 @@ struct DeltaState {
   Timestamp time;             // Later than that of the version before.
   std::string table_id;
   std::shared_ptr<const Field> schema;
-  // What outside readers are told. It has integers where some file is yet to be widened.
-  std::shared_ptr<const Field> published_schema;
   store::Sequence sequence = 0;  // The table has exactly the changes up to this one.
   bool uses_deletion_vectors = false;
-  std::map<std::string, DeltaFile> files;  // By published name.
+  std::map<std::string, DeltaFile> files;  // By name.
 
   // Of all the files that it needs.
   std::set<std::string> FileNames() const;

@@ -1,11 +1,9 @@
 #pragma once
 
 #include <cstdint>
-#include <memory>
 
 #include "base/result.h"
 #include "lake/delta_log.h"
-#include "lake/lake.h"
 #include "lake/table_record.h"
 #include "lake/table_version.h"
 #include "store/store.h"
@@ -17,35 +15,27 @@ class DeltaTable {
  public:
   // A new table has version -1. Fails if the table is behind what the store remembers, or ahead of
   // the store's log: neither can be put right without losing rows. All that it is given must
-  // outlive it.
+  // outlive it. `mirror` may be null.
   [[nodiscard]] static Result<DeltaTable> Open(const store::Store& store, TableFolder& folder,
-                                               TableRecord& record, const LakeOptions& options);
+                                               ObjectMirror* mirror, TableRecord& record);
 
   const DeltaState& state() const { return state_; }
   std::int64_t version() const { return state_.version; }
   std::int64_t checkpoint_when_opened() const { return checkpoint_when_opened_; }
 
-  // Outside readers need every file to have the types that the log gives. So a column stays an
-  // integer for them until a commit says that all of its segments are kUniform with its schema.
-  enum class Types : std::uint8_t { kMixed, kUniform };
-
-  // Requires that `next` has no tail. On failure, nothing has changed.
-  [[nodiscard]] Status Commit(const TableVersion& next, Operation operation, Types types,
-                              Timestamp now);
+  // Requires that `next` has no tail, and that its segments all have the types of its schema.
+  // On failure, nothing has changed.
+  [[nodiscard]] Status Commit(const TableVersion& next, Operation operation, Timestamp now);
 
   // Makes the last commit durable, and tells the store, so that it can notice if that is ever lost.
   [[nodiscard]] Status Secure();
 
  private:
-  DeltaTable(TableFolder& folder, TableRecord& record, const LakeOptions& options)
-      : folder_(&folder), record_(&record), options_(&options), log_(folder) {}
-
-  [[nodiscard]] Result<std::shared_ptr<const Segment>> WriteStandIn(const LivePart& live,
-                                                                    const DeltaState& next) const;
+  DeltaTable(TableFolder& folder, ObjectMirror* mirror, TableRecord& record)
+      : folder_(&folder), record_(&record), log_(folder, mirror) {}
 
   TableFolder* folder_;
   TableRecord* record_;
-  const LakeOptions* options_;
   DeltaLog log_;
   DeltaState state_;
   std::int64_t secure_version_ = -1;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <format>
+#include <utility>
 
 namespace parallax::lake {
 namespace {
@@ -59,6 +60,13 @@ void FieldNames::Name(Field& field, bool is_sibling) const {
 void FieldNames::Add(const Field& field) {
   names_.emplace(FoldCase(field.name), names_.size());
   stored_names_.insert(FoldAsSpark(field.stored_name));
+}
+
+bool FieldNames::Reclaim(Field& added, Field& holder) {
+  if (holder.name != added.key || holder.key == added.key) return false;
+  std::swap(added.name, holder.name);
+  std::swap(added.has_namesake, holder.has_namesake);
+  return true;
 }
 
 std::optional<std::size_t> FieldNames::Find(std::string_view name) const {

@@ -25,6 +25,12 @@ class FieldNames {
   // Takes the names of the object's next field.
   void Add(const Field& field);
 
+  // If `added` had to do without its property's name only because that had been made up for
+  // `holder`, they trade their names for queries, and it gives true. Those in files cannot change.
+  static bool Reclaim(Field& added, Field& holder);
+
+  void Clear() { *this = FieldNames(is_root_); }
+
   // The position of the field that has this name for queries, in any case.
   std::optional<std::size_t> Find(std::string_view name) const;
 

@@ -18,9 +18,13 @@ namespace parallax::lake {
 // retention, and a restart loses nothing of what is waiting to be removed. Thread-safe.
 class History {
  public:
-  // Both must outlive it. `newest` is the table's version now.
-  History(TableFolder& folder, TableRecord& record, std::int64_t newest)
-      : folder_(folder), record_(record), log_(folder), inherited_(newest), newest_(newest) {}
+  // What it is given must outlive it. `mirror` may be null. `newest` is the table's version now.
+  History(TableFolder& folder, ObjectMirror* mirror, TableRecord& record, std::int64_t newest)
+      : folder_(folder),
+        record_(record),
+        log_(folder, mirror),
+        inherited_(newest),
+        newest_(newest) {}
 
   // Requires that the commit is durable.
   void Extend(std::int64_t newest) { newest_ = newest; }

@@ -135,17 +135,20 @@ class DeltaLake final : public Lake {
       return static_cast<std::uint32_t>(ttl.value_or(0));  // For ever becomes the longest.
     };
     if (length(ttl_seconds) >= length(container.settings.analytical_ttl_seconds)) return {};
-    const std::string_view change = ttl_seconds ? "lowering its TTL" : "turning it off";
+    const std::string effect =
+        ttl_seconds
+            ? std::format("the lower TTL would discard each {} seconds after its last write",
+                          *ttl_seconds)
+            : "turning it off would discard them";
     const Result<std::uint64_t> archived = CountArchived(container.id);
     if (archived == 0) return {};
-    return Fail(
-        ErrorCode::kForbidden,
-        "the analytical store of '{}' {}, and {} would discard them. To go ahead, run: parallax "
-        "lake ttl DB/CONTAINER {} --discard-archive",
-        container.name,
-        archived ? std::format("has the only copy of {} expired documents", *archived)
-                 : std::format("may have archived rows ({})", archived.error().message),
-        change, ttl_seconds.value_or(0));
+    return Fail(ErrorCode::kForbidden,
+                "the analytical store of '{}' {}, and {}. To go ahead, run: parallax "
+                "lake ttl DB/CONTAINER {} --discard-archive",
+                container.name,
+                archived ? std::format("has the only copy of {} expired documents", *archived)
+                         : std::format("may have archived rows ({})", archived.error().message),
+                effect, ttl_seconds.value_or(0));
   }
 
   Status Purge(store::ContainerId container, std::span<const std::string> rids) override {

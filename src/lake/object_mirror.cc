@@ -10,6 +10,7 @@
 
 #include "base/lru_cache.h"
 #include "base/text.h"
+#include "lake/delta_log.h"
 #include "lake/table_folder.h"
 #include "lake/uploader.h"
 
@@ -30,6 +31,14 @@ bool IsDraft(const Path& key) { return key.filename().native().starts_with('.');
 template <typename T>
 bool IsMissing(const Result<T>& result) {
   return !result && result.error().code == ErrorCode::kNotFound;
+}
+
+// Long ago, if it cannot be told.
+Timestamp WriteTimeOf(const Path& file) {
+  std::error_code error;
+  const auto time = std::filesystem::last_write_time(file, error);
+  if (error) return {};
+  return std::chrono::floor<Timestamp::duration>(std::chrono::file_clock::to_sys(time));
 }
 
 // Calls `on_sync` once the contents are durable.
@@ -87,7 +96,8 @@ class Mirror final : public ObjectMirror {
         outbox_(root_ / "outbox"),
         cache_(root_ / "cache"),
         copies_(options.local_copy_bytes),
-        uploader_(std::in_place, clock, std::bind_front(&Mirror::Send, this),
+        outages_(root_ / "outages", options.file_retention),
+        uploader_(std::in_place, clock, outages_, std::bind_front(&Mirror::Send, this),
                   std::bind_front(&Mirror::MoveToCache, this)) {}
 
   ~Mirror() override {
@@ -102,7 +112,15 @@ class Mirror final : public ObjectMirror {
       RETURN_IF_ERROR(disk_.WriteAtomically(root_ / kSourceFile, remote_->uri()));
     }
     RETURN_IF_ERROR(VisitFiles(cache_, [this](const Path& key) { Remember(key); }));
-    return VisitFiles(outbox_, [this](const Path& key) { std::ignore = uploader_->Add(key); });
+    RETURN_IF_ERROR(outages_.Load());
+    // What the last run left has been kept from outside readers ever since it was written.
+    std::optional<Timestamp> oldest;
+    RETURN_IF_ERROR(VisitFiles(outbox_, [&](const Path& key) {
+      std::ignore = uploader_->Add(key);
+      oldest = std::min(WriteTimeOf(outbox_ / key), oldest.value_or(Timestamp::max()));
+    }));
+    if (oldest) outages_.Begin(*oldest);
+    return {};
   }
 
   void StartUploads() override { uploader_->Start(); }
@@ -111,7 +129,7 @@ class Mirror final : public ObjectMirror {
     return path == root_ ? remote_->uri() : std::format("{}/{}", remote_->uri(), KeyOf(path));
   }
   Status AwaitUploads(Time deadline) override { return uploader_->Await(deadline); }
-  Timestamp last_outage() const override { return uploader_->last_outage(); }
+  std::optional<Timestamp> RetentionCutoff() const override { return uploader_->RetentionCutoff(); }
 
   Result<std::unique_ptr<WritableFile>> Create(const Path& path) override {
     const std::string key = KeyOf(path);
@@ -156,8 +174,7 @@ class Mirror final : public ObjectMirror {
     return OpenOrDownload(key);
   }
 
-  // During an outage, gives the names that there are on the disk.
-  Result<std::vector<std::string>> List(const Path& folder) override {
+  Result<std::vector<std::string>> ListLocal(const Path& folder) override {
     const std::string key = KeyOf(folder);
     std::set<std::string> names;
     for (const Path& local : {outbox_, cache_}) {
@@ -166,8 +183,15 @@ class Mirror final : public ObjectMirror {
       RETURN_IF_ERROR(listed);
       names.insert_range(*listed);
     }
-    auto listed = Ask([&] { return remote_->List(key); });
-    if (names.empty()) return listed;
+    return std::vector(names.begin(), names.end());
+  }
+
+  // During an outage, gives the names that there are on the disk.
+  Result<std::vector<std::string>> List(const Path& folder) override {
+    ASSIGN_OR_RETURN(const std::vector<std::string> local, ListLocal(folder));
+    auto listed = Ask([&] { return remote_->List(KeyOf(folder)); });
+    if (local.empty()) return listed;
+    std::set<std::string> names(local.begin(), local.end());
     if (listed) names.insert_range(*listed);
     return std::vector(names.begin(), names.end());
   }
@@ -175,7 +199,8 @@ class Mirror final : public ObjectMirror {
   Status Remove(const Path& path) override {
     const std::string key = KeyOf(path);
     RETURN_IF_ERROR(AwaitUploads(Time::max()));  // Among them is the commit that let go of it.
-    RETURN_IF_ERROR(Ask([&] { return remote_->Remove(key); }));
+    RETURN_IF_ERROR(
+        Ask([&] { return CheckLogOf(key).and_then([&] { return remote_->Remove(key); }); }));
     const std::scoped_lock lock(mutex_);
     IsSegment(key) ? copies_.Erase(key) : copies_.EraseWithPrefix(key + '/');
     for (const Path& local : {outbox_, cache_}) {
@@ -266,7 +291,45 @@ class Mirror final : public ObjectMirror {
     return downloaded;
   }
 
+  // Before the first change to a table, sees that its log in the object store has no commit that we
+  // did not make, as it has if the data folder was restored from a backup.
+  Status CheckLogOf(const std::string& key) {
+    const std::vector<std::string_view> steps = Split(key, '/');
+    if (steps.size() < 3) return {};  // It is not inside a table.
+    const std::string log = std::format("{}/{}/{}", steps[0], steps[1], DeltaLog::kFolderName);
+    if (const std::scoped_lock lock(mutex_); checked_logs_.contains(log)) return {};
+    ASSIGN_OR_RETURN(const std::vector<std::string> ours, ListLocal(root_ / log));
+    if (ours.empty()) return {};
+    const Result<std::vector<std::string>> theirs = remote_->List(log);
+    if (!IsMissing(theirs)) {
+      RETURN_IF_ERROR(theirs);
+      const std::int64_t last = DeltaLog::LastVersion(*theirs);
+      ASSIGN_OR_RETURN(const bool differs, Differs(log + '/' + DeltaLog::CommitName(last)));
+      if (differs || last > DeltaLog::LastVersion(ours)) {
+        return Fail(ErrorCode::kCorruption, "the Delta log at {}/{} is newer than the store",
+                    remote_->uri(), log);
+      }
+    }
+    const std::scoped_lock lock(mutex_);
+    checked_logs_.insert(log);
+    return {};
+  }
+
+  // True if there is a local copy of this object, with other contents.
+  Result<bool> Differs(const std::string& key) {
+    const auto read = [](const std::unique_ptr<ReadableFile>& file) {
+      std::string contents(file->size(), '\0');
+      return file->ReadAt(0, contents).transform([&] { return std::move(contents); });
+    };
+    const Result<std::string> ours = OpenLocal(key).and_then(read);
+    if (IsMissing(ours)) return false;
+    RETURN_IF_ERROR(ours);
+    ASSIGN_OR_RETURN(const std::string theirs, remote_->Open(key).and_then(read));
+    return *ours != theirs;
+  }
+
   Status Send(const std::string& key) {
+    RETURN_IF_ERROR(CheckLogOf(key));
     ASSIGN_OR_RETURN(const auto file, disk_.Open(outbox_ / key));
     RETURN_IF_ERROR(remote_->Put(key, *file));
     const std::scoped_lock lock(mutex_);
@@ -301,11 +364,13 @@ class Mirror final : public ObjectMirror {
   std::array<std::mutex, 16> download_mutexes_;  // So that a file is downloaded once.
   bool is_closing_ = false;
 
-  std::mutex mutex_;  // Guards these three, and the existence of local folders.
+  std::mutex mutex_;  // Guards these four, and the existence of local folders.
   LruCache<std::unique_ptr<CachedCopy>> copies_;
+  std::set<std::string> checked_logs_;
   Time paused_until_;
   Error last_error_;
 
+  Outages outages_;
   std::optional<Uploader> uploader_;
 };
 

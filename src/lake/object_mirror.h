@@ -2,7 +2,9 @@
 
 #include <chrono>
 #include <memory>
+#include <optional>
 #include <string>
+#include <vector>
 
 #include "base/clock.h"
 #include "base/file_system.h"
@@ -16,6 +18,7 @@ namespace parallax::lake {
 //
 //   outbox/   what has been written and not yet uploaded; as durable as the store's own files
 //   cache/    copies of objects, of which the Parquet segments least recently read are dropped
+//   outages   when uploads have lately failed
 //
 // Writing never waits for the object store. Files go up in the background, in an order in which no
 // Delta commit comes before a file that it names. Removing does wait, and fails during an outage.
@@ -36,8 +39,13 @@ class ObjectMirror : public FileSystem {
   // Blocks until all that was written before the call is uploaded, or an attempt at that fails.
   [[nodiscard]] virtual Status AwaitUploads(Time deadline = Time::max()) = 0;
 
-  // The last time at which uploads were failing.
-  virtual Timestamp last_outage() const = 0;
+  // A version has had its retention if the next was made by this time. Nothing during an outage.
+  virtual std::optional<Timestamp> RetentionCutoff() const = 0;
+
+  // As List, but gives only the names on the disk, and so never waits for the object store. A Delta
+  // log can be read from those alone: if the object store's turns out to have gone further, nothing
+  // of that table is uploaded or removed.
+  [[nodiscard]] virtual Result<std::vector<std::string>> ListLocal(const Path& folder) = 0;
 };
 
 }  // namespace parallax::lake

@@ -17,6 +17,7 @@ namespace parallax::lake {
                                                                   const std::string& root);
 
 inline constexpr auto kConnectTimeout = std::chrono::seconds(5);
+inline constexpr auto kSilenceTimeout = std::chrono::seconds(30);
 inline constexpr int kRequestRetries = 3;
 
 // These read the environment. An absent setting is empty.

@@ -242,16 +242,23 @@ std::vector<std::string> FolderFinder::KeyColumns() const {
   return names;
 }
 
-std::vector<std::string> FolderFinder::DatedColumns(std::string_view folder) const {
-  std::vector<std::string> names;
-  if (folder.empty() || folder.contains(std::format("year={}", kNoValue))) return names;
+std::vector<std::vector<const Field*>> FolderFinder::DateColumns() const {
+  std::vector<std::vector<const Field*>> found;
   for (const KeyColumn& column : columns_) {
     if (column.key->finest != DatePart::kNone && !column.fields.empty() &&
         column.fields.back()->type == document::Type::kString) {
-      names.push_back(PathName(column.fields));
+      found.push_back(column.fields);
     }
   }
-  return names;
+  return found;
+}
+
+std::vector<std::string> FolderFinder::UnknownPaths() const {
+  std::vector<std::string> paths;
+  for (const KeyColumn& column : columns_) {
+    if (column.fields.empty()) paths.push_back(column.key->path_text);
+  }
+  return paths;
 }
 
 void FolderFinder::MoveTo(const Batch& batch) {
@@ -278,6 +285,13 @@ const std::string& FolderFinder::FolderOf(std::int64_t row) {
     folder_ += '/';
   }
   return folder_;
+}
+
+bool HoldsOnlyDates(const arrow::Array& values) {
+  for (std::int64_t row = 0; row < values.length(); ++row) {
+    if (values.IsValid(row) && !DateAt(values, row)) return false;
+  }
+  return true;
 }
 
 }  // namespace parallax::lake

@@ -53,8 +53,10 @@ class FolderFinder {
 
   // The columns that the keys read, by PathName.
   std::vector<std::string> KeyColumns() const;
-  // Placement::dated_columns, for a file in this folder.
-  std::vector<std::string> DatedColumns(std::string_view folder) const;
+  // The text columns that the date keys read.
+  std::vector<std::vector<const Field*>> DateColumns() const;
+  // The paths of the keys that have no column to read.
+  std::vector<std::string> UnknownPaths() const;
 
   void MoveTo(const Batch& batch);
   // With a slash after each step. Valid until the next call.
@@ -71,5 +73,8 @@ class FolderFinder {
   std::vector<KeyColumn> columns_;
   std::string folder_;
 };
+
+// True if each value starts with the date that it converts to. Requires text.
+bool HoldsOnlyDates(const arrow::Array& values);
 
 }  // namespace parallax::lake

@@ -99,6 +99,7 @@ Rewriter::Rewriter(TableFolder& folder, const LakeOptions& options, Partitioning
       finder_(partitioning_, *format_.schema) {
   format_.key_columns = finder_.KeyColumns();
   format_.key_columns.emplace_back(kTimestampColumn);
+  format_.date_columns = finder_.DateColumns();
   const std::string current = partitioning_.text();
   for (const LivePart& live : existing) {
     const Placement& placement = live.segment().file().placement;
@@ -127,11 +128,13 @@ Result<std::vector<LivePart>> Rewriter::Rewrite(
                                 : in_turn(visit);
   };
   const Placement& first = segments.front().segment().file().placement;
-  const bool is_one_partition = foreign_schema == nullptr && !first.folder.empty() &&
-                                first.partitioning == partitioning_.text() &&
-                                std::ranges::all_of(segments, [&](const LivePart& live) {
-                                  return live.segment().file().placement == first;
-                                });
+  const bool is_one_partition =
+      foreign_schema == nullptr && !first.folder.empty() &&
+      first.partitioning == partitioning_.text() &&
+      std::ranges::all_of(segments, [&](const LivePart& live) {
+        const Placement& placement = live.segment().file().placement;
+        return placement.folder == first.folder && placement.partitioning == first.partitioning;
+      });
   RETURN_IF_ERROR(is_one_partition ? WriteOne(in_order, first.folder) : WriteAll(in_order));
   return std::exchange(written_, {});
 }
@@ -172,9 +175,8 @@ Status Rewriter::WriteSorted(Sorter& sorter) {
 }
 
 Status Rewriter::WriteOne(const RowSource& source, const std::string& subfolder) {
-  ASSIGN_OR_RETURN(auto segment, WriteSegment(folder_, source, format_,
-                                              {partitioning_.text(), subfolder,
-                                               finder_.DatedColumns(subfolder)}));
+  ASSIGN_OR_RETURN(auto segment,
+                   WriteSegment(folder_, source, format_, {partitioning_.text(), subfolder}));
   // Rebase will need these, and should not read them while it holds the tail.
   RETURN_IF_ERROR(segment->Sequences());
   subfolders_.insert(subfolder);

@@ -13,8 +13,6 @@
 namespace parallax::lake {
 namespace {
 
-constexpr double kSilentSeconds = 30;
-
 Status Check(const arrow::Status& status) {
   if (status.ok()) return {};
   if (arrow::internal::ErrnoFromStatus(status) != ENOENT) return ServiceFailure(status.message());
@@ -132,7 +130,7 @@ Result<std::unique_ptr<ObjectStore>> ConnectToS3(const std::string& uri, const s
     options.endpoint_override = Split(endpoint, '/')[2];
   }
   options.connect_timeout = kConnectTimeout.count();
-  options.request_timeout = kSilentSeconds;
+  options.request_timeout = kSilenceTimeout.count();
   options.retry_strategy = arrow::fs::S3RetryStrategy::GetAwsDefaultRetryStrategy(kRequestRetries);
   options.background_writes = false;
   options.allow_delayed_open = true;  // A small object then takes one request.

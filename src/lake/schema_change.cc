@@ -111,6 +111,7 @@ Field& PropertyField(Field& object, bool is_root, const std::string& key, Type t
   }
   Field& added = object.children.emplace_back(Field{.key = key, .type = type});
   NameAnew(object, added, is_root, is_sibling);
+  for (Field& other : object.children) FieldNames::Reclaim(added, other);
   return added;
 }
 

@@ -14,6 +14,7 @@
 #include "lake/file_statistics.h"
 #include "lake/live_rows.h"
 #include "lake/parquet_settings.h"
+#include "lake/partitioning.h"
 
 namespace parallax::lake {
 namespace {
@@ -29,6 +30,7 @@ Status WriteFile(TableFolder& folder, const RowSource& source, const SegmentForm
   std::unique_ptr<parquet::arrow::FileWriter> writer;
   std::int64_t group_bytes = 0;
   std::size_t group_rows = 0;
+  auto dated = format.date_columns;
   RETURN_IF_ERROR(source([&](const Batch& batch) -> Status {
     if (writer == nullptr) {
       const auto threading =
@@ -42,6 +44,10 @@ Status WriteFile(TableFolder& folder, const RowSource& source, const SegmentForm
       group_bytes = 0;
       group_rows = 0;
     }
+    std::erase_if(dated, [&](FieldPath path) {
+      const auto values = Descend(batch, path);
+      return values != nullptr && !HoldsOnlyDates(*values);
+    });
     const Part::Extent added = ExtentOf(batch);
     const std::int64_t added_bytes = DecodedBytes(*batch);
     // At row_group_rows, the writer starts a group by itself.
@@ -55,6 +61,7 @@ Status WriteFile(TableFolder& folder, const RowSource& source, const SegmentForm
         writer->WriteRecordBatch(*arrow::RecordBatch::Make(columns, added.rows, batch->fields())));
   }));
   RETURN_IF_ERROR(FromArrow(writer->Close()));
+  for (const FieldPath path : dated) file.placement.dated_columns.push_back(PathName(path));
   file.statistics = WriteStatistics(*writer->metadata(), *format.schema, format.key_columns);
   ASSIGN_OR_RETURN(file.bytes, FromArrow(output->Tell()));
   RETURN_IF_ERROR(FromArrow(output->Close()));

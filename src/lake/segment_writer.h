@@ -18,6 +18,8 @@ struct SegmentFormat {
   std::shared_ptr<const Field> schema;
   std::size_t row_group_rows = 0;
   std::vector<std::string> key_columns;  // Those that must have statistics, by PathName.
+  // Those that become Placement::dated_columns if their values allow it.
+  std::vector<std::vector<const Field*>> date_columns;
   bool uses_all_cores = false;
 };
 

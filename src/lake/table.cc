@@ -73,12 +73,12 @@ Status Table::Open() {
   if (is_open_) return {};
   const std::scoped_lock turn(commit_mutex_);
   if (is_open_) return {};
-  ASSIGN_OR_RETURN(delta_, DeltaTable::Open(store_, *folder_, record_, options_));
+  ASSIGN_OR_RETURN(delta_, DeltaTable::Open(store_, *folder_, commons_.mirror, record_));
   RETURN_IF_ERROR(record_.Update([this](TableFacts& facts) {
     facts.container = container_.id;
     facts.may_hold_archive |= container_.settings.default_ttl_seconds.has_value();
   }));
-  history_.emplace(*folder_, record_, delta_->version());
+  history_.emplace(*folder_, commons_.mirror, record_, delta_->version());
   if (delta_->version() >= 0) {
     ASSIGN_OR_RETURN(settled_, delta_->state().Load(*folder_));
   } else {
@@ -86,8 +86,7 @@ Status Table::Open() {
                     *store_.catalog(), container_.id, options_.representation)))};
     ASSIGN_OR_RETURN(const bool needs_building, HadChangesWhenTurnedOn(store_, container_));
     if (!needs_building) {
-      RETURN_IF_ERROR(
-          delta_->Commit(settled_, Operation::kWrite, Types::kUniform, container_.modified));
+      RETURN_IF_ERROR(delta_->Commit(settled_, Operation::kWrite, container_.modified));
     }
   }
   RETURN_IF_ERROR(Secure());
@@ -263,7 +262,6 @@ Result<bool> Table::Advance(store::Sequence through, Time patience) {
 
 Result<std::int64_t> Table::FlushAll() {
   RETURN_IF_ERROR(Advance(store_.committed()));
-  RETURN_IF_ERROR(PublishSchema());  // Beforehand, it spares writing a stand-in.
   std::unique_lock turn(commit_mutex_);
   RETURN_IF_ERROR(Flush());
   turn.unlock();
@@ -318,8 +316,9 @@ Status Table::Install(const TableVersion* before, TableVersion after, Operation 
                       Types types) {
   std::erase_if(after.parts, [](const LivePart& live) { return live.live_rows() == 0; });
   after.segment_count = after.parts.size();
-  if (delta_->version() >= 0 || types == Types::kUniform) {
-    RETURN_IF_ERROR(delta_->Commit(after, operation, types, store_.clock().Now()));
+  if (types == Types::kUniform ||
+      (delta_->version() >= 0 && !IsWidened(*delta_->state().schema, *after.schema))) {
+    RETURN_IF_ERROR(delta_->Commit(after, operation, store_.clock().Now()));
   }
   settled_ = std::move(after);
   {

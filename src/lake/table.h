@@ -38,12 +38,13 @@ struct Commons {
 //
 // 1. Every version is the container as it was after some transaction, with its archive.
 // 2. A flush only adds segments, so it and a rewrite do their slow work side by side, while the
-// tail
-//    goes on growing. Rewrites take turns. They read segments, never the store's documents.
+//    tail goes on growing. Rewrites take turns. They read segments, never the store's documents.
 // 3. A row that dies during that work is marked, by its sequence, in the segment that it moved to.
 // 4. The Delta log names only durable files, and records the sequence that recovery starts from.
 // 5. Nothing is committed until the table is built, that is, has all that its container had when
 //    the analytical store was turned on. So a build that is cut short starts again.
+// 6. Nor is anything committed while a column is being widened, since outside readers need every
+//    file to have the types that the log gives. Flushes go on, and one commit then has them all.
 //
 // table.cc has the way in, through the tail; table_upkeep.cc has what is done to the segments.
 class Table {
@@ -80,13 +81,14 @@ class Table {
 
   [[nodiscard]] Status ChangeSchema(const SchemaChange& change);
 
-  // Removes the rows that `choose` marks dead, then erases every dead row and every earlier
-  // version.
+  // Removes the rows that `choose` marks dead, and those past the analytical TTL. Then erases
+  // every dead row and every earlier version.
   using Choice = std::function<Status(std::span<LivePart> segments)>;
   [[nodiscard]] Status Purge(const Choice& choose);
 
  private:
-  using Types = DeltaTable::Types;
+  // Whether all the segments of a version are known to have the types of its schema.
+  enum class Types : std::uint8_t { kMixed, kUniform };
 
   [[nodiscard]] Status Open();
   void AlarmAll() const;
@@ -108,8 +110,8 @@ class Table {
   // These require commit_mutex_.
   [[nodiscard]] Status Flush();
   [[nodiscard]] Status Secure();
-  // Commits `after`, and puts it in the place of `before` in the tail's version. With no `before`,
-  // the tail starts again from `after`.
+  // Commits `after`, unless 5 or 6 forbids, and puts it in the place of `before` in the tail's
+  // version. With no `before`, the tail starts again from `after`.
   [[nodiscard]] Status Install(const TableVersion* before, TableVersion after, Operation operation,
                                Types types);
 

@@ -19,7 +19,9 @@ using Schema = std::shared_ptr<const Field>;
 
 // If flushes still outrun a reshaping after this many rounds, they wait for the last.
 constexpr int kMostRounds = 8;
-constexpr auto kQueryPollPace = 1s;  // Only while a query holds a file that is due to go.
+constexpr auto kPollPace =
+    1s;  // Only during an outage, or while a query holds a file that is due to go.
+constexpr auto kLeastRest = 100ms;  // The cutoff stands still while an upload is under way.
 constexpr auto kPurgePatience = 60s;
 
 std::set<const Part*> PartsOf(const TableVersion& table) {
@@ -78,18 +80,20 @@ Status Table::RewriteGroups(const TableVersion& before, std::span<const Group> g
 }
 
 Status Table::Settle(const TableVersion& before, const TableVersion& after, Operation operation) {
-  const std::scoped_lock turn(commit_mutex_);
+  std::unique_lock turn(commit_mutex_);
   const TableVersion now = settled_;
   ASSIGN_OR_RETURN(TableVersion next, Rebase(now, before, after));
-  return Install(&now, std::move(next), operation, Types::kMixed);
+  RETURN_IF_ERROR(Install(&now, std::move(next), operation, Types::kMixed));
+  turn.unlock();
+  return IsSchemaPublished() ? Status()
+                             : Reshape(nullptr, {});  // A widening holds the commit back.
 }
 
 // --- Changes that must reach all files at once.
 
 bool Table::IsSchemaPublished() {
   const std::scoped_lock turn(commit_mutex_);
-  return delta_->version() >= 0 &&
-         !IsWidened(*delta_->state().published_schema, *Current()->schema);
+  return delta_->version() >= 0 && !IsWidened(*delta_->state().schema, *Current()->schema);
 }
 
 Status Table::PublishSchema() {
@@ -182,6 +186,11 @@ Status Table::Purge(const Choice& choose) {
     TableVersion before = Settled();
     TableVersion after = before;
     RETURN_IF_ERROR(choose(after.parts));
+    // No query could have found these for `choose`, yet raising the TTL would show them again.
+    if (const auto container = store_.catalog()->ContainerWithId(container_.id)) {
+      RETURN_IF_ERROR(
+          KillOlderThan(after.parts, OldestVisibleSecond(*container, store_.clock().Now())));
+    }
     RETURN_IF_ERROR(Settle(before, after, Operation::kDelete));
 
     before = Settled();
@@ -229,19 +238,19 @@ Result<Rest> Table::CleanUp() {
   const Result<Timestamp> checkpointed = WriteCheckpoint(options_.commits_per_checkpoint);
   lock.unlock();
 
-  // Outside readers have seen nothing new during an outage, so the retention starts again after it.
-  const Timestamp now = store_.clock().Now();
-  const Timestamp cutoff = now - options_.file_retention;
-  const Timestamp outage = commons_.mirror ? commons_.mirror->last_outage() : Timestamp();
-  if (outage > cutoff) return checkpointed.transform([&](auto) { return Rest(outage - cutoff); });
+  const std::optional<Timestamp> cutoff = commons_.mirror != nullptr
+                                              ? commons_.mirror->RetentionCutoff()
+                                              : store_.clock().Now() - options_.file_retention;
+  if (!cutoff) return checkpointed.transform([](Timestamp) { return Rest(kPollPace); });
 
-  ASSIGN_OR_RETURN(const std::optional<Timestamp> next_made, history_->Shorten(cutoff));
+  ASSIGN_OR_RETURN(const std::optional<Timestamp> next_made, history_->Shorten(*cutoff));
   RETURN_IF_ERROR(history_->DiscardStrays(false));
   ASSIGN_OR_RETURN(const bool is_any_in_use, folder_->RemoveDiscarded());
   RETURN_IF_ERROR(history_->TrimLog());
   RETURN_IF_ERROR(checkpointed);
-  return Sooner(next_made ? Rest(*next_made - cutoff) : Rest(),
-                is_any_in_use ? Rest(kQueryPollPace) : Rest());
+  return Sooner(
+      next_made ? Rest(std::max<steady_clock::duration>(*next_made - *cutoff, kLeastRest)) : Rest(),
+      is_any_in_use ? Rest(kPollPace) : Rest());
 }
 
 }  // namespace parallax::lake

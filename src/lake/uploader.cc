@@ -15,18 +15,23 @@ constexpr auto kRetryDelay = std::chrono::seconds(2);
 
 }  // namespace
 
-Uploader::Uploader(const Clock& clock, Send send, Finish finish)
-    : clock_(clock), send_(std::move(send)), finish_(std::move(finish)) {}
+Uploader::Uploader(const Clock& clock, Outages& outages, Send send, Finish finish)
+    : clock_(clock), outages_(outages), send_(std::move(send)), finish_(std::move(finish)) {}
 
 Status Uploader::Add(const std::string& key, const std::function<Status()>& place) {
   const std::scoped_lock lock(mutex_);
   if (place) RETURN_IF_ERROR(place());
+  if (waiting_.empty()) waiting_since_ = clock_.Now();
   waiting_[key] = ++added_;
   changed_.notify_all();
   return {};
 }
 
-void Uploader::Start() { thread_ = std::jthread(std::bind_front(&Uploader::Work, this)); }
+void Uploader::Start() {
+  const std::scoped_lock lock(mutex_);
+  if (waiting_.empty()) outages_.End(clock_.Now());  // The last run may have died before it could.
+  thread_ = std::jthread(std::bind_front(&Uploader::Work, this));
+}
 
 Status Uploader::Await(Time deadline) {
   std::unique_lock lock(mutex_);
@@ -38,9 +43,10 @@ Status Uploader::Await(Time deadline) {
               waiting_.size(), error_ ? error_->message : "there was no time left");
 }
 
-Timestamp Uploader::last_outage() const {
+std::optional<Timestamp> Uploader::RetentionCutoff() const {
   const std::scoped_lock lock(mutex_);
-  return last_outage_;
+  // An upload that is under way may yet turn out to be the start of an outage.
+  return outages_.Cutoff(waiting_.empty() ? clock_.Now() : waiting_since_);
 }
 
 void Uploader::Work(const std::stop_token& stop) {
@@ -48,11 +54,14 @@ void Uploader::Work(const std::stop_token& stop) {
   std::unique_lock lock(mutex_);
   while (changed_.wait(lock, stop, [this] { return !waiting_.empty(); }) &&
          !stop.stop_requested()) {
+    const Timestamp since = waiting_since_;
+    const Timestamp started = clock_.Now();
     lock.unlock();
     const Status sent = SendAll(stop);
-    lock.lock();
     if (stop.stop_requested()) return;
-    if (!sent || error_) last_outage_ = clock_.Now();
+    sent ? outages_.End(clock_.Now()) : outages_.Begin(since);
+    lock.lock();
+    if (sent) waiting_since_ = std::max(waiting_since_, started);
     if (sent && error_) log::Info("uploads to the object store have resumed");
     if (!sent && !error_) log::Warning("cannot upload; will retry: " + sent.error().message);
     error_ = sent ? std::nullopt : std::optional(sent.error());

@@ -12,6 +12,7 @@
 
 #include "base/clock.h"
 #include "base/result.h"
+#include "lake/outages.h"
 
 namespace parallax::lake {
 
@@ -25,7 +26,8 @@ class Uploader {
   // Follows a Send, unless the key was added again meanwhile. It never overlaps an Add.
   using Finish = std::function<void(const std::string& key)>;
 
-  Uploader(const Clock& clock, Send send, Finish finish);
+  // `clock` and `outages` must outlive it.
+  Uploader(const Clock& clock, Outages& outages, Send send, Finish finish);
 
   // `place` puts the file where Send will find it. If it fails, nothing is added.
   [[nodiscard]] Status Add(const std::string& key, const std::function<Status()>& place = nullptr);
@@ -36,13 +38,15 @@ class Uploader {
   // Blocks until all that was added before the call has been sent, or an attempt fails.
   [[nodiscard]] Status Await(Time deadline);
 
-  Timestamp last_outage() const;
+  // As ObjectMirror::RetentionCutoff.
+  std::optional<Timestamp> RetentionCutoff() const;
 
  private:
   void Work(const std::stop_token& stop);
   [[nodiscard]] Status SendAll(const std::stop_token& stop);
 
   const Clock& clock_;
+  Outages& outages_;
   const Send send_;
   const Finish finish_;
 
@@ -53,7 +57,7 @@ class Uploader {
   std::uint64_t sent_ = 0;  // Every Add up to this one is done.
   std::uint64_t failures_ = 0;
   std::optional<Error> error_;  // Of the last attempt.
-  Timestamp last_outage_;
+  Timestamp waiting_since_;     // No file in waiting_ was added before this.
   std::jthread thread_;
 };
 

@@ -9,6 +9,7 @@
 #include "document/parser.h"
 #include "engine/engine.h"
 #include "lake/partitioning.h"
+#include "lake/suffix.h"
 #include "lang/tsql/compiler.h"
 #include "lang/tsql/quoting.h"
 
@@ -19,7 +20,8 @@ using document::JsonWriter;
 using document::Type;
 using document::Value;
 
-Result<std::string> Describe(const LakeCall& call, const store::Container& container) {
+Result<std::string> Describe(const LakeCall& call, const store::Container& container,
+                             const std::vector<std::string>& unknown_paths = {}) {
   ASSIGN_OR_RETURN(const auto partitioning,
                    lake::Partitioning::Of(*call.store.catalog(), container.id));
   const std::int32_t ttl = container.settings.analytical_ttl_seconds.value_or(0);
@@ -29,6 +31,7 @@ Result<std::string> Describe(const LakeCall& call, const store::Container& conta
     json.Key(name).Integer(static_cast<std::int64_t>(number));
   };
   json.BeginObject().Key("ttl").Integer(ttl).Key("partitionBy").Json(partitioning.text());
+  if (!unknown_paths.empty()) json.Key("unknownPaths").Strings(unknown_paths);
   if (ttl == 0) {
     json.Key("state").String("off").EndObject();
     return body;
@@ -49,14 +52,64 @@ Result<std::string> Describe(const LakeCall& call, const store::Container& conta
   return body;
 }
 
+// None while the table is off, being built or empty.
+std::vector<std::string> FindUnknownPaths(const LakeCall& call,
+                                          const lake::Partitioning& partitioning) {
+  const lake::TableStatus table =
+      call.lake.Describe(call.container.id).value_or(lake::TableStatus());
+  if (table.version < 0) return {};
+  const auto snapshots = call.lake.TakeSnapshots({&call.container.id, 1});
+  if (!snapshots) return {};
+  const lake::Field& schema = *snapshots->front().schema;
+  if (schema == lake::EmptySchema(schema.representation)) return {};
+  return lake::FolderFinder(partitioning, schema).UnknownPaths();
+}
+
+// True if the column stands for a property that has had several types, and its name chooses none.
+bool IsMixed(const lake::Column& column) {
+  using View = lake::Column::View;
+  if (column.fields.empty() || !column.residual_keys.empty() || column.view == View::kText)
+    return false;
+  const lake::Field& field = *column.fields.back();
+  if (column.view == View::kWrapped) {
+    return std::ranges::count_if(field.children, [](const lake::Field& member) {
+             return member.key != lake::kNullSuffix;
+           }) > 1;
+  }
+  const lake::Field& parent =
+      column.fields.size() > 1 ? *column.fields[column.fields.size() - 2] : *column.root;
+  const bool is_plain =
+      &*std::ranges::find(parent.children, field.key, &lake::Field::key) == &field;
+  return is_plain && std::ranges::count(parent.children, field.key, &lake::Field::key) > 1;
+}
+
+// A condition on such a column would silently pass over the values of the other types.
+Status RefuseMixedColumns(const plan::Table& table) {
+  const auto mixed = std::ranges::find_if(table.columns, IsMixed, &plan::Table::Column::source);
+  if (mixed == table.columns.end()) return {};
+  std::string name;
+  for (const lake::Field* field : mixed->source.fields) {
+    name.append(name.empty() ? "" : ".").append(field->name);
+  }
+  return Fail(ErrorCode::kInvalidArgument,
+              "'{0}' has had values of several types, so a condition on it could miss rows: use "
+              "{0}__text, which has them all as text",
+              name);
+}
+
 // The condition is the caller's own T-SQL. It starts on the second line of the query.
 Result<std::vector<std::string>> FindRids(const LakeCall& call, std::string_view condition) {
+  if (TrimWhitespace(condition).empty()) {
+    return Fail(ErrorCode::kInvalidArgument,
+                "the condition is empty: to erase only the history, leave it out");
+  }
   const auto catalog = call.store.catalog();
   const std::string text = std::format("SELECT _rid FROM {} WHERE (\n{}\n)",
                                        lang::tsql::QuoteName(call.container.name), condition);
   ASSIGN_OR_RETURN(const plan::Query query,
                    lang::tsql::Compile(text, {*catalog, call.lake, call.container.database_name,
                                               call.store.clock().Now()}));
+  for (const plan::Table& table : query.tables) RETURN_IF_ERROR(RefuseMixedColumns(table));
   std::vector<std::string> rids;
   const auto collect = [&](std::span<const plan::Value> row) {
     if (const auto* rid = std::get_if<std::string_view>(row.data())) rids.emplace_back(*rid);
@@ -143,7 +196,7 @@ Result<std::string> SetPartitioning(const LakeCall& call) {
   }
   ASSIGN_OR_RETURN(const auto partitioning, lake::Partitioning::Parse(keys.strings()));
   RETURN_IF_ERROR(partitioning.Save(call.store, call.container.id));
-  return DescribeTable(call);
+  return Describe(call, call.container, FindUnknownPaths(call, partitioning));
 }
 
 Result<std::string> PurgeRows(const LakeCall& call) {

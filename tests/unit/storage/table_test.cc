@@ -2,6 +2,7 @@
 
 #include "lake/table.h"
 
+#include <limits>
 #include <map>
 #include <set>
 
@@ -11,6 +12,7 @@
 #include "lake/archive.h"
 #include "lake/file_statistics.h"
 #include "lake/live_rows.h"
+#include "lake/outages.h"
 #include "storage/fragile_disk.h"
 #include "store/item.h"
 #include "support/check.h"
@@ -104,7 +106,7 @@ class Site {
   std::shared_ptr<const TableVersion> Current() {
     return Must(Table::CurrentVersions(*store, {&table, 1})).front();
   }
-  DeltaState Committed() { return Must(DeltaLog(table->folder()).Read()).state; }
+  DeltaState Committed() { return Must(DeltaLog(table->folder()).ReadLast()).state; }
 
   // The table's files, but for its log.
   std::set<std::string> DataFiles() const {
@@ -271,10 +273,11 @@ TEST_F(TableTest, AFaultAtAnyStepOfAPurgeLosesNothingElse) {
                  [&] { return site_.table->Purge([](auto) { return Status(); }); });
 }
 
-TEST_F(TableTest, FlushesGoOnWhileAColumnIsWidened) {
+TEST_F(TableTest, FlushesGoOnButCommitsWaitWhileAColumnIsWidened) {
   Archive("old");
   ChurnAndFlush();
   ChurnAndFlush();
+  const std::int64_t version = site_.Committed().version;
   Write("half", 0.5);
   Must(site_.Finish(Duty::kFollow));
   const test::TemporaryFolder image;
@@ -282,14 +285,10 @@ TEST_F(TableTest, FlushesGoOnWhileAColumnIsWidened) {
     Churn();
     Must(site_.Finish(Duty::kFollow));
     Must(site_.Finish(Duty::kFlush));
-    const DeltaState state = site_.Committed();
-    EXPECT_EQ(RowsOf(Must(state.Load(site_.table->folder()))), model_);
-    EXPECT_TRUE(IsWidened(*state.published_schema, *state.schema));
-    for (const auto& [name, file] : state.files) {
-      const auto published = site_.table->folder().Share(file.published());
-      EXPECT_TRUE(Must(published->IsNarrowerThan(*state.schema)));
-      EXPECT_EQ(published->extent().rows, file.segment.extent.rows);
-    }
+    Must(site_.Finish(Duty::kCleanUp));
+    EXPECT_EQ(site_.Committed().version, version);
+    EXPECT_TRUE(site_.Current()->tail().empty());
+    EXPECT_EQ(RowsOf(*site_.Current()), model_);
     site_.disk.CopyAfterPowerCut(image.path(), 0);
   });
   Must(site_.Finish(Duty::kRewrite));
@@ -298,14 +297,38 @@ TEST_F(TableTest, FlushesGoOnWhileAColumnIsWidened) {
   Must(survivor.table->FlushAll());
   for (Site* site : {&site_, &survivor}) {
     const DeltaState state = site->Committed();
-    EXPECT_EQ(*state.published_schema, *state.schema);
-    for (const auto& [name, file] : state.files) {
-      EXPECT_FALSE(
-          Must(site->table->folder().Share(file.published())->IsNarrowerThan(*state.schema)));
+    const TableVersion committed = Must(state.Load(site->table->folder()));
+    for (const LivePart& live : committed.parts) {
+      EXPECT_FALSE(Must(live.segment().IsNarrowerThan(*state.schema)));
     }
+    EXPECT_EQ(RowsOf(committed), model_);
     EXPECT_EQ(RowsOf(*site->Current()), model_);
     ExpectNoStrayFiles(*site);
   }
+}
+
+TEST_F(TableTest, APurgeIsCommittedThoughAColumnIsWidenedMeanwhile) {
+  ChurnAndFlush();
+  const std::set<std::string> old_files = site_.DataFiles();
+  model_.clear();
+  Must(site_.table->Purge([&](std::span<LivePart> segments) {
+    Write("half", 0.5);
+    Must(site_.Finish(Duty::kFollow));
+    Must(site_.Finish(Duty::kFlush));
+    return KillOlderThan(segments, std::numeric_limits<std::int64_t>::max()).transform([](auto) {});
+  }));
+  EXPECT_EQ(RowsOf(Must(site_.Committed().Load(site_.table->folder()))), model_);
+  for (const std::string& name : old_files) EXPECT_FALSE(site_.DataFiles().contains(name));
+}
+
+TEST_F(TableTest, APurgeErasesTheRowsPastTheAnalyticalTtl) {
+  site_.SetTtl(100);
+  Archive("old");
+  Must(site_.table->FlushAll());
+  clock_.Advance(100s);
+  Must(site_.table->Purge([](auto) { return Status(); }));
+  EXPECT_TRUE(site_.Current()->parts.empty());
+  EXPECT_TRUE(site_.DataFiles().empty());
 }
 
 TEST_F(TableTest, ANewSchemaMakesRoomForWhatIsFlushedMeanwhile) {
@@ -478,6 +501,26 @@ TEST_F(TableTest, ADamagedLogIsRefusedOrReadWithoutHarm) {
     }
   }
   EXPECT_GT(refused, 100);
+}
+
+TEST(OutagesTest, TheRetentionCountsOnlyTheTimeBetweenThemAcrossRestarts) {
+  const test::TemporaryFolder folder;
+  const auto restart = [&] {
+    auto outages = std::make_unique<Outages>(folder.path() / "outages", 60s);
+    Must(outages->Load());
+    return outages;
+  };
+  const Timestamp start(1000h);
+  restart()->Begin(start);
+  EXPECT_EQ(restart()->Cutoff(start + 1h), std::nullopt);
+  restart()->End(start + 1h);
+  EXPECT_EQ(restart()->Cutoff(start + 1h + 59s), start - 1s);
+  EXPECT_EQ(restart()->Cutoff(start + 1h + 60s), start + 1h);
+  for (Timestamp time = start + 2h; time < start + 2h + 5min; time += 30s) {
+    restart()->Begin(time);
+    restart()->End(time + 2s);
+  }
+  EXPECT_EQ(restart()->Cutoff(start + 2h + 5min), start + 2h + 5min - 64s);
 }
 
 }  // namespace
