@@ -45,7 +45,7 @@ struct Call {
   std::string id;    // The step after that, if any.
   bool is_by_rid = false;
   std::string key_prefix;       // Of every document that the caller may reach.
-  std::stop_token client_gone;  // Watched only for a query.
+  std::stop_token client_gone;  // Watched only for a query or the change feed.
   // If set, it is told when a concurrent write first makes the request's transaction start again.
   std::function<void()> on_conflict;
 

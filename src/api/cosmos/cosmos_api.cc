@@ -208,7 +208,8 @@ Status CosmosApi::Start(const net::Request& request, net::Reply& reply) const {
             .check_settings = &check_settings_};
   ASSIGN_OR_RETURN(const Route* route, Admit(call));
   if (call.feed == kDocuments) RETURN_IF_ERROR(CheckConsistencyLevel(call));
-  if (route->method == "QUERY") call.client_gone = request.watch_for_disconnect();
+  if (route->method == "QUERY" || route->method == "CHANGES")
+    call.client_gone = request.watch_for_disconnect();
   if (!MayReadDocuments(*route, call) || !ViewGate::Stops(call))
     return Dispatch(*route, std::move(call), reply);
   view_gate_.Hold(call, [this, route, call, reply = std::move(reply)](Status status) mutable {
