@@ -39,7 +39,8 @@ def comparable(search: Search, documents: list[dict[str, Any]]) -> object:
 
 def measure(context: Context, kind: type[Searchable], count: int) -> Figures:
     progress(f"search: {kind.name}, {count:,} documents")
-    dataset = Dataset("telemetry", count, context.options.seed)
+    options = context.options
+    dataset = Dataset("telemetry", count, options.seed)
     table = dataset.shape
     seconds, answers = {}, {}
     with context.start(kind) as system:
@@ -51,8 +52,7 @@ def measure(context: Context, kind: type[Searchable], count: int) -> Figures:
             answers[name] = [comparable(s, system.find(table, s)) for s in drawn[:CHECKED_SEARCHES]]
             requests = [json.dumps(system.request_for(table, each)) for each in drawn]
             server = [*system.load_arguments(), "--query", *requests]
-            length = context.options.seconds / 10
-            for _ in ("warm-up", "timed"):
+            for length in (options.seconds / 3, options.seconds / 10):  # The first warms up.
                 load = tool.load("query", server, connections=1, keys=1, seconds=length, seed=1)
                 seconds[name] = load.p50
         return Figures(seconds, answers, system.stored_bytes(table))

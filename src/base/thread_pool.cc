@@ -1,5 +1,6 @@
 #include "base/thread_pool.h"
 
+#include <algorithm>
 #include <utility>
 
 #include <pthread.h>
@@ -17,30 +18,32 @@ ThreadPool::~ThreadPool() {
   {
     const std::scoped_lock lock(mutex_);
     stopping_ = true;
+    for (std::condition_variable* woken : std::exchange(idle_, {})) woken->notify_one();
   }
-  changed_.notify_all();
   for (std::thread& thread : threads_) thread.join();
 }
 
 void ThreadPool::Submit(Task task) {
-  {
-    const std::scoped_lock lock(mutex_);
-    tasks_.push_back(std::move(task));
-    if (!stopping_ && tasks_.size() > idle_threads_ && threads_.size() < max_threads_) {
-      threads_.emplace_back(&ThreadPool::Work, this);
-    }
+  const std::scoped_lock lock(mutex_);
+  tasks_.push_back(std::move(task));
+  if (!idle_.empty()) {
+    idle_.back()->notify_one();
+    idle_.pop_back();
+  } else if (!stopping_ && threads_.size() < max_threads_) {
+    threads_.emplace_back(&ThreadPool::Work, this);
   }
-  changed_.notify_one();
 }
 
 void ThreadPool::Work() {
   SetUpThread(name_, priority_);
+  std::condition_variable woken;
   std::unique_lock lock(mutex_);
-  while (true) {
-    ++idle_threads_;
-    changed_.wait(lock, [this] { return stopping_ || !tasks_.empty(); });
-    --idle_threads_;
-    if (tasks_.empty()) return;
+  while (!tasks_.empty() || !stopping_) {
+    if (tasks_.empty()) {
+      idle_.push_back(&woken);
+      woken.wait(lock, [&] { return !std::ranges::contains(idle_, &woken); });
+      continue;
+    }
     Task task = std::move(tasks_.front());
     tasks_.pop_front();
     lock.unlock();

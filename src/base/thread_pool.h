@@ -39,9 +39,9 @@ class ThreadPool {
   const Priority priority_;
 
   std::mutex mutex_;
-  std::condition_variable changed_;
-  std::deque<Task> tasks_;            // Guarded by mutex_.
-  std::size_t idle_threads_ = 0;      // Guarded by mutex_.
+  std::deque<Task> tasks_;  // Guarded by mutex_.
+  // The thread that was last busy is woken first, since its caches are warm. Guarded by mutex_.
+  std::vector<std::condition_variable*> idle_;
   bool stopping_ = false;             // Guarded by mutex_.
   std::vector<std::thread> threads_;  // Guarded by mutex_.
 };

@@ -61,6 +61,7 @@ std::optional<Lookup> Lookup::Plan(const View& view, const lang::nosql::Conditio
 
 Status Lookup::Collect(std::vector<Posting>& postings) const {
   if (kind_ == Kind::kAnd) return CollectAll(postings);
+  if (postings.empty()) postings.reserve(entries_);
   for (const Lookup& child : children_) RETURN_IF_ERROR(child.Collect(postings));
   for (const RunPointer& run : contents_->runs) {
     RunCursor cursor(*run);

@@ -45,7 +45,7 @@ Status Run::ReadSummary() {
 
 Status Run::ReadChecked(std::uint64_t start, std::uint64_t end, std::string& out) const {
   if (start > end || end - start < sizeof(format::Checksum)) return Damaged();
-  out.resize(end - start);
+  out.resize_and_overwrite(end - start, [](char*, std::size_t size) { return size; });
   RETURN_IF_ERROR(file_->ReadAt(start, out));
   const std::size_t size = out.size() - sizeof(format::Checksum);
   const auto checksum = LoadLittleEndian<format::Checksum>(std::string_view(out).substr(size));

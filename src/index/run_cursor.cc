@@ -82,7 +82,8 @@ std::string_view RunCursor::GroupBytes(std::size_t group) const {
 void RunCursor::LoadGroup(std::size_t group) {
   const std::string_view bytes = GroupBytes(group);
   // No term is longer than its group, so the text never has to move.
-  terms_.resize(std::max(terms_.size(), entries_.size() * bytes.size()));
+  terms_.resize_and_overwrite(entries_.size() * bytes.size(),
+                              [](char*, std::size_t size) { return size; });
   char* free = terms_.data();
   Entry entry;
   count_ = 0;

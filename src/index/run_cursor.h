@@ -40,6 +40,10 @@ class RunCursor {
   template <typename Visit>
   [[nodiscard]] Status ForEach(const TermRange& range, const Visit& visit) {
     SeekAfter([&](const Entry& each) { return each.term < range.low; });
+    // Most groups lie wholly inside the range, which their last entry shows.
+    for (; entry() != nullptr && entries_[count_ - 1].term < range.high; NextGroup()) {
+      for (; at_ < count_; ++at_) visit(entries_[at_]);
+    }
     for (; entry() != nullptr && entry()->term < range.high; Next()) visit(*entry());
     return status_;
   }

@@ -13,6 +13,7 @@ using format::AppendText;
 using format::AppendVarint;
 using format::PutVarint;
 
+constexpr std::size_t kGroupBytes = 400;  // A seek decodes a whole group.
 constexpr std::size_t kWriteBytes = 256 * limits::kKibibyte;
 
 class MemoryFile final : public ReadableFile {
@@ -39,7 +40,9 @@ void RunWriter::Add(const Entry& entry) {
   }
   ++path_entries_;
   if (block_.size() >= format::kBlockBytes) EndBlock();
-  if (groups_.empty() || group_entries_ == format::kGroupEntries) StartGroup(entry);
+  if (groups_.empty() || group_entries_ == format::kGroupEntries ||
+      block_.size() - groups_.back() >= kGroupBytes)
+    StartGroup(entry);
   ++group_entries_;
 
   const bool is_same = entry.term == last_term_;
