@@ -1,4 +1,5 @@
 // What an index saves, and what becomes of its files.
+#include <algorithm>
 #include <filesystem>
 #include <fstream>
 
