@@ -99,8 +99,7 @@ class FollowedIndexes final : public Indexes {
  private:
   // Gives true if it must run again even with no commit.
   bool Step() {
-    // A change to the catalog shows a moment after its commit.
-    bool has_more = std::exchange(last_committed_, store_.committed()) != store_.committed();
+    bool has_more = false;
     bool is_any_behind = false;
     for (const Worker& worker : Workers()) {
       if (!worker.index->HasUnflushedChanges()) continue;
@@ -217,7 +216,6 @@ class FollowedIndexes final : public Indexes {
   std::vector<std::string> unclaimed_;             // Folders found at the start. Guarded by mutex_.
   std::size_t made_ = 0;                           // Guarded by mutex_.
   std::atomic<bool> is_any_behind_ = false;
-  Sequence last_committed_ = 0;  // Used by follower_ alone.
 
   // Following asks for compaction, so it ends first.
   ThreadPool compaction_threads_{"index-merge", kCompactionThreads, Priority::kNormal};

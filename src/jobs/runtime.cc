@@ -30,7 +30,6 @@ constexpr std::size_t kMostDefinitionBytes = 64 * limits::kKibibyte;
 
 // How long a batch under way may take to finish when its job is paused or the server stops.
 constexpr auto kGrace = std::chrono::seconds(2);
-constexpr auto kCatalogDelay = std::chrono::milliseconds(200);
 constexpr auto kIdlePace = std::chrono::milliseconds(100);
 
 // The jobs that one version of the catalog calls for.
@@ -252,7 +251,6 @@ class RunningJobs final : public Runtime {
     store::Sequence seen = 0;
     while (!stop.stop_requested()) {
       WakeFollowersOfChangesAfter(std::exchange(seen, store_.committed()));
-      LookAgainSoon();
       RestWhileIdle(stop);
       store_.WaitForCommitAfter(seen, stop);
     }
@@ -268,16 +266,6 @@ class RunningJobs final : public Runtime {
       }
       if (source->second) job->Wake();
     }
-  }
-
-  // The store shows a new catalog a moment after the commit that changed it.
-  void LookAgainSoon() {
-    if (is_look_due_.exchange(true)) return;
-    scheduler_.RunAt(steady_clock::now() + kCatalogDelay, [this, seen = store_.committed()] {
-      is_look_due_ = false;
-      Current();
-      if (store_.committed() != seen) LookAgainSoon();
-    });
   }
 
   // With no jobs, a commit can matter only by implying one, so writers need not wake this thread.
@@ -299,7 +287,6 @@ class RunningJobs final : public Runtime {
   std::atomic<std::shared_ptr<const Roster>> roster_{std::make_shared<const Roster>()};
   std::vector<std::weak_ptr<Job>> deleted_;  // They may still be clearing up. By roster_mutex_.
   bool is_closed_ = false;                   // By roster_mutex_.
-  std::atomic<bool> is_look_due_ = false;
   std::jthread watcher_;
 };
 

@@ -56,7 +56,7 @@ Status CatalogKeeper::Load() {
                      rocks_.GetText(layout::CatalogKey(layout::kLogEndPrefix, id)));
     committer_.AddContainer(id, layout::DecodeLogEnd(end));
   }
-  Publish(std::move(loaded));
+  catalog_ = std::make_shared<const Catalog>(std::move(loaded));
   return {};
 }
 
@@ -232,6 +232,9 @@ Result<ContainerPointer> CatalogKeeper::SaveContainer(Container container) {
 
 void CatalogKeeper::Publish(Catalog next) {
   catalog_ = std::make_shared<const Catalog>(std::move(next));
+  // A follower that woke for the change's own commit may have looked too soon, so there is another.
+  // The change is on disk whatever becomes of this one.
+  std::ignore = committer_.WriteAndWait([](Rocks::Batch&, Sequence) {});
 }
 
 }  // namespace parallax::store

@@ -1,4 +1,4 @@
-# One test program per folder; ctest runs each as a whole.
+# One test program per folder. ctest runs each in two halves, so that no core waits for the longest.
 add_custom_target(unit_tests)
 
 function(parallax_test folder)
@@ -8,7 +8,10 @@ function(parallax_test folder)
   target_compile_options(${folder}_test PRIVATE -O1)
   target_compile_definitions(${folder}_test PRIVATE TESTS_FOLDER="${PROJECT_SOURCE_DIR}/tests")
   target_link_libraries(${folder}_test PRIVATE ${ARGN} GTest::gtest_main)
-  add_test(NAME ${folder} COMMAND ${folder}_test)
+  foreach(half 0 1)
+    add_test(NAME ${folder}_${half} COMMAND ${folder}_test)
+    set_tests_properties(${folder}_${half} PROPERTIES ENVIRONMENT "GTEST_TOTAL_SHARDS=2;GTEST_SHARD_INDEX=${half}")
+  endforeach()
   add_dependencies(unit_tests ${folder}_test)
 endfunction()
 

@@ -111,8 +111,7 @@ class FeedModel {
   }
 
   // The horizon must be at the last removal that age and the pin allow, or else at an erasure.
-  void Trim() {
-    const Timestamp through = Now() - 1s * Below(60);
+  void TrimThrough(Timestamp through) {
     store_.TrimAll(through);
     std::array<bool, 4> is_stopped{};
     for (std::size_t i = 0; i < (pin_ ? pinned_from_ : history_.size()); ++i) {
@@ -131,6 +130,8 @@ class FeedModel {
       ASSERT_LE(horizon, std::max(removed[range], may_be_lost_[range]));
     }
   }
+
+  void Trim() { TrimThrough(Now() - 1s * Below(60)); }
 
   void Erase() {
     const std::string key = AnyKey();
@@ -163,6 +164,7 @@ class FeedModel {
     }
     CheckReplay();
     CheckCounts();
+    TrimThrough(Now());  // The horizon does not show which creations it passed.
   }
 
   void CheckReplay() {

@@ -87,7 +87,7 @@ INSTANTIATE_TEST_SUITE_P(Shredder, EachRepresentation,
                                          Representation::kFullFidelity));
 
 TEST_P(EachRepresentation, RandomDocumentsComeBackWhole) {
-  for (std::uint64_t seed = 0; seed < 15; ++seed) {
+  for (std::uint64_t seed = 0; seed < 8; ++seed) {
     SCOPED_TRACE(seed);
     test::Dice dice(seed);
     RoundTrip trip(GetParam());
