@@ -5,6 +5,8 @@
 #include <mutex>
 #include <ranges>
 
+#include "base/crypto.h"
+#include "base/encoding.h"
 #include "base/errand.h"
 #include "base/text.h"
 #include "document/parser.h"
@@ -117,6 +119,10 @@ class FollowedIndexes final : public Indexes {
     const auto found = kept_.find(container);
     if (found == kept_.end()) return {};
     Review(container, found->second);
+    // One that failed while the follower slept has no one else to start it again.
+    for (const Worker* worker : {&found->second.serving, &found->second.next}) {
+      if (worker->index != nullptr && !worker->index->is_built()) worker->follow->Request();
+    }
     return found->second;
   }
 
@@ -179,7 +185,8 @@ class FollowedIndexes final : public Indexes {
   Worker Make(ContainerId container, const Policy& policy) {
     // The last part keeps it apart from a like one whose files are still being removed.
     const std::string start = std::format("{}-{:016x}-", container, policy.fingerprint());
-    std::string name = std::format("{}{:016x}-{}", start, store_.committed(), ++made_);
+    std::string name =
+        std::format("{}{:016x}-{}", start, store_.committed(), EncodeHex(RandomBytes(4)));
     const auto found = std::ranges::find_last_if(unclaimed_, [&](const std::string& each) {
                          return each.starts_with(start);
                        }).begin();
@@ -214,7 +221,6 @@ class FollowedIndexes final : public Indexes {
   std::shared_ptr<const store::Catalog> catalog_;  // The one that kept_ is of. Guarded by mutex_.
   std::map<ContainerId, Kept> kept_;               // Guarded by mutex_.
   std::vector<std::string> unclaimed_;             // Folders found at the start. Guarded by mutex_.
-  std::size_t made_ = 0;                           // Guarded by mutex_.
   std::atomic<bool> is_any_behind_ = false;
 
   // Following asks for compaction, so it ends first.
