@@ -27,7 +27,7 @@ class Errand : public std::enable_shared_from_this<Errand> {
   void Queue() {
     threads_.Submit([self = shared_from_this()] {
       const std::size_t served = self->requests_;
-      if (self->step_() || (self->requests_ -= served) > 0) self->Queue();
+      if (self->step_() || self->requests_.fetch_sub(served) > served) self->Queue();
     });
   }
 

@@ -85,7 +85,8 @@ class KeyOrderSearch {
     RETURN_IF_ERROR(reader_.Scan(next_key_, [&](const lang::nosql::Candidate& candidate) {
       if (!visit_(candidate)) return false;
       next_key_.assign(candidate.key).push_back('\0');
-      if ((spent += costs_.scan) >= cost) outcome = Outcome::kUnfinished;
+      spent += costs_.scan;
+      if (spent >= cost) outcome = Outcome::kUnfinished;
       return outcome == Outcome::kDone;
     }));
     return outcome;

@@ -95,7 +95,7 @@ Result<RunPointer> Run::Lacking(PathId path) const {
   std::ranges::sort(entries, {}, &Entry::created);
   RunWriter writer;
   for (const Entry& entry : entries) writer.Add(entry);
-  ASSIGN_OR_RETURN(const RunPointer run, std::move(writer).FinishInMemory({}));
+  ASSIGN_OR_RETURN(RunPointer run, std::move(writer).FinishInMemory({}));
   lacking_.Put(term, run, run->bytes());
   return run;
 }

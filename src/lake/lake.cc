@@ -48,7 +48,10 @@ class DeltaLake final : public Lake {
     follower_.emplace(
         store, "lake",
         std::min<std::chrono::milliseconds>(kFollowPace, commons_.options.flush_interval),
-        [this](const std::stop_token&) { return WakeChangedTables(); });
+        [this](const std::stop_token&) {
+          WakeChangedTables();
+          return false;
+        });
   }
 
   ~DeltaLake() override {
@@ -277,19 +280,14 @@ class DeltaLake final : public Lake {
     if (!previous.empty()) upkeep_.Wake(remove_dropped_);
   }
 
-  // Gives true if anything has been committed since the last call. The store shows a change to the
-  // catalog a moment after its commit, so it is then worth looking once more.
-  bool WakeChangedTables() {
-    const store::Sequence committed = store_.committed();
+  void WakeChangedTables() {
     const std::scoped_lock lock(mutex_);
     FollowCatalog();
-    if (std::exchange(commit_seen_, committed) == committed) return false;
     for (auto& [since, kept] : tables_) {
       const store::Sequence last =
           store_.EndOfLog(kept.container).value_or(store::LogEnd()).sequence;
       if (std::exchange(kept.change_seen, last) != last) Wake(*kept.chores, Duty::kFollow);
     }
-    return true;
   }
 
   store::Store& store_;
@@ -304,7 +302,6 @@ class DeltaLake final : public Lake {
   std::map<store::Sequence, KeptTable> tables_;    // By Container::analytical_since.
   // With the same key, and of dropped tables too.
   std::map<Path, std::pair<store::Sequence, std::weak_ptr<TableFolder>>> folders_;
-  store::Sequence commit_seen_ = 0;
 
   ChorePool intake_{"lake-intake", kIntakeThreads, Priority::kNormal};
   ChorePool upkeep_{"lake-upkeep", kUpkeepThreads, Priority::kBackground};
