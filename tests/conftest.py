@@ -1,6 +1,7 @@
 import pytest
 from azure.cosmos import CosmosClient, PartitionKey
 from harness import Server
+from job_harness import Endpoint
 
 
 @pytest.fixture(scope="module")
@@ -22,3 +23,10 @@ def things(server, database):
     with CosmosClient(server.endpoint, server.key) as client:
         made = client.create_database(database)
         yield made.create_container("things", PartitionKey("/pk"), analytical_storage_ttl=-1)
+
+
+@pytest.fixture
+def endpoint():
+    """A loopback HTTP handler for triggers to post to."""
+    with Endpoint() as running:
+        yield running

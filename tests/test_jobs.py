@@ -9,13 +9,7 @@ from pathlib import Path
 
 import pytest
 from harness import Server
-from job_harness import SECRET, Endpoint, Source, eventually
-
-
-@pytest.fixture
-def endpoint():
-    with Endpoint() as running:
-        yield running
+from job_harness import SECRET, Source, eventually
 
 
 @pytest.fixture

@@ -17,12 +17,6 @@ ALL = "allVersionsAndDeletes"
 
 
 @pytest.fixture
-def endpoint():
-    with Endpoint() as running:
-        yield running
-
-
-@pytest.fixture
 def source(server, database, endpoint):
     made = Source(server, database, defaultTtl=-1)
     yield made
