@@ -26,6 +26,10 @@ struct LiteralSpeller {
 }  // namespace
 
 std::string SqlLiteral(const plan::OwnedValue& value, const plan::Type& type) {
+  const auto* bytes = std::get_if<std::string>(&value);
+  if (bytes != nullptr && type.representation() == Representation::kBytes) {
+    return std::format("from_hex('{}')", EncodeHex(*bytes));
+  }
   return std::format("{}::{}", std::visit(LiteralSpeller(), value), SqlType(type));
 }
 
@@ -36,6 +40,7 @@ std::string_view SqlType(const plan::Type& type) {
     case Representation::kWide: return "HUGEINT";
     case Representation::kDouble: return "DOUBLE";
     case Representation::kText: return "VARCHAR";
+    case Representation::kBytes: return "BLOB";
   }
   std::unreachable();
 }

@@ -1,6 +1,7 @@
 #include "plan/calendar.h"
 
 #include <array>
+#include <cstdlib>
 #include <format>
 #include <iterator>
 
@@ -75,7 +76,13 @@ std::string FormatTime(Ticks ticks, std::string_view pattern, std::int64_t scale
   return text;
 }
 
+std::string FormatOffset(std::int64_t minutes) {
+  return std::format("{}{:02}:{:02}", minutes < 0 ? '-' : '+', std::abs(minutes) / 60,
+                     std::abs(minutes) % 60);
+}
+
 std::string FormatIsoTime(Ticks ticks, const Type& type) {
+  if (type.is(TypeKind::kTimeOfDay)) return FormatTime(ticks, "H:M:Sf", type.scale);
   return FormatTime(ticks, type.is(TypeKind::kDate) ? "Y-m-d" : "Y-m-dTH:M:Sf",
                     type.is(TypeKind::kCoarseTime) ? 3 : type.scale);
 }

@@ -8,6 +8,7 @@
 
 #include "base/clock.h"
 #include "plan/type.h"
+#include "plan/value.h"
 
 namespace parallax::plan {
 
@@ -20,6 +21,18 @@ inline constexpr Ticks kTicksPerHour = 60 * kTicksPerMinute;
 inline constexpr Ticks kTicksPerDay = 24 * kTicksPerHour;
 inline constexpr Ticks kEndOfTime = 3'652'059 * kTicksPerDay;  // The start of the year 10000.
 inline constexpr Ticks kYear1900 = 693'595 * kTicksPerDay;
+
+// What a value of the type kZonedTime holds. Packed values sort by `utc`, and then by offset.
+struct ZonedTime {
+  Ticks utc = 0;
+  std::int64_t offset_minutes = 0;  // From -840 to 840.
+
+  Ticks local() const { return utc + offset_minutes * kTicksPerMinute; }
+  Wide Pack() const { return Wide{utc} << 16 | (offset_minutes + 1024); }
+  static ZonedTime Unpack(Wide packed) {
+    return {static_cast<Ticks>(packed >> 16), static_cast<std::int64_t>(packed & 0xFFFF) - 1024};
+  }
+};
 
 enum class TimePart : std::uint8_t {
   kYear,
@@ -60,6 +73,9 @@ std::string_view MonthName(std::int64_t month);
 //   H hour   l hour of 12, padded with a space   p AM or PM   M minute   S second
 //   f a point and `scale` digits, if scale > 0   F the same, unless they are all zero
 std::string FormatTime(Ticks ticks, std::string_view pattern, std::int64_t scale);
+
+// Such as +05:30.
+std::string FormatOffset(std::int64_t minutes);
 
 // ISO 8601, with as many digits as `type` holds.
 std::string FormatIsoTime(Ticks ticks, const Type& type);
