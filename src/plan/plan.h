@@ -9,9 +9,8 @@
 #include <variant>
 #include <vector>
 
-#include "lake/column.h"
-#include "lake/lake.h"
 #include "plan/expression.h"
+#include "plan/table.h"
 
 // The relational plan to which every analytical language is lowered.
 //
@@ -106,16 +105,6 @@ template <typename Node>
 RelationPtr MakeRelation(Node node) {
   return std::make_shared<const Relation>(std::move(node));
 }
-
-// One mention of a table.
-struct Table {
-  struct Column {
-    ColumnId id = 0;
-    lake::Column source;
-  };
-  lake::Snapshot snapshot;
-  std::vector<Column> columns;
-};
 
 struct Output {
   std::string name;  // May be empty or repeated.
