@@ -226,7 +226,7 @@ Status Parser::ParseConversion(Node& cast, bool type_comes_first) {
   return {};
 }
 
-Result<plan::Type> Parser::ParseType() {
+Result<plan::Type> Parser::ParseType(int default_length) {
   const syntax::Position position = tokens_.position();
   if (tokens_.Accept("DOUBLE PRECISION")) return plan::kDouble;
   ASSIGN_OR_RETURN(const std::string name, ParseIdentifier());
@@ -242,7 +242,9 @@ Result<plan::Type> Parser::ParseType() {
     } while (tokens_.Accept(","));
     RETURN_IF_ERROR(tokens_.Expect(")"));
   }
-  return Locate(position, FindType(name, sizes));
+  ASSIGN_OR_RETURN(plan::Type type, Locate(position, FindType(name, sizes)));
+  if (sizes.empty() && type.length == 30) type.length = default_length;
+  return type;
 }
 
 }  // namespace parallax::lang::tsql

@@ -24,9 +24,9 @@ constexpr auto kQuotings = std::to_array<syntax::Quoting>({
     {"\"", "\"", TokenKind::kQuotedName, Escapes::kDoubled},
 });
 constexpr auto kSymbols =
-    std::to_array<std::string_view>({"(",  ")", ",", ".", ";",  "+",  "-",  "*",  "/",
-                                     "%",  "=", "<", ">", "<=", ">=", "<>", "!=", "!<",
-                                     "!>", "&", "|", "^", "~",  "||", "<<", ">>", ":"});
+    std::to_array<std::string_view>({"(", ")", ",", ".",  ";",  "+",  "-",  "*",  "/",  "%",
+                                     "=", "<", ">", "<=", ">=", "<>", "!=", "!<", "!>", "&",
+                                     "|", "^", "~", "||", "<<", ">>", ":",  "{",  "}",  "$"});
 constexpr syntax::Dialect kDialect{
     .quotings = kQuotings,
     .symbols = kSymbols,
@@ -78,9 +78,14 @@ std::optional<Timestamp> ParseTimestamp(std::string text) {
 
 }  // namespace
 
-Result<ast::Statement> Parser::Parse(std::string_view text) {
+Result<syntax::TokenStream> Parser::Tokenize(std::string_view text) {
   ASSIGN_OR_RETURN(auto tokens, syntax::Tokenize(text, kDialect));
-  Parser parser(syntax::TokenStream(std::move(tokens), kDialect));
+  return syntax::TokenStream(std::move(tokens), kDialect);
+}
+
+Result<ast::Statement> Parser::Parse(std::string_view text) {
+  ASSIGN_OR_RETURN(syntax::TokenStream tokens, Tokenize(text));
+  Parser parser(tokens);
   RETURN_IF_ERROR(parser.ParseStatement());
   return std::move(parser.statement_);
 }

@@ -23,6 +23,15 @@ class Parser {
  public:
   [[nodiscard]] static Result<ast::Statement> Parse(std::string_view text);
 
+  // For parsers of what surrounds a query, which share its tokens. They must outlive this.
+  [[nodiscard]] static Result<syntax::TokenStream> Tokenize(std::string_view text);
+  explicit Parser(syntax::TokenStream& tokens) : tokens_(tokens) {}
+  Result<ast::Expression> ParseExpression() { return syntax::ParseOperators(tokens_, *this); }
+  // Text and bytes with no size get `default_length`: 30 in CAST, but 1 in a declaration.
+  Result<plan::Type> ParseType(int default_length = 30);
+  // The tables that have been mentioned so far, which the indexes in a parsed tree refer to.
+  ast::Statement& statement() { return statement_; }
+
   // The grammar that syntax::ParseOperators asks for.
   struct Meaning {
     ast::Expression::Kind kind = ast::Expression::Kind::kNull;  // kNull for one that is refused.
@@ -36,8 +45,6 @@ class Parser {
   Result<Node> Apply(const Operator& op, syntax::Position position, std::vector<Node> operands);
 
  private:
-  explicit Parser(syntax::TokenStream tokens) : tokens_(std::move(tokens)) {}
-
   Status ParseStatement();
   Status ParseOptions();
   Status ParseCommonTable();
@@ -54,14 +61,14 @@ class Parser {
   Result<ast::TableSource> ParseDerivedTable();
   bool SeesDerivedTable() const;
 
-  Result<Node> ParseExpression() { return syntax::ParseOperators(tokens_, *this); }
   Status ParseExpressions(std::vector<Node>& list);
   Status ParseRestOfPredicate(Node& predicate);
   Result<Node> ParseCase();
   Result<Node> ParseCall();
   Status ParseArguments(Node& call);
   Status ParseConversion(Node& cast, bool type_comes_first);
-  Result<plan::Type> ParseType();
+  Result<Node> ParseEscape();
+  Status ParseJsonArguments(Node& call);
 
   bool SeesIdentifier(std::size_t ahead = 0) const;
   Result<std::string> ParseIdentifier();
@@ -71,7 +78,7 @@ class Parser {
   // Fails, naming it, if one of `phrases` is next.
   Status Refuse(std::initializer_list<std::string_view> phrases) const;
 
-  syntax::TokenStream tokens_;
+  syntax::TokenStream& tokens_;
   ast::Statement statement_;
   StringMap<std::size_t> common_tables_;  // By folded name.
 };
