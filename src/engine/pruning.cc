@@ -43,6 +43,10 @@ class Pruner {
   explicit Pruner(const plan::Query& query) : query_(query), needed_(query.tables.size()) {
     for (const plan::Output& output : query.outputs) VisitSubqueries(output.value);
     Visit(query.root, {});
+    for (const plan::Shared& shared : query.shared) {
+      VisitBranch(shared.start);
+      if (shared.step) VisitBranch(*shared.step);
+    }
   }
 
   bool Needs(std::size_t table, std::size_t segment) const {
@@ -64,6 +68,20 @@ class Pruner {
 
   void VisitSubqueries(const plan::Expressions& values) {
     for (const ExpressionPtr& value : values) VisitSubqueries(value);
+  }
+
+  void VisitSubqueries(std::span<const plan::SortKey> keys) {
+    for (const plan::SortKey& key : keys) VisitSubqueries(key.value);
+  }
+
+  void VisitSubqueries(const plan::Measure& measure) {
+    VisitSubqueries(measure.arguments);
+    VisitSubqueries(measure.order);
+  }
+
+  void VisitBranch(const plan::Union::Branch& branch) {
+    VisitSubqueries(branch.values);
+    Visit(branch.input, {});
   }
 
   static Conditions With(Conditions conditions, const ExpressionPtr& condition) {
@@ -101,7 +119,7 @@ class Pruner {
   }
 
   void VisitNode(const plan::Sort& sort, const Conditions& conditions) {
-    for (const plan::SortKey& key : sort.keys) VisitSubqueries(key.value);
+    VisitSubqueries(sort.keys);
     Visit(sort.input, conditions);
   }
 
@@ -121,19 +139,32 @@ class Pruner {
 
   void VisitNode(const plan::Aggregate& aggregate, const Conditions& /*conditions*/) {
     for (const plan::Definition& key : aggregate.keys) VisitSubqueries(key.value);
-    for (const plan::Measure& measure : aggregate.measures) VisitSubqueries(measure.arguments);
+    for (const plan::Measure& measure : aggregate.measures) VisitSubqueries(measure);
     Visit(aggregate.input, {});
   }
+
+  void VisitNode(const plan::Window& window, const Conditions& /*conditions*/) {
+    for (const plan::Window::Column& column : window.columns) {
+      VisitSubqueries(column.measure);
+      VisitSubqueries(column.partition);
+      VisitSubqueries(column.order);
+    }
+    Visit(window.input, {});
+  }
+
+  void VisitNode(const plan::Expand& expand, const Conditions& conditions) {
+    VisitSubqueries(expand.arguments);
+    Visit(expand.input, conditions);
+  }
+
+  void VisitNode(const plan::SharedScan& /*scan*/, const Conditions& /*conditions*/) {}
 
   void VisitNode(const plan::Limit& limit, const Conditions& /*conditions*/) {
     Visit(limit.input, {});
   }
 
   void VisitNode(const plan::Union& all, const Conditions& /*conditions*/) {
-    for (const plan::Union::Branch& branch : all.branches) {
-      VisitSubqueries(branch.values);
-      Visit(branch.input, {});
-    }
+    for (const plan::Union::Branch& branch : all.branches) VisitBranch(branch);
   }
 
   void VisitNode(const plan::Values& values, const Conditions& /*conditions*/) {

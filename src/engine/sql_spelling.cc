@@ -8,7 +8,6 @@
 namespace parallax::engine {
 namespace {
 
-using plan::AggregateFunction;
 using plan::Expression;
 using plan::Function;
 using plan::Representation;
@@ -75,34 +74,6 @@ Spelling NativeSpelling(const Expression& call) {
     case Function::kSimpleLike: return {"(", " LIKE "};
     default: std::unreachable();
   }
-}
-
-std::string_view AggregateName(AggregateFunction function) {
-  switch (function) {
-    case AggregateFunction::kCountRows: return "count_star";
-    case AggregateFunction::kCount: return "count";
-    case AggregateFunction::kSum: return "sum";
-    case AggregateFunction::kAverage: return "avg";
-    case AggregateFunction::kMin: return "min";
-    case AggregateFunction::kMax: return "max";
-    case AggregateFunction::kMinBy: return "arg_min";
-    case AggregateFunction::kMaxBy: return "arg_max";
-    case AggregateFunction::kAny: return "any_value";
-    case AggregateFunction::kSampleVariance: return "var_samp";
-    case AggregateFunction::kPopulationVariance: return "var_pop";
-  }
-  std::unreachable();
-}
-
-std::string_view JoinName(plan::JoinKind kind) {
-  switch (kind) {
-    case plan::JoinKind::kCross: return "CROSS";
-    case plan::JoinKind::kInner: return "INNER";
-    case plan::JoinKind::kLeft: return "LEFT";
-    case plan::JoinKind::kRight: return "RIGHT";
-    case plan::JoinKind::kFull: return "FULL";
-  }
-  std::unreachable();
 }
 
 }  // namespace parallax::engine

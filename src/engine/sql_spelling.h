@@ -23,7 +23,4 @@ struct Spelling {
 // Requires a function that has no kernel, and is not a cast, kIn or kCase.
 Spelling NativeSpelling(const plan::Expression& call);
 
-std::string_view AggregateName(plan::AggregateFunction function);
-std::string_view JoinName(plan::JoinKind kind);
-
 }  // namespace parallax::engine

@@ -5,6 +5,7 @@
 #include <unordered_set>
 
 #include "engine/functions.h"
+#include "engine/relation_spelling.h"
 #include "engine/sql_spelling.h"
 
 namespace parallax::engine {

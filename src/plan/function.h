@@ -100,19 +100,4 @@ enum class Function : std::uint8_t {
   kMakeDate,  // (year, month, day)
 };
 
-// All skip nulls. Over no values, the counts give 0 and the rest null.
-enum class AggregateFunction : std::uint8_t {
-  kCountRows,
-  kCount,
-  kSum,
-  kAverage,  // Of doubles.
-  kMin,
-  kMax,
-  kMinBy,  // (value, key)
-  kMaxBy,
-  kAny,
-  kSampleVariance,
-  kPopulationVariance,
-};
-
 }  // namespace parallax::plan

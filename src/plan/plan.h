@@ -9,6 +9,7 @@
 #include <variant>
 #include <vector>
 
+#include "plan/aggregate.h"
 #include "plan/expression.h"
 #include "plan/table.h"
 
@@ -44,12 +45,19 @@ struct Project {
   std::vector<Definition> columns;
 };
 
+struct SortKey {
+  ExpressionPtr value;
+  bool is_descending = false;
+  bool nulls_first = false;
+};
+
 struct Measure {
   ColumnId column = 0;
   Type type;
   AggregateFunction function = AggregateFunction::kCountRows;
   Expressions arguments;
   bool is_distinct = false;
+  std::vector<SortKey> order;  // In which it takes its values.
 };
 
 // Gives only its keys and measures, which may take over the ids of input columns. With no keys it
@@ -58,6 +66,49 @@ struct Aggregate {
   RelationPtr input;
   std::vector<Definition> keys;
   std::vector<Measure> measures;
+  // If there are any, it groups once by each set of positions in `keys`, with null for the rest.
+  std::vector<std::vector<std::size_t>> sets;
+};
+
+// The rows of its partition that a row's measure is taken over.
+struct Frame {
+  // Both are counted from the row, and are negative before it. Nothing means no bound.
+  std::optional<std::int64_t> first;
+  std::optional<std::int64_t> last;
+  bool has_peers = false;  // Whether 0, then the only bound, covers all rows that tie with the row.
+};
+
+// Adds columns that depend on other rows, and cannot refer to each other.
+struct Window {
+  struct Column {
+    Measure measure;
+    Expressions partition;
+    std::vector<SortKey> order;
+    Frame frame;
+    bool skips_nulls = false;  // For kLag, kLead, kFirstValue and kLastValue.
+  };
+  RelationPtr input;
+  std::vector<Column> columns;
+};
+
+// How values become rows, and the columns that those have. A null argument gives no rows.
+enum class Expansion : std::uint8_t {
+  kSeries,  // (first, last, step), all integers: the number.
+  kSplit,   // (text, separator): the piece, and its position from 1.
+  // (JSON text), for each member of an object or element of an array: its value as text, with a
+  // string unquoted and null as null; its key, or its position from 0 as text; and its kind, from 0
+  // to 5 for null, string, number, boolean, array and object.
+  kJsonMembers,
+  kJsonRecords,  // (JSON text): the JSON text of each element of an array, or of anything else.
+};
+
+// Repeats each row for every row that its arguments expand to, and adds that one's columns.
+struct Expand {
+  RelationPtr input;
+  Expansion expansion = Expansion::kSeries;
+  Expressions arguments;
+  std::vector<ColumnId> columns;
+  bool keeps_empty = false;  // Whether a row that expands to none is kept, with nulls.
 };
 
 enum class JoinKind : std::uint8_t { kCross, kInner, kLeft, kRight, kFull };
@@ -67,12 +118,8 @@ struct Join {
   RelationPtr left;
   RelationPtr right;
   ExpressionPtr condition;  // Null for kCross.
-};
-
-struct SortKey {
-  ExpressionPtr value;
-  bool is_descending = false;
-  bool nulls_first = false;
+  bool is_lateral =
+      false;  // `right` may refer to `left`. For kCross, or kLeft on a true condition.
 };
 
 // The order holds for a Limit directly above, and at the root.
@@ -97,14 +144,30 @@ struct Union {
   std::vector<Branch> branches;
 };
 
+// Gives the rows of one of Query::shared, under new ids. In that one's own `step`, it gives only
+// the rows of the round before.
+struct SharedScan {
+  std::size_t shared = 0;
+  std::vector<ColumnId> columns;
+};
+
 struct Relation {
-  std::variant<Scan, Values, Filter, Project, Aggregate, Join, Sort, Limit, Union> node;
+  std::variant<Scan, Values, Filter, Project, Aggregate, Window, Expand, Join, Sort, Limit, Union,
+               SharedScan>
+      node;
 };
 
 template <typename Node>
 RelationPtr MakeRelation(Node node) {
   return std::make_shared<const Relation>(std::move(node));
 }
+
+// Rows that are computed once, however often they are read. They may read those before them in
+// Query::shared, but no column from outside.
+struct Shared {
+  Union::Branch start;
+  std::optional<Union::Branch> step;  // Adds rows in rounds, until a round has none.
+};
 
 struct Output {
   std::string name;  // May be empty or repeated.
@@ -115,7 +178,8 @@ struct Query {
   std::vector<Table> tables;
   RelationPtr root;
   std::vector<Output> outputs;  // Never empty.
-  bool is_explained = false;    // What is wanted is not its rows, but engine::Explain.
+  std::vector<Shared> shared;
+  bool is_explained = false;  // What is wanted is not its rows, but engine::Explain.
 };
 
 }  // namespace parallax::plan
