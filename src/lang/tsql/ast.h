@@ -24,6 +24,15 @@ struct Name {
   std::string ToString() const;
 };
 
+// A container as OPENROWSET names it.
+struct ContainerAddress {
+  std::string database;
+  std::string container;
+  std::optional<std::string> key;
+  std::optional<std::string> credential;
+  bool is_server_credential = false;
+};
+
 struct Expression {
   enum class Kind : std::uint8_t {
     kNull,

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+
+#include "base/clock.h"
+
+namespace parallax::sql {
+
+enum class Role : std::uint8_t {
+  kAnalyst,  // A login, which reads what it was granted.
+  kReader,   // The read-only key, which reads everything and changes nothing.
+  kOwner,    // The account key.
+};
+
+// What a client says of itself, and how it came.
+struct Client {
+  std::string program;
+  std::string host;
+  std::string library;
+  std::string address;
+  std::string protocol = "HTTP";  // Or "TSQL".
+  bool is_encrypted = false;
+  // KILL calls it, from another thread, to close the connection. It must not block. It is not
+  // called once the session has been destroyed.
+  std::function<void()> disconnect;
+};
+
+// One session at one moment.
+struct Activity {
+  struct Request {
+    std::string text;  // With no secret in it.
+    Timestamp started;
+    std::int64_t rows = 0;  // Sent so far.
+  };
+
+  int session_id = 0;  // @@SPID: from 51 to 32767.
+  std::string login;
+  std::string database;
+  Client client;  // Without `disconnect`.
+  Timestamp opened;
+  int open_transactions = 0;
+  std::optional<Request> request;  // Nothing while it is idle.
+};
+
+}  // namespace parallax::sql
