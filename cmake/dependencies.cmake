@@ -10,10 +10,11 @@ find_package(re2 CONFIG REQUIRED)
 find_package(roaring CONFIG REQUIRED)
 find_package(simdjson CONFIG REQUIRED)
 find_package(spdlog CONFIG REQUIRED)
-# These three come with Arrow.
+# These come with Arrow.
 find_library(AZURE_BLOBS_LIBRARY azure-storage-blobs REQUIRED)
 find_library(AZURE_COMMON_LIBRARY azure-storage-common REQUIRED)
 find_library(AZURE_CORE_LIBRARY azure-core REQUIRED)
+find_library(ICU_LIBRARY icuuc REQUIRED)
 find_library(UTF8PROC_LIBRARY utf8proc REQUIRED)
 # It replaces malloc whole. Replacing only operator new would break RocksDB, which mixes the two.
 find_library(TCMALLOC_LIBRARY tcmalloc_minimal REQUIRED)

@@ -9,7 +9,7 @@ function(parallax_module folder)
   target_link_libraries(${name} PUBLIC ${module_USES} PRIVATE ${module_WRAPS})
 endfunction()
 
-parallax_module(base WRAPS spdlog::spdlog OpenSSL::Crypto Threads::Threads ${UTF8PROC_LIBRARY})
+parallax_module(base WRAPS spdlog::spdlog OpenSSL::Crypto Threads::Threads ${ICU_LIBRARY} ${UTF8PROC_LIBRARY})
 parallax_module(document USES base WRAPS simdjson::simdjson)
 parallax_module(net USES base WRAPS boost OpenSSL::SSL)
 parallax_module(store USES document WRAPS rocksdb)
