@@ -52,6 +52,9 @@ enum class Collation : std::uint8_t {
 // Where a collation came from. When two meet, the later of these wins.
 enum class CollationSource : std::uint8_t { kDefault, kColumn, kConflict, kExplicit };
 
+// The order in which the numbers of a written date stand, where their digits leave it open.
+enum class DateFormat : std::uint8_t { kMdy, kMyd, kYmd, kDmy, kDym, kYdm };
+
 inline constexpr int kMaxPrecision = 38;
 inline constexpr int kMaxTimeScale = 7;
 inline constexpr int kMoneyScale = 4;
@@ -67,6 +70,8 @@ struct Type {
   bool is_national = false;
   Collation collation = Collation::kCaseInsensitive;
   CollationSource collation_source = CollationSource::kDefault;
+  DateFormat date_format = DateFormat::kMdy;  // How text is to be read, should it become a date.
+  bool is_json = false;     // Text that a JSON function made, which another does not quote again.
   bool is_numeric = false;  // A decimal that goes by the name numeric.
 
   bool is(TypeKind other) const { return kind == other; }

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "plan/expression.h"
+
+namespace parallax::lang::tsql {
+
+// JSON_VALUE and JSON_QUERY, of text and a path as text. Only a capped value is limited to 4,000
+// characters.
+plan::ExpressionPtr JsonValue(const plan::ExpressionPtr& json, const plan::ExpressionPtr& path,
+                              bool is_capped);
+plan::ExpressionPtr JsonQuery(const plan::ExpressionPtr& json, const plan::ExpressionPtr& path);
+
+// A value of any type as FOR JSON writes it. Null stays null.
+plan::ExpressionPtr ToJson(const plan::ExpressionPtr& value);
+
+}  // namespace parallax::lang::tsql
