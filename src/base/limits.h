@@ -52,6 +52,12 @@ inline constexpr std::size_t kLikePatternBytes = 8000;
 inline constexpr std::size_t kComputedTextBytes = 16 * kMebibyte;
 inline constexpr std::size_t kSqlResultBytes = 64 * kMebibyte;
 
+inline constexpr std::size_t kSqlConnections = 1000;
+inline constexpr std::size_t kSqlLoginSeconds = 15;
+inline constexpr std::size_t kSqlLoginBytes = 128 * kKibibyte;
+inline constexpr std::size_t kSqlMessageBytes = 16 * kMebibyte;
+inline constexpr std::size_t kSqlParameters = 2100;
+
 inline constexpr std::size_t kNoSqlQueryBytes = 512 * kKibibyte;
 inline constexpr std::size_t kNoSqlJoins = 10;
 inline constexpr std::size_t kNoSqlMemoryBytes = 256 * kMebibyte;

@@ -43,10 +43,4 @@ std::string DecodeWindows1252(std::string_view bytes) {
   return text;
 }
 
-bool IsUtf8(std::string_view bytes) {
-  UErrorCode error = U_ZERO_ERROR;
-  u_strFromUTF8(nullptr, 0, nullptr, bytes.data(), bytes.size(), &error);
-  return error != U_INVALID_CHAR_FOUND;
-}
-
 }  // namespace parallax

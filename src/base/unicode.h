@@ -15,6 +15,4 @@ std::optional<std::string> DecodeUtf16(std::string_view bytes);
 
 std::string DecodeWindows1252(std::string_view bytes);
 
-bool IsUtf8(std::string_view bytes);
-
 }  // namespace parallax
