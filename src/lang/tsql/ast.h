@@ -47,6 +47,7 @@ struct Expression {
     kSimpleCase,  // The same with values for conditions, after the value to compare them with.
     kCast,        // The value and any style, to `type`.
     kCall,        // Of the function in `text`.
+    kVariable,    // @name or @@name, in `text`.
     kSubquery,
 
     // Conditions, which in T-SQL are not values.
@@ -133,10 +134,17 @@ struct CommonTable {
   std::unique_ptr<Query> query;
 };
 
+struct TableMention {
+  Name name;
+  std::optional<ContainerAddress> address;  // In place of the name, which gives only the position.
+};
+
 struct Statement {
   std::vector<CommonTable> common_tables;
   std::unique_ptr<Query> query;
-  std::vector<Name> tables;  // Every mention of a stored table, wherever it is.
+  std::vector<TableMention> tables;    // Every mention of a named table, wherever it is.
+  std::vector<std::string> assigned;   // The variables of SELECT @a = 1. Each is its item's alias.
+  std::vector<std::string> variables;  // Those that it reads.
   std::optional<lake::AsOf> as_of;
   bool is_explained = false;
 };

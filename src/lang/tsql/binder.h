@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <memory>
 #include <span>
 #include <string>
 #include <vector>
@@ -9,23 +10,36 @@
 #include "lake/lake.h"
 #include "lang/tsql/ast.h"
 #include "lang/tsql/columns.h"
+#include "lang/tsql/environment.h"
 #include "lang/tsql/scope.h"
 #include "plan/calendar.h"
 #include "plan/plan.h"
 
 namespace parallax::lang::tsql {
 
-struct StoredTable {
-  std::string database;
-  std::string container;
-  lake::Snapshot snapshot;
+struct ResolvedView;
+
+struct ResolvedTable {
+  NamedTable table;
+  lake::Snapshot snapshot;  // Of a container.
+  std::unique_ptr<ResolvedView> view;
 };
 
 struct BindContext {
-  std::vector<StoredTable> tables;  // One for each of Statement::tables.
+  Environment* environment = nullptr;
+  std::vector<ResolvedTable> tables;  // One for each of Statement::tables.
   plan::Collation collation = plan::Collation::kBinary;
   plan::Ticks now = 0;
 };
+
+struct ResolvedView {
+  ast::Statement statement;
+  BindContext context;
+};
+
+// Says that a view could not be used, and why, unless that might name what `caller` may not see.
+[[nodiscard]] std::unexpected<Error> ViewFailure(const NamedTable& view, const Environment& caller,
+                                                 Error cause);
 
 // Resolves a statement's names and types, and lowers it to a plan. Queries are in binder.cc,
 // FROM clauses in from_binder.cc, and expressions in expression_binder.cc.
@@ -61,7 +75,7 @@ class Binder {
   };
 
   Binder(const ast::Statement& statement, const BindContext& context)
-      : statement_(statement), context_(context) {}
+      : statement_(&statement), context_(&context) {}
 
   Result<Bound> BindQuery(const ast::Query& query, Scope* outer);
   Result<Bound> BindUnion(const ast::Query& query, Scope* outer);
@@ -93,6 +107,12 @@ class Binder {
   Result<plan::ExpressionPtr> BindAggregate(const ast::Expression& call, Scope& scope);
   Result<plan::ExpressionPtr> BindSubquery(const ast::Expression& node, Scope& scope);
 
+  // What the environment supplies, in environment_binder.cc.
+  Result<plan::RelationPtr> BindNamedTable(const ast::TableSource& source, Scope& scope);
+  Result<Bound> BindView(const ResolvedTable& resolved);
+  Bound BindRows(const Rows& rows);
+  Result<plan::ExpressionPtr> BindSessionFunction(const ast::Expression& call, Scope& scope);
+
   // A common table expression is bound at each mention, so a short query can ask for a huge plan.
   // These count what the plan has, whatever the text had.
   Status CountTable(syntax::Position position);
@@ -102,8 +122,9 @@ class Binder {
   static std::unexpected<Error> TooDeep(syntax::Position position);
   static std::unexpected<Error> TooManyColumns(syntax::Position position);
 
-  const ast::Statement& statement_;
-  const BindContext& context_;
+  // Inside a view, these are the view's.
+  const ast::Statement* statement_;
+  const BindContext* context_;
   ColumnRegistry registry_;
   std::size_t tables_ = 0;
   std::size_t joins_ = 0;

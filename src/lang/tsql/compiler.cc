@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/limits.h"
 #include "base/text.h"
 #include "lang/tsql/binder.h"
 #include "lang/tsql/errors.h"
@@ -75,34 +76,135 @@ Result<std::vector<lake::Snapshot>> TakeSnapshots(lake::Lake& lake,
   return snapshots;
 }
 
+// Finds what each name stands for, through any views, so that one snapshot can serve them all.
+class Resolver {
+ public:
+  Status Resolve(const ast::Statement& statement, Environment& environment, BindContext& context) {
+    context.environment = &environment;
+    context.collation = environment.collation();
+    context.now = environment.settings().now;
+    context.tables.resize(statement.tables.size());
+    for (std::size_t i = 0; i < context.tables.size(); ++i) {
+      const ast::TableMention& mention = statement.tables[i];
+      RETURN_IF_ERROR(
+          Locate(mention.name.position, ResolveMention(mention, environment, context.tables[i])));
+    }
+    return {};
+  }
+
+  Status Snap(lake::Lake& lake, const std::optional<lake::AsOf>& as_of, bool may_name_all) {
+    if (distinct_.empty()) return {};
+    const auto snapshots = TakeSnapshots(lake, distinct_, as_of);
+    if (!snapshots && !may_name_all && views_ > 0) {
+      return Fail(snapshots.error().code, "a table under a view cannot be read {}",
+                  as_of ? "as of that moment" : "at present");
+    }
+    if (!snapshots) return std::unexpected(snapshots.error());
+    for (const auto& [table, index] : containers_) table->snapshot = (*snapshots)[index];
+    return {};
+  }
+
+ private:
+  Status ResolveMention(const ast::TableMention& mention, Environment& environment,
+                        ResolvedTable& resolved) {
+    NamedTable& table = resolved.table;
+    if (mention.address) {
+      ASSIGN_OR_RETURN(const auto container, environment.FindContainer(*mention.address));
+      table = {{container->database_name, "dbo", container->name}, container};
+    } else {
+      ASSIGN_OR_RETURN(table, environment.FindTable(mention.name));
+    }
+    if (const auto* container = std::get_if<0>(&table.source)) {
+      const store::ContainerId id = (*container)->id;
+      const std::size_t index = std::ranges::find(distinct_, id) - distinct_.begin();
+      if (index == distinct_.size()) distinct_.push_back(id);
+      containers_.emplace_back(&resolved, index);
+    }
+    if (!std::holds_alternative<NamedTable::View>(table.source)) return {};
+    if (++views_ > limits::kQueryTables) {
+      return Fail(ErrorCode::kTooLarge, "the query reaches more than {} tables and views",
+                  limits::kQueryTables);
+    }
+    if (std::ranges::contains(open_views_, table.name)) {
+      return QueryError(4429, "the view '{}' refers to itself", table.name.back());
+    }
+    if (open_views_.size() == limits::kSubqueryDepth) {
+      return QueryError(217, "views nest more than {} deep", limits::kSubqueryDepth);
+    }
+    open_views_.push_back(table.name);
+    Status status = ResolveView(resolved);
+    open_views_.pop_back();
+    if (!status) return ViewFailure(table, environment, std::move(status).error());
+    return {};
+  }
+
+  Status ResolveView(ResolvedTable& resolved) {
+    ResolvedView& view = *(resolved.view = std::make_unique<ResolvedView>());
+    ASSIGN_OR_RETURN(view.statement,
+                     Parser::Parse(std::get<NamedTable::View>(resolved.table.source).query));
+    return Resolve(view.statement, *resolved.table.inside, view.context);
+  }
+
+  std::vector<store::ContainerId> distinct_;
+  std::vector<std::pair<ResolvedTable*, std::size_t>> containers_;  // With its place in distinct_.
+  std::vector<std::vector<std::string>> open_views_;
+  std::size_t views_ = 0;
+};
+
+class CatalogEnvironment final : public Environment {
+ public:
+  CatalogEnvironment(const Session& session, const store::Database* database)
+      : catalog_(session.catalog), database_(database), settings_{plan::ToTicks(session.now)} {}
+
+  const QuerySettings& settings() const override { return settings_; }
+  plan::Collation collation() const override {
+    return database_ != nullptr ? plan::Collation::kBinary : plan::Collation::kCaseInsensitive;
+  }
+  Result<NamedTable> FindTable(const ast::Name& name) override {
+    ASSIGN_OR_RETURN(const auto* found, tsql::FindContainer(catalog_, database_, name));
+    return NamedTable{{found->database_name, "dbo", found->name},
+                      std::make_shared<const store::Container>(*found)};
+  }
+  Result<std::shared_ptr<const store::Container>> FindContainer(
+      const ast::ContainerAddress& address) override {
+    return catalog_.FindContainer(address.database, address.container);
+  }
+  Result<metastore::Entry> FindEntry(metastore::Kind, std::string_view name) override {
+    return NotSupported(name);
+  }
+  bool reads_everything() const override { return true; }
+  Result<plan::ExpressionPtr> FindVariable(std::string_view name) override {
+    return NotSupported(std::format("the variable {}", name));
+  }
+  Result<plan::ExpressionPtr> CallFunction(std::string_view, const plan::Expressions&) override {
+    return nullptr;
+  }
+
+ private:
+  const store::Catalog& catalog_;
+  const store::Database* database_;
+  QuerySettings settings_;
+};
+
 }  // namespace
+
+Result<plan::Query> Compile(const ast::Statement& statement, Environment& environment,
+                            lake::Lake& lake) {
+  Resolver resolver;
+  BindContext context;
+  RETURN_IF_ERROR(resolver.Resolve(statement, environment, context));
+  RETURN_IF_ERROR(resolver.Snap(lake, statement.as_of, environment.reads_everything()));
+  ASSIGN_OR_RETURN(plan::Query query, Binder::Bind(statement, context));
+  query.is_explained = statement.is_explained;
+  return query;
+}
 
 Result<plan::Query> Compile(std::string_view text, const Session& session) {
   ASSIGN_OR_RETURN(const store::Database* database,
                    FindDatabase(session.catalog, session.database));
   ASSIGN_OR_RETURN(const ast::Statement statement, Parser::Parse(text));
-  BindContext context{.collation = database != nullptr ? plan::Collation::kBinary
-                                                       : plan::Collation::kCaseInsensitive,
-                      .now = plan::ToTicks(session.now)};
-
-  std::vector<store::ContainerId> distinct;
-  std::vector<std::size_t> snapshot_of;
-  for (const ast::Name& name : statement.tables) {
-    ASSIGN_OR_RETURN(const store::Container* container,
-                     Locate(name.position, FindContainer(session.catalog, database, name)));
-    context.tables.push_back({container->database_name, container->name});
-    snapshot_of.push_back(std::ranges::find(distinct, container->id) - distinct.begin());
-    if (snapshot_of.back() == distinct.size()) distinct.push_back(container->id);
-  }
-  if (!distinct.empty()) {
-    ASSIGN_OR_RETURN(const auto snapshots, TakeSnapshots(session.lake, distinct, statement.as_of));
-    for (std::size_t i = 0; i < snapshot_of.size(); ++i) {
-      context.tables[i].snapshot = snapshots[snapshot_of[i]];
-    }
-  }
-  ASSIGN_OR_RETURN(plan::Query query, Binder::Bind(statement, context));
-  query.is_explained = statement.is_explained;
-  return query;
+  CatalogEnvironment environment(session, database);
+  return Compile(statement, environment, session.lake);
 }
 
 }  // namespace parallax::lang::tsql

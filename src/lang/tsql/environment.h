@@ -34,7 +34,8 @@ struct Rows {
 // What the name of a table stands for.
 struct NamedTable {
   struct View {
-    std::string text;  // A query, or the CREATE VIEW statement that made it.
+    std::string query;
+    std::vector<std::string> column_names;  // In place of the query's own, if there are any.
   };
 
   std::vector<std::string> name;  // Database, schema and table, as they were defined.
@@ -62,7 +63,7 @@ class Environment {
   virtual ~Environment() = default;
 
   virtual const QuerySettings& settings() const = 0;
-  virtual std::string_view collation_name() const = 0;  // The current database's.
+  virtual plan::Collation collation() const = 0;  // The current database's.
 
   // A table variable's name is one part that starts with '@'.
   [[nodiscard]] virtual Result<NamedTable> FindTable(const ast::Name& name) = 0;

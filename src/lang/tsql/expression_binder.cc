@@ -91,7 +91,8 @@ Result<ExpressionPtr> Binder::BindValue(const ast::Expression& node, Scope& scop
   }
   ASSIGN_OR_RETURN(const ExpressionPtr value, BindWithinLimits(node, scope));
   plan::Type type = value->type;
-  if (type.is(plan::TypeKind::kText)) type.collation = std::max(type.collation, context_.collation);
+  if (type.is(plan::TypeKind::kText))
+    type.collation = std::max(type.collation, context_->collation);
   return plan::Retype(type, value);
 }
 
@@ -112,6 +113,9 @@ Result<ExpressionPtr> Binder::BindWithinLimits(const ast::Expression& node, Scop
 }
 
 Result<ExpressionPtr> Binder::BindNode(const ast::Expression& node, Scope& scope) {
+  if (node.kind == Kind::kVariable) {
+    return Locate(node.position, context_->environment->FindVariable(node.text));
+  }
   if (node.kind == Kind::kColumn) {
     ASSIGN_OR_RETURN(const NamedColumn column, scope.Resolve(node.name));
     if (&node != operand_of_any_type_) RETURN_IF_ERROR(Locate(node.position, CheckHasType(column)));
@@ -141,11 +145,7 @@ Result<plan::Expressions> Binder::BindOperands(const ast::Expression& node, Scop
 
 Result<ExpressionPtr> Binder::BindCall(const ast::Expression& call, Scope& scope) {
   const ScalarFunction* function = FindScalarFunction(call.text);
-  if (function == nullptr) {
-    auto failure = NotSupported(std::format("the function {}", Abbreviate(call.text)));
-    failure.error().number = 195;
-    return At(call.position, std::move(failure));
-  }
+  if (function == nullptr) return BindSessionFunction(call, scope);
   if (call.is_distinct) return At(call.position, QueryError(102, "DISTINCT needs an aggregate"));
   plan::Expressions arguments;
   for (const ast::Expression& operand : call.operands) {
@@ -158,7 +158,7 @@ Result<ExpressionPtr> Binder::BindCall(const ast::Expression& call, Scope& scope
       ASSIGN_OR_RETURN(arguments.emplace_back(), BindValue(operand, scope));
     }
   }
-  return Locate(call.position, CallScalar(*function, std::move(arguments), context_.now));
+  return Locate(call.position, CallScalar(*function, std::move(arguments), context_->now));
 }
 
 Result<ExpressionPtr> Binder::BindAggregate(const ast::Expression& call, Scope& scope) {

@@ -122,9 +122,7 @@ Status Parser::ParseExpressions(std::vector<Node>& list) {
 Result<ast::Expression> Parser::ParseOperand() {
   const syntax::Token& token = tokens_.Peek();
   Node node{.position = token.position};
-  if (token.kind == TokenKind::kParameter) {
-    return At(token.position, NotSupported(std::format("the variable {}", Abbreviate(token.text))));
-  }
+  if (token.kind == TokenKind::kParameter) return ParseVariable();
   if (tokens_.Sees("ALL (") || tokens_.Sees("ANY (") || tokens_.Sees("SOME (")) {
     return At(token.position, NotSupported("comparison with ALL, ANY or SOME"));
   }
@@ -142,6 +140,10 @@ Result<ast::Expression> Parser::ParseOperand() {
   } else if (tokens_.Accept("CURRENT_TIMESTAMP")) {
     node.kind = Kind::kCall;
     node.text = "GETDATE";
+  } else if (tokens_.Sees("CURRENT_USER") || tokens_.Sees("SESSION_USER") ||
+             tokens_.Sees("SYSTEM_USER")) {
+    node.kind = Kind::kCall;
+    node.text = tokens_.Next().text;
   } else if (tokens_.Sees("LEFT (") || tokens_.Sees("RIGHT (") ||
              (SeesIdentifier() && tokens_.Sees("(", 1))) {
     return ParseCall();

@@ -40,12 +40,7 @@ Result<RelationPtr> Binder::BindSource(const ast::TableSource& source, Scope& sc
   if (source.kind == Kind::kJoin) return BindJoin(source, scope);
   RETURN_IF_ERROR(CountTable(source.position));
   if (source.kind != Kind::kTable) return BindDerivedTable(source, scope);
-  const StoredTable& stored = context_.tables[source.index];
-  ast::Name name{source.position, {stored.database, "dbo", stored.container}};
-  if (source.alias) name.parts = {*source.alias};
-  const std::size_t table = registry_.AddTable(stored.snapshot);
-  RETURN_IF_ERROR(scope.AddStoredTable(name, table));
-  return MakeRelation(plan::Scan{table});
+  return BindNamedTable(source, scope);
 }
 
 Result<RelationPtr> Binder::BindJoin(const ast::TableSource& join, Scope& scope) {
@@ -65,7 +60,7 @@ Result<RelationPtr> Binder::BindJoin(const ast::TableSource& join, Scope& scope)
 // It sees the queries around its SELECT, but not the tables beside it.
 Result<RelationPtr> Binder::BindDerivedTable(const ast::TableSource& source, Scope& scope) {
   const ast::CommonTable* common =
-      source.kind == Kind::kCommonTable ? &statement_.common_tables[source.index] : nullptr;
+      source.kind == Kind::kCommonTable ? &statement_->common_tables[source.index] : nullptr;
   Bound bound;
   if (common != nullptr) {
     ASSIGN_OR_RETURN(bound, BindQuery(*common->query, nullptr));

@@ -87,6 +87,10 @@ Result<ast::Statement> Parser::Parse(std::string_view text) {
   ASSIGN_OR_RETURN(syntax::TokenStream tokens, Tokenize(text));
   Parser parser(tokens);
   RETURN_IF_ERROR(parser.ParseStatement());
+  parser.tokens_.Accept(";");
+  if (parser.tokens_.Peek().kind != TokenKind::kEnd) {
+    return parser.tokens_.Unexpected("the end of the query");
+  }
   return std::move(parser.statement_);
 }
 
@@ -98,17 +102,9 @@ Status Parser::ParseStatement() {
       RETURN_IF_ERROR(ParseCommonTable());
     } while (tokens_.Accept(","));
   }
-  RETURN_IF_ERROR(Refuse({"INSERT", "UPDATE", "DELETE", "MERGE", "TRUNCATE", "CREATE", "ALTER",
-                          "DROP", "GRANT", "REVOKE", "DECLARE", "SET", "USE", "IF", "WHILE",
-                          "BEGIN", "EXEC", "EXECUTE", "PRINT"}));
+  RETURN_IF_ERROR(Refuse({"INSERT", "UPDATE", "DELETE", "MERGE"}));
   ASSIGN_OR_RETURN(statement_.query, ParseQuery());
-  if (tokens_.Sees("OPTION")) RETURN_IF_ERROR(ParseOptions());
-  const bool is_terminated = tokens_.Accept(";");
-  if (tokens_.Peek().kind == TokenKind::kEnd) return {};
-  if (is_terminated || tokens_.Sees("SELECT")) {
-    return At(tokens_.position(), NotSupported("a batch of several statements"));
-  }
-  return tokens_.Unexpected("the end of the query");
+  return tokens_.Sees("OPTION") ? ParseOptions() : Status();
 }
 
 Status Parser::ParseOptions() {
@@ -246,6 +242,7 @@ Result<std::unique_ptr<ast::Select>> Parser::ParseSelect() {
 }
 
 Result<ast::SelectItem> Parser::ParseSelectItem() {
+  if (SeesAssignment()) return ParseAssignment();
   ast::SelectItem item;
   const auto sees_string = [&] { return tokens_.Peek().kind == TokenKind::kString; };
   if ((SeesIdentifier() || sees_string()) && tokens_.Sees("=", 1)) {
@@ -314,7 +311,12 @@ bool Parser::SeesDerivedTable() const {
 
 Result<ast::TableSource> Parser::ParseNamedTable() {
   ast::TableSource source{.position = tokens_.position()};
-  ASSIGN_OR_RETURN(ast::Name name, ParseName());
+  ast::Name name{source.position};
+  if (tokens_.Peek().kind == TokenKind::kParameter) {
+    name.parts.push_back(tokens_.Next().text);
+  } else {
+    ASSIGN_OR_RETURN(name, ParseName());
+  }
   if (tokens_.Sees("(")) {
     return At(name.position, NotSupported(std::format("the table function {}", name.ToString())));
   }
@@ -322,7 +324,7 @@ Result<ast::TableSource> Parser::ParseNamedTable() {
       name.parts.size() == 1 ? common_tables_.find(FoldCase(name.parts[0])) : common_tables_.end();
   if (common == common_tables_.end()) {
     source.index = statement_.tables.size();
-    statement_.tables.push_back(std::move(name));
+    statement_.tables.push_back({std::move(name)});
   } else if (common->second == statement_.common_tables.size()) {
     return At(name.position, NotSupported("a recursive common table expression"));
   } else {
@@ -388,7 +390,7 @@ Result<std::optional<std::string>> Parser::ParseAlias() {
   if (tokens_.Sees("LIMIT") && tokens_.Peek(1).kind == TokenKind::kNumber) {
     return tokens_.Unexpected("TOP after SELECT, as T-SQL has no LIMIT");
   }
-  if (!tokens_.Accept("AS") && !SeesIdentifier()) return std::nullopt;
+  if (!tokens_.Accept("AS") && (!SeesIdentifier() || SeesStatement())) return std::nullopt;
   return ParseIdentifier();
 }
 

@@ -31,6 +31,18 @@ class Parser {
   Result<plan::Type> ParseType(int default_length = 30);
   // The tables that have been mentioned so far, which the indexes in a parsed tree refer to.
   ast::Statement& statement() { return statement_; }
+  // Reads a query, with any WITH before it and OPTION after it, into statement().
+  Status ParseStatement();
+  Result<ast::Expression> ParseAssignedValue(const syntax::Token& variable);  // "= 1" or "+= 1".
+  bool SeesAssignment() const;                                                // "@a =" or "@a +=".
+  bool SeesStatement() const;  // A reserved word that starts one.
+
+  bool SeesIdentifier(std::size_t ahead = 0) const;
+  Result<std::string> ParseIdentifier();
+  Result<ast::Name> ParseName();
+  Result<std::vector<std::string>> ParseColumnNames();
+  // Fails, naming it, if one of `phrases` is next.
+  Status Refuse(std::initializer_list<std::string_view> phrases) const;
 
   // The grammar that syntax::ParseOperators asks for.
   struct Meaning {
@@ -45,7 +57,6 @@ class Parser {
   Result<Node> Apply(const Operator& op, syntax::Position position, std::vector<Node> operands);
 
  private:
-  Status ParseStatement();
   Status ParseOptions();
   Status ParseCommonTable();
   Result<std::unique_ptr<ast::Query>> ParseQuery();
@@ -70,13 +81,11 @@ class Parser {
   Result<Node> ParseEscape();
   Status ParseJsonArguments(Node& call);
 
-  bool SeesIdentifier(std::size_t ahead = 0) const;
-  Result<std::string> ParseIdentifier();
-  Result<ast::Name> ParseName();
   Result<std::optional<std::string>> ParseAlias();
-  Result<std::vector<std::string>> ParseColumnNames();
-  // Fails, naming it, if one of `phrases` is next.
-  Status Refuse(std::initializer_list<std::string_view> phrases) const;
+
+  // In variable_parser.cc.
+  Node ParseVariable();
+  Result<ast::SelectItem> ParseAssignment();
 
   syntax::TokenStream& tokens_;
   ast::Statement statement_;

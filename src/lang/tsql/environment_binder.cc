@@ -1,0 +1,105 @@
+#include <utility>
+
+#include "lang/tsql/binder.h"
+#include "lang/tsql/errors.h"
+
+namespace parallax::lang::tsql {
+
+using plan::MakeRelation;
+
+std::unexpected<Error> ViewFailure(const NamedTable& view, const Environment& caller, Error cause) {
+  if (caller.reads_everything()) {
+    return WithContext(std::format("in the view '{}'", view.name.back()), std::move(cause));
+  }
+  return QueryError(4413, "could not use the view '{}' because of binding errors",
+                    view.name.back());
+}
+
+Result<plan::RelationPtr> Binder::BindNamedTable(const ast::TableSource& source, Scope& scope) {
+  const ResolvedTable& resolved = context_->tables[source.index];
+  ast::Name name{source.position, resolved.table.name};
+  if (source.alias) name.parts = {*source.alias};
+  Bound bound;
+  if (resolved.view) {
+    Result<Bound> view = BindView(resolved);
+    if (!view) {
+      return At(source.position,
+                ViewFailure(resolved.table, *context_->environment, std::move(view).error()));
+    }
+    bound = *std::move(view);
+  } else if (const auto* rows = std::get_if<std::shared_ptr<const Rows>>(&resolved.table.source)) {
+    bound = BindRows(**rows);
+  } else if (std::holds_alternative<metastore::Entry>(resolved.table.source)) {
+    return At(source.position, NotSupported("reading an external table"));
+  } else {
+    const std::size_t table = registry_.AddTable(resolved.snapshot);
+    RETURN_IF_ERROR(scope.AddStoredTable(name, table));
+    return MakeRelation(plan::Scan{table});
+  }
+  RETURN_IF_ERROR(scope.AddDerivedTable(name, std::move(bound.columns)));
+  return bound.relation;
+}
+
+Result<Binder::Bound> Binder::BindView(const ResolvedTable& resolved) {
+  const ast::Statement* statement = std::exchange(statement_, &resolved.view->statement);
+  const BindContext* context = std::exchange(context_, &resolved.view->context);
+  Result<Bound> bound = BindQuery(*statement_->query, nullptr);
+  statement_ = statement;
+  context_ = context;
+  if (!bound) return bound;
+
+  const auto& names = std::get<NamedTable::View>(resolved.table.source).column_names;
+  if (!names.empty() && names.size() != bound->columns.size()) {
+    return QueryError(4502, "its query has {} columns, but it has {} names", bound->columns.size(),
+                      names.size());
+  }
+  for (std::size_t i = 0; i < bound->columns.size(); ++i) {
+    NamedColumn& column = bound->columns[i];
+    if (column.value->type.is(plan::TypeKind::kNull)) {
+      column.value = plan::Retype(plan::kInt32, column.value);
+    }
+    if (names.empty()) continue;
+    column.name = names[i];
+    column.property.clear();
+  }
+  return bound;
+}
+
+Binder::Bound Binder::BindRows(const Rows& rows) {
+  Bound bound;
+  plan::Values node;
+  plan::Expressions nulls;
+  for (const ResultColumn& column : rows.columns) {
+    node.columns.push_back(registry_.NewId());
+    bound.columns.push_back({column.name, plan::Reference(column.type, node.columns.back())});
+    nulls.push_back(plan::Null(column.type));
+  }
+  for (const std::vector<plan::OwnedValue>& row : rows.values) {
+    plan::Expressions& values = node.rows.emplace_back(nulls);
+    for (std::size_t i = 0; i < row.size(); ++i) {
+      if (row[i].index() != 0) values[i] = plan::Literal(rows.columns[i].type, row[i]);
+    }
+  }
+  if (rows.values.empty()) node.rows.push_back(std::move(nulls));
+  bound.relation = MakeRelation(std::move(node));
+  if (rows.values.empty()) {
+    bound.relation = MakeRelation(plan::Filter{bound.relation, plan::Boolean(false)});
+  }
+  return bound;
+}
+
+Result<plan::ExpressionPtr> Binder::BindSessionFunction(const ast::Expression& call, Scope& scope) {
+  // The operands of a function that is not known may be no values, as a date part is not.
+  Result<plan::Expressions> arguments = BindOperands(call, scope);
+  Result<plan::ExpressionPtr> value =
+      context_->environment->CallFunction(call.text, arguments.value_or(plan::Expressions()));
+  if (value && *value == nullptr) {
+    auto failure = NotSupported(std::format("the function {}", Abbreviate(call.text)));
+    failure.error().number = 195;
+    return At(call.position, std::move(failure));
+  }
+  RETURN_IF_ERROR(arguments);
+  return Locate(call.position, std::move(value));
+}
+
+}  // namespace parallax::lang::tsql
