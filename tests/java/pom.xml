@@ -10,5 +10,10 @@
       <artifactId>azure-cosmos</artifactId>
       <version>4.81.0</version>
     </dependency>
+    <dependency>
+      <groupId>com.microsoft.sqlserver</groupId>
+      <artifactId>mssql-jdbc</artifactId>
+      <version>13.6.2.jre11</version>
+    </dependency>
   </dependencies>
 </project>
