@@ -17,7 +17,8 @@ parallax_module(feed USES store)
 parallax_module(lake USES feed roaring::roaring Arrow::arrow_shared WRAPS Parquet::parquet_shared
                 ${AZURE_BLOBS_LIBRARY} ${AZURE_COMMON_LIBRARY} ${AZURE_CORE_LIBRARY})
 parallax_module(plan USES lake)
-parallax_module(engine USES plan WRAPS duckdb boost ${UTF8PROC_LIBRARY})
+parallax_module(engine USES plan WRAPS duckdb boost ${ICU_LIBRARY} ${ICU_LOCALES_LIBRARY}
+                ${UTF8PROC_LIBRARY})
 parallax_module(lang/syntax USES base WRAPS ${UTF8PROC_LIBRARY})
 parallax_module(lang/nosql USES lang_syntax document WRAPS boost re2::re2 ${UTF8PROC_LIBRARY})
 parallax_module(index USES feed lang_nosql roaring::roaring)

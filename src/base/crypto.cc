@@ -87,6 +87,14 @@ std::string Sha256(std::string_view message) {
   return digest;
 }
 
+std::string Digest(const char* algorithm, std::string_view message) {
+  std::array<unsigned char, EVP_MAX_MD_SIZE> digest{};
+  std::size_t size = 0;
+  Require(EVP_Q_digest(nullptr, algorithm, nullptr, message.data(), message.size(), digest.data(),
+                       &size));
+  return {digest.begin(), digest.begin() + size};
+}
+
 std::string HmacSha256(std::string_view key, std::string_view message) {
   thread_local Signer signer;
   return signer.Sign(key, message);

@@ -14,6 +14,9 @@ std::string RandomUuid();
 
 std::string Sha256(std::string_view message);
 
+// Requires one of OpenSSL's default algorithms, such as "SHA512".
+std::string Digest(const char* algorithm, std::string_view message);
+
 // Fastest when a thread signs with the same key as it did last time.
 std::string HmacSha256(std::string_view key, std::string_view message);
 
