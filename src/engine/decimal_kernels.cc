@@ -1,8 +1,10 @@
 #include <algorithm>
+#include <optional>
 
 #include <boost/multiprecision/cpp_int.hpp>
 
 #include "base/text.h"
+#include "engine/characters.h"
 #include "engine/kernels.h"
 #include "plan/query_error.h"
 
@@ -45,22 +47,49 @@ Result<Wide> Fit(const Big& value, Integer value_scale, Integer precision, Integ
   return static_cast<Wide>(rounded);
 }
 
+// Nearly all results need no rounding and fit 128 bits, which is many times faster than Big.
+std::optional<Wide> ScaleUp(Wide value, Integer from, Integer to) {
+  if (to == from) return value;
+  if (to < from || to - from > kMaxPrecision ||
+      __builtin_mul_overflow(value, PowerOfTen(to - from), &value)) {
+    return std::nullopt;
+  }
+  return value;
+}
+
+Result<Wide> CheckDigits(Wide value, Integer precision, Integer scale) {
+  const Wide limit = PowerOfTen(precision);
+  if (value > -limit && value < limit) return value;
+  return DecimalOverflow(precision, scale);
+}
+
 }  // namespace
 
 Result<Wide> AddDecimals(Wide a, Integer a_scale, Wide b, Integer b_scale, Integer precision,
                          Integer scale) {
+  const std::optional<Wide> x = ScaleUp(a, a_scale, scale);
+  const std::optional<Wide> y = ScaleUp(b, b_scale, scale);
+  if (Wide sum = 0; x && y && !__builtin_add_overflow(*x, *y, &sum)) {
+    return CheckDigits(sum, precision, scale);
+  }
   const Integer common = std::max(a_scale, b_scale);
   return Fit(Rescale(a, a_scale, common) + Rescale(b, b_scale, common), common, precision, scale);
 }
 
 Result<Wide> MultiplyDecimals(Wide a, Integer a_scale, Wide b, Integer b_scale, Integer precision,
                               Integer scale) {
+  if (Wide product = 0; scale == a_scale + b_scale && !__builtin_mul_overflow(a, b, &product)) {
+    return CheckDigits(product, precision, scale);
+  }
   return Fit(Big(a) * Big(b), a_scale + b_scale, precision, scale);
 }
 
 Result<Wide> DivideDecimals(Wide a, Integer a_scale, Wide b, Integer b_scale, Integer precision,
                             Integer scale) {
   if (b == 0) return DivisionByZero();
+  if (const std::optional<Wide> scaled = ScaleUp(a, a_scale, scale + b_scale)) {
+    return CheckDigits(*scaled / b, precision, scale);
+  }
   const Big dividend = Rescale(a, a_scale, scale + b_scale, Rounding::kTowardZero);
   return Fit(dividend / Big(b), scale, precision, scale);
 }
@@ -74,6 +103,10 @@ Result<Wide> DecimalRemainder(Wide a, Integer a_scale, Wide b, Integer b_scale, 
 
 Result<Wide> RoundDecimal(Wide value, Integer value_scale, Integer digits, Rounding rounding,
                           Integer precision, Integer scale) {
+  if (const std::optional<Wide> scaled = ScaleUp(value, value_scale, scale);
+      scaled && digits >= value_scale) {
+    return CheckDigits(*scaled, precision, scale);
+  }
   digits = std::clamp<Integer>(digits, -kMaxPrecision - 1, value_scale);
   return Fit(Rescale(value, value_scale, digits, rounding), digits, precision, scale);
 }
@@ -112,6 +145,37 @@ Result<Wide> TextToDecimal(Text text, Integer precision, Integer scale) {
   if (digit_at(scale) >= 5) ++value;
   if (value >= PowerOfTen(precision)) return DecimalOverflow(precision, scale);
   return is_negative ? -value : value;
+}
+
+// A sign and a currency symbol may come in either order, commas anywhere, and digits not at all.
+Result<Wide> TextToMoney(Text text) {
+  Text rest = TrimSpaces(text);
+  std::string sign;
+  bool has_symbol = false;
+  while (!rest.empty()) {
+    Text after = rest;
+    const Text character = TakeCharacter(after);
+    if (sign.empty() && (character == "-" || character == "+")) {
+      sign = character;
+    } else if (!has_symbol && IsCurrencySymbol(character)) {
+      has_symbol = true;
+    } else {
+      break;
+    }
+    rest = TrimStart(after, " ");
+  }
+  std::string numeral = std::format("{}0{}", sign, rest);
+  std::erase(numeral, ',');
+  Result<Wide> value = TextToDecimal(numeral, kMaxPrecision, plan::kMoneyScale);
+  if (value || value.error().number == 8115) return value;
+  return plan::QueryError(235, "cannot convert '{}' to money", Abbreviate(text));
+}
+
+Result<Wide> FitMoney(Wide value, plan::TypeKind kind) {
+  const bool is_small = kind == plan::TypeKind::kSmallMoney;
+  const Wide limit = Wide{1} << (is_small ? 31 : 63);
+  if (value >= -limit && value < limit) return value;
+  return Overflow(is_small ? "smallmoney" : "money");
 }
 
 double DecimalToDouble(Wide value, Integer scale) {

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <optional>
 #include <type_traits>
 #include <utility>
 
@@ -30,18 +31,28 @@ LogicalType SqlType() {
   if constexpr (std::is_same_v<T, bool>) return LogicalType::BOOLEAN;
   if constexpr (std::is_same_v<T, double>) return LogicalType::DOUBLE;
   if constexpr (std::is_same_v<T, plan::Wide>) return LogicalType::HUGEINT;
+  if constexpr (std::is_same_v<T, kernels::Bytes> || std::is_same_v<T, kernels::OwnedBytes>) {
+    return LogicalType::BLOB;
+  }
   if constexpr (kIsText<T>) return LogicalType::VARCHAR;
   return LogicalType::BIGINT;
 }
 
 template <typename T>
+inline constexpr bool kIsOwned = std::is_base_of_v<std::string, T>;
+
+template <typename T>
 struct Outcome {
   using Type = T;
   static constexpr bool kCanFail = false;
+  static constexpr bool kCanBeNull = false;
 };
 template <typename T>
-struct Outcome<Result<T>> {
-  using Type = T;
+struct Outcome<std::optional<T>> : Outcome<T> {
+  static constexpr bool kCanBeNull = true;
+};
+template <typename T>
+struct Outcome<Result<T>> : Outcome<T> {
   static constexpr bool kCanFail = true;
 };
 
@@ -55,9 +66,11 @@ class VectorOutput {
 
   void SetNull(idx_t row) { duckdb::FlatVector::SetNull(vector_, row, true); }
 
+  void Set(idx_t row, const std::optional<T>& value) { value ? Set(row, *value) : SetNull(row); }
+
   void Set(idx_t row, const T& value) {
     if constexpr (kIsText<T>) {
-      text_bytes_ += std::is_same_v<T, std::string> ? value.size() : 0;
+      text_bytes_ += kIsOwned<T> ? value.size() : 0;
       if (text_bytes_ > kVectorTextBytes) {
         ThrowThroughDuckDb(
             {ErrorCode::kExhausted, "the query makes too many long strings at once"});
@@ -83,6 +96,7 @@ template <auto kKernel, typename Returned, typename... Arguments>
 struct Lifted<kKernel, Returned (*)(Arguments...)> {
   using Output = Outcome<Returned>::Type;
   static constexpr bool kCanFail = Outcome<Returned>::kCanFail;
+  static constexpr bool kCanBeNull = Outcome<Returned>::kCanBeNull;
 
   template <std::size_t... kIndex>
   static void Run(duckdb::DataChunk& input, duckdb::Vector& result, bool null_on_error,
@@ -126,16 +140,18 @@ struct Kernel {
   void (*execute)(duckdb::DataChunk&, duckdb::Vector&, bool null_on_error);
   duckdb::vector<LogicalType> (*types)();  // Of the arguments, then of the result.
   bool can_fail;
+  bool can_be_null;
 };
 
 template <auto kKernel>
 constexpr Kernel Lift(std::string_view name) {
   using Lifting = Lifted<kKernel>;
   return {name, Lifting::Execute, Lifting::Types,
-          Lifting::kCanFail || std::is_same_v<typename Lifting::Output, std::string>};
+          Lifting::kCanFail || kIsOwned<typename Lifting::Output>, Lifting::kCanBeNull};
 }
 
 constexpr auto kKernels = std::to_array<std::pair<Function, Kernel>>({
+    {Function::kRequire, Lift<kernels::Require>("px_require")},
     {Function::kPower, Lift<kernels::Power>("px_power")},
     {Function::kSqrt, Lift<kernels::Sqrt>("px_sqrt")},
     {Function::kLog, Lift<kernels::Log>("px_log")},
@@ -181,6 +197,80 @@ constexpr auto kKernels = std::to_array<std::pair<Function, Kernel>>({
     {Function::kTruncateTime, Lift<kernels::TruncateTime>("px_truncate_time")},
     {Function::kEndOfMonth, Lift<kernels::EndOfMonth>("px_end_of_month")},
     {Function::kMakeDate, Lift<kernels::MakeDate>("px_make_date")},
+    {Function::kCot, Lift<kernels::Cot>("px_cot")},
+    {Function::kAsin, Lift<kernels::Asin>("px_asin")},
+    {Function::kAcos, Lift<kernels::Acos>("px_acos")},
+    {Function::kAtan2, Lift<kernels::Atan2>("px_atan2")},
+    {Function::kSeededRandom, Lift<kernels::SeededRandom>("px_seeded_random")},
+    {Function::kShiftLeft, Lift<kernels::ShiftLeft>("px_shift_left")},
+    {Function::kCountBits, Lift<kernels::CountBits>("px_count_bits")},
+    {Function::kFitReal, Lift<kernels::FitReal>("px_fit_real")},
+    {Function::kFitMoney, Lift<kernels::FitMoney>("px_fit_money")},
+    {Function::kDoubleToScientific, Lift<kernels::DoubleToScientific>("px_double_to_scientific")},
+    {Function::kDoubleToFixed, Lift<kernels::DoubleToFixed>("px_double_to_fixed")},
+    {Function::kOffsetToText, Lift<plan::FormatOffset>("px_offset_to_text")},
+    {Function::kTextToMoney, Lift<kernels::TextToMoney>("px_text_to_money")},
+    {Function::kTextToZoned, Lift<kernels::TextToZoned>("px_text_to_zoned")},
+    {Function::kTextToOffset, Lift<kernels::TextToOffset>("px_text_to_offset")},
+    {Function::kTextToUuid, Lift<kernels::TextToUuid>("px_text_to_uuid")},
+    {Function::kIsNumeral, Lift<kernels::IsNumeral>("px_is_numeral")},
+    {Function::kDaysToTime, Lift<kernels::DaysToTime>("px_days_to_time")},
+    {Function::kTimeToDays, Lift<kernels::TimeToDays>("px_time_to_days")},
+    {Function::kFormat, Lift<kernels::Format>("px_format")},
+    {Function::kPlainNumeral, Lift<kernels::PlainNumeral>("px_plain_numeral")},
+    {Function::kPlainTime, Lift<kernels::PlainTime>("px_plain_time")},
+    {Function::kCheckEscape, Lift<kernels::CheckEscape>("px_check_escape")},
+    {Function::kSplice, Lift<kernels::Splice>("px_splice")},
+    {Function::kRepeat, Lift<kernels::Repeat>("px_repeat")},
+    {Function::kTranslate, Lift<kernels::Translate>("px_translate")},
+    {Function::kFindPattern, Lift<kernels::FindPattern>("px_find_pattern")},
+    {Function::kFold, Lift<kernels::Fold>("px_fold")},
+    {Function::kFirstCode, Lift<kernels::FirstCode>("px_first_code")},
+    {Function::kCharacter, Lift<kernels::Character>("px_character")},
+    {Function::kSoundex, Lift<kernels::Soundex>("px_soundex")},
+    {Function::kSoundexLikeness, Lift<kernels::SoundexLikeness>("px_soundex_likeness")},
+    {Function::kQuoteName, Lift<kernels::QuoteName>("px_quote_name")},
+    {Function::kNamePart, Lift<kernels::NamePart>("px_name_part")},
+    {Function::kConcatBytes, Lift<kernels::ConcatBytes>("px_concat_bytes")},
+    {Function::kSliceBytes, Lift<kernels::SliceBytes>("px_slice_bytes")},
+    {Function::kFitBytes, Lift<kernels::FitBytes>("px_fit_bytes")},
+    {Function::kTrimZeros, Lift<kernels::TrimZeros>("px_trim_zeros")},
+    {Function::kTextToBytes, Lift<kernels::TextToBytes>("px_text_to_bytes")},
+    {Function::kBytesToText, Lift<kernels::BytesToText>("px_bytes_to_text")},
+    {Function::kHexToBytes, Lift<kernels::HexToBytes>("px_hex_to_bytes")},
+    {Function::kBytesToHex, Lift<kernels::BytesToHex>("px_bytes_to_hex")},
+    {Function::kBytesToInteger, Lift<kernels::BytesToInteger>("px_bytes_to_integer")},
+    {Function::kBytesToTime, Lift<kernels::BytesToTime>("px_bytes_to_time")},
+    {Function::kBytesToUuid, Lift<kernels::BytesToUuid>("px_bytes_to_uuid")},
+    {Function::kHash, Lift<kernels::Hash>("px_hash")},
+    {Function::kChecksum, Lift<kernels::Checksum>("px_checksum")},
+    {Function::kUuidKey, Lift<kernels::UuidKey>("px_uuid_key")},
+    {Function::kPackInteger, Lift<kernels::PackInteger>("px_pack_integer")},
+    {Function::kPackWide, Lift<kernels::PackWide>("px_pack_wide")},
+    {Function::kPackDouble, Lift<kernels::PackDouble>("px_pack_double")},
+    {Function::kPackBytes, Lift<kernels::PackBytes>("px_pack_bytes")},
+    {Function::kVariantKind, Lift<kernels::VariantKind>("px_variant_kind")},
+    {Function::kVariantKey, Lift<kernels::VariantKey>("px_variant_key")},
+    {Function::kVariantToText, Lift<kernels::VariantToText>("px_variant_to_text")},
+    {Function::kVariantToBytes, Lift<kernels::VariantToBytes>("px_variant_to_bytes")},
+    {Function::kVariantToJson, Lift<kernels::VariantToJson>("px_variant_to_json")},
+    {Function::kVariantSize, Lift<kernels::VariantSize>("px_variant_size")},
+    {Function::kVariantProperty, Lift<kernels::VariantProperty>("px_variant_property")},
+    {Function::kJsonValue, Lift<kernels::JsonValue>("px_json_value")},
+    {Function::kJsonQuery, Lift<kernels::JsonQuery>("px_json_query")},
+    {Function::kJsonExists, Lift<kernels::JsonExists>("px_json_exists")},
+    {Function::kJsonKind, Lift<kernels::JsonKindOf>("px_json_kind")},
+    {Function::kJsonModify, Lift<kernels::JsonModify>("px_json_modify")},
+    {Function::kEscapeJson, Lift<kernels::EscapeJson>("px_escape_json")},
+    {Function::kBucketTime, Lift<kernels::BucketTime>("px_bucket_time")},
+    {Function::kMakeTimeOfDay, Lift<kernels::MakeTimeOfDay>("px_make_time_of_day")},
+    {Function::kMakeOffset, Lift<kernels::MakeOffset>("px_make_offset")},
+    {Function::kMakeZoned, Lift<kernels::MakeZoned>("px_make_zoned")},
+    {Function::kZonedLocal, Lift<kernels::ZonedLocal>("px_zoned_local")},
+    {Function::kZonedUtc, Lift<kernels::ZonedUtc>("px_zoned_utc")},
+    {Function::kZonedOffset, Lift<kernels::ZonedOffset>("px_zoned_offset")},
+    {Function::kUtcInZone, Lift<kernels::UtcInZone>("px_utc_in_zone")},
+    {Function::kLocalInZone, Lift<kernels::LocalInZone>("px_local_in_zone")},
 });
 
 void Register(duckdb::ExtensionLoader& loader, const Kernel& kernel, bool null_on_error) {
@@ -197,7 +287,9 @@ void Register(duckdb::ExtensionLoader& loader, const Kernel& kernel, bool null_o
       });
   if (kernel.can_fail) function.SetFallible();
   // Otherwise DuckDB may assume that only a null argument gives null.
-  if (null_on_error) function.SetNullHandling(duckdb::FunctionNullHandling::SPECIAL_HANDLING);
+  if (null_on_error || kernel.can_be_null) {
+    function.SetNullHandling(duckdb::FunctionNullHandling::SPECIAL_HANDLING);
+  }
   loader.RegisterFunction(std::move(function));
 }
 

@@ -56,6 +56,12 @@ Spelling NativeSpelling(const Expression& call) {
     case Function::kLessOrEqual: return {"(", " <= "};
     case Function::kGreater: return {"(", " > "};
     case Function::kGreaterOrEqual: return {"(", " >= "};
+    case Function::kIsDistinct: return {"(", " IS DISTINCT FROM "};
+    case Function::kGreatest: return {"greatest("};
+    case Function::kLeast: return {"least("};
+    case Function::kBitAnd: return {"(", " & "};
+    case Function::kBitOr: return {"(", " | "};
+    case Function::kBitXor: return {"xor("};
     case Function::kCoalesce: return {"coalesce("};
     case Function::kAdd: return {"(", " + "};
     case Function::kSubtract: return {"(", " - "};
@@ -68,6 +74,12 @@ Spelling NativeSpelling(const Expression& call) {
     case Function::kFloor: return {"floor("};
     case Function::kCeiling: return {"ceil("};
     case Function::kExp: return {"exp("};
+    case Function::kSin: return {"sin("};
+    case Function::kCos: return {"cos("};
+    case Function::kTan: return {"tan("};
+    case Function::kAtan: return {"atan("};
+    case Function::kByteCount: return {"octet_length("};
+    case Function::kNewUuid: return {.open = "upper(uuid(", .close = ")::VARCHAR)"};
     case Function::kLength: return {"length("};
     case Function::kLower: return {"lower("};
     case Function::kUpper: return {"upper("};

@@ -1,142 +1,47 @@
 #include <algorithm>
-#include <array>
-#include <cstring>
 #include <optional>
-#include <span>
-
-#include <utf8proc.h>
+#include <utility>
+#include <vector>
 
 #include "base/limits.h"
 #include "base/text.h"
+#include "base/unicode.h"
+#include "engine/characters.h"
 #include "engine/kernels.h"
 #include "plan/query_error.h"
 
 namespace parallax::engine::kernels {
 namespace {
 
-using plan::Collation;
 using plan::QueryError;
-using Code = utf8proc_int32_t;
 
-// Requires that `text` is not empty.
-Text TakeCharacter(Text& text) {
-  std::size_t size = 1;
-  while (size < text.size() && IsUtf8Continuation(text[size])) ++size;
-  const Text character = text.substr(0, size);
-  text.remove_prefix(size);
-  return character;
-}
+constexpr std::size_t kLongestName = 128;
 
-Code CodeOf(Text character) {
-  Code code = static_cast<unsigned char>(character[0]);
-  if (code >= 0x80) {
-    utf8proc_iterate(reinterpret_cast<const utf8proc_uint8_t*>(character.data()),
-                     std::ssize(character), &code);
+// Takes one part of a dotted name, up to its dot. Empty if it is malformed.
+std::optional<std::string> TakeNamePart(Text& name) {
+  if (!name.starts_with('[') && !name.starts_with('"')) {
+    const Text part = name.substr(0, name.find_first_of(".[]\""));
+    name.remove_prefix(part.size());
+    return std::string(part);
   }
-  return code;
+  const char close = name[0] == '[' ? ']' : '"';
+  std::string part;
+  for (name.remove_prefix(1); !name.empty(); name.remove_prefix(1)) {
+    if (name[0] == close) {
+      name.remove_prefix(1);
+      if (!name.starts_with(close)) return part;
+    }
+    part += name[0];
+  }
+  return std::nullopt;
 }
 
-void AppendCode(std::string& text, Code code) {
-  std::array<utf8proc_uint8_t, 4> bytes{};
-  text.append(bytes.begin(), bytes.begin() + utf8proc_encode_char(code, bytes.data()));
-}
-
-Text Skip(Text text, Integer characters) {
-  for (; characters > 0 && !text.empty(); --characters) TakeCharacter(text);
-  return text;
-}
-
-// Keeps the number of characters, though not always of bytes.
-std::string Lower(Text text) {
-  std::string lower;
-  while (!text.empty()) AppendCode(lower, utf8proc_tolower(CodeOf(TakeCharacter(text))));
-  return lower;
-}
-
-// Unlike Text::find, takes linear time.
-std::size_t Search(Text text, Text sought) {
-  const void* found = memmem(text.data(), text.size(), sought.data(), sought.size());
-  return found != nullptr ? static_cast<const char*>(found) - text.data() : Text::npos;
-}
+}  // namespace
 
 std::unexpected<Error> TextTooLong() {
   return Fail(ErrorCode::kTooLarge, "the query made a string longer than the limit of {} bytes",
               limits::kComputedTextBytes);
 }
-
-class LikeMatcher {
- public:
-  LikeMatcher(Text escape, Collation collation) : escape_(escape), collation_(collation) {}
-
-  // Backtracks only to the last '%', which is enough, and keeps the time within text * pattern.
-  bool Matches(Text text, Text pattern, bool ignore_trailing_spaces) const {
-    const std::size_t slack = ignore_trailing_spaces ? text.size() - TrimEnd(text, " ").size() : 0;
-    std::optional<Text> after_wildcard;
-    Text retry_from;
-    while (!pattern.empty() || text.size() > slack) {
-      if (pattern.starts_with('%') && escape_ != "%") {
-        pattern.remove_prefix(1);
-        if (pattern.empty()) return true;
-        after_wildcard = pattern;
-        retry_from = text;
-      } else if (text.empty()) {
-        return false;
-      } else if (pattern.empty() || !TakeElement(pattern, TakeCharacter(text))) {
-        if (!after_wildcard) return false;
-        TakeCharacter(retry_from);
-        text = retry_from;
-        pattern = *after_wildcard;
-      }
-    }
-    return true;
-  }
-
- private:
-  bool TakeElement(Text& pattern, Text character) const {
-    const Text first = TakeCharacter(pattern);
-    if (first == escape_) return !pattern.empty() && AreEqual(TakeCharacter(pattern), character);
-    if (first == "[") return TakeClass(pattern, character);
-    return first == "_" || AreEqual(first, character);
-  }
-
-  // A class that is empty or not closed matches nothing.
-  bool TakeClass(Text& pattern, Text character) const {
-    const bool is_negated = pattern.starts_with('^');
-    if (is_negated) pattern.remove_prefix(1);
-    const auto take_member = [&] {
-      const Text member = TakeCharacter(pattern);
-      return member == escape_ && !pattern.empty() ? TakeCharacter(pattern) : member;
-    };
-    bool is_member = false;
-    while (!pattern.empty() && !pattern.starts_with(']')) {
-      const Text low = take_member();
-      if (pattern.size() >= 2 && pattern[0] == '-' && pattern[1] != ']') {
-        pattern.remove_prefix(1);
-        const Text high = take_member();
-        is_member |= AreInOrder(low, character) && AreInOrder(character, high);
-      } else {
-        is_member |= AreEqual(low, character);
-      }
-    }
-    if (pattern.empty()) return false;
-    pattern.remove_prefix(1);
-    return is_member != is_negated;
-  }
-
-  bool AreEqual(Text a, Text b) const {
-    return a == b || (collation_ == Collation::kCaseInsensitive &&
-                      utf8proc_tolower(CodeOf(a)) == utf8proc_tolower(CodeOf(b)));
-  }
-
-  bool AreInOrder(Text a, Text b) const {
-    return collation_ == Collation::kBinary ? a <= b : DictionaryKey(a) <= DictionaryKey(b);
-  }
-
-  Text escape_;
-  Collation collation_;
-};
-
-}  // namespace
 
 Text TrimStart(Text text, Text characters) {
   for (Text rest = text; !rest.empty() && characters.contains(TakeCharacter(rest));) text = rest;
@@ -207,51 +112,112 @@ Integer Find(Text text, Text sought, Integer position) {
   return position + static_cast<Integer>(CountCharacters(rest.substr(0, offset)));
 }
 
-Result<std::string> Replace(Text text, Text sought, Text replacement, Collation collation) {
-  if (sought.empty()) return std::string(text);
-  const bool folds = collation == Collation::kCaseInsensitive;
-  const std::string lower_text = folds ? Lower(text) : "";
-  const std::string lower_sought = folds ? Lower(sought) : "";
-  Text searched = folds ? lower_text : text;
-  if (folds) sought = lower_sought;
-  // Takes from `text` the characters that stand for the next `bytes` of `searched`.
-  const auto take = [&](std::size_t bytes) {
-    const Text before = text;
-    text = Skip(text, static_cast<Integer>(CountCharacters(searched.substr(0, bytes))));
-    searched.remove_prefix(bytes);
-    return before.substr(0, before.size() - text.size());
-  };
-  std::string result;
-  for (std::size_t at = Search(searched, sought); at != Text::npos; at = Search(searched, sought)) {
-    result.append(take(at)).append(replacement);
-    take(sought.size());
-    if (result.size() + text.size() > limits::kComputedTextBytes) return TextTooLong();
+Result<std::optional<std::string>> Splice(Text text, Integer position, Integer count,
+                                          Text replacement) {
+  if (position < 1 || count < 0) return std::nullopt;
+  const Text rest = Skip(text, position - 1);
+  if (rest.empty()) return std::nullopt;
+  ASSIGN_OR_RETURN(const std::string start,
+                   Concat(text.substr(0, text.size() - rest.size()), replacement));
+  return Concat(start, Skip(rest, count));
+}
+
+Result<std::optional<std::string>> Repeat(Text text, Integer count, Integer most_characters) {
+  if (count < 0) return std::nullopt;
+  if (text.empty()) return "";
+  if (most_characters > 0) {
+    count = std::min(count, most_characters / static_cast<Integer>(CountCharacters(text)));
   }
-  result += text;
-  return result;
+  if (std::cmp_greater(count, limits::kComputedTextBytes / text.size())) return TextTooLong();
+  std::string repeated;
+  repeated.reserve(text.size() * count);
+  for (Integer i = 0; i < count; ++i) repeated += text;
+  return repeated;
 }
 
-bool Like(Text text, Text pattern, Text escape, Collation collation, bool ignore_trailing_spaces) {
-  return LikeMatcher(escape, collation).Matches(text, pattern, ignore_trailing_spaces);
+std::optional<Integer> FirstCode(Text text, bool is_unicode) {
+  if (text.empty()) return std::nullopt;
+  const Text character = TakeCharacter(text);
+  if (is_unicode || character.size() == 1) return CodeOf(character);
+  static const std::string kUpperHalf = [] {
+    std::string bytes;
+    for (int byte = 0x80; byte <= 0xFF; ++byte) bytes += static_cast<char>(byte);
+    return DecodeWindows1252(bytes);
+  }();
+  const Integer position = Find(kUpperHalf, character, 1);
+  return position > 0 ? 0x7F + position : '?';
 }
 
-std::string DictionaryKey(Text text) {
-  const std::string lower = Lower(text);
+Result<std::optional<std::string>> Character(Integer code, bool is_unicode) {
+  if (code < 0 || code > (is_unicode ? 0x10FFFF : 0xFF)) return std::nullopt;
+  if (code >= 0xD800 && code <= 0xDFFF) {
+    return Fail(ErrorCode::kUnsupported,
+                "half of a surrogate pair is not supported; give NCHAR the whole code point");
+  }
+  if (!is_unicode && code >= 0x80)
+    return DecodeWindows1252(std::string(1, static_cast<char>(code)));
+  std::string text;
+  AppendCode(text, static_cast<Code>(code));
+  return text;
+}
+
+std::string Soundex(Text text) {
+  // For a to z. A vowel (0) lets the same code come again after it, but h and w (-) do not.
+  constexpr Text kCodes = "0123012-02245501262301-202";
   std::string key;
-  for (Text rest = lower; !rest.empty();) {
-    std::array<Code, 8> parts{};
-    const auto count = utf8proc_decompose_char(CodeOf(TakeCharacter(rest)), parts.data(),
-                                               parts.size(), UTF8PROC_DECOMPOSE, nullptr);
-    for (const Code part : std::span(parts).first(std::clamp<Integer>(count, 0, parts.size()))) {
-      const utf8proc_category_t category = utf8proc_category(part);
-      if (category == UTF8PROC_CATEGORY_MN) continue;
-      // Symbols come before digits, and digits before letters.
-      const bool is_letter = category >= UTF8PROC_CATEGORY_LU && category <= UTF8PROC_CATEGORY_LO;
-      key += is_letter ? '3' : (category == UTF8PROC_CATEGORY_ND ? '2' : '1');
-      AppendCode(key, part);
+  char previous = '0';
+  for (const char c : text) {
+    const char letter = AsciiLower(c);
+    if (letter < 'a' || letter > 'z') break;
+    const char code = kCodes[letter - 'a'];
+    if (key.empty()) {
+      key += static_cast<char>(letter - 'a' + 'A');
+    } else if (code > '0' && code != previous) {
+      key += code;
     }
+    if (code != '-') previous = code;
   }
-  return key + '0' + lower;
+  key.resize(4, '0');
+  return key;
+}
+
+// The first letters count for one, and the digits for the longest run that the two share.
+Integer SoundexLikeness(Text a, Text b) {
+  const std::string first = Soundex(a);
+  const std::string second = Soundex(b);
+  const Integer letter = first[0] == second[0] ? 1 : 0;
+  const Text digits = Text(second).substr(1);
+  if (first.contains(digits)) return letter + 3;
+  if (first.contains(digits.substr(1)) || first.contains(digits.substr(0, 2))) return letter + 2;
+  return letter + std::ranges::count_if(digits, [&](char digit) { return first.contains(digit); });
+}
+
+std::optional<std::string> QuoteName(Text name, Text mark) {
+  constexpr Text kPairs = "[]''\"\"()<>{}``";
+  const std::size_t at = mark.empty() ? 0 : kPairs.find(mark[0]);
+  if (at == Text::npos || CountCharacters(name) > kLongestName) return std::nullopt;
+  const char close = kPairs[at / 2 * 2 + 1];
+  std::string quoted(1, kPairs[at / 2 * 2]);
+  for (const char c : name) quoted.append(c == close ? 2 : 1, c);
+  return quoted + close;
+}
+
+std::optional<std::string> NamePart(Text name, Integer position) {
+  constexpr std::size_t kMostParts = 4;
+  std::vector<std::string> parts;
+  while (true) {
+    std::optional<std::string> part = TakeNamePart(name);
+    if (!part || CountCharacters(*part) > kLongestName || parts.size() == kMostParts) {
+      return std::nullopt;
+    }
+    parts.push_back(*std::move(part));
+    if (name.empty()) break;
+    if (!name.starts_with('.')) return std::nullopt;
+    name.remove_prefix(1);
+  }
+  if (position < 1 || position > std::ssize(parts) || parts.back().empty()) return std::nullopt;
+  const std::string& part = parts[parts.size() - position];
+  return part.empty() ? std::nullopt : std::optional(part);
 }
 
 }  // namespace parallax::engine::kernels

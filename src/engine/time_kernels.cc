@@ -16,6 +16,9 @@ using plan::QueryError;
 using Part = plan::TimePart;
 
 constexpr Ticks kYear1753 = 639'905 * kTicksPerDay;
+constexpr Ticks kEndOfMinuteTime = plan::kYear1900 + 65'536 * kTicksPerDay;
+constexpr Integer kGreatestOffset = 840;
+constexpr Integer kCoarseSteps = 300;  // In a second.
 
 // Zero for a part that is not a whole number of months.
 Integer MonthsIn(Part part) {
@@ -65,14 +68,19 @@ std::unexpected<Error> AdditionOverflow() {
 
 Result<Ticks> FitTime(Ticks ticks, plan::TypeKind kind, Integer scale) {
   if (kind == plan::TypeKind::kDate) return ticks - ticks % kTicksPerDay;
-  if (kind == plan::TypeKind::kTime) {
+  if (kind != plan::TypeKind::kCoarseTime && kind != plan::TypeKind::kMinuteTime) {
+    const Ticks end = kind == plan::TypeKind::kTimeOfDay ? kTicksPerDay : kEndOfTime;
     const auto step = static_cast<Ticks>(plan::PowerOfTen(plan::kMaxTimeScale - scale));
-    return std::min(ticks + step / 2, kEndOfTime - 1) / step * step;
+    return std::min(ticks % end + step / 2, end - 1) / step * step;
   }
-  constexpr Integer kSteps = 300;
   const Ticks fraction = ticks % kTicksPerSecond;
-  const Integer steps = (fraction * kSteps + kTicksPerSecond / 2) / kTicksPerSecond;
-  const Ticks rounded = ticks - fraction + (steps * kTicksPerSecond + kSteps / 2) / kSteps;
+  const Integer steps = (fraction * kCoarseSteps + kTicksPerSecond / 2) / kTicksPerSecond;
+  Ticks rounded = ticks - fraction + (steps * kTicksPerSecond + kCoarseSteps / 2) / kCoarseSteps;
+  if (kind == plan::TypeKind::kMinuteTime) {
+    rounded = (rounded + plan::kTicksPerMinute / 2) / plan::kTicksPerMinute * plan::kTicksPerMinute;
+    if (rounded >= plan::kYear1900 && rounded < kEndOfMinuteTime) return rounded;
+    return QueryError(242, "the value is outside the range of smalldatetime, 1900 to 2079-06-06");
+  }
   if (rounded < kYear1753 || rounded >= kEndOfTime) {
     return QueryError(242, "the value is outside the range of datetime, the years 1753 to 9999");
   }
@@ -140,6 +148,68 @@ Ticks EndOfMonth(Ticks ticks) {
 Result<Ticks> MakeDate(Integer year, Integer month, Integer day) {
   if (const auto ticks = plan::StartOf({year, month, day})) return *ticks;
   return QueryError(289, "year {}, month {} and day {} do not make a date", year, month, day);
+}
+
+Result<Ticks> BucketTime(Part part, Integer width, Ticks ticks, Ticks origin) {
+  if (width <= 0) return QueryError(9834, "the width of a bucket must be positive");
+  const auto round_down = [](Wide value, Wide step) {
+    return value - (value % step + step) % step;
+  };
+  if (const Integer months = MonthsIn(part)) {
+    Integer elapsed = Ordinal(Part::kMonth, ticks) - Ordinal(Part::kMonth, origin);
+    if (AddTime(Part::kMonth, elapsed, origin).value_or(0) > ticks) --elapsed;
+    const Wide start = std::max<Wide>(round_down(elapsed, Wide{width} * months), -1'000'000);
+    if (const auto time = AddTime(Part::kMonth, static_cast<Integer>(start), origin)) return time;
+  } else if (const Wide start = origin + round_down(ticks - origin, Wide{width} * TicksIn(part));
+             start >= 0) {
+    return static_cast<Ticks>(start);
+  }
+  return QueryError(9835, "the bucket starts before the year 1");
+}
+
+Result<Ticks> MakeTimeOfDay(Integer hour, Integer minute, Integer second, Integer fraction,
+                            Integer scale) {
+  if (std::min({hour, minute, second, fraction}) < 0 || hour > 23 || minute > 59 || second > 59 ||
+      fraction >= plan::PowerOfTen(scale)) {
+    return QueryError(289, "hour {}, minute {}, second {} and fraction {} do not make a time", hour,
+                      minute, second, fraction);
+  }
+  return ((hour * 60 + minute) * 60 + second) * kTicksPerSecond +
+         fraction * static_cast<Ticks>(plan::PowerOfTen(plan::kMaxTimeScale - scale));
+}
+
+Result<Integer> MakeOffset(Integer hours, Integer minutes) {
+  if (hours < -14 || hours > 14 || minutes < -59 || minutes > 59 || hours * minutes < 0 ||
+      std::abs(hours * 60 + minutes) > kGreatestOffset) {
+    return QueryError(289, "{} hours and {} minutes do not make an offset", hours, minutes);
+  }
+  return hours * 60 + minutes;
+}
+
+Result<Wide> MakeZoned(Ticks local, Integer offset_minutes) {
+  if (offset_minutes < -kGreatestOffset || offset_minutes > kGreatestOffset) {
+    return QueryError(9812, "{} minutes is not an offset from -14:00 to +14:00", offset_minutes);
+  }
+  const Ticks utc = local - offset_minutes * plan::kTicksPerMinute;
+  if (std::min(local, utc) < 0 || std::max(local, utc) >= kEndOfTime) {
+    return QueryError(9813, "the offset takes the time outside the years 1 to 9999");
+  }
+  return plan::ZonedTime{utc, offset_minutes}.Pack();
+}
+
+Result<Ticks> DaysToTime(double days) {
+  const long double ticks =
+      std::round(static_cast<long double>(days) * kTicksPerDay) + plan::kYear1900;
+  if (ticks < kYear1753 || ticks >= kEndOfTime) return Overflow("datetime");
+  return static_cast<Ticks>(ticks);
+}
+
+double TimeToDays(Ticks ticks) {
+  constexpr double kStepsPerDay = 86'400.0 * kCoarseSteps;
+  const Integer steps =
+      (ticks % kTicksPerDay * kCoarseSteps + kTicksPerSecond / 2) / kTicksPerSecond;
+  const Integer days = ticks / kTicksPerDay - plan::kYear1900 / kTicksPerDay;
+  return static_cast<double>(days) + static_cast<double>(steps) / kStepsPerDay;
 }
 
 }  // namespace parallax::engine::kernels

@@ -1,7 +1,9 @@
 // Reads dates and times as SQL Server does under its default language, us_english.
 
+#include <algorithm>
 #include <array>
 #include <optional>
+#include <utility>
 
 #include "base/text.h"
 #include "engine/kernels.h"
@@ -11,7 +13,12 @@ namespace parallax::engine::kernels {
 namespace {
 
 using plan::CivilDate;
-using plan::DateOrder;
+using plan::DateFormat;
+using plan::TypeKind;
+using plan::YearDigits;
+
+// datetime and smalldatetime, which have rules of their own.
+bool IsOld(TypeKind kind) { return kind == TypeKind::kCoarseTime || kind == TypeKind::kMinuteTime; }
 
 struct WrittenTime {
   Ticks local = 0;
@@ -21,25 +28,20 @@ struct WrittenTime {
 
 class TimeParser {
  public:
-  TimeParser(Text text, DateOrder order) : rest_(TrimSpaces(text)), order_(order) {}
+  TimeParser(Text text, DateFormat format, YearDigits year_digits, bool is_old = false)
+      : rest_(TrimWhitespace(text)), format_(format), year_digits_(year_digits), is_old_(is_old) {}
 
   std::optional<WrittenTime> Parse() {
-    if (ReadIsoSeconds()) {
-      return ReadFraction() && ReadZone() && rest_.empty() ? std::optional(time_) : std::nullopt;
-    }
-    time_.local = plan::kYear1900;
-    if (!rest_.empty() && !AtClock()) {
-      const std::optional<CivilDate> date = ReadDate();
-      const std::optional<Ticks> midnight = date ? plan::StartOf(*date) : std::nullopt;
-      if (!midnight) return std::nullopt;
-      time_.local = *midnight;
-      if (Accept('T') && rest_.empty()) return std::nullopt;
-      SkipSpaces();
-    }
-    if (!rest_.empty() && rest_ != "Z" && !ReadClock()) return std::nullopt;
-    if (!ReadZone() || !rest_.empty()) return std::nullopt;
-    return time_;
+    if (!(ReadIsoSeconds() ? ReadFraction() : ReadDateAndClock())) return std::nullopt;
+    return ReadZone() && rest_.empty() ? std::optional(time_) : std::nullopt;
   }
+
+  std::optional<Ticks> ParseOffset() {
+    return ReadZone() && rest_.empty() ? time_.offset : std::nullopt;
+  }
+
+  // After a failure: whether the text had the form of a date, but the calendar has no such day.
+  bool lacks_day() const { return lacks_day_; }
 
  private:
   struct Number {
@@ -61,7 +63,7 @@ class TimeParser {
   }
 
   void SkipSpaces() {
-    while (Accept(' ')) {
+    while (Accept(' ') || Accept('\t')) {
     }
   }
 
@@ -77,7 +79,7 @@ class TimeParser {
   // A short cut for the form that nearly all documents use. Takes nothing unless it is there.
   bool ReadIsoSeconds() {
     constexpr Text kShape = "0000-00-00T00:00:00";
-    if (order_ > DateOrder::kYearFirst || rest_.size() < kShape.size()) return false;
+    if (rest_.size() < kShape.size()) return false;
     if (AsciiLower(rest_.back()) == 'm') return false;  // AM or PM.
     for (std::size_t i = 0; i < kShape.size(); ++i) {
       if (kShape[i] == '0' ? rest_[i] < '0' || rest_[i] > '9' : rest_[i] != kShape[i]) return false;
@@ -92,12 +94,34 @@ class TimeParser {
     return true;
   }
 
+  // Either may be missing, and the old types take them in either order.
+  bool ReadDateAndClock() {
+    const bool clock_is_first = AtClock();
+    if (clock_is_first && !ReadClock()) return false;
+    if (AtZone() || (clock_is_first && !is_old_)) {
+      time_.local += plan::kYear1900;
+      return true;
+    }
+    const std::optional<CivilDate> date = ReadDate();
+    if (!date) return false;
+    const std::optional<Ticks> midnight = plan::StartOf(*date);
+    lacks_day_ = !midnight;
+    if (!midnight) return false;
+    time_.local += *midnight;
+    const bool has_mark = Accept('T');
+    SkipSpaces();
+    return clock_is_first || (AtZone() && !has_mark) || ReadClock();
+  }
+
+  bool AtZone() const { return rest_.empty() || Text("Z+-").contains(rest_[0]); }
+
   // Empty if neither AM nor PM is next.
   std::optional<bool> ReadIsAfternoon() {
     SkipSpaces();
     const bool is_afternoon = EqualsIgnoreAsciiCase(rest_.substr(0, 2), "pm");
     if (!is_afternoon && !EqualsIgnoreAsciiCase(rest_.substr(0, 2), "am")) return std::nullopt;
     rest_.remove_prefix(2);
+    SkipSpaces();
     return is_afternoon;
   }
 
@@ -126,6 +150,8 @@ class TimeParser {
     bool has_space = false;
     for (std::size_t field = 0; field < 3 && !rest_.empty(); ++field) {
       if (field > 0) {
+        if (numbers[0].digits > 4) break;  // It is the whole date.
+        SkipSpaces();
         const bool has_mark = Accept('-') || Accept('/') || Accept('.') || Accept(',');
         SkipSpaces();
         if (!has_mark && (AtClock() || rest_.starts_with('T'))) break;
@@ -138,7 +164,8 @@ class TimeParser {
       numbers[count] = ReadNumber();
       if (numbers[count++].digits == 0) return std::nullopt;
     }
-    const auto& [a, b, c] = numbers;
+    const Number a = numbers[0];
+    const Number b = numbers[1];
     if (named_month != 0) {
       if (count == 1 && a.digits == 4) return CivilDate{a.value, named_month, 1};
       if (count != 2) return std::nullopt;
@@ -146,8 +173,8 @@ class TimeParser {
                            : CivilDate{b.year(), named_month, a.value};
     }
     if (count == 1) return Unseparated(a);
-    if (count != 3 || has_space || !b.is_short()) return std::nullopt;
-    return Separated(a, b, c);
+    if (count != 3 || has_space) return std::nullopt;
+    return Separated(numbers);
   }
 
   static std::optional<CivilDate> Unseparated(Number number) {
@@ -157,17 +184,26 @@ class TimeParser {
     return CivilDate{year.year(), number.value / 100 % 100, number.value % 100};
   }
 
-  // A stated order also asks for all four digits of the year.
-  std::optional<CivilDate> Separated(Number a, Number b, Number c) const {
-    const bool is_any = order_ == DateOrder::kAny;
-    if (a.digits == 4 && c.is_short() && (is_any || order_ == DateOrder::kYearFirst)) {
-      return CivilDate{a.value, b.value, c.value};
+  // A year of four digits may stand anywhere. The format then only orders the month and the day.
+  std::optional<CivilDate> Separated(const std::array<Number, 3>& numbers) const {
+    constexpr std::array<std::size_t, 6> kPlaceOfYear = {2, 1, 0, 2, 1, 0};
+    const std::size_t long_place =
+        std::ranges::find(numbers, 4U, &Number::digits) - numbers.begin();
+    const bool is_long = long_place < numbers.size();
+    if (year_digits_ == (is_long ? YearDigits::kTwo : YearDigits::kFour)) return std::nullopt;
+    const std::size_t place = is_long ? long_place : kPlaceOfYear[std::to_underlying(format_)];
+    const Number first = numbers[place == 0 ? 1 : 0];
+    const Number second = numbers[place == 2 ? 1 : 2];
+    if (!first.is_short() || !second.is_short()) return std::nullopt;
+    bool is_day_first = format_ >= DateFormat::kDmy;
+    if (is_day_first && long_place == 0 && !is_old_) {
+      // The newer types take this as ISO 8601, which a style with the day first rules out.
+      if (year_digits_ != YearDigits::kAny) return std::nullopt;
+      is_day_first = false;
     }
-    if (!a.is_short() || order_ == DateOrder::kYearFirst || (!is_any && c.digits != 4)) {
-      return std::nullopt;
-    }
-    return order_ == DateOrder::kDayFirst ? CivilDate{c.year(), b.value, a.value}
-                                          : CivilDate{c.year(), a.value, b.value};
+    const Integer year = numbers[place].year();
+    return is_day_first ? CivilDate{year, second.value, first.value}
+                        : CivilDate{year, first.value, second.value};
   }
 
   bool ReadSixtieths(Ticks unit, Ticks& sum) {
@@ -211,6 +247,7 @@ class TimeParser {
     SkipSpaces();
     const bool is_behind = Accept('-');
     if (!is_behind && !Accept('+')) return Accept('Z') || rest_.empty();
+    SkipSpaces();
     Ticks offset = 0;
     if (!ReadSixtieths(plan::kTicksPerHour, offset) || !Accept(':') ||
         !ReadSixtieths(plan::kTicksPerMinute, offset)) {
@@ -221,7 +258,10 @@ class TimeParser {
   }
 
   Text rest_;
-  DateOrder order_;
+  DateFormat format_;
+  YearDigits year_digits_;
+  bool is_old_;
+  bool lacks_day_ = false;
   WrittenTime time_;
 };
 
@@ -231,21 +271,35 @@ std::unexpected<Error> NotATime(Text text) {
 
 }  // namespace
 
-Result<Ticks> TextToTime(Text text, plan::TypeKind kind, DateOrder order) {
-  const std::optional<WrittenTime> time = TimeParser(text, order).Parse();
+Result<Ticks> TextToTime(Text text, TypeKind kind, DateFormat format, YearDigits digits) {
+  TimeParser parser(text, format, digits, IsOld(kind));
+  const std::optional<WrittenTime> time = parser.Parse();
+  if (IsOld(kind) && parser.lacks_day()) {
+    return plan::QueryError(242, "cannot convert '{}': there is no such day", Abbreviate(text));
+  }
   if (!time) return NotATime(text);
-  if (kind == plan::TypeKind::kCoarseTime && (time->offset || time->fraction_digits > 3)) {
+  if (IsOld(kind) && (time->offset || time->fraction_digits > 3)) {
     return plan::QueryError(241, "cannot convert '{}' to datetime; cast it to datetime2",
                             Abbreviate(text));
   }
   return std::min(time->local, plan::kEndOfTime - 1);
 }
 
-Result<Ticks> TextToUtc(Text text) {
-  const std::optional<WrittenTime> time = TimeParser(text, DateOrder::kAny).Parse();
-  const Ticks utc = time ? time->local - time->offset.value_or(0) : -1;
-  if (utc < 0 || utc >= plan::kEndOfTime) return NotATime(text);
-  return utc;
+Result<Ticks> TextToUtc(Text text, DateFormat format) {
+  return TextToZoned(text, format, YearDigits::kAny).transform(ZonedUtc);
+}
+
+Result<Wide> TextToZoned(Text text, DateFormat format, YearDigits digits) {
+  const std::optional<WrittenTime> time = TimeParser(text, format, digits).Parse();
+  if (!time) return NotATime(text);
+  return MakeZoned(std::min(time->local, plan::kEndOfTime - 1),
+                   time->offset.value_or(0) / plan::kTicksPerMinute);
+}
+
+Result<Integer> TextToOffset(Text text) {
+  const auto offset = TimeParser(text, DateFormat::kMdy, YearDigits::kAny).ParseOffset();
+  if (offset) return *offset / plan::kTicksPerMinute;
+  return plan::QueryError(9812, "'{}' is not an offset from -14:00 to +14:00", Abbreviate(text));
 }
 
 }  // namespace parallax::engine::kernels

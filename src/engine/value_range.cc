@@ -106,13 +106,20 @@ ValueRange RangeOfCall(const Expression& call, Ranges arguments) {
       if (divisor == nullptr || *divisor <= 0) return {};
       return Map<Integer>(first, [&](Integer value) { return value / *divisor; });
     }
-    case Function::kTextToTime:
-      if (option(2, plan::DateOrder()) > plan::DateOrder::kYearFirst) return {};
+    case Function::kTextToTime: {
+      const plan::DateFormat format = option(2, plan::DateFormat());
+      const plan::YearDigits digits = option(3, plan::YearDigits());
+      if (format > plan::DateFormat::kYmd) return {};  // The day may come before the month.
       return TimesOf(first, 0, [&](const std::string& text) {
-        return kernels::TextToTime(text, option(1, plan::TypeKind()), option(2, plan::DateOrder()));
+        return kernels::TextToTime(text, option(1, plan::TypeKind()), format, digits);
       });
-    case Function::kTextToUtc: return TimesOf(first, kGreatestOffset, kernels::TextToUtc);
+    }
+    case Function::kTextToUtc:
+      return TimesOf(first, kGreatestOffset, [&](const std::string& text) {
+        return kernels::TextToUtc(text, option(1, plan::DateFormat()));
+      });
     case Function::kFitTime:
+      if (call.type.is(plan::TypeKind::kTimeOfDay)) return {};  // It wraps round.
       return Map<Integer>(first, [&](Integer ticks) {
         return kernels::FitTime(ticks, option(1, plan::TypeKind()), option(2, Integer()));
       });

@@ -51,9 +51,6 @@ enum class TimePart : std::uint8_t {
   kNanosecond,
 };
 
-// The order that the numbers of a written date must have. Any allows year first or month first.
-enum class DateOrder : std::uint8_t { kAny, kYearFirst, kMonthFirst, kDayFirst };
-
 struct CivilDate {
   std::int64_t year = 1;
   std::int64_t month = 1;
@@ -67,11 +64,14 @@ Ticks ToTicks(Timestamp timestamp);
 
 // In English. Requires 1 <= month <= 12.
 std::string_view MonthName(std::int64_t month);
+std::string_view DayName(Ticks ticks);
 
 // In `pattern`, these letters stand for fields, and all else for itself:
-//   Y year   m month   b month's short name   d day   e day, padded with a space
-//   H hour   l hour of 12, padded with a space   p AM or PM   M minute   S second
+//   Y year   y its last two digits   m month   B month's name   b its short name   A day's name
+//   d day   e day, padded with a space   I, J, j, i the Hijri year, month's name, month and day
+//   H hour   h hour of 12   l the same, padded with a space   p AM or PM   M minute   S second
 //   f a point and `scale` digits, if scale > 0   F the same, unless they are all zero
+//   c the same as f, with a colon for the point
 std::string FormatTime(Ticks ticks, std::string_view pattern, std::int64_t scale);
 
 // Such as +05:30.

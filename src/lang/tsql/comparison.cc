@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "base/text.h"
+#include "lang/tsql/collation.h"
 #include "lang/tsql/conversion.h"
 #include "lang/tsql/errors.h"
 #include "lang/tsql/types.h"
@@ -16,10 +16,33 @@ using plan::Function;
 using plan::Type;
 using plan::TypeKind;
 
-ExpressionPtr TextKey(const ExpressionPtr& value, Function fold) {
+// Stored text is compared as it is, so that a scan can test its bytes.
+bool IgnoresTrailingSpaces(const Type& text) {
+  return text.collation != Collation::kBinary || text.is_padded ||
+         text.collation_source == plan::CollationSource::kExplicit;
+}
+
+ExpressionPtr Key(const ExpressionPtr& value, bool is_for_order) {
   const Type& type = value->type;
-  if (!type.is(TypeKind::kText) || type.collation == Collation::kBinary) return value;
-  return plan::Call(type, fold, {plan::Call(type, Function::kTrimEnd, {value, plan::Text(" ")})});
+  switch (type.kind) {
+    case TypeKind::kBytes: return plan::Call(plan::kBytes, Function::kTrimZeros, {value});
+    case TypeKind::kZonedTime: return plan::Call(plan::kTime, Function::kZonedUtc, {value});
+    case TypeKind::kVariant: return plan::Call(plan::kBytes, Function::kVariantKey, {value});
+    case TypeKind::kUuid:
+      return is_for_order ? plan::Call(plan::kText, Function::kUuidKey, {value}) : value;
+    default: break;
+  }
+  if (!type.is(TypeKind::kText) || !IgnoresTrailingSpaces(type)) return value;
+  const ExpressionPtr trimmed = plan::Call(type, Function::kTrimEnd, {value, plan::Text(" ")});
+  if (!is_for_order || type.collation == Collation::kBinary) return Fold(trimmed, type.collation);
+  return plan::Call(type, Function::kDictionaryKey, {trimmed, plan::Option(type.collation)});
+}
+
+// The last arguments of kLike and kFindPattern. Unicode text keeps its trailing spaces.
+void AddMatchingRules(plan::Expressions& arguments, const Type& type) {
+  arguments[1] = plan::Call(type, Function::kCheckPattern, {arguments[1]});
+  arguments.push_back(plan::Option(type.collation));
+  arguments.push_back(plan::Boolean(IgnoresTrailingSpaces(type) && !type.is_national));
 }
 
 Function Mirror(Function comparison) {
@@ -33,7 +56,8 @@ Function Mirror(Function comparison) {
 }
 
 bool IsEquality(Function comparison) {
-  return comparison == Function::kEqual || comparison == Function::kNotEqual;
+  return comparison == Function::kEqual || comparison == Function::kNotEqual ||
+         comparison == Function::kIsDistinct;
 }
 
 // A right operand of `left`'s own type, if `right` is a literal and that changes no answer.
@@ -44,7 +68,7 @@ ExpressionPtr MatchLiteral(const Type& left, Function comparison, const Expressi
     return plan::Boolean(*integer == 1);
   }
   const auto* decimal = std::get_if<plan::Wide>(&right->literal);
-  if (!left.is_integer() || decimal == nullptr) return right;
+  if (!left.is_integer() || decimal == nullptr || !right->type.is_fixed_point()) return right;
   const plan::Wide unit = plan::PowerOfTen(right->type.scale);
   const plan::Wide fraction = *decimal % unit;
   if (fraction != 0 && IsEquality(comparison)) return right;
@@ -60,26 +84,28 @@ Result<plan::Expressions> Keys(Function comparison, plan::Expressions values) {
     value = MatchLiteral(values[0]->type, comparison, value);
   }
   Type type = CommonType(values);
+  if (type.is(TypeKind::kBytes)) type = plan::kBytes;
   if (type.is(TypeKind::kText)) type = TextFrom(values);
+  RETURN_IF_ERROR(CheckCollation(type));
+  const bool has_padding =
+      type.is(TypeKind::kText) &&
+      std::ranges::any_of(values, [](const auto& value) { return value->type.is_padded; });
   // Comparison never rounds an operand, where CASE or UNION might.
   if (type.is(TypeKind::kDecimal)) {
     for (const ExpressionPtr& value : values) type.scale = std::max(type.scale, value->type.scale);
     type.precision = plan::kMaxPrecision;
   }
   ASSIGN_OR_RETURN(values, ConvertAll(std::move(values), type));
-  for (ExpressionPtr& value : values) {
-    value = IsEquality(comparison) ? EqualityKey(value) : OrderKey(value);
-  }
+  type.is_padded = has_padding;
+  for (ExpressionPtr& value : values)
+    value = Key(plan::Retype(type, value), !IsEquality(comparison));
   return values;
 }
 
 }  // namespace
 
-ExpressionPtr EqualityKey(const ExpressionPtr& value) { return TextKey(value, Function::kLower); }
-
-ExpressionPtr OrderKey(const ExpressionPtr& value) {
-  return TextKey(value, Function::kDictionaryKey);
-}
+ExpressionPtr EqualityKey(const ExpressionPtr& value) { return Key(value, false); }
+ExpressionPtr OrderKey(const ExpressionPtr& value) { return Key(value, true); }
 
 Result<plan::Expressions> EqualityKeys(plan::Expressions values) {
   return Keys(Function::kEqual, std::move(values));
@@ -95,25 +121,32 @@ Result<ExpressionPtr> Compare(Function function, ExpressionPtr left, ExpressionP
 }
 
 Result<ExpressionPtr> Like(plan::Expressions operands) {
-  const Type type = TextFrom(operands);
+  Type type = TextFrom(operands);
+  RETURN_IF_ERROR(CheckCollation(type));
+  const bool is_padded = operands[0]->type.is_padded;
   ASSIGN_OR_RETURN(operands, ConvertAll(std::move(operands), type));
-  const bool is_binary = type.collation == Collation::kBinary;
+  type.is_padded = is_padded;
   if (operands.size() == 2) {
     const auto* pattern = std::get_if<std::string>(&operands[1]->literal);
     using namespace std::string_view_literals;
-    if (is_binary && pattern != nullptr && pattern->find_first_of("_[\0"sv) == std::string::npos) {
+    if (!IgnoresTrailingSpaces(type) && pattern != nullptr &&
+        pattern->find_first_of("_[\0"sv) == std::string::npos) {
       return plan::Call(plan::kBoolean, Function::kSimpleLike, std::move(operands));
     }
     operands.push_back(plan::Text(""));
-  } else if (const auto* escape = std::get_if<std::string>(&operands[2]->literal)) {
-    if (CountCharacters(*escape) != 1) return QueryError(506, "ESCAPE needs exactly one character");
   } else {
-    return NotSupported("ESCAPE with anything but a string literal");
+    operands[2] = plan::Call(type, Function::kCheckEscape, {operands[2]});
   }
-  operands[1] = plan::Call(type, Function::kCheckPattern, {operands[1]});
-  operands.push_back(plan::Option(type.collation));
-  operands.push_back(plan::Boolean(!is_binary && !type.is_national));
+  AddMatchingRules(operands, type);
   return plan::Call(plan::kBoolean, Function::kLike, std::move(operands));
+}
+
+Result<ExpressionPtr> FindPattern(const ExpressionPtr& text, const ExpressionPtr& pattern) {
+  plan::Expressions arguments = {text, pattern};
+  const Type type = TextFrom(arguments);
+  RETURN_IF_ERROR(CheckCollation(type));
+  AddMatchingRules(arguments, type);
+  return plan::Call(plan::kInt32, Function::kFindPattern, std::move(arguments));
 }
 
 }  // namespace parallax::lang::tsql

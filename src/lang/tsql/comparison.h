@@ -14,11 +14,15 @@ plan::ExpressionPtr OrderKey(const plan::ExpressionPtr& value);
 // The keys by which the first value is tested for equality with each of the others.
 [[nodiscard]] Result<plan::Expressions> EqualityKeys(plan::Expressions values);
 
-// `function` is kEqual to kGreaterOrEqual.
+// `function` is kEqual to kIsDistinct.
 [[nodiscard]] Result<plan::ExpressionPtr> Compare(plan::Function function, plan::ExpressionPtr left,
                                                   plan::ExpressionPtr right);
 
 // Takes the text, the pattern and any escape character.
 [[nodiscard]] Result<plan::ExpressionPtr> Like(plan::Expressions operands);
+
+// PATINDEX. Requires text.
+[[nodiscard]] Result<plan::ExpressionPtr> FindPattern(const plan::ExpressionPtr& text,
+                                                      const plan::ExpressionPtr& pattern);
 
 }  // namespace parallax::lang::tsql

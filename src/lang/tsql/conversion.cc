@@ -2,16 +2,20 @@
 
 #include <algorithm>
 #include <array>
-#include <limits>
+#include <utility>
 
+#include "lang/tsql/collation.h"
 #include "lang/tsql/errors.h"
+#include "lang/tsql/styles.h"
 #include "lang/tsql/types.h"
 #include "plan/calendar.h"
+#include "plan/type_facts.h"
 
 namespace parallax::lang::tsql {
 namespace {
 
-using plan::DateOrder;
+using plan::Boolean;
+using plan::Call;
 using plan::ExpressionPtr;
 using plan::Function;
 using plan::Integer;
@@ -19,184 +23,304 @@ using plan::Option;
 using plan::Rounding;
 using plan::Type;
 using plan::TypeKind;
+using Converted = Result<ExpressionPtr>;
 
-// A CONVERT style for dates, in the patterns of plan::FormatTime.
-struct DateStyle {
-  std::int64_t number = 0;
-  std::string_view date;
-  std::string_view time;
-  std::optional<DateOrder> order;  // Empty if the style is offered only for writing.
-};
+constexpr int kOverflowError = 8115;
 
-constexpr auto kDateStyles = std::to_array<DateStyle>({
-    {0, "b e Y", " l:Mp", DateOrder::kAny},
-    {20, "Y-m-d", " H:M:S", DateOrder::kYearFirst},
-    {21, "Y-m-d", " H:M:Sf", DateOrder::kYearFirst},
-    {23, "Y-m-d", "", DateOrder::kYearFirst},
-    {100, "b e Y", " l:Mp", DateOrder::kAny},
-    {101, "m/d/Y", "", DateOrder::kMonthFirst},
-    {102, "Y.m.d", "", DateOrder::kYearFirst},
-    {103, "d/m/Y", "", DateOrder::kDayFirst},
-    {104, "d.m.Y", "", DateOrder::kDayFirst},
-    {105, "d-m-Y", "", DateOrder::kDayFirst},
-    {106, "d b Y", ""},
-    {107, "b d, Y", ""},
-    {108, "", "H:M:S"},
-    {110, "m-d-Y", "", DateOrder::kMonthFirst},
-    {111, "Y/m/d", "", DateOrder::kYearFirst},
-    {112, "Ymd", "", DateOrder::kYearFirst},
-    {120, "Y-m-d", " H:M:S", DateOrder::kYearFirst},
-    {121, "Y-m-d", " H:M:Sf", DateOrder::kYearFirst},
-    {126, "Y-m-d", "TH:M:SF", DateOrder::kYearFirst},
-    {127, "Y-m-d", "TH:M:SF", DateOrder::kYearFirst},
-});
-
-const DateStyle* FindDateStyle(std::int64_t number) {
-  const auto* found = std::ranges::find(kDateStyles, number, &DateStyle::number);
-  return found == kDateStyles.end() ? nullptr : found;
+// datetime and smalldatetime, which are also numbers of days.
+bool CountsDays(const Type& type) {
+  return type.is(TypeKind::kCoarseTime) || type.is(TypeKind::kMinuteTime);
 }
 
+bool IsNumberOrBit(const Type& type) { return type.is_number() || type.is(TypeKind::kBoolean); }
+
+// Whether the types alone allow it.
+bool CanConvert(const Type& from, const Type& to) {
+  const auto either = [&](TypeKind kind) { return from.is(kind) || to.is(kind); };
+  if (from.is(TypeKind::kNull) || from.kind == to.kind) return true;
+  if (either(TypeKind::kText) || either(TypeKind::kVariant)) return true;
+  if (either(TypeKind::kBytes)) return !to.is_floating();
+  if (from.is_temporal() && to.is_temporal())
+    return !either(TypeKind::kDate) || !either(TypeKind::kTimeOfDay);
+  return (IsNumberOrBit(from) || CountsDays(from)) && (IsNumberOrBit(to) || CountsDays(to));
+}
+
+bool NeedsCast(const Type& from, const Type& to) {
+  if (from.is(TypeKind::kVariant)) return !to.is(TypeKind::kVariant);
+  if (to.is(TypeKind::kBytes)) return from.is(TypeKind::kText) || from.is_temporal();
+  return CountsDays(from) && IsNumberOrBit(to);
+}
+
+ExpressionPtr CheckRange(const ExpressionPtr& value, const Type& to, int error_number,
+                         bool null_on_error) {
+  if (to.is(TypeKind::kInt64)) return plan::Retype(to, value);
+  const std::int64_t count = std::int64_t{1} << (8 * plan::StorageBytes(to));
+  const std::int64_t least = to.is(TypeKind::kUint8) ? 0 : -count / 2;
+  return Call({to.kind}, Function::kCheckRange,
+              {value, Integer(least), Integer(least + count - 1), plan::Text(TypeName(to)),
+               Integer(error_number)},
+              null_on_error);
+}
+
+// Requires types that CanConvert allows.
 class Converter {
  public:
   Converter(ExpressionPtr value, const Type& to, const ConversionOptions& options)
       : value_(std::move(value)), from_(value_->type), to_(to), options_(options) {}
 
-  Result<ExpressionPtr> Convert() const {
+  Converted Run() const {
     if (from_.is(TypeKind::kNull)) return plan::Null(to_);
+    if (to_.is(TypeKind::kVariant)) return ToVariant();
     if (to_.is(TypeKind::kText)) return ToText();
+    if (to_.is(TypeKind::kBytes)) return ToBytes();
+    if (from_.is(TypeKind::kVariant)) return FromVariant();
+    if (from_.is(TypeKind::kBytes)) return FromBytes();
     if (to_.is_temporal()) return ToTemporal();
-    if (from_.is_temporal()) return Impossible();
-    if (to_.is(TypeKind::kBoolean)) return ToBoolean();
-    if (to_.is(TypeKind::kDecimal)) return ToDecimal();
-    if (to_.is(TypeKind::kDouble)) return ToDouble();
-    return ToInteger();
+    if (from_.is_temporal()) return FromDays();
+    if (to_.is_fixed_point()) return ToFixedPoint();
+    if (to_.is_floating()) return ToFloating();
+    if (to_.is_integer()) return ToInteger();
+    if (from_.kind == to_.kind) return value_;
+    if (to_.is(TypeKind::kUuid)) return Step(to_, Function::kTextToUuid, {value_});
+    return Step(to_, from_.is(TypeKind::kText) ? Function::kTextToBoolean : Function::kCast,
+                {value_});
   }
 
  private:
+  // For a function that can fail.
   ExpressionPtr Step(const Type& type, Function function, plan::Expressions arguments) const {
-    return plan::Call(type, function, std::move(arguments), options_.null_on_error);
+    return Call(type, function, std::move(arguments), options_.null_on_error);
   }
 
-  std::unexpected<Error> Impossible() const {
-    if (from_.is(TypeKind::kCoarseTime) || to_.is(TypeKind::kCoarseTime)) {
-      return NotSupported(std::format("converting {} to {}", TypeName(from_), TypeName(to_)));
-    }
-    return QueryError(529, "{} cannot be converted to {}", TypeName(from_), TypeName(to_));
-  }
+  Converted Finish(const ExpressionPtr& halfway) const { return Convert(halfway, to_, options_); }
 
-  std::unexpected<Error> UnknownStyle() const {
-    return NotSupported(std::format("style {} for converting {} to {}", options_.style.value_or(0),
-                                    TypeName(from_), TypeName(to_)));
-  }
-
-  Result<ExpressionPtr> ToBoolean() const {
-    if (from_.is(TypeKind::kBoolean)) return value_;
-    if (from_.is(TypeKind::kText)) return Step(to_, Function::kTextToBoolean, {value_});
-    return Step(to_, Function::kCast, {value_});
-  }
+  // --- Numbers.
 
   ExpressionPtr ToInteger() const {
     if (from_.is_integer() && from_.kind <= to_.kind) return plan::Retype(to_, value_);
-    return Narrow(ToInt64(), to_, options_.null_on_error);
+    int error = kOverflowError;
+    if (from_.is(TypeKind::kText)) error = to_.is(TypeKind::kInt32) ? 248 : 244;
+    if (from_.is(TypeKind::kInt16) || from_.is(TypeKind::kInt32)) error = 220;
+    return CheckRange(ToInt64(), to_, error, options_.null_on_error);
   }
 
   ExpressionPtr ToInt64() const {
-    switch (from_.kind) {
-      case TypeKind::kText:
-        return Step(plan::kInt64, Function::kTextToInteger, {value_, plan::Text(TypeName(to_))});
-      case TypeKind::kBoolean: return Step(plan::kInt64, Function::kCast, {value_});
-      case TypeKind::kDouble: return Step(plan::kInt64, Function::kDoubleToInteger, {value_});
-      case TypeKind::kDecimal:
-        return Step(plan::kInt64, Function::kCast,
-                    {RoundDecimal(value_, Integer(0), Option(Rounding::kTowardZero),
-                                  plan::Decimal(plan::kMaxPrecision, 0))});
-      default: return value_;
+    if (from_.is_integer()) return value_;
+    if (from_.is(TypeKind::kText)) {
+      return Step(plan::kInt64, Function::kTextToInteger, {value_, plan::Text(TypeName(to_))});
     }
+    if (from_.is_floating()) return Step(plan::kInt64, Function::kDoubleToInteger, {value_});
+    if (from_.is(TypeKind::kBoolean)) return Call(plan::kInt64, Function::kCast, {value_});
+    const Rounding rounding =
+        from_.is_money() ? Rounding::kHalfAwayFromZero : Rounding::kTowardZero;
+    return Step(plan::kInt64, Function::kCast,
+                {RoundDecimal(value_, Integer(0), Option(rounding),
+                              plan::Decimal(plan::kMaxPrecision, 0))});
   }
 
-  ExpressionPtr ToDecimal() const {
-    if (from_.is(TypeKind::kText) || from_.is(TypeKind::kDouble)) {
-      return Step(to_,
-                  from_.is(TypeKind::kText) ? Function::kTextToDecimal : Function::kDoubleToDecimal,
-                  {value_, Integer(to_.precision), Integer(to_.scale)});
+  ExpressionPtr ToFixedPoint() const {
+    if (from_.is(TypeKind::kText) || from_.is_floating()) {
+      const Function function =
+          from_.is_floating() ? Function::kDoubleToDecimal : Function::kTextToDecimal;
+      const ExpressionPtr number =
+          to_.is_money() && from_.is(TypeKind::kText)
+              ? Step(to_, Function::kTextToMoney, {value_})
+              : Step(to_, function, {value_, Integer(to_.precision), Integer(to_.scale)});
+      return to_.is_money() ? Step(to_, Function::kFitMoney, {number, Option(to_.kind)}) : number;
     }
-    const ExpressionPtr decimal = from_.is(TypeKind::kDecimal)
-                                      ? value_
-                                      : plan::Call(AsDecimal(*value_), Function::kCast, {value_});
-    if (decimal->type.scale == to_.scale && decimal->type.precision <= to_.precision) {
-      return plan::Retype(to_, decimal);
-    }
+    const ExpressionPtr decimal =
+        from_.is_fixed_point() ? value_ : Call(AsDecimal(*value_), Function::kCast, {value_});
+    const bool fits = decimal->type.scale == to_.scale &&
+                      decimal->type.precision <= to_.precision &&
+                      (!to_.is_money() || from_.is_money());
+    if (fits) return plan::Retype(to_, decimal);
     return RoundDecimal(decimal, Integer(to_.scale), Option(Rounding::kHalfAwayFromZero), to_,
                         options_.null_on_error);
   }
 
-  ExpressionPtr ToDouble() const {
-    switch (from_.kind) {
-      case TypeKind::kDouble: return value_;
-      case TypeKind::kText: return Step(to_, Function::kTextToDouble, {value_});
-      case TypeKind::kDecimal:
-        return plan::Call(to_, Function::kDecimalToDouble, {value_, Integer(from_.scale)});
-      default: return Step(to_, Function::kCast, {value_});
+  ExpressionPtr ToFloating() const {
+    ExpressionPtr number = value_;
+    if (from_.is(TypeKind::kText)) {
+      number = Step(plan::kDouble, Function::kTextToDouble, {value_});
+    } else if (from_.is_fixed_point()) {
+      number = Call(plan::kDouble, Function::kDecimalToDouble, {value_, Integer(from_.scale)});
+    } else if (!from_.is_floating()) {
+      number = Call(plan::kDouble, Function::kCast, {value_});
     }
+    if (number->type.kind <= to_.kind) return plan::Retype(to_, number);
+    return Step(to_, Function::kFitReal, {number});
   }
 
-  Result<ExpressionPtr> ToTemporal() const {
-    ExpressionPtr ticks = value_;
-    if (from_.is(TypeKind::kText)) {
-      const DateStyle* style = FindDateStyle(options_.style.value_or(0));
-      if (style == nullptr || !style->order) return UnknownStyle();
-      ticks = Step(plan::kTime, Function::kTextToTime,
-                   {value_, Option(to_.kind), Option(*style->order)});
-    } else if (from_.is_integer() && to_.is(TypeKind::kCoarseTime)) {
-      ticks = Step(plan::kTime, Function::kAddTime,
-                   {Option(plan::TimePart::kDay), value_, Integer(plan::kYear1900)});
-    } else if (!from_.is_temporal()) {
-      return Impossible();
-    } else if (from_.kind == to_.kind && from_.scale <= to_.scale) {
-      return plan::Retype(to_, value_);
+  // --- Dates and times.
+
+  Converted FromDays() const {
+    const ExpressionPtr days = Call(plan::kDouble, Function::kTimeToDays, {value_});
+    if (!to_.is_integer()) return Finish(days);
+    return Finish(Call(plan::kDouble, Function::kRoundDouble,
+                       {days, Integer(0), Option(Rounding::kHalfAwayFromZero)}));
+  }
+
+  Converted ToTemporal() const {
+    if (from_.is(TypeKind::kText)) return TextToTemporal();
+    if (from_.kind == to_.kind && from_.scale <= to_.scale) return plan::Retype(to_, value_);
+    if (from_.is_integer()) {
+      return Fit(Step(plan::kTime, Function::kAddTime,
+                      {Option(plan::TimePart::kDay), value_, Integer(plan::kYear1900)}));
     }
+    if (!from_.is_temporal()) {
+      ASSIGN_OR_RETURN(const ExpressionPtr days, Convert(value_, plan::kDouble));
+      return Fit(Step(plan::kTime, Function::kDaysToTime, {days}));
+    }
+    if (!to_.is(TypeKind::kZonedTime)) {
+      const bool means_utc = from_.is(TypeKind::kZonedTime) && options_.style == 1;
+      return Fit(means_utc ? Call(plan::kTime, Function::kZonedUtc, {value_}) : LocalTicks(value_));
+    }
+    const ExpressionPtr local =
+        FitTime(LocalTicks(value_), {.kind = TypeKind::kTime, .scale = to_.scale});
+    return Step(to_, Function::kMakeZoned,
+                {local, from_.kind == to_.kind ? OffsetOf(value_) : Integer(0)});
+  }
+
+  Converted TextToTemporal() const {
+    ASSIGN_OR_RETURN(const DateReading reading, FindDateReading(from_, options_.style));
+    if (to_.is(TypeKind::kZonedTime)) {
+      return Finish(Step(plan::kZonedTime, Function::kTextToZoned,
+                         {value_, Option(reading.format), Option(reading.year_digits)}));
+    }
+    return Fit(
+        Step(plan::kTime, Function::kTextToTime,
+             {value_, Option(to_.kind), Option(reading.format), Option(reading.year_digits)}));
+  }
+
+  ExpressionPtr Fit(const ExpressionPtr& ticks) const {
     return FitTime(ticks, to_, options_.null_on_error);
   }
 
-  Result<ExpressionPtr> ToText() const {
+  // --- Text and bytes.
+
+  Converted ToText() const {
     Type type = to_;
-    type.collation = std::max(from_.collation, to_.collation);
-    ASSIGN_OR_RETURN(ExpressionPtr text, Spell());
-    const int length = text->type.length;
-    if (to_.length > 0 && from_.is_number()) {
-      const bool stars = from_.kind <= TypeKind::kInt32 && !to_.is_national;
-      text = Step(type, Function::kFitNumeral, {text, Integer(to_.length), plan::Boolean(stars)});
-    } else if (to_.length > 0 && (length == 0 || length > to_.length)) {
-      text = plan::Call(type, Function::kLeft, {text, Integer(to_.length)});
+    if (from_.is(TypeKind::kText) && to_.collation_source == plan::CollationSource::kDefault) {
+      MergeCollation(type, from_);
     }
-    if (to_.is_padded && !(from_.is_padded && length == to_.length)) {
-      text = plan::Call(type, Function::kPad, {text, Integer(to_.length)});
+    ASSIGN_OR_RETURN(ExpressionPtr text, SpellValue());
+    const int length = text->type.length;
+    if (to_.length > 0 && (from_.is_number() || from_.is(TypeKind::kUuid))) {
+      const bool stars = from_.is_integer() && !from_.is(TypeKind::kInt64) && !to_.is_national;
+      text = Step(type, Function::kFitNumeral, {text, Integer(to_.length), Boolean(stars)});
+    } else if (to_.length > 0 && (length == 0 || length > to_.length)) {
+      // Hexadecimal is not cut in the middle of a byte.
+      const bool is_hex = from_.is(TypeKind::kBytes) && options_.style.value_or(0) != 0;
+      text = Call(type, Function::kLeft, {text, Integer(is_hex ? to_.length / 2 * 2 : to_.length)});
+    }
+    if (to_.is_padded && !(from_.is(TypeKind::kText) && from_.is_padded && length == to_.length)) {
+      text = Call(type, Function::kPad, {text, Integer(to_.length)});
     }
     return plan::Retype(type, text);
   }
 
-  Result<ExpressionPtr> Spell() const {
-    if (from_.is_temporal()) return SpellTime();
-    switch (from_.kind) {
-      case TypeKind::kText: return value_;
-      case TypeKind::kDecimal:
-        return plan::Call(plan::kText, Function::kDecimalToText, {value_, Integer(from_.scale)});
-      case TypeKind::kDouble:
-        if (options_.style.value_or(0) != 0) return UnknownStyle();
-        return plan::Call(plan::kText, Function::kDoubleToText, {value_});
-      default: return plan::Call(plan::kText, Function::kIntegerToText, {ToInt64()});
-    }
+  Converted SpellValue() const {
+    if (from_.is(TypeKind::kText)) return value_;
+    if (from_.is(TypeKind::kVariant))
+      return Step(plan::kText, Function::kVariantToText, {value_, Boolean(false)});
+    if (!from_.is(TypeKind::kBytes)) return Spell(value_, options_.style);
+    ASSIGN_OR_RETURN(const std::int64_t style, BytesStyle());
+    if (style == 0)
+      return Step(plan::kText, Function::kBytesToText, {value_, Boolean(to_.is_national)});
+    const ExpressionPtr digits = Call(plan::kText, Function::kBytesToHex, {value_});
+    return style == 1 ? Call(plan::kText, Function::kConcat, {plan::Text("0x"), digits}) : digits;
   }
 
-  Result<ExpressionPtr> SpellTime() const {
-    const bool is_coarse = from_.is(TypeKind::kCoarseTime);
-    const DateStyle* style = FindDateStyle(options_.style.value_or(is_coarse ? 0 : 121));
-    if (style == nullptr) return UnknownStyle();
-    std::string pattern(style->date);
-    if (!from_.is(TypeKind::kDate)) pattern += style->time;
-    if (pattern.empty()) return UnknownStyle();
-    return plan::Call(plan::kText, Function::kTimeToText,
-                      {value_, plan::Text(pattern), Integer(is_coarse ? 3 : from_.scale)});
+  Result<std::int64_t> BytesStyle() const {
+    const std::int64_t style = options_.style.value_or(0);
+    if (style >= 0 && style <= 2) return style;
+    return QueryError(9809, "{} is not a style for converting between text and bytes", style);
+  }
+
+  Converted ToBytes() const {
+    ExpressionPtr bytes = value_;
+    if (from_.is(TypeKind::kText)) {
+      ASSIGN_OR_RETURN(const std::int64_t style, BytesStyle());
+      bytes = style == 0 ? Call(to_, Function::kTextToBytes, {value_, Boolean(from_.is_national)})
+                         : Step(to_, Function::kHexToBytes, {value_, Boolean(style == 1)});
+    } else if (!from_.is(TypeKind::kBytes)) {
+      bytes = Call(to_, Function::kVariantToBytes, {AsVariant(value_)});
+    }
+    if (to_.length == 0) return plan::Retype(to_, bytes);
+    const bool keeps_end =
+        (IsNumberOrBit(from_) && !from_.is(TypeKind::kDecimal)) || CountsDays(from_);
+    return Call(to_, Function::kFitBytes,
+                {bytes, Integer(to_.length), Boolean(to_.is_padded), Boolean(keeps_end)});
+  }
+
+  Converted FromBytes() const {
+    if (to_.is(TypeKind::kUuid)) return Call(to_, Function::kBytesToUuid, {value_});
+    if (to_.is(TypeKind::kDate) || CountsDays(to_)) {
+      return Step(to_, Function::kBytesToTime, {value_, Option(to_.kind)});
+    }
+    if (to_.is_temporal() || to_.is(TypeKind::kDecimal)) {
+      return NotSupported(std::format("converting varbinary to {}", plan::BaseTypeName(to_)));
+    }
+    const ExpressionPtr bits =
+        Call(to_.is_integer() ? to_ : plan::kInt64, Function::kBytesToInteger,
+             {value_, Integer(plan::StorageBytes(to_))});
+    return to_.is_integer() ? bits : Call(to_, Function::kCast, {bits});
+  }
+
+  // --- Variants.
+
+  Converted ToVariant() const {
+    const bool is_string = from_.is(TypeKind::kText) || from_.is(TypeKind::kBytes);
+    if (!is_string || from_.length > 0) return AsVariant(value_);
+    if (from_.is(TypeKind::kBytes))
+      return QueryError(529, "varbinary(max) cannot be converted to sql_variant");
+    // Stored text has no length, so it is the value that must fit.
+    Type type = from_;
+    type.length = LongestBounded(type);
+    return AsVariant(
+        Step(type, Function::kFitNumeral, {value_, Integer(type.length), Boolean(false)}));
+  }
+
+  // Takes the value out as the widest type of its family, by way of its exact text.
+  Converted FromVariant() const {
+    if (const auto* packed = std::get_if<std::string>(&value_->literal)) {
+      const plan::Variant held = plan::Variant::Unpack(*packed);
+      return Finish(plan::Literal(held.type, plan::Own(held.value)));
+    }
+    const Type decimal =
+        to_.is_fixed_point()
+            ? to_
+            : (to_.is_floating() ? plan::kDouble : plan::Decimal(plan::kMaxPrecision, 18));
+    const auto families = std::to_array<std::pair<TypeKind, Type>>({
+        {TypeKind::kBytes, plan::kBytes},
+        {TypeKind::kText, plan::kText},
+        {TypeKind::kUuid, plan::kUuid},
+        {TypeKind::kInt64, plan::kInt64},
+        {TypeKind::kMoney, plan::kMoney},
+        {TypeKind::kDecimal, decimal},
+        {TypeKind::kDouble, plan::kDouble},
+        {TypeKind::kTimeOfDay, plan::kTimeOfDay},
+        {TypeKind::kDate, plan::kDate},
+        {TypeKind::kCoarseTime, plan::kCoarseTime},
+        {TypeKind::kZonedTime, plan::kZonedTime},
+    });
+    const ExpressionPtr kind = Call(plan::kInt64, Function::kVariantKind, {value_});
+    const ExpressionPtr text = Call(plan::kText, Function::kVariantToText, {value_, Boolean(true)});
+    const ExpressionPtr may_be_null =
+        options_.null_on_error ? Boolean(true) : Call(plan::kBoolean, Function::kIsNull, {value_});
+    const ExpressionPtr otherwise = NullOrFail(
+        to_, may_be_null, 529,
+        std::format("a sql_variant holds a type that cannot be converted to {}", TypeName(to_)));
+    plan::Expressions branches;
+    for (const auto& [last_kind, type] : families) {
+      ConversionOptions options{.null_on_error = options_.null_on_error};
+      if (type.is(TypeKind::kBytes)) options.style = 1;
+      ASSIGN_OR_RETURN(const ExpressionPtr held, Convert(text, type, options));
+      branches.push_back(Call(plan::kBoolean, Function::kLessOrEqual, {kind, Option(last_kind)}));
+      branches.push_back(Finish(held).value_or(otherwise));
+    }
+    branches.push_back(plan::Null(to_));
+    return Call(to_, Function::kCase, std::move(branches));
   }
 
   ExpressionPtr value_;
@@ -205,49 +329,109 @@ class Converter {
   ConversionOptions options_;
 };
 
-template <typename Small>
-ExpressionPtr CheckRange(const ExpressionPtr& value, const Type& to, bool null_on_error) {
-  return plan::Call({to.kind}, Function::kCheckRange,
-                    {value, Integer(std::numeric_limits<Small>::min()),
-                     Integer(std::numeric_limits<Small>::max()), plan::Text(TypeName(to))},
-                    null_on_error);
-}
-
 }  // namespace
 
-Result<ExpressionPtr> Convert(const ExpressionPtr& value, const Type& to,
-                              const ConversionOptions& options) {
-  return Converter(value, to, options).Convert();
+Converted Convert(const ExpressionPtr& value, const Type& to, const ConversionOptions& options) {
+  if (CanConvert(value->type, to)) return Converter(value, to, options).Run();
+  return QueryError(529, "{} cannot be converted to {}", TypeName(value->type), TypeName(to));
+}
+
+Converted ConvertImplicitly(const ExpressionPtr& value, const Type& to) {
+  const Type& from = value->type;
+  if (!CanConvert(from, to))
+    return QueryError(206, "{} is incompatible with {}", TypeName(from), TypeName(to));
+  if (!NeedsCast(from, to)) return Convert(value, to);
+  return QueryError(257, "{} is not converted to {} implicitly; use CAST or CONVERT",
+                    TypeName(from), TypeName(to));
 }
 
 Result<plan::Expressions> ConvertAll(plan::Expressions values, const Type& to) {
   for (ExpressionPtr& value : values) {
-    ASSIGN_OR_RETURN(value, Convert(value, to));
+    ASSIGN_OR_RETURN(value, ConvertImplicitly(value, to));
   }
   return values;
 }
 
-ExpressionPtr Narrow(const ExpressionPtr& value, const Type& to, bool null_on_error) {
-  switch (to.kind) {
-    case TypeKind::kUint8: return CheckRange<std::uint8_t>(value, to, null_on_error);
-    case TypeKind::kInt16: return CheckRange<std::int16_t>(value, to, null_on_error);
-    case TypeKind::kInt32: return CheckRange<std::int32_t>(value, to, null_on_error);
-    default: return plan::Retype(to, value);
+Converted ParseAs(const ExpressionPtr& text, const Type& to, const ExpressionPtr& culture,
+                  bool null_on_error) {
+  if (!to.is_number() && !to.is_temporal()) {
+    return QueryError(10761, "PARSE cannot give {}, but only a number, a date or a time",
+                      TypeName(to));
   }
+  if (text->type.is(TypeKind::kNull)) return plan::Null(to);
+  if (!text->type.is(TypeKind::kText))
+    return QueryError(8116, "PARSE cannot take {}", TypeName(text->type));
+  ASSIGN_OR_RETURN(const ExpressionPtr name, ConvertImplicitly(culture, plan::kText));
+  ExpressionPtr plain =
+      Call(plan::kText, to.is_number() ? Function::kPlainNumeral : Function::kPlainTime,
+           {text, name}, null_on_error);
+  if (to.is_temporal()) {
+    ASSIGN_OR_RETURN(plain, Convert(plain, plan::kZonedTime));
+  }
+  // A type with no offset gets the time in UTC, which is the server's own zone.
+  return Convert(plain, to, {null_on_error, to.is_temporal() ? 1 : 0});
+}
+
+ExpressionPtr AsVariant(const ExpressionPtr& value) {
+  const Type& type = value->type;
+  if (type.is(TypeKind::kVariant)) return value;
+  if (type.is(TypeKind::kNull) || value->is_null()) return plan::Null(plan::kVariant);
+  if (value->kind == plan::Expression::Kind::kLiteral) {
+    return plan::Literal(plan::kVariant, plan::Variant{type, plan::View(value->literal)}.Pack());
+  }
+  const auto pack = [&](Function function, const ExpressionPtr& body) {
+    const std::string header = plan::Variant{type, std::string_view()}.Pack();
+    return Call(plan::kVariant, function, {plan::Literal(plan::kBytes, header), body});
+  };
+  switch (type.representation()) {
+    case plan::Representation::kBoolean:
+      return pack(Function::kPackInteger, Call(plan::kInt64, Function::kCast, {value}));
+    case plan::Representation::kInteger: return pack(Function::kPackInteger, value);
+    case plan::Representation::kWide: return pack(Function::kPackWide, value);
+    case plan::Representation::kDouble: return pack(Function::kPackDouble, value);
+    case plan::Representation::kText:
+      return pack(Function::kPackBytes,
+                  Call(plan::kBytes, Function::kTextToBytes, {value, Boolean(false)}));
+    case plan::Representation::kBytes: return pack(Function::kPackBytes, value);
+  }
+  std::unreachable();
+}
+
+ExpressionPtr Narrow(const ExpressionPtr& value, const Type& to) {
+  return CheckRange(value, to, kOverflowError, false);
 }
 
 ExpressionPtr RoundDecimal(const ExpressionPtr& value, ExpressionPtr digits, ExpressionPtr rounding,
                            const Type& to, bool null_on_error) {
-  return plan::Call(to, Function::kRoundDecimal,
-                    {value, Integer(value->type.scale), std::move(digits), std::move(rounding),
-                     Integer(to.precision), Integer(to.scale)},
-                    null_on_error);
+  ExpressionPtr rounded =
+      Call(to, Function::kRoundDecimal,
+           {value, Integer(value->type.scale), std::move(digits), std::move(rounding),
+            Integer(to.is_money() ? plan::kMaxPrecision : to.precision), Integer(to.scale)},
+           null_on_error);
+  if (!to.is_money()) return rounded;
+  return Call(to, Function::kFitMoney, {rounded, Option(to.kind)}, null_on_error);
 }
 
 ExpressionPtr FitTime(const ExpressionPtr& ticks, const Type& to, bool null_on_error) {
   if (to == plan::kTime) return plan::Retype(to, ticks);
-  return plan::Call(to, Function::kFitTime, {ticks, Option(to.kind), Integer(to.scale)},
-                    null_on_error);
+  return Call(to, Function::kFitTime, {ticks, Option(to.kind), Integer(to.scale)}, null_on_error);
+}
+
+ExpressionPtr LocalTicks(const ExpressionPtr& time) {
+  if (time->type.is(TypeKind::kZonedTime)) return Call(plan::kTime, Function::kZonedLocal, {time});
+  if (!time->type.is(TypeKind::kTimeOfDay)) return time;
+  return Call(plan::kTime, Function::kAdd, {time, Integer(plan::kYear1900)});
+}
+
+ExpressionPtr OffsetOf(const ExpressionPtr& time) {
+  return Call(plan::kInt32, Function::kZonedOffset, {time});
+}
+
+ExpressionPtr NullOrFail(const Type& type, ExpressionPtr condition, int number,
+                         std::string_view message) {
+  const ExpressionPtr check = Call(plan::kBoolean, Function::kRequire,
+                                   {std::move(condition), Integer(number), plan::Text(message)});
+  return Call(type, Function::kCase, {check, plan::Null(type), plan::Null(type)});
 }
 
 }  // namespace parallax::lang::tsql

@@ -1,8 +1,10 @@
 #include <algorithm>
+#include <array>
 
 #include "base/limits.h"
 #include "lang/tsql/arithmetic.h"
 #include "lang/tsql/binder.h"
+#include "lang/tsql/collation.h"
 #include "lang/tsql/comparison.h"
 #include "lang/tsql/conversion.h"
 #include "lang/tsql/errors.h"
@@ -24,10 +26,31 @@ ExpressionPtr Logic(Function function, plan::Expressions operands) {
 }
 
 ExpressionPtr StringLiteral(const ast::Expression& node) {
-  return plan::Literal({.kind = plan::TypeKind::kText,
-                        .length = std::max(static_cast<int>(CountCharacters(node.text)), 1),
-                        .is_national = node.type.is_national},
-                       node.text);
+  plan::Type type{.kind = plan::TypeKind::kText,
+                  .length = std::max(static_cast<int>(CountCharacters(node.text)), 1),
+                  .is_national = node.type.is_national};
+  if (type.length > LongestBounded(type)) type.length = 0;
+  return plan::Literal(type, node.text);
+}
+
+// Text with no collation of its own takes the database's, and all text the session's DATEFORMAT.
+plan::Type InContext(plan::Type text, const BindContext& context) {
+  constexpr auto kDateFormats =
+      std::to_array<std::string_view>({"mdy", "myd", "ymd", "dmy", "dym", "ydm"});
+  const auto* format = std::ranges::find(kDateFormats, context.environment->settings().date_order);
+  text.date_format = static_cast<plan::DateFormat>(format - kDateFormats.begin());
+  if (text.collation_source == plan::CollationSource::kDefault) {
+    text.collation = std::max(text.collation, context.collation);
+  }
+  return text;
+}
+
+// A column keeps the collation that it was given, but no longer overrules others with it.
+ExpressionPtr AsColumn(const ExpressionPtr& value) {
+  plan::Type type = value->type;
+  if (type.collation_source == plan::CollationSource::kExplicit)
+    type.collation_source = plan::CollationSource::kColumn;
+  return plan::Retype(type, value);
 }
 
 Result<ExpressionPtr> Between(const plan::Expressions& operands) {
@@ -50,10 +73,15 @@ Result<ExpressionPtr> SimpleCase(const plan::Expressions& operands) {
 }
 
 Result<ExpressionPtr> Cast(const ast::Expression& node, const plan::Expressions& operands) {
+  if (node.text.ends_with("parse")) {
+    return ParseAs(operands[0], node.type, operands.size() > 1 ? operands[1] : plan::Text("en-US"),
+                   node.is_try);
+  }
   ConversionOptions options{.null_on_error = node.is_try};
   if (operands.size() > 1) {
+    if (operands[1]->is_null()) return plan::Null(node.type);
     const auto* style = std::get_if<std::int64_t>(&operands[1]->literal);
-    if (style == nullptr) return NotSupported("a CONVERT style that is not a whole number");
+    if (style == nullptr) return NotSupported("a CONVERT style that is not a constant integer");
     options.style = *style;
   }
   return Convert(operands[0], node.type, options);
@@ -90,10 +118,8 @@ Result<ExpressionPtr> Binder::BindValue(const ast::Expression& node, Scope& scop
     return At(node.position, QueryError(102, "a condition is not a value; use CASE or IIF"));
   }
   ASSIGN_OR_RETURN(const ExpressionPtr value, BindWithinLimits(node, scope));
-  plan::Type type = value->type;
-  if (type.is(plan::TypeKind::kText))
-    type.collation = std::max(type.collation, context_->collation);
-  return plan::Retype(type, value);
+  if (!value->type.is(plan::TypeKind::kText)) return value;
+  return plan::Retype(InContext(value->type, *context_), value);
 }
 
 Result<ExpressionPtr> Binder::BindCondition(const ast::Expression& node, Scope& scope) {
@@ -119,7 +145,7 @@ Result<ExpressionPtr> Binder::BindNode(const ast::Expression& node, Scope& scope
   if (node.kind == Kind::kColumn) {
     ASSIGN_OR_RETURN(const NamedColumn column, scope.Resolve(node.name));
     if (&node != operand_of_any_type_) RETURN_IF_ERROR(Locate(node.position, CheckHasType(column)));
-    return column.value;
+    return AsColumn(column.value);
   }
   if (node.kind == Kind::kCast || node.kind == Kind::kIsNull)
     operand_of_any_type_ = node.operands.data();
@@ -144,21 +170,36 @@ Result<plan::Expressions> Binder::BindOperands(const ast::Expression& node, Scop
 }
 
 Result<ExpressionPtr> Binder::BindCall(const ast::Expression& call, Scope& scope) {
+  if (call.text == "COLLATE" && call.operands.size() == 2) {
+    ASSIGN_OR_RETURN(const ExpressionPtr text, BindValue(call.operands[0], scope));
+    const std::string& name = call.operands[1].text;
+    const bool is_default = EqualsIgnoreAsciiCase(name, "database_default") ||
+                            EqualsIgnoreAsciiCase(name, "catalog_default");
+    ASSIGN_OR_RETURN(const plan::Collation collation,
+                     is_default ? context_->collation : Locate(call.position, FindCollation(name)));
+    return Locate(call.position, Collate(text, collation));
+  }
   const ScalarFunction* function = FindScalarFunction(call.text);
   if (function == nullptr) return BindSessionFunction(call, scope);
   if (call.is_distinct) return At(call.position, QueryError(102, "DISTINCT needs an aggregate"));
   plan::Expressions arguments;
   for (const ast::Expression& operand : call.operands) {
-    if (arguments.empty() && function->parameters.starts_with('p')) {
+    if (function->TakesWord(arguments.size())) {
       if (operand.kind != Kind::kColumn) {
-        return At(operand.position, QueryError(1023, "expected a date part, such as day"));
+        return At(operand.position,
+                  QueryError(1023, "argument {} of {} must be a keyword, with no quotes",
+                             arguments.size() + 1, function->name));
       }
       arguments.push_back(plan::Text(operand.name.ToString()));
     } else {
       ASSIGN_OR_RETURN(arguments.emplace_back(), BindValue(operand, scope));
     }
   }
-  return Locate(call.position, CallScalar(*function, std::move(arguments), context_->now));
+  return Locate(call.position,
+                CallScalar(*function, {.arguments = std::move(arguments),
+                                       .now = context_->now,
+                                       .first_day_of_week =
+                                           context_->environment->settings().first_day_of_week}));
 }
 
 Result<ExpressionPtr> Binder::BindAggregate(const ast::Expression& call, Scope& scope) {

@@ -1,6 +1,8 @@
+#include <algorithm>
 #include <array>
 
 #include "lang/tsql/errors.h"
+#include "lang/tsql/functions.h"
 #include "lang/tsql/parser.h"
 #include "lang/tsql/types.h"
 
@@ -12,7 +14,7 @@ using syntax::Form;
 using syntax::TokenKind;
 using Kind = ast::Expression::Kind;
 
-enum Precedence : std::uint8_t { kOr, kAnd, kNot, kComparing, kAdding, kMultiplying };
+enum Precedence : std::uint8_t { kOr, kAnd, kNot, kComparing, kAdding, kMultiplying, kTightest };
 
 constexpr auto kOperators = std::to_array<Parser::Operator>({
     {"OR", Form::kList, kOr, {Kind::kOr}},
@@ -29,6 +31,11 @@ constexpr auto kOperators = std::to_array<Parser::Operator>({
     {"!<", Form::kLeft, kComparing, {Kind::kComparison, Function::kGreaterOrEqual}},
     {"IS NULL", Form::kMixed, kComparing, {Kind::kIsNull}},
     {"IS NOT NULL", Form::kMixed, kComparing, {.kind = Kind::kIsNull, .is_negated = true}},
+    {"IS DISTINCT FROM", Form::kLeft, kComparing, {Kind::kComparison, Function::kIsDistinct}},
+    {"IS NOT DISTINCT FROM",
+     Form::kLeft,
+     kComparing,
+     {Kind::kComparison, Function::kIsDistinct, true}},
     {"BETWEEN", Form::kMixed, kComparing, {Kind::kBetween}},
     {"NOT BETWEEN", Form::kMixed, kComparing, {.kind = Kind::kBetween, .is_negated = true}},
     {"LIKE", Form::kMixed, kComparing, {Kind::kLike}},
@@ -37,27 +44,87 @@ constexpr auto kOperators = std::to_array<Parser::Operator>({
     {"NOT IN", Form::kMixed, kComparing, {.kind = Kind::kIn, .is_negated = true}},
     {"+", Form::kLeft, kAdding, {Kind::kArithmetic, Function::kAdd}},
     {"-", Form::kLeft, kAdding, {Kind::kArithmetic, Function::kSubtract}},
+    {"&", Form::kLeft, kAdding, {Kind::kArithmetic, Function::kBitAnd}},
+    {"|", Form::kLeft, kAdding, {Kind::kArithmetic, Function::kBitOr}},
+    {"^", Form::kLeft, kAdding, {Kind::kArithmetic, Function::kBitXor}},
     {"*", Form::kLeft, kMultiplying, {Kind::kArithmetic, Function::kMultiply}},
     {"/", Form::kLeft, kMultiplying, {Kind::kArithmetic, Function::kDivide}},
     {"%", Form::kLeft, kMultiplying, {Kind::kArithmetic, Function::kRemainder}},
     // In T-SQL a sign takes in the product after it: 8 / -2 * 2 is 8 / -(2 * 2).
     {"+", Form::kPrefix, kMultiplying, {Kind::kPlus}},
     {"-", Form::kPrefix, kMultiplying, {Kind::kMinus}},
+    // Each of these is a call of the function that has its name.
+    {"<<", Form::kLeft, kAdding, {Kind::kCall}},
+    {">>", Form::kLeft, kAdding, {Kind::kCall}},
+    {"~", Form::kPrefix, kTightest, {Kind::kCall}},
+    {"AT TIME ZONE", Form::kLeft, kTightest, {Kind::kCall}},
+    {"COLLATE", Form::kMixed, kTightest, {Kind::kCall}},
 
-    {"IS DISTINCT FROM", Form::kMixed, kMultiplying},
-    {"IS NOT DISTINCT FROM", Form::kMixed, kMultiplying},
-    {"COLLATE", Form::kMixed, kMultiplying},
-    {"AT TIME ZONE", Form::kMixed, kMultiplying},
     {"OVER", Form::kMixed, kMultiplying},
     {"WITHIN GROUP", Form::kMixed, kMultiplying},
-    {"&", Form::kMixed, kMultiplying},
-    {"|", Form::kMixed, kMultiplying},
-    {"^", Form::kMixed, kMultiplying},
     {"||", Form::kMixed, kMultiplying},
-    {"<<", Form::kMixed, kMultiplying},
-    {">>", Form::kMixed, kMultiplying},
-    {"~", Form::kPrefix, kMultiplying},
 });
+
+constexpr auto kCallsWithoutBrackets = std::to_array<std::string_view>(
+    {"CURRENT_DATE", "CURRENT_TIMESTAMP", "CURRENT_USER", "SESSION_USER", "SYSTEM_USER"});
+
+constexpr auto kTrims = std::to_array<std::pair<std::string_view, std::string_view>>(
+    {{"LEADING", "LTRIM"}, {"TRAILING", "RTRIM"}, {"BOTH", "TRIM"}});
+
+constexpr auto kLongTypeNames = std::to_array<std::pair<std::string_view, std::string_view>>({
+    {"BINARY VARYING", "varbinary"},
+    {"CHAR VARYING", "varchar"},
+    {"CHARACTER VARYING", "varchar"},
+    {"DOUBLE PRECISION", "float"},
+    {"NATIONAL CHAR VARYING", "nvarchar"},
+    {"NATIONAL CHARACTER VARYING", "nvarchar"},
+    {"NATIONAL CHAR", "nchar"},
+    {"NATIONAL CHARACTER", "nchar"},
+    {"NATIONAL TEXT", "ntext"},
+    {"NCHAR VARYING", "nvarchar"},
+});
+
+// For {fn CONVERT(value, type)}.
+constexpr auto kOdbcTypes = std::to_array<std::pair<std::string_view, plan::Type>>({
+    {"SQL_BIGINT", plan::kInt64},
+    {"SQL_BIT", plan::kBoolean},
+    {"SQL_CHAR", plan::kText},
+    {"SQL_DATE", plan::kDate},
+    {"SQL_DOUBLE", plan::kDouble},
+    {"SQL_FLOAT", plan::kDouble},
+    {"SQL_GUID", plan::kUuid},
+    {"SQL_INTEGER", plan::kInt32},
+    {"SQL_REAL", plan::kReal},
+    {"SQL_SMALLINT", plan::kInt16},
+    {"SQL_TIME", plan::kTimeOfDay},
+    {"SQL_TIMESTAMP", plan::kCoarseTime},
+    {"SQL_TINYINT", plan::kUint8},
+    {"SQL_VARBINARY", plan::kBytes},
+    {"SQL_VARCHAR", plan::kText},
+    {"SQL_WCHAR", plan::NationalText()},
+    {"SQL_WVARCHAR", plan::NationalText()},
+});
+
+// What the first of the table's phrases to come next stands for. Null if none does.
+template <typename Meaning, std::size_t kSize>
+const Meaning* AcceptOneOf(syntax::TokenStream& tokens,
+                           const std::array<std::pair<std::string_view, Meaning>, kSize>& table) {
+  for (const auto& [phrase, meaning] : table) {
+    if (tokens.Accept(phrase)) return &meaning;
+  }
+  return nullptr;
+}
+
+ast::Expression StringNode(syntax::Position position, std::string text) {
+  return {.kind = Kind::kString, .position = position, .text = std::move(text)};
+}
+
+// After the currency symbol.
+Result<std::string> ParseMoney(syntax::TokenStream& tokens) {
+  const bool is_negative = !tokens.Accept("+") && tokens.Accept("-");
+  if (tokens.Peek().kind != TokenKind::kNumber) return tokens.Unexpected("an amount of money");
+  return std::format("${}{}", is_negative ? "-" : "", tokens.Next().text);
+}
 
 }  // namespace
 
@@ -74,7 +141,13 @@ Result<ast::Expression> Parser::Apply(const Operator& op, syntax::Position posit
             .position = position,
             .operands = std::move(operands),
             .function = op.meaning.function};
-  if (op.form == Form::kMixed) RETURN_IF_ERROR(ParseRestOfPredicate(node));
+  if (node.kind == Kind::kCall) node.text = op.phrase;
+  if (op.phrase == "COLLATE") {
+    ASSIGN_OR_RETURN(std::string name, ParseIdentifier());
+    node.operands.push_back(StringNode(position, std::move(name)));
+  } else if (op.form == Form::kMixed) {
+    RETURN_IF_ERROR(ParseRestOfPredicate(node));
+  }
   if (!op.meaning.is_negated) return node;
   Node negation{.kind = Kind::kNot, .position = position};
   negation.operands.push_back(std::move(node));
@@ -90,7 +163,9 @@ Status Parser::ParseRestOfPredicate(Node& predicate) {
   if (predicate.kind == Kind::kIsNull) return {};
   if (predicate.kind == Kind::kLike) {
     RETURN_IF_ERROR(add_operand());
-    return tokens_.Accept("ESCAPE") ? add_operand() : Status();
+    if (!tokens_.Accept("{ ESCAPE")) return tokens_.Accept("ESCAPE") ? add_operand() : Status();
+    RETURN_IF_ERROR(add_operand());
+    return tokens_.Expect("}");
   }
   if (predicate.kind == Kind::kBetween) {
     RETURN_IF_ERROR(add_operand());
@@ -127,6 +202,7 @@ Result<ast::Expression> Parser::ParseOperand() {
     return At(token.position, NotSupported("comparison with ALL, ANY or SOME"));
   }
   if (tokens_.Sees("CASE")) return ParseCase();
+  if (tokens_.Sees("{")) return ParseEscape();
   if (token.kind == TokenKind::kNumber || token.kind == TokenKind::kString) {
     node.kind = token.kind == TokenKind::kNumber ? Kind::kNumber : Kind::kString;
     node.type.is_national = AsciiLower(token.spelling[0]) == 'n';
@@ -137,11 +213,13 @@ Result<ast::Expression> Parser::ParseOperand() {
   } else if (tokens_.Accept("(")) {
     ASSIGN_OR_RETURN(node, ParseExpression());
     RETURN_IF_ERROR(tokens_.Expect(")"));
-  } else if (tokens_.Accept("CURRENT_TIMESTAMP")) {
-    node.kind = Kind::kCall;
-    node.text = "GETDATE";
-  } else if (tokens_.Sees("CURRENT_USER") || tokens_.Sees("SESSION_USER") ||
-             tokens_.Sees("SYSTEM_USER")) {
+  } else if (tokens_.Accept("$") || tokens_.Accept("£") || tokens_.Accept("€") ||
+             tokens_.Accept("¥")) {
+    node.kind = Kind::kNumber;
+    ASSIGN_OR_RETURN(node.text, ParseMoney(tokens_));
+  } else if (!tokens_.Sees("(", 1) &&
+             std::ranges::any_of(kCallsWithoutBrackets,
+                                 [&](std::string_view name) { return tokens_.Sees(name); })) {
     node.kind = Kind::kCall;
     node.text = tokens_.Next().text;
   } else if (tokens_.Sees("LEFT (") || tokens_.Sees("RIGHT (") ||
@@ -182,13 +260,17 @@ Result<ast::Expression> Parser::ParseCase() {
 
 Result<ast::Expression> Parser::ParseCall() {
   Node call{.kind = Kind::kCall, .position = tokens_.position()};
-  const bool is_cast = tokens_.Sees("CAST") || tokens_.Sees("TRY_CAST");
+  const bool is_parse = tokens_.Sees("PARSE") || tokens_.Sees("TRY_PARSE");
+  const bool is_cast = tokens_.Sees("CAST") || tokens_.Sees("TRY_CAST") || is_parse;
   const bool is_convert = tokens_.Sees("CONVERT") || tokens_.Sees("TRY_CONVERT");
-  call.is_try = tokens_.Sees("TRY_CAST") || tokens_.Sees("TRY_CONVERT");
-  RETURN_IF_ERROR(Refuse({"PARSE", "TRY_PARSE", "JSON_OBJECT"}));  // Their syntax is their own.
+  const bool builds_json = tokens_.Sees("JSON_OBJECT") || tokens_.Sees("JSON_ARRAY");
   call.text = tokens_.Next().text;
   tokens_.Next();
-  RETURN_IF_ERROR(is_cast || is_convert ? ParseConversion(call, is_convert) : ParseArguments(call));
+  if (is_cast || is_convert) {
+    RETURN_IF_ERROR(ParseConversion(call, is_convert));
+  } else {
+    RETURN_IF_ERROR(builds_json ? ParseJsonArguments(call) : ParseArguments(call));
+  }
   RETURN_IF_ERROR(tokens_.Expect(")"));
   if (EqualsIgnoreAsciiCase(call.text, "IIF") && call.operands.size() == 3) call.kind = Kind::kCase;
   return call;
@@ -202,8 +284,10 @@ Status Parser::ParseArguments(Node& call) {
   }
   call.is_distinct = !tokens_.Accept("ALL") && tokens_.Accept("DISTINCT");
   const bool is_trim = EqualsIgnoreAsciiCase(call.text, "TRIM");
-  if (is_trim) RETURN_IF_ERROR(Refuse({"LEADING", "TRAILING", "BOTH"}));
-  RETURN_IF_ERROR(ParseExpressions(call.operands));
+  if (is_trim && !tokens_.Sees(")", 1)) {
+    if (const std::string_view* name = AcceptOneOf(tokens_, kTrims)) call.text = *name;
+  }
+  if (!is_trim || !tokens_.Sees("FROM")) RETURN_IF_ERROR(ParseExpressions(call.operands));
   if (is_trim && call.operands.size() > 1) return tokens_.Unexpected("TRIM(characters FROM text)");
   if (is_trim && tokens_.Accept("FROM")) {
     ASSIGN_OR_RETURN(Node text, ParseExpression());
@@ -212,8 +296,60 @@ Status Parser::ParseArguments(Node& call) {
   return {};
 }
 
+Status Parser::ParseJsonArguments(Node& call) {
+  const bool has_keys = EqualsIgnoreAsciiCase(call.text, "JSON_OBJECT");
+  if (!tokens_.Sees(")") && !tokens_.Sees("ON NULL", 1)) {
+    do {
+      ASSIGN_OR_RETURN(call.operands.emplace_back(), ParseExpression());
+      if (!has_keys) continue;
+      RETURN_IF_ERROR(tokens_.Expect(":"));
+      ASSIGN_OR_RETURN(call.operands.emplace_back(), ParseExpression());
+    } while (tokens_.Accept(","));
+  }
+  for (const std::string_view clause : {"NULL ON NULL", "ABSENT ON NULL"}) {
+    if (tokens_.Accept(clause)) call.text.append(" ").append(clause);
+  }
+  return {};
+}
+
+// One of ODBC's, in braces.
+Result<ast::Expression> Parser::ParseEscape() {
+  Node node{.kind = Kind::kCast, .position = tokens_.Next().position, .type = plan::kCoarseTime};
+  if (tokens_.Accept("FN CONVERT (")) {
+    ASSIGN_OR_RETURN(node.operands.emplace_back(), ParseExpression());
+    RETURN_IF_ERROR(tokens_.Expect(","));
+    const plan::Type* type = AcceptOneOf(tokens_, kOdbcTypes);
+    if (type == nullptr) return tokens_.Unexpected("a type such as SQL_INTEGER");
+    node.type = *type;
+    RETURN_IF_ERROR(tokens_.Expect(")"));
+  } else if (tokens_.Accept("FN")) {
+    const std::string name = std::format("{{fn {}}}", tokens_.Peek().text);
+    if (!tokens_.Sees("(", 1)) return tokens_.Unexpected("a function");
+    ASSIGN_OR_RETURN(node, ParseCall());
+    if (FindScalarFunction(name) != nullptr) node.text = name;
+  } else if (tokens_.Peek(1).kind != TokenKind::kString) {
+    return tokens_.Unexpected("fn, or else d, t, ts or guid and a string");
+  } else {
+    if (tokens_.Accept("GUID")) {
+      node.type = plan::kUuid;
+    } else if (tokens_.Accept("T")) {
+      node = {.kind = Kind::kCall, .position = node.position, .text = "{t}"};
+    } else if (!tokens_.Accept("D") && !tokens_.Accept("TS")) {
+      return tokens_.Unexpected("d, t, ts or guid");
+    }
+    node.operands.push_back(StringNode(node.position, tokens_.Next().text));
+    // This style makes the order of a date the same under any DATEFORMAT.
+    if (node.kind == Kind::kCast) node.operands.push_back({.kind = Kind::kNumber, .text = "121"});
+  }
+  RETURN_IF_ERROR(tokens_.Expect("}"));
+  return node;
+}
+
+// PARSE has its culture where CONVERT has its style.
 Status Parser::ParseConversion(Node& cast, bool type_comes_first) {
   cast.kind = Kind::kCast;
+  cast.text = AsciiLower(cast.text);
+  cast.is_try = cast.text.starts_with("try_");
   if (type_comes_first) {
     ASSIGN_OR_RETURN(cast.type, ParseType());
     RETURN_IF_ERROR(tokens_.Expect(","));
@@ -222,7 +358,9 @@ Status Parser::ParseConversion(Node& cast, bool type_comes_first) {
   if (!type_comes_first) {
     RETURN_IF_ERROR(tokens_.Expect("AS"));
     ASSIGN_OR_RETURN(cast.type, ParseType());
-  } else if (tokens_.Accept(",")) {
+  }
+  if (type_comes_first ? tokens_.Accept(",")
+                       : cast.text.ends_with("parse") && tokens_.Accept("USING")) {
     ASSIGN_OR_RETURN(cast.operands.emplace_back(), ParseExpression());
   }
   return {};
@@ -230,8 +368,15 @@ Status Parser::ParseConversion(Node& cast, bool type_comes_first) {
 
 Result<plan::Type> Parser::ParseType(int default_length) {
   const syntax::Position position = tokens_.position();
-  if (tokens_.Accept("DOUBLE PRECISION")) return plan::kDouble;
-  ASSIGN_OR_RETURN(const std::string name, ParseIdentifier());
+  std::string name;
+  if (const std::string_view* short_name = AcceptOneOf(tokens_, kLongTypeNames)) {
+    name = *short_name;
+  } else {
+    ASSIGN_OR_RETURN(name, ParseIdentifier());
+    if (EqualsIgnoreAsciiCase(name, "sys") && tokens_.Accept(".")) {
+      ASSIGN_OR_RETURN(name, ParseIdentifier());
+    }
+  }
   std::vector<int> sizes;
   if (tokens_.Accept("( MAX )")) {
     sizes.push_back(kMaxSize);
@@ -244,9 +389,7 @@ Result<plan::Type> Parser::ParseType(int default_length) {
     } while (tokens_.Accept(","));
     RETURN_IF_ERROR(tokens_.Expect(")"));
   }
-  ASSIGN_OR_RETURN(plan::Type type, Locate(position, FindType(name, sizes)));
-  if (sizes.empty() && type.length == 30) type.length = default_length;
-  return type;
+  return Locate(position, FindType(name, sizes, default_length));
 }
 
 }  // namespace parallax::lang::tsql

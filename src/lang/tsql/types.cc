@@ -3,9 +3,14 @@
 #include <algorithm>
 #include <array>
 #include <limits>
+#include <utility>
 
+#include "base/encoding.h"
 #include "base/text.h"
+#include "lang/tsql/collation.h"
+#include "lang/tsql/conversion.h"
 #include "lang/tsql/errors.h"
+#include "plan/type_facts.h"
 
 namespace parallax::lang::tsql {
 namespace {
@@ -14,46 +19,75 @@ using plan::kMaxPrecision;
 using plan::Type;
 using plan::TypeKind;
 
+constexpr int kUnsized = -1;  // In kTypes, the length of a type that can be given one.
+
 constexpr Type TextType(bool is_padded, bool is_national) {
-  return {
-      .kind = TypeKind::kText, .length = 30, .is_padded = is_padded, .is_national = is_national};
+  return {.kind = TypeKind::kText,
+          .length = kUnsized,
+          .is_padded = is_padded,
+          .is_national = is_national};
 }
 
-// With the sizes that each has by default. A type's first name is the one that results show.
+// With the sizes that each has by default.
 constexpr auto kTypes = std::to_array<std::pair<std::string_view, Type>>({
     {"bit", plan::kBoolean},
-    {"tinyint", {TypeKind::kUint8}},
-    {"smallint", {TypeKind::kInt16}},
+    {"tinyint", plan::kUint8},
+    {"smallint", plan::kInt16},
     {"int", plan::kInt32},
     {"integer", plan::kInt32},
     {"bigint", plan::kInt64},
+    {"smallmoney", plan::kSmallMoney},
+    {"money", plan::kMoney},
     {"decimal", plan::Decimal(18, 0)},
     {"dec", plan::Decimal(18, 0)},
-    {"numeric", plan::Decimal(18, 0)},
+    {"numeric", {.kind = TypeKind::kDecimal, .precision = 18, .is_numeric = true}},
+    {"real", plan::kReal},
     {"float", plan::kDouble},
     {"varchar", TextType(false, false)},
     {"nvarchar", TextType(false, true)},
     {"char", TextType(true, false)},
+    {"character", TextType(true, false)},
     {"nchar", TextType(true, true)},
+    {"sysname", plan::NationalText(128)},
+    {"text", plan::kText},
+    {"ntext", plan::NationalText()},
+    {"varbinary", {.kind = TypeKind::kBytes, .length = kUnsized}},
+    {"binary", {.kind = TypeKind::kBytes, .length = kUnsized, .is_padded = true}},
+    {"image", plan::kBytes},
+    {"uniqueidentifier", plan::kUuid},
+    {"time", plan::kTimeOfDay},
     {"date", plan::kDate},
+    {"smalldatetime", plan::kMinuteTime},
     {"datetime", plan::kCoarseTime},
     {"datetime2", plan::kTime},
+    {"datetimeoffset", plan::kZonedTime},
+    {"sql_variant", plan::kVariant},
 });
+
+bool HasTimeScale(const Type& type) {
+  return type.is(TypeKind::kTimeOfDay) || type.is(TypeKind::kTime) || type.is(TypeKind::kZonedTime);
+}
 
 // False if the type cannot have these sizes. Requires at least one.
 bool ApplySizes(Type& type, std::span<const int> sizes) {
   const int size = sizes[0];
   if (sizes.size() > (type.is(TypeKind::kDecimal) ? 2 : 1)) return false;
+  if (HasTimeScale(type)) {
+    type.scale = size;
+    return size >= 0 && size <= plan::kMaxTimeScale;
+  }
   switch (type.kind) {
     case TypeKind::kDecimal:
-      type = plan::Decimal(size, sizes.size() == 2 ? sizes[1] : 0);
+      type.precision = size;
+      type.scale = sizes.size() == 2 ? sizes[1] : 0;
       return size >= 1 && size <= kMaxPrecision && type.scale <= size;
     case TypeKind::kText:
-      type.length = std::max(size, 0);
-      return size == kMaxSize ? !type.is_padded
-                              : size >= 1 && size <= (type.is_national ? 4000 : 8000);
-    case TypeKind::kTime: type.scale = size; return size >= 0 && size <= plan::kMaxTimeScale;
-    case TypeKind::kDouble: return size >= 1 && size <= 53;
+    case TypeKind::kBytes:
+      if (std::exchange(type.length, std::max(size, 0)) != kUnsized) return false;
+      return size == kMaxSize ? !type.is_padded : size >= 1 && size <= LongestBounded(type);
+    case TypeKind::kDouble:
+      if (size <= plan::PrecisionOf(plan::kReal)) type = plan::kReal;
+      return size >= 1 && size <= plan::PrecisionOf(plan::kDouble);
     default: return false;
   }
 }
@@ -61,59 +95,74 @@ bool ApplySizes(Type& type, std::span<const int> sizes) {
 Type CommonDecimal(std::span<const plan::ExpressionPtr> values) {
   int whole_digits = 0;
   int scale = 0;
+  bool is_numeric = false;
   for (const plan::ExpressionPtr& value : values) {
     if (value->type.kind < TypeKind::kBoolean) continue;
     const Type type = AsDecimal(*value);
     whole_digits = std::max(whole_digits, type.precision - type.scale);
     scale = std::max(scale, type.scale);
+    is_numeric |= type.is_numeric;
   }
   scale = std::min(scale, kMaxPrecision - whole_digits);
-  return plan::Decimal(whole_digits + scale, scale);
+  Type common = plan::Decimal(whole_digits + scale, scale);
+  common.is_numeric = is_numeric;
+  return common;
 }
 
-Type CommonText(std::span<const plan::ExpressionPtr> values) {
-  Type common = TextFrom(values);
+// For text or bytes.
+Type CommonString(Type common, std::span<const plan::ExpressionPtr> values) {
   common.is_padded = true;
+  common.is_json = true;
   bool is_bounded = true;
   for (const plan::ExpressionPtr& value : values) {
-    if (!value->type.is(TypeKind::kText)) continue;
+    if (value->type.is(TypeKind::kNull)) continue;
     common.is_padded &= value->type.is_padded;
+    common.is_json &= value->type.is_json;
     common.length = std::max(common.length, value->type.length);
     is_bounded &= value->type.length > 0;
   }
-  if (!is_bounded) common.length = 0;
+  if (is_bounded && common.length <= LongestBounded(common)) return common;
+  common.length = 0;
+  common.is_padded = false;
   return common;
+}
+
+plan::ExpressionPtr BytesLiteral(std::string_view digits) {
+  const std::string bytes =
+      DecodeHex(std::format("{}{}", digits.size() % 2 == 1 ? "0" : "", digits)).value_or("");
+  const bool is_bounded = std::ssize(bytes) <= LongestBounded(plan::kBytes);
+  const int length = is_bounded ? std::max(static_cast<int>(bytes.size()), 1) : 0;
+  return plan::Literal({.kind = TypeKind::kBytes, .length = length}, bytes);
 }
 
 }  // namespace
 
-Result<Type> FindType(std::string_view name, std::span<const int> sizes) {
+Result<Type> FindType(std::string_view name, std::span<const int> sizes, int default_length) {
   const auto* found = std::ranges::find_if(
       kTypes, [&](const auto& entry) { return EqualsIgnoreAsciiCase(entry.first, name); });
   if (found == kTypes.end()) return NotSupported(std::format("the type {}", Abbreviate(name)));
   Type type = found->second;
-  if (sizes.empty()) return type;
+  if (sizes.empty()) {
+    if (type.length == kUnsized) type.length = default_length;
+    return type;
+  }
   if (!ApplySizes(type, sizes)) return QueryError(291, "invalid size for the type {}", name);
-  if (type.is(TypeKind::kDouble) && sizes[0] <= 24) return NotSupported("the type real");
   return type;
 }
 
+int LongestBounded(const Type& type) { return type.is_national ? 4000 : 8000; }
+
 std::string TypeName(const Type& type) {
   if (type.is(TypeKind::kDecimal)) return std::format("decimal({},{})", type.precision, type.scale);
-  if (type.is(TypeKind::kTime)) return std::format("datetime2({})", type.scale);
-  for (const auto& [name, known] : kTypes) {
-    if (known.kind == type.kind && known.is_padded == type.is_padded &&
-        known.is_national == type.is_national) {
-      return std::string(name);
-    }
-  }
-  return "int";  // What SQL Server takes a bare NULL for.
+  if (HasTimeScale(type)) return std::format("{}({})", plan::BaseTypeName(type), type.scale);
+  return std::string(plan::BaseTypeName(type));
 }
 
 Result<plan::ExpressionPtr> NumberLiteral(std::string_view spelling) {
-  if (spelling.find_first_of("xX") != std::string_view::npos)
-    return NotSupported("a binary literal");
+  if (spelling.starts_with('$')) return Convert(plan::Text(spelling), plan::kMoney);
+  if (spelling.find_first_of("xX") == 1) return BytesLiteral(spelling.substr(2));
   if (spelling.find_first_of("eE") != std::string_view::npos) {
+    spelling = spelling.substr(0, spelling.find_last_not_of("eE+-") + 1);  // 1e means 1e0.
     if (const auto value = ParseNumber<double>(spelling))
       return plan::Literal(plan::kDouble, *value);
     return QueryError(168, "{} is outside the range of float", Abbreviate(spelling));
@@ -134,22 +183,16 @@ Result<plan::ExpressionPtr> NumberLiteral(std::string_view spelling) {
     return plan::Literal({TypeKind::kInt32, precision}, static_cast<std::int64_t>(value));
   }
   const int scale = has_point ? static_cast<int>(digits.size() - point - 1) : 0;
-  return plan::Literal(plan::Decimal(precision, scale), value);
+  return plan::Literal(
+      {.kind = TypeKind::kDecimal, .precision = precision, .scale = scale, .is_numeric = true},
+      value);
 }
 
 Type AsDecimal(const plan::Expression& value) {
   const Type& type = value.type;
-  if (value.kind == plan::Expression::Kind::kLiteral && type.precision > 0) {
-    return plan::Decimal(type.precision, type.scale);
-  }
-  switch (type.kind) {
-    case TypeKind::kBoolean: return plan::Decimal(1, 0);
-    case TypeKind::kUint8: return plan::Decimal(3, 0);
-    case TypeKind::kInt16: return plan::Decimal(5, 0);
-    case TypeKind::kInt32: return plan::Decimal(10, 0);
-    case TypeKind::kInt64: return plan::Decimal(19, 0);
-    default: return type;
-  }
+  if (type.is(TypeKind::kDecimal)) return type;
+  const bool is_as_written = value.kind == plan::Expression::Kind::kLiteral && type.precision > 0;
+  return plan::Decimal(is_as_written ? type.precision : plan::PrecisionOf(type), type.scale);
 }
 
 Type CommonType(std::span<const plan::ExpressionPtr> values) {
@@ -158,23 +201,39 @@ Type CommonType(std::span<const plan::ExpressionPtr> values) {
     common.kind = std::max(common.kind, value->type.kind);
   }
   if (common.is(TypeKind::kDecimal)) return CommonDecimal(values);
-  if (common.is(TypeKind::kText)) return CommonText(values);
-  if (!common.is(TypeKind::kTime)) return common;
+  if (common.is(TypeKind::kText)) return CommonString(TextFrom(values), values);
+  if (common.is(TypeKind::kBytes)) return CommonString(common, values);
+  if (common.is_money()) return common.is(TypeKind::kMoney) ? plan::kMoney : plan::kSmallMoney;
+  if (!HasTimeScale(common)) return common;
   for (const plan::ExpressionPtr& value : values) {
-    if (value->type.is(TypeKind::kTime)) common.scale = std::max(common.scale, value->type.scale);
-    if (value->type.is(TypeKind::kCoarseTime)) common.scale = std::max(common.scale, 3);
+    if (value->type.is_temporal())
+      common.scale = std::max(common.scale, plan::ScaleOf(value->type));
   }
   return common;
 }
 
-// Binary comes only from a document database, and a column's collation outranks a literal's.
 Type TextFrom(std::span<const plan::ExpressionPtr> sources) {
   Type text = plan::kText;
   for (const plan::ExpressionPtr& source : sources) {
+    if (!source->type.is(TypeKind::kText)) continue;
     text.is_national |= source->type.is_national;
-    text.collation = std::max(text.collation, source->type.collation);
+    MergeCollation(text, source->type);
   }
   return text;
+}
+
+plan::ExpressionPtr Bounded(const plan::ExpressionPtr& value, std::int64_t length,
+                            std::span<const plan::ExpressionPtr> sources) {
+  Type type = value->type;
+  const auto is_max = [&](const plan::ExpressionPtr& source) {
+    return source->type.kind == type.kind && source->type.length == 0;
+  };
+  if (std::ranges::any_of(sources, is_max)) return value;
+  type.length = static_cast<int>(std::clamp<std::int64_t>(length, 1, LongestBounded(type)));
+  if (length <= type.length) return plan::Retype(type, value);
+  return plan::Call(
+      type, type.is(TypeKind::kText) ? plan::Function::kSubstring : plan::Function::kSliceBytes,
+      {value, plan::Integer(1), plan::Integer(type.length)});
 }
 
 }  // namespace parallax::lang::tsql
