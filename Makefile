@@ -73,7 +73,7 @@ bench: configure $(DEPS)/peers.conda $(DEPS)/bench.pip
 clean:
 	rm -rf $(BUILD)
 
-$(BUILD)/build.ninja: $(DEPS)/build.conda $(DEPS)/duckdb-$(DUCKDB_VERSION)
+$(BUILD)/build.ninja: $(DEPS)/build.conda $(DEPS)/duckdb-$(DUCKDB_VERSION) $(DEPS)/snowball
 	cmake -S . -B $(BUILD) -G Ninja -DCMAKE_BUILD_TYPE=Release -DCMAKE_CXX_COMPILER=g++ \
 	  -DCMAKE_CXX_COMPILER_LAUNCHER=ccache -DCMAKE_PREFIX_PATH=$(DEPS)/build \
 	  -DDUCKDB_ROOT=$(DEPS)/duckdb-$(DUCKDB_VERSION) -DDUCKDB_VERSION=$(DUCKDB_VERSION) $(CMAKE_FLAGS)
@@ -94,6 +94,10 @@ $(DEPS)/%.pip: env/%-python.txt $(DEPS)/build.conda
 $(DEPS)/duckdb-$(DUCKDB_VERSION): | $(DEPS)/build.conda
 	env/duckdb.sh $(DUCKDB_VERSION) $@.partial
 	mv $@.partial $@
+
+$(DEPS)/snowball: $(DEPS)/build.conda
+	env/snowball.sh $(DEPS)/build
+	touch $@
 
 # The JDK's own list of authorities lacks any that the machine's owner has added.
 $(DEPS)/%-jars: export MAVEN_OPTS += \

@@ -16,6 +16,7 @@ find_library(AZURE_COMMON_LIBRARY azure-storage-common REQUIRED)
 find_library(AZURE_CORE_LIBRARY azure-core REQUIRED)
 find_library(ICU_LIBRARY icuuc REQUIRED)
 find_library(ICU_LOCALES_LIBRARY icui18n REQUIRED)
+find_library(STEMMER_LIBRARY stemmer REQUIRED)
 find_library(UTF8PROC_LIBRARY utf8proc REQUIRED)
 # It replaces malloc whole. Replacing only operator new would break RocksDB, which mixes the two.
 find_library(TCMALLOC_LIBRARY tcmalloc_minimal REQUIRED)

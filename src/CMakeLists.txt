@@ -20,7 +20,8 @@ parallax_module(plan USES lake)
 parallax_module(engine USES plan WRAPS duckdb boost ${ICU_LIBRARY} ${ICU_LOCALES_LIBRARY}
                 ${UTF8PROC_LIBRARY})
 parallax_module(lang/syntax USES base WRAPS ${UTF8PROC_LIBRARY})
-parallax_module(lang/nosql USES lang_syntax document WRAPS boost re2::re2 ${UTF8PROC_LIBRARY})
+parallax_module(lang/nosql USES lang_syntax document WRAPS boost re2::re2 ${STEMMER_LIBRARY}
+                ${UTF8PROC_LIBRARY})
 parallax_module(index USES feed lang_nosql roaring::roaring)
 parallax_module(metastore USES store)
 parallax_module(lang/tsql USES lang_syntax metastore plan)
