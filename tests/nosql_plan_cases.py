@@ -27,6 +27,7 @@ def make_documents():
             name: pick.choice([1, 2, 5, 2.5]) for name in NAMES.split() if pick.random() < 0.9
         } | {
             "id": str(number),
+            "text": " ".join(pick.choices(["swim", "swimming", "run", "dive"], k=number % 5)),
             "property4": pick.choice(["asdf", "other"]),
             "children": [{"age": pick.randrange(4)} for _ in range(2)],
             "scores": [pick.randrange(3) for _ in range(3)],
@@ -72,10 +73,9 @@ class Checker:
         if "expectedError" in case:
             assert reply.status == 400, "the query should be refused"
             return "refused, as expected"
-        if "RANK" in case["query"] or "_TRY_" in case["query"]:
-            assert reply.status == 400 and re.search("RANK|_TRY_", reply.text), reply.text
-            return "refused by name (full-text ranking, or an internal function)"
         assert reply.status == 200, reply.text
+        if theirs := case["expected"].get("hybridSearchQueryInfo"):
+            return self.check_ranking(path, reply.json["hybridSearchQueryInfo"], theirs)
         ours, theirs = reply.json["queryInfo"], dict(case["expected"]["queryInfo"])
         if has_same_key:
             self.check_ranges(path, reply.json["queryRanges"], case["expected"]["keyRanges"])
@@ -91,6 +91,28 @@ class Checker:
         ]
         assert results[0] == results[1], f"other rows from {ours['rewrittenQuery']}"
         return "same plan, and the same rows from both rewritten queries"
+
+    def check_ranking(self, path, ours, theirs):
+        """Their number of candidates overflows in some cases, so the shorter list is compared."""
+        for field in ("skip", "take", "requiresGlobalStatistics"):
+            assert ours[field] == theirs.get(field), (field, ours[field])
+        results = []
+        for info in (ours, theirs):
+            [counts] = run(self.server, path, info["globalStatisticsQuery"])
+            [of_text], [component] = counts["fullTextStatistics"], info["componentQueryInfos"]
+            text = component["rewrittenQuery"].replace(FILTER_MARK, "true")
+            for mark, value in [
+                ("totaldocumentcount", counts["documentCount"]),
+                ("totalwordcount-0", of_text["totalWordCount"]),
+                ("hitcountsarray-0", of_text["hitCounts"]),
+            ]:
+                text = text.replace(
+                    f"{{documentdb-formattablehybridsearchquery-{mark}}}", str(value)
+                )
+            results.append(run(self.server, path, text))
+        assert results[1], "their query gave no rows"
+        assert all(a == b for a, b in zip(*results, strict=False)), "other rows from our query"
+        return "same ranked plan, and the same rows from both rewritten queries"
 
     def check_ranges(self, path, ours, theirs):
         if [(each["min"], each["max"]) for each in ours] == [("", "FF")]:

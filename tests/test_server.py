@@ -160,9 +160,13 @@ def test_sub_statuses(loaded):
 
 
 def test_what_is_not_supported_is_refused_by_name(loaded):
-    definition = {"id": "new", "partitionKey": {"paths": ["/id"]}, "fullTextPolicy": {"a": 1}}
+    definition = {
+        "id": "new",
+        "partitionKey": {"paths": ["/id"]},
+        "clientEncryptionPolicy": {"a": 1},
+    }
     for reply, name in [
-        (loaded.cosmos("POST", "/dbs/d/colls", definition), "fullTextPolicy"),
+        (loaded.cosmos("POST", "/dbs/d/colls", definition), "clientEncryptionPolicy"),
         (loaded.cosmos("POST", DOCUMENTS, {}, {"A-IM": "Incremental Feed"}), "change feed"),
         (loaded.cosmos("GET", f"{DOCUMENTS}/1/attachments"), "attachments"),
         (loaded.request("GET", "/addresses/?$resolveFor=dbs"), "direct mode"),

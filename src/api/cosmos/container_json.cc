@@ -27,14 +27,15 @@ struct EchoedSetting {
 };
 
 // The store does not act on these, so they are kept and given back. Indexes read the first, and
-// queries the last three.
-constexpr std::array<EchoedSetting, 5> kEchoedSettings = {{
+// queries the last four.
+constexpr std::array<EchoedSetting, 6> kEchoedSettings = {{
     {"indexingPolicy", ""},
     {"conflictResolutionPolicy",
      R"({"mode":"LastWriterWins","conflictResolutionPath":"/_ts","conflictResolutionProcedure":""})"},
     {"geospatialConfig", R"({"type":"Geography"})"},
     {"computedProperties", "", Type::kArray},
     {"vectorEmbeddingPolicy", ""},
+    {"fullTextPolicy", ""},
 }};
 
 // True for null, and for a policy with nothing in it, as in {"uniqueKeys": []}.

@@ -116,7 +116,8 @@ Answer Plan(const Call& call, const Query& query) {
   std::string body;
   document::JsonWriter json(body);
   json.BeginObject().Key("partitionedQueryExecutionInfoVersion").Integer(2);
-  json.Key("queryInfo").Json(info).Key("queryRanges").BeginArray();
+  json.Key(query.is_ranked() ? "hybridSearchQueryInfo" : "queryInfo").Json(info);
+  json.Key("queryRanges").BeginArray();
   for (const HashRange& range : ranges) {
     json.BeginObject()
         .Key("min")

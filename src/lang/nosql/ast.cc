@@ -13,6 +13,12 @@ bool SameExpression(const Expression& a, const Expression& b) {
          std::ranges::equal(a.operands, b.operands, SameExpression);
 }
 
+bool IsNearestLeast(const Expression& call) {
+  if (call.operands.size() <= 3) return false;
+  const Value name = call.operands[3].constant.Property("distanceFunction");
+  return FindVectorMetric(name.string()) == VectorMetric::kEuclidean;
+}
+
 bool InputSpansDocuments(const Select& select) {
   if (select.sources.empty() || select.scans) return false;
   const Select& inner = *select.sources.front().collection.subquery;

@@ -51,6 +51,10 @@ struct Expression {
   bool calls(std::string_view function_name) const {
     return op == Op::kCall && function->name == function_name;
   }
+  // ORDER BY takes these as well as paths, and drops a row that has no score.
+  bool is_score() const {
+    return calls("VectorDistance") || calls("_FullTextScore") || calls("_Score");
+  }
 
   Op op = Op::kConstant;
   Aggregate aggregate = Aggregate::kCount;
@@ -78,6 +82,7 @@ struct SortKey {
   Expression expression;
   bool has_direction = false;
   bool is_descending = false;
+  double weight = 1;  // In a ranking.
 };
 
 struct Select {
@@ -93,7 +98,8 @@ struct Select {
   std::optional<Expression> where;
   std::vector<Expression> group_by;
   std::vector<SortKey> order_by;
-  bool has_top = false;  // Whether `limit` was written as TOP.
+  bool is_ranked = false;  // Whether those are the scores of ORDER BY RANK, to be fused.
+  bool has_top = false;    // Whether `limit` was written as TOP.
   std::uint64_t offset = 0;
   std::optional<std::uint64_t> limit;
 
@@ -131,6 +137,9 @@ bool AnyWithin(const Expression& expression, const Test& test) {
 
 // Whether two bound expressions surely give the same value.
 bool SameExpression(const Expression& a, const Expression& b);
+
+// Whether a bound call of VectorDistance gives a distance, and not a similarity.
+bool IsNearestLeast(const Expression& call);
 
 // True if FROM holds a subquery whose rows do not each come of one document, as with DISTINCT.
 bool InputSpansDocuments(const Select& select);

@@ -2,11 +2,13 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <ranges>
 
 #include "base/limits.h"
 #include "lang/nosql/evaluator.h"
 #include "lang/nosql/parser.h"
+#include "lang/nosql/words.h"
 
 namespace parallax::lang::nosql {
 namespace {
@@ -63,7 +65,11 @@ class Binder {
     }
     if (select.where) RETURN_IF_ERROR(BindExpression(*select.where));
     for (Expression& key : select.group_by) RETURN_IF_ERROR(BindExpression(key));
-    for (SortKey& key : select.order_by) RETURN_IF_ERROR(BindSortKey(key));
+    if (select.is_ranked) {
+      RETURN_IF_ERROR(BindRanking(select));
+    } else {
+      for (SortKey& key : select.order_by) RETURN_IF_ERROR(BindSortKey(key));
+    }
     RETURN_IF_ERROR(BindProjection(select));
     names_.resize(outer_names);
     return {};
@@ -99,20 +105,63 @@ class Binder {
   Status BindSortKey(SortKey& key) {
     Expression& expression = key.expression;
     const bool is_path = RootOf(expression).op == Op::kName;
-    if (!is_path && !expression.calls("VectorDistance")) {
+    if (!is_path && !expression.is_score() && !expression.calls("ST_DISTANCE")) {
       return Refuse(
           expression,
           "ORDER BY takes a property path; to sort by an expression, make it a computed property");
     }
     RETURN_IF_ERROR(BindExpression(expression));
-    if (is_path || IsConstant(expression)) return {};
+    if (is_path || !expression.calls("VectorDistance")) return {};
     if (key.has_direction)
       return Refuse(expression,
                     "ORDER BY VectorDistance takes no direction: the nearest come first");
-    const Value name = expression.operands.size() > 3
-                           ? expression.operands[3].constant.Property("distanceFunction")
-                           : Value();
-    key.is_descending = FindVectorMetric(name.string()) != VectorMetric::kEuclidean;
+    key.is_descending = !IsNearestLeast(expression);
+    return {};
+  }
+
+  // Leaves a sort key for each score.
+  Status BindRanking(Select& select) {
+    Expression ranking = std::move(select.order_by[0].expression);
+    select.order_by.clear();
+    if (select.sources.size() != 1 || select.sources[0].slot != kDocumentSlot ||
+        select.is_distinct || !select.group_by.empty() || HasAggregate(select.projection)) {
+      return Refuse(ranking,
+                    "ORDER BY RANK takes whole documents, with no JOIN, DISTINCT or aggregate");
+    }
+    if (!ranking.calls("RRF")) return BindScore(select, std::move(ranking), 1);
+    std::vector<Expression>& scores = ranking.operands;
+    Value weights;
+    if (scores.back().op != Op::kCall) {
+      RETURN_IF_ERROR(BindExpression(scores.back()));
+      weights = scores.back().constant;
+      scores.pop_back();
+      const auto is_number = [](std::string_view, const Value& each) {
+        return each.is(Kind::kNumber);
+      };
+      if (!weights.is(Kind::kArray) || weights.Count() != scores.size() ||
+          !weights.ForEach(is_number))
+        return Refuse(ranking, "RRF takes scores, and then may take an array of a weight for each");
+    }
+    if (scores.size() > kMostScores) return Refuse(ranking, "RRF may have {} scores", kMostScores);
+    for (std::size_t i = 0; i < scores.size(); ++i) {
+      RETURN_IF_ERROR(BindScore(select, std::move(scores[i]),
+                                weights.is_defined() ? weights.Element(i).number() : 1));
+    }
+    return {};
+  }
+
+  Status BindScore(Select& select, Expression score, double weight) {
+    const bool is_text = score.calls("FullTextScore");
+    if (!is_text && !score.calls("VectorDistance"))
+      return Refuse(score, "ORDER BY RANK takes FullTextScore, VectorDistance, or RRF of those");
+    for (Expression& operand : score.operands) {
+      RETURN_IF_ERROR(BindExpression(operand));
+      if (is_text && &operand != score.operands.data() && !operand.constant.is_defined())
+        return Refuse(operand, "a term of FullTextScore must be a constant or a parameter");
+    }
+    if (!is_text) ApplyEmbeddingPolicy(score);
+    select.order_by.push_back(
+        {.expression = std::move(score), .is_descending = weight >= 0, .weight = std::abs(weight)});
     return {};
   }
 
@@ -197,7 +246,11 @@ class Binder {
     }
     if (expression.op == Op::kProperty && expression.operands[0].is_document())
       return BindDocumentProperty(expression);
+    if (expression.calls("FullTextScore") || expression.calls("RRF"))
+      return Refuse(expression, "{} belongs in ORDER BY RANK", expression.function->name);
     if (expression.calls("VectorDistance")) ApplyEmbeddingPolicy(expression);
+    if (expression.op == Op::kCall && expression.function->name.contains("FullText"))
+      RETURN_IF_ERROR(ApplyTextPolicy(expression));
     Simplify(expression);
     return context_.status();
   }
@@ -244,6 +297,19 @@ class Binder {
                                .Finish();
   }
 
+  // Each language has functions of its own.
+  Status ApplyTextPolicy(Expression& call) const {
+    const auto& paths = settings_.text_paths;
+    const auto path =
+        std::ranges::find(paths, PolicyPath(call.operands[0]), &Settings::TextPath::path);
+    ASSIGN_OR_RETURN(
+        const std::size_t language,
+        FindTextLanguage(path != paths.end() ? path->language : settings_.text_language));
+    const std::span<const Function> functions = SearchFunctions(language);
+    call.function = &*std::ranges::find(functions, call.function->name, &Function::name);
+    return {};
+  }
+
   void Simplify(Expression& expression) {
     auto& operands = expression.operands;
     const bool is_pure = expression.op != Op::kSlot && expression.op != Op::kAggregate &&
@@ -278,6 +344,8 @@ class Binder {
 
   // More than the longest query has, so that only computed properties can reach it.
   static constexpr std::size_t kMostTerms = limits::kNoSqlQueryBytes;
+  // Each score is a query that works out all the others too.
+  static constexpr std::size_t kMostScores = 16;
 
   const Settings& settings_;
   Context context_{std::chrono::seconds(limits::kNoSqlSeconds)};

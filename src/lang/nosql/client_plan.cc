@@ -5,6 +5,8 @@
 
 #include "document/json_writer.h"
 #include "lang/nosql/program.h"
+#include "lang/nosql/ranking.h"
+#include "lang/nosql/spelling.h"
 
 namespace parallax::lang::nosql {
 namespace {
@@ -16,20 +18,6 @@ using Shape = Select::Shape;
 std::unexpected<Error> CannotMerge(std::string_view what) {
   return Fail(ErrorCode::kUnsupported,
               "a client cannot merge {} across partitions: give a partition key", what);
-}
-
-std::string Quoted(std::string_view text) {
-  std::string quoted;
-  JsonWriter(quoted).String(text);
-  return quoted;
-}
-
-// `spell` gives the text for an index.
-template <typename Spell>
-std::string CommaList(std::size_t count, const Spell& spell) {
-  std::string list;
-  for (std::size_t i = 0; i < count; ++i) list.append(i > 0 ? ", " : "").append(spell(i));
-  return list;
 }
 
 // Null unless the item is just an aggregate.
@@ -64,14 +52,7 @@ std::string Payload(const Select& select) {
     if (call == nullptr) return std::string(item.text);
     return select.shape == Shape::kList ? Partial(*call) : "[" + Partial(*call) + "]";
   };
-  const Expression& projection = select.projection;
-  if (select.shape != Shape::kList) return spell(projection);
-  return "{" +
-         CommaList(projection.keys.size(),
-                   [&](std::size_t i) {
-                     return Quoted(projection.keys[i]) + ": " + spell(projection.operands[i]);
-                   }) +
-         "}";
+  return SpellProjection(select, spell);
 }
 
 std::string FromAndWhere(const Select& select) {
@@ -111,10 +92,6 @@ Result<std::string> RewriteOrdered(const Select& select) {
   const Source& first = select.sources.front();
   if (first.slot != kDocumentSlot)
     return CannotMerge("an ORDER BY whose FROM does not start with whole documents");
-  std::string filter = "({documentdb-formattableorderbyquery-filter})";
-  if (select.where) filter = std::format("({}) AND {}", select.where->text, filter);
-  if (select.shape == Shape::kValue)
-    filter += std::format(" AND IS_DEFINED({})", select.projection.text);
   const std::vector<SortKey>& keys = select.order_by;
   return std::format(
       "SELECT {}{}._rid, [{}] AS orderByItems, {} AS payload\nFROM {}\nWHERE {}\nORDER BY {}{}",
@@ -123,7 +100,7 @@ Result<std::string> RewriteOrdered(const Select& select) {
       CommaList(
           keys.size(),
           [&](std::size_t i) { return std::format(R"({{"item": {}}})", keys[i].expression.text); }),
-      Payload(select), select.from_text, filter,
+      Payload(select), select.from_text, SpellFilter(select, kFilterMark),
       CommaList(keys.size(),
                 [&](std::size_t i) {
                   return std::format("{}{}", keys[i].expression.text,
@@ -194,7 +171,7 @@ void WriteAggregates(const Select& select, JsonWriter& json) {
 }
 
 std::string Describe(const Select& select, std::string_view rewritten,
-                     std::string_view count_info = "null") {
+                     std::string_view count_info = "null", bool is_sorted_whole = false) {
   const auto count = [&](bool is_given, std::uint64_t number) {
     return is_given ? std::to_string(number) : "null";
   };
@@ -216,13 +193,42 @@ std::string Describe(const Select& select, std::string_view rewritten,
       .String(rewritten)
       .Key("hasSelectValue")
       .Boolean(select.shape == Shape::kValue);
-  json.Key("dCountInfo").Json(count_info).Key("hasNonStreamingOrderBy").Boolean(false).EndObject();
+  json.Key("dCountInfo")
+      .Json(count_info)
+      .Key("hasNonStreamingOrderBy")
+      .Boolean(is_sorted_whole)
+      .EndObject();
+  return plan;
+}
+
+std::string DescribeRanking(const Select& select) {
+  const RankedQueries queries(select);
+  const TextStatistics marks = TextStatistics::Marks(select);
+  std::string plan;
+  JsonWriter json(plan);
+  json.BeginObject().Key("globalStatisticsQuery").String(queries.StatisticsQuery());
+  json.Key("componentQueryInfos").BeginArray();
+  for (std::size_t key = 0; key < select.order_by.size(); ++key) {
+    const std::string score = queries.Score(key, marks);
+    Select component{.has_top = true, .limit = queries.candidates()};
+    component.order_by.push_back(
+        {.expression = {.text = score}, .is_descending = select.order_by[key].is_descending});
+    json.Json(Describe(component, queries.ScoreQuery(key, marks, kFilterMark), "null", true));
+  }
+  json.EndArray().Key("componentWeights").BeginArray();
+  // The Java SDK fails on a weight that is written as an integer.
+  for (const SortKey& key : select.order_by) json.Json(std::format("{:.16e}", key.weight));
+  json.EndArray().Key("skip").Json(select.limit && !select.has_top ? std::to_string(select.offset)
+                                                                   : "null");
+  json.Key("take").Json(select.limit ? std::to_string(*select.limit) : "null");
+  json.Key("requiresGlobalStatistics").Boolean(queries.needs_statistics()).EndObject();
   return plan;
 }
 
 }  // namespace
 
 Result<std::string> WriteClientPlan(const Select& select, bool is_one_range, bool counts_distinct) {
+  if (select.is_ranked) return DescribeRanking(select);
   const auto pass_through = [&] { return Describe({.shape = select.shape}, ""); };
   // One range can drop the rows of an offset itself.
   const bool only_skips = select.limit && !select.has_top && !select.is_distinct &&

@@ -5,6 +5,7 @@
 #include <memory>
 #include <optional>
 #include <stop_token>
+#include <vector>
 
 #include "base/clock.h"
 #include "base/result.h"
@@ -16,6 +17,8 @@ class RE2;
 }
 
 namespace parallax::lang::nosql {
+
+class WordFinder;
 
 // The time and memory of one request, and its first failure. Expressions give plain values, which
 // keeps them fast; so a failure is noted here, the expression gives undefined, and every loop ends
@@ -52,6 +55,7 @@ class Context {
   Timestamp now;  // The same for every row of a query.
   bool is_planar = false;
   StringMap<std::shared_ptr<const re2::RE2>> patterns;
+  std::vector<std::shared_ptr<WordFinder>> word_finders;  // By language.
 
  private:
   static constexpr std::size_t kWorkPerCheck = 1024;

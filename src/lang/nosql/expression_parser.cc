@@ -92,12 +92,8 @@ Status Resolve(Expression& call) {
     call.op = Op::kConditional;
     return Function{call.text, "???"}.CheckCount(call.operands.size());
   }
-  if (name.contains("fulltext") || name == "rrf") {
-    return Fail(ErrorCode::kUnsupported, "the full-text function {} is not supported",
-                Abbreviate(call.text));
-  }
   call.op = Op::kCall;
-  call.function = FindFunction(name);
+  call.function = FindFunction(name == "_try_array_contains" ? "array_contains" : name);
   if (call.function == nullptr)
     return Fail(ErrorCode::kInvalidArgument, "there is no function {}", Abbreviate(call.text));
   return call.function->CheckCount(call.operands.size());

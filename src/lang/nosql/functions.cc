@@ -53,7 +53,7 @@ const Function* FindFunction(std::string_view name) {
     StringMap<const Function*> by_name;
     for (const auto family :
          {Operators(), MathFunctions(), TextFunctions(), PatternFunctions(), ArrayFunctions(),
-          TypeFunctions(), DateFunctions(), SpatialFunctions()}) {
+          TypeFunctions(), DateFunctions(), SpatialFunctions(), SearchFunctions()}) {
       for (const Function& function : family) by_name[AsciiLower(function.name)] = &function;
     }
     return by_name;

@@ -46,6 +46,7 @@ std::span<const Function> ArrayFunctions();
 std::span<const Function> TypeFunctions();
 std::span<const Function> DateFunctions();
 std::span<const Function> SpatialFunctions();
+std::span<const Function> SearchFunctions(std::size_t language = 0);  // Of kTextLanguages.
 
 // Folds operands as AND and OR do: one that is `decisive` settles the result, and otherwise any
 // that is not a boolean makes it undefined.

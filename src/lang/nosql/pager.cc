@@ -254,7 +254,7 @@ class Pager {
     key_.clear();
     for (const SortKey& sort : select_.order_by) {
       const Value value = evaluator_.Evaluate(sort.expression);
-      if (!value.is_defined() && sort.expression.calls("VectorDistance")) return false;
+      if (!value.is_defined() && sort.expression.is_score()) return false;
       AppendKey(key_, value, sort);
       if (!context_.Allow(key_.size())) return false;
     }

@@ -166,8 +166,11 @@ Result<Source> Grammar::ParseSource() {
 }
 
 Status Grammar::ParseOrderBy(Select& select) {
-  if (tokens_.Sees("RANK") && tokens_.Sees("(", 2)) {
-    return At(tokens_.position(), Fail(ErrorCode::kUnsupported, "ORDER BY RANK is not supported"));
+  select.is_ranked = tokens_.Sees("RANK") && (tokens_.Sees("(", 1) || tokens_.Sees("(", 2));
+  if (select.is_ranked) {
+    tokens_.Next();
+    ASSIGN_OR_RETURN(select.order_by.emplace_back().expression, ParseExpression());
+    return {};
   }
   do {
     SortKey& key = select.order_by.emplace_back();

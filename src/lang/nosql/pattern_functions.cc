@@ -1,4 +1,5 @@
 #include <array>
+#include <vector>
 
 #include <re2/re2.h>
 
@@ -46,7 +47,8 @@ Result<std::string> LikeToRegex(std::string_view pattern, std::string_view escap
 
 Result<std::string> WithModifiers(std::string_view pattern, std::string_view modifiers) {
   if (modifiers.find_first_not_of("imsx") != std::string_view::npos) {
-    return Fail(ErrorCode::kInvalidArgument, "the modifiers of RegexMatch are i, m, s and x");
+    return Fail(ErrorCode::kInvalidArgument,
+                "the modifiers of a regular expression are i, m, s and x");
   }
   std::string regex;
   for (const char flag : {'i', 'm', 's'}) {
@@ -66,12 +68,13 @@ Result<std::string> WithModifiers(std::string_view pattern, std::string_view mod
 
 using Translate = Result<std::string> (*)(std::string_view pattern, std::string_view option);
 
-Result<std::shared_ptr<const RE2>> Compile(const Arguments& a, Translate translate) {
+Result<std::shared_ptr<const RE2>> Compile(const Arguments& a, Translate translate,
+                                           std::string_view option) {
   if (a[1].string().size() > limits::kLikePatternBytes) {
     return Fail(ErrorCode::kInvalidArgument, "a pattern may have {} bytes",
                 limits::kLikePatternBytes);
   }
-  ASSIGN_OR_RETURN(const std::string regex, translate(a[1].string(), a[2].string()));
+  ASSIGN_OR_RETURN(const std::string regex, translate(a[1].string(), option));
   RE2::Options options(RE2::Quiet);
   options.set_max_mem(kPatternMemoryBytes);
   auto compiled = std::make_shared<const RE2>(regex, options);
@@ -83,31 +86,87 @@ Result<std::shared_ptr<const RE2>> Compile(const Arguments& a, Translate transla
   return compiled;
 }
 
-template <Translate kTranslate, char kTag>
-Value Match(const Arguments& a) {
-  std::string key(1, kTag);
-  key.append(a[2].string()).append("\xFF").append(a[1].string());
+// The second argument, compiled. Null once the context has failed. Valid until the next call.
+const RE2* PatternOf(const Arguments& a, Translate translate, std::string_view option) {
+  std::string key(1, translate == LikeToRegex ? 'L' : 'R');
+  key.append(option).append("\xFF").append(a[1].string());
   auto& cache = a.context.patterns;
   auto found = cache.find(key);
   if (found == cache.end()) {
-    auto compiled = Compile(a, kTranslate);
-    if (!compiled) return a.context.Fail(std::unexpected(compiled.error()));
+    auto compiled = Compile(a, translate, option);
+    if (!compiled) {
+      a.context.Fail(std::unexpected(compiled.error()));
+      return nullptr;
+    }
     if (cache.size() == kCachedPatterns) cache.erase(cache.begin());
     found = cache.emplace(std::move(key), *std::move(compiled)).first;
   }
-  const RE2& regex = *found->second;
-  const std::size_t steps = a[0].string().size() * regex.ProgramSize();
-  if (steps > kMatchSteps) {
-    return a.context.Fail(
-        Fail(ErrorCode::kExhausted, "the pattern is too complex for so long a string"));
+  const std::size_t steps = a[0].string().size() * found->second->ProgramSize();
+  if (steps > kMatchSteps)
+    a.context.Fail(Fail(ErrorCode::kExhausted, "the pattern is too complex for so long a string"));
+  return a.context.Spend(steps) ? found->second.get() : nullptr;
+}
+
+template <Translate kTranslate>
+Value Match(const Arguments& a) {
+  const RE2* regex = PatternOf(a, kTranslate, a[2].string());
+  return regex != nullptr ? Value::Boolean(RE2::PartialMatch(a[0].string(), *regex)) : Value();
+}
+
+// Gives `visit` one group of each match in turn, until it returns false. The group's data is null
+// if it took no part in the match.
+template <typename Visit>
+void ForEachMatch(const Arguments& a, const RE2& regex, int group, const Visit& visit) {
+  const std::string_view text = a[0].string().empty() ? "" : a[0].string();
+  std::vector<absl::string_view> groups(group + 1);
+  // Finding one match may take a pass over all the rest.
+  for (std::size_t from = 0; from <= text.size() && a.context.Spend(text.size() - from);) {
+    if (!regex.Match(text, from, text.size(), RE2::UNANCHORED, groups.data(), group + 1) ||
+        !visit(std::string_view(groups.back().data(), groups.back().size()))) {
+      return;
+    }
+    from = groups[0].data() + groups[0].size() - text.data();
+    if (!groups[0].empty()) continue;
+    ++from;
+    while (from < text.size() && IsUtf8Continuation(text[from])) ++from;
   }
-  a.context.Spend(steps);
-  return Value::Boolean(RE2::PartialMatch(a[0].string(), regex));
+}
+
+template <bool kAll>
+Value Extract(const Arguments& a) {
+  const RE2* regex = PatternOf(a, WithModifiers, a[2].string());
+  const std::int64_t group = a[3].integer().value_or(0);
+  if (regex == nullptr || group < 0 || group > regex->NumberOfCapturingGroups()) return {};
+  Value::Builder found(Kind::kArray);
+  ForEachMatch(a, *regex, static_cast<int>(group), [&](std::string_view match) {
+    if (match.data() != nullptr) found.Add(Value::String(std::string(match)));
+    return kAll;
+  });
+  return kAll ? found.Finish() : found.Finish().Element(0);
+}
+
+template <bool kAll>
+Value Replace(const Arguments& a) {
+  const RE2* regex = PatternOf(a, WithModifiers, a[3].string());
+  if (regex == nullptr) return {};
+  std::string_view rest = a[0].string();
+  std::string text;
+  ForEachMatch(a, *regex, 0, [&](std::string_view match) {
+    const std::size_t before = rest.empty() ? 0 : match.data() - rest.data();
+    text.append(rest.substr(0, before)).append(a[2].string());
+    rest.remove_prefix(before + match.size());
+    return kAll && a.context.Allow(text.size());
+  });
+  return Value::String(std::move(text.append(rest)));
 }
 
 constexpr auto kFunctions = std::to_array<Function>({
-    {"LIKE", "ss|s", Match<LikeToRegex, 'L'>},
-    {"RegexMatch", "ss|s", Match<WithModifiers, 'R'>},
+    {"LIKE", "ss|s", Match<LikeToRegex>},
+    {"RegexExtract", "ss|si", Extract<false>},
+    {"RegexExtractAll", "ss|si", Extract<true>},
+    {"RegexMatch", "ss|s", Match<WithModifiers>},
+    {"RegexReplace", "sss|s", Replace<false>},
+    {"RegexReplaceAll", "sss|s", Replace<true>},
 });
 
 }  // namespace

@@ -18,6 +18,7 @@ struct Program {
   enum class Needs : std::uint8_t { kNothing, kBody, kSystemProperties };
 
   std::string text;
+  StringMap<Value> parameters;
   Settings settings;
   Select select;
   std::size_t slots = 0;

@@ -8,12 +8,15 @@
 #include "lang/nosql/evaluator.h"
 #include "lang/nosql/parser.h"
 #include "lang/nosql/program.h"
+#include "lang/nosql/ranking.h"
 
 namespace parallax::lang::nosql {
 namespace {
 
 using Needs = Program::Needs;
 using Op = Expression::Op;
+
+constexpr std::size_t kMostRankedBytes = 64 * limits::kMebibyte;
 
 Result<StringMap<Value>> ReadParameters(const document::Value& list) {
   StringMap<Value> parameters;
@@ -63,7 +66,7 @@ Result<std::shared_ptr<const Program>> Build(std::string_view text, Form form,
                                              Settings settings) {
   if (!document::IsValidUtf8(text))
     return Fail(ErrorCode::kInvalidArgument, "the query is not UTF-8");
-  auto program = std::make_shared<Program>(std::string(text), std::move(settings));
+  auto program = std::make_shared<Program>(std::string(text), parameters, std::move(settings));
   ASSIGN_OR_RETURN(program->select, Parse(program->text, parameters, form));
   ASSIGN_OR_RETURN(program->slots, Bind(program->select, program->settings));
   Analyze(*program);
@@ -76,6 +79,43 @@ Status CheckUserFunctions(const Program& program, const RunOptions& options) {
   return syntax::At(call->position, Fail(ErrorCode::kUnsupported,
                                          "the user-defined function udf.{} is not supported here",
                                          Abbreviate(call->name)));
+}
+
+// One page, since any write changes every score, and no token could then say where to go on.
+Result<Page> RunRanked(const Program& program, DocumentSource& source, const RunOptions& options) {
+  if (!options.continuation.empty())
+    return Fail(ErrorCode::kInvalidArgument, "the continuation is not a token of this query");
+  const auto deadline = std::chrono::steady_clock::now() + options.time_limit;
+  Page whole;
+  std::size_t bytes = 0;
+  const auto run = [&](std::string_view text) -> Result<RankedQueries::Rows> {
+    ASSIGN_OR_RETURN(const auto part,
+                     Build(text, Form::kQuery, program.parameters, program.settings));
+    RankedQueries::Rows rows;
+    Page page;
+    do {
+      const auto time_left =
+          std::chrono::ceil<std::chrono::seconds>(deadline - std::chrono::steady_clock::now());
+      const std::string continuation = std::move(page.continuation);
+      ASSIGN_OR_RETURN(page, RunPage(*part, source,
+                                     {.continuation = continuation,
+                                      .user_functions = options.user_functions,
+                                      .stop = options.stop,
+                                      .clock = options.clock,
+                                      .time_limit = time_left}));
+      whole.documents_read += page.documents_read;
+      whole.bytes_read += page.bytes_read;
+      for (std::string& row : page.rows) bytes += rows.emplace_back(std::move(row)).size();
+      if (bytes > kMostRankedBytes) {
+        return Fail(ErrorCode::kExhausted,
+                    "ORDER BY RANK may weigh up {} MiB of rows: lower its TOP, or select less",
+                    kMostRankedBytes / limits::kMebibyte);
+      }
+    } while (!page.continuation.empty());
+    return rows;
+  };
+  ASSIGN_OR_RETURN(whole.rows, RankedQueries(program.select).Run(run));
+  return whole;
 }
 
 }  // namespace
@@ -94,7 +134,7 @@ Result<Query> Query::CompileFilter(std::string_view text, Settings settings) {
 
 Result<Page> Query::Run(DocumentSource& source, const RunOptions& options) const {
   RETURN_IF_ERROR(CheckUserFunctions(*program_, options));
-  return RunPage(*program_, source, options);
+  return (is_ranked() ? RunRanked : RunPage)(*program_, source, options);
 }
 
 Result<std::vector<std::string>> Query::Apply(const document::Value& document,
@@ -122,6 +162,8 @@ Result<bool> Query::Matches(const document::Value& document, const RunOptions& o
 }
 
 const Condition& Query::condition() const { return program_->condition; }
+
+bool Query::is_ranked() const { return program_->select.is_ranked; }
 
 bool Query::reads_documents() const {
   const Select* select = &program_->select;

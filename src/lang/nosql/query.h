@@ -82,10 +82,12 @@ class Query {
 
   const Condition& condition() const;
   bool reads_documents() const;  // False if no FROM names the container.
+  bool is_ranked() const;        // Then Run gives all its rows in one page, of any size.
 
-  // The `queryInfo` of a query plan: the JSON that tells a client how to run the query on each
-  // partition key range and merge the results. Fails if no client could, unless `is_one_range`.
-  // `counts_distinct` says that the client has the DCount feature.
+  // The `queryInfo` of a query plan, or if it is ranked the `hybridSearchQueryInfo`: the JSON that
+  // tells a client how to run the query on each partition key range and merge the results. Fails if
+  // no client could, unless `is_one_range`. `counts_distinct` says that the client has the DCount
+  // feature.
   [[nodiscard]] Result<std::string> ClientPlan(bool is_one_range,
                                                bool counts_distinct = true) const;
 

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "lang/nosql/binder.h"
 #include "lang/nosql/functions.h"
+#include "lang/nosql/words.h"
 
 namespace parallax::lang::nosql {
 
@@ -19,6 +20,15 @@ Settings Settings::Of(const document::Value& container) {
     const document::Value& function = embedding["distanceFunction"];
     settings.embeddings.emplace_back(std::string(embedding["path"].string()),
                                      std::string(function.exists() ? function.string() : "cosine"));
+  }
+  const document::Value& policy = container["fullTextPolicy"];
+  if (policy["defaultLanguage"].exists())
+    settings.text_language = policy["defaultLanguage"].string();
+  for (const document::Value& text : policy["fullTextPaths"]) {
+    const std::string_view language = text["language"].string();
+    settings.text_paths.emplace_back(
+        std::string(text["path"].string()),
+        language.empty() ? settings.text_language : std::string(language));
   }
   settings.is_planar =
       EqualsIgnoreAsciiCase(container["geospatialConfig"]["type"].string(), "Geometry");
@@ -43,6 +53,14 @@ Status Settings::Check() const {
   }
   for (const Embedding& embedding : embeddings) {
     RETURN_IF_ERROR(FindVectorMetric(embedding.distance_function));
+  }
+  RETURN_IF_ERROR(FindTextLanguage(text_language));
+  for (const TextPath& text : text_paths) {
+    RETURN_IF_ERROR(FindTextLanguage(text.language));
+    if (text.path.starts_with('/') && text.path.find_first_of("*[") == std::string::npos) continue;
+    return Fail(ErrorCode::kInvalidArgument,
+                "a full-text path names one property, as /a/b does, and '{}' does not",
+                Abbreviate(text.path));
   }
   return {};
 }

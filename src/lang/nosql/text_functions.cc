@@ -23,6 +23,12 @@ std::size_t Find(std::string_view text, std::string_view part) {
   return found == nullptr ? kNotFound : static_cast<const char*>(found) - text.data();
 }
 
+std::size_t FindLast(std::string_view text, std::string_view part) {
+  const std::size_t found =
+      Find(std::string(text.rbegin(), text.rend()), std::string(part.rbegin(), part.rend()));
+  return found == kNotFound ? kNotFound : text.size() - found - part.size();
+}
+
 // The start of `text`, up to so many characters.
 std::string_view Left(std::string_view text, double characters) {
   std::size_t end = 0;
@@ -126,10 +132,17 @@ Value LastIndexOf(const Arguments& a) {
   const std::string_view part = a[1].string();
   const std::string_view text =
       a.size() > 2 ? Left(a[0].string(), a[2].number() + 1) : a[0].string();
-  const std::size_t found =
-      Find(std::string(text.rbegin(), text.rend()), std::string(part.rbegin(), part.rend()));
-  if (found == kNotFound) return Value::Number(-1);
-  return Value::Number(Length(text.substr(0, text.size() - found - part.size())));
+  const std::size_t found = FindLast(text, part);
+  return Value::Number(found == kNotFound ? -1 : Length(text.substr(0, found)));
+}
+
+// What is on one side of a separator. Empty if there is no separator.
+template <auto kFind, bool kAfter>
+Value Beside(const Arguments& a) {
+  const std::string_view text = a[0].string();
+  const std::size_t found = kFind(text, a[1].string());
+  if (found == kNotFound) return Text("");
+  return Text(kAfter ? text.substr(found + a[1].string().size()) : text.substr(0, found));
 }
 
 // Calls `visit` with each piece of `text` between separators, until it returns false.
@@ -224,6 +237,8 @@ constexpr auto kFunctions = std::to_array<Function>({
     {"ENDSWITH", "ss|b", Matches<EndsWith>},
     {"INDEX_OF", "ss|n", IndexOf},
     {"LastIndexOf", "ss|n", LastIndexOf},
+    {"LastSubstringAfter", "ss", Beside<FindLast, true>},
+    {"LastSubstringBefore", "ss", Beside<FindLast, false>},
     {"LEFT", "sn", [](const Arguments& a) { return Text(Left(a[0].string(), a[1].number())); }},
     {"LENGTH", "s", [](const Arguments& a) { return Value::Number(Length(a[0].string())); }},
     {"LOWER", "s", MapCase<utf8proc_tolower>},
@@ -238,6 +253,8 @@ constexpr auto kFunctions = std::to_array<Function>({
     {"StringJoin", "as", JoinText},
     {"StringSplit", "ss", SplitText},
     {"SUBSTRING", "sn|n", Substring},
+    {"SubstringAfter", "ss", Beside<Find, true>},
+    {"SubstringBefore", "ss", Beside<Find, false>},
     {"TRIM", "s|s", Trim<true, true>},
     {"UPPER", "s", MapCase<ToUpper>},
 });

@@ -1,0 +1,117 @@
+#include "lang/nosql/words.h"
+
+#include <algorithm>
+#include <cstdlib>
+#include <utility>
+
+#include <libstemmer.h>
+#include <utf8proc.h>
+
+namespace parallax::lang::nosql {
+namespace {
+
+constexpr std::size_t kKeptTerms = 256;
+constexpr std::size_t kLongestStemmedBytes = 256;  // What is longer is no word of a language.
+
+constexpr auto kStopWords = std::to_array<std::string_view>(
+    {"a",   "an",    "and",  "are",   "as",    "at",   "be",   "but", "by",  "for",  "if",
+     "in",  "into",  "is",   "it",    "no",    "not",  "of",   "on",  "or",  "such", "that",
+     "the", "their", "then", "there", "these", "they", "this", "to",  "was", "will", "with"});
+static_assert(std::ranges::is_sorted(kStopWords));
+
+// In one case, and with each accent joined to its letter.
+std::string Normalized(std::string_view text) {
+  if (std::ranges::all_of(text, [](unsigned char c) { return c < 0x80; })) return AsciiLower(text);
+  utf8proc_uint8_t* mapped = nullptr;
+  const auto size = utf8proc_map(
+      reinterpret_cast<const utf8proc_uint8_t*>(text.data()), std::ssize(text), &mapped,
+      static_cast<utf8proc_option_t>(UTF8PROC_COMPOSE | UTF8PROC_COMPAT | UTF8PROC_CASEFOLD));
+  const std::unique_ptr<utf8proc_uint8_t, void (*)(void*)> owner(mapped, std::free);
+  return size < 0 ? std::string() : std::string(reinterpret_cast<const char*>(mapped), size);
+}
+
+std::size_t FirstCharacterBytes(std::string_view text) {
+  return std::find_if_not(text.begin() + 1, text.end(), IsUtf8Continuation) - text.begin();
+}
+
+// The bytes in the run of letters, marks and digits that `text` starts with.
+std::size_t WordBytes(std::string_view text) {
+  std::size_t bytes = 0;
+  while (bytes < text.size()) {
+    utf8proc_int32_t code = 0;
+    const auto size =
+        utf8proc_iterate(reinterpret_cast<const utf8proc_uint8_t*>(text.data() + bytes),
+                         static_cast<utf8proc_ssize_t>(text.size() - bytes), &code);
+    const utf8proc_category_t category = utf8proc_category(code);
+    if (size <= 0 || category < UTF8PROC_CATEGORY_LU || category > UTF8PROC_CATEGORY_NO) break;
+    bytes += size;
+  }
+  return bytes;
+}
+
+}  // namespace
+
+Result<std::size_t> FindTextLanguage(std::string_view name) {
+  std::string known;
+  for (std::size_t i = 0; i < kTextLanguages.size(); ++i) {
+    if (EqualsIgnoreAsciiCase(name, kTextLanguages[i])) return i;
+    known.append(i > 0 ? ", " : "").append(kTextLanguages[i]);
+  }
+  return Fail(ErrorCode::kUnsupported, "the full-text language '{}' is not supported: use {}",
+              Abbreviate(name), known);
+}
+
+WordFinder::WordFinder(std::size_t language)
+    : drops_stop_words_(kTextLanguages[language].starts_with("en")),
+      stemmer_(sb_stemmer_new(std::string(kTextLanguages[language].substr(0, 2)).c_str(), nullptr),
+               sb_stemmer_delete) {}
+
+const Words& WordFinder::InText(std::string_view text) {
+  if (text != text_) {
+    text_ = text;
+    text_words_ = Find(text);
+  }
+  return text_words_;
+}
+
+const Words& WordFinder::InTerm(std::string_view term) {
+  if (const auto kept = terms_.find(term); kept != terms_.end()) return kept->second;
+  if (terms_.size() == kKeptTerms || term.size() > kLongestStemmedBytes) terms_.clear();
+  return terms_.emplace(term, Find(term)).first->second;
+}
+
+Words WordFinder::Find(std::string_view text) const {
+  const std::string normalized = Normalized(text);
+  Words words;
+  for (std::string_view rest = normalized; !rest.empty();) {
+    const std::string_view word = rest.substr(0, WordBytes(rest));
+    rest.remove_prefix(word.empty() ? FirstCharacterBytes(rest) : word.size());
+    if (word.empty() || (drops_stop_words_ && std::ranges::binary_search(kStopWords, word)))
+      continue;
+    if (word.size() > kLongestStemmedBytes) {
+      words.emplace_back(word);
+      continue;
+    }
+    const sb_symbol* stem =
+        sb_stemmer_stem(stemmer_.get(), reinterpret_cast<const sb_symbol*>(word.data()),
+                        static_cast<int>(word.size()));
+    words.emplace_back(reinterpret_cast<const char*>(stem), sb_stemmer_length(stemmer_.get()));
+  }
+  return words;
+}
+
+// With so few edits, trying each kind at each difference is quicker than a table.
+bool AreWithinEdits(std::string_view a, std::string_view b, int edits) {
+  if (edits == 0) return a == b;
+  while (!a.empty() && b.starts_with(a.substr(0, FirstCharacterBytes(a)))) {
+    b.remove_prefix(FirstCharacterBytes(a));
+    a.remove_prefix(FirstCharacterBytes(a));
+  }
+  if (a.empty() || b.empty()) return std::cmp_less_equal(CountCharacters(a.empty() ? b : a), edits);
+  const std::string_view rest_of_a = a.substr(FirstCharacterBytes(a));
+  const std::string_view rest_of_b = b.substr(FirstCharacterBytes(b));
+  return AreWithinEdits(rest_of_a, rest_of_b, edits - 1) ||
+         AreWithinEdits(rest_of_a, b, edits - 1) || AreWithinEdits(a, rest_of_b, edits - 1);
+}
+
+}  // namespace parallax::lang::nosql
