@@ -46,6 +46,7 @@ inline constexpr std::size_t kQueryDepth = 256;
 inline constexpr std::size_t kQueryTerms = 100'000;  // Once shorthands have been written out.
 inline constexpr std::size_t kQueryTables = 256;
 inline constexpr std::size_t kQueryJoins = 64;
+inline constexpr std::size_t kGroupingSets = 4096;
 inline constexpr std::size_t kSubqueryDepth = 32;
 inline constexpr std::size_t kResultColumns = 4096;
 inline constexpr std::size_t kLikePatternBytes = 8000;

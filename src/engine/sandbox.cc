@@ -2,6 +2,7 @@
 
 #include <duckdb.hpp>
 
+#include "engine/expansions.h"
 #include "engine/functions.h"
 #include "engine/scan.h"
 
@@ -39,6 +40,7 @@ Result<std::unique_ptr<duckdb::DuckDB>> OpenSandbox(const EngineOptions& options
     Configure(config, options);
     auto database = std::make_unique<duckdb::DuckDB>(nullptr, &config);
     RegisterKernels(*database->instance);
+    RegisterExpansions(*database->instance);
     duckdb::Connection connection(*database);
     RegisterScanFunction(connection);
     // Only on a running database does this leave the spill folder open.

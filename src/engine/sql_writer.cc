@@ -4,6 +4,7 @@
 #include <span>
 #include <unordered_set>
 
+#include "engine/expansions.h"
 #include "engine/functions.h"
 #include "engine/relation_spelling.h"
 #include "engine/sql_spelling.h"
@@ -33,12 +34,27 @@ void CollectConjuncts(const Expression& condition, std::vector<const Expression*
   for (const ExpressionPtr& operand : condition.arguments) CollectConjuncts(*operand, conjuncts);
 }
 
+// DuckDB would pass over a null even where it is asked for the row itself.
+bool SkipsNulls(const plan::Window::Column& window) {
+  const plan::Expressions& arguments = window.measure.arguments;
+  return window.skips_nulls &&
+         (arguments.size() < 2 || arguments[1]->literal != plan::OwnedValue(std::int64_t{0}));
+}
+
+bool HasFrame(const plan::Window::Column& window) {
+  const AggregateFunction function = window.measure.function;
+  return !window.order.empty() &&
+         (function < AggregateFunction::kRowNumber || function >= AggregateFunction::kFirstValue);
+}
+
 // Column N of the plan is vN in the SQL.
 class SqlWriter {
  public:
   Statement Write(const plan::Query& query) && {
     plan::Expressions outputs;
     for (const plan::Output& output : query.outputs) outputs.push_back(output.value);
+    if (!query.shared.empty()) sql_ += "WITH RECURSIVE ";
+    WriteEach(query.shared, ", ", [&](const plan::Shared& shared) { WriteShared(shared); });
     WriteSelect(outputs, *query.root);
     return FillInScans(query.tables);
   }
@@ -124,15 +140,15 @@ class SqlWriter {
       case Kind::kCall: return WriteCall(value);
       case Kind::kScalarSubquery: sql_ += "("; break;
       case Kind::kExists: sql_ += "EXISTS ("; break;
-      case Kind::kInSubquery:
+      case Kind::kAnySubquery:
         sql_ += "(";
         WriteValue(*value.arguments[0]);
-        sql_ += " IN (";
+        sql_.append(NativeSpelling(value).separator).append("ANY (");
         break;
     }
     const std::span arguments(value.arguments);
     WriteSelect(arguments.last(arguments.empty() ? 0 : 1), *value.relation);
-    sql_ += value.kind == Kind::kInSubquery ? "))" : ")";
+    sql_ += value.kind == Kind::kAnySubquery ? "))" : ")";
   }
 
   // The optimizer takes minutes over thousands of conjuncts, so it is shown only the first few,
@@ -200,16 +216,41 @@ class SqlWriter {
     sql_ += spelling.close;
   }
 
-  void WriteMeasure(const plan::Measure& measure) {
-    const bool adds = measure.function == AggregateFunction::kSum ||
-                      measure.function == AggregateFunction::kAverage;
-    const bool is_double = measure.type.is(plan::TypeKind::kDouble);
+  void WriteOrder(std::span<const plan::SortKey> keys) {
+    if (!keys.empty()) sql_ += " ORDER BY ";
+    WriteEach(keys, ", ", [&](const plan::SortKey& key) {
+      WriteValue(*key.value);
+      sql_.append(key.is_descending ? " DESC" : " ASC");
+      sql_.append(key.nulls_first ? " NULLS FIRST" : " NULLS LAST");
+    });
+  }
+
+  void WriteMeasure(const plan::Measure& measure, const plan::Window::Column* window = nullptr) {
+    const bool is_double = measure.type.representation() == plan::Representation::kDouble;
     // The cast narrows a sum of integers, which DuckDB gives in 128 bits.
     sql_.append(is_double ? kCheckFinite : "CAST").append("(");
     sql_.append(AggregateName(measure.function)).append(measure.is_distinct ? "(DISTINCT " : "(");
-    adds ? WriteUnchecked(*measure.arguments[0]) : WriteList(measure.arguments);
-    sql_ += is_double ? "))" : std::format(") AS {})", SqlType(measure.type));
+    if (measure.function == AggregateFunction::kIsLeftOut) {
+      sql_ += std::format("k{}", measure.arguments[0]->column);
+    } else if (measure.function == AggregateFunction::kSum ||
+               measure.function == AggregateFunction::kAverage) {
+      WriteUnchecked(*measure.arguments[0]);
+    } else {
+      WriteList(measure.arguments);
+    }
+    WriteOrder(measure.order);
+    sql_ += window != nullptr && SkipsNulls(*window) ? " IGNORE NULLS)" : ")";
+    if (window != nullptr) WriteOver(*window);
+    sql_ += is_double ? ")" : std::format(" AS {})", SqlType(measure.type));
     WriteAlias(measure.column);
+  }
+
+  void WriteOver(const plan::Window::Column& window) {
+    sql_ += window.partition.empty() ? " OVER (" : " OVER (PARTITION BY ";
+    WriteList(window.partition);
+    WriteOrder(window.order);
+    if (HasFrame(window)) sql_.append(" ").append(SqlFrame(window.frame));
+    sql_ += ")";
   }
 
   // --- Relations.
@@ -232,21 +273,18 @@ class SqlWriter {
       sql_ += " WHERE ";
       WriteCondition(*filter->condition);
     }
-    if (sort != nullptr) {
-      sql_ += " ORDER BY ";
-      WriteEach(sort->keys, ", ", [&](const plan::SortKey& key) {
-        WriteValue(*key.value);
-        sql_.append(key.is_descending ? " DESC" : " ASC");
-        sql_.append(key.nulls_first ? " NULLS FIRST" : " NULLS LAST");
-      });
-    }
-    if (limit != nullptr) WriteLimit(*limit);
+    if (sort != nullptr) WriteOrder(sort->keys);
+    if (limit == nullptr) return;
+    WriteRowCount(" LIMIT ", limit->count);
+    WriteRowCount(" OFFSET ", limit->offset);
   }
 
-  void WriteLimit(const plan::Limit& limit) {
+  void WriteRowCount(std::string_view clause, const ExpressionPtr& rows) {
     constexpr std::int64_t kMostRows = std::int64_t{1} << 61;  // DuckDB refuses twice as many.
-    if (limit.count && *limit.count < kMostRows) sql_ += std::format(" LIMIT {}", *limit.count);
-    if (limit.offset > 0) sql_ += std::format(" OFFSET {}", std::min(limit.offset, kMostRows));
+    if (!rows) return;
+    sql_.append(clause).append("least(");
+    WriteValue(*rows);
+    sql_ += std::format(", {})", kMostRows);
   }
 
   template <typename Node>
@@ -291,6 +329,7 @@ class SqlWriter {
   }
 
   void WriteNode(const plan::Aggregate& aggregate) {
+    if (!aggregate.sets.empty()) return WriteGroupingSets(aggregate);
     sql_ += "SELECT ";
     WriteDefinitions(aggregate.keys);
     if (!aggregate.keys.empty() && !aggregate.measures.empty()) sql_ += ", ";
@@ -303,24 +342,100 @@ class SqlWriter {
     }
   }
 
+  // The key for column N is first computed as kN, so that the sets can name it.
+  void WriteGroupingSets(const plan::Aggregate& aggregate) {
+    sql_ += "SELECT ";
+    for (const plan::Definition& key : aggregate.keys) {
+      sql_ += std::format("k{0} AS v{0}, ", key.column);
+    }
+    WriteEach(aggregate.measures, ", ", [&](const auto& measure) { WriteMeasure(measure); });
+    sql_ += " FROM (SELECT *";
+    for (const plan::Definition& key : aggregate.keys) {
+      sql_ += ", ";
+      WriteValue(*key.value);
+      sql_ += std::format(" AS k{}", key.column);
+    }
+    WriteClauses(*aggregate.input);
+    sql_ += ") GROUP BY GROUPING SETS ((";
+    WriteEach(aggregate.sets, "), (", [&](const std::vector<std::size_t>& set) {
+      WriteEach(set, ", ",
+                [&](std::size_t key) { sql_ += std::format("k{}", aggregate.keys[key].column); });
+    });
+    sql_ += "))";
+  }
+
+  void WriteNode(const plan::Window& window) {
+    sql_ += "SELECT *, ";
+    WriteEach(window.columns, ", ",
+              [&](const plan::Window::Column& column) { WriteMeasure(column.measure, &column); });
+    sql_ += " FROM ";
+    WriteSource(*window.input);
+  }
+
+  // Unnesting a list streams, where a lateral join would first hash every text.
+  void WriteNode(const plan::Expand& expand) {
+    if (expand.expansion == plan::Expansion::kSeries) return WriteSeries(expand);
+    sql_ += "SELECT * EXCLUDE (item)";
+    for (std::size_t i = 0; i < expand.columns.size(); ++i) {
+      sql_ += std::format(", item.c{} AS v{}", i, expand.columns[i]);
+    }
+    sql_ += std::format(" FROM (SELECT *, unnest({}({}, {}, ", kExpandFunction,
+                        std::to_underlying(expand.expansion), expand.keeps_empty);
+    WriteList(expand.arguments);
+    sql_ += expand.arguments.size() == 1 ? ", '')) AS item FROM " : ")) AS item FROM ";
+    WriteSource(*expand.input);
+    sql_ += ")";
+  }
+
+  void WriteSeries(const plan::Expand& series) {
+    sql_ += "SELECT * FROM ";
+    WriteSource(*series.input);
+    sql_.append(series.keeps_empty ? " LEFT" : "").append(" JOIN (FROM generate_series(");
+    WriteList(series.arguments);
+    sql_ += ")";
+    WriteColumnNames(series.columns);
+    sql_ += " ON true";
+  }
+
   void WriteNode(const plan::Join& join) {
     sql_ += "SELECT * FROM ";
     WriteSource(*join.left);
-    sql_ += std::format(" {} JOIN ", JoinName(join.kind));
+    sql_ += std::format(" {} JOIN {}", JoinName(join.kind), join.is_lateral ? "LATERAL " : "");
     WriteSource(*join.right);
-    if (!join.condition) return;
+    if (join.kind == plan::JoinKind::kCross) return;
     sql_ += " ON ";
-    WriteCondition(*join.condition);
+    join.is_lateral ? void(sql_ += "true") : WriteCondition(*join.condition);
   }
 
   void WriteNode(const plan::Union& node) {
     sql_ += "SELECT * FROM (";
-    WriteEach(node.branches, " UNION ALL ", [&](const plan::Union::Branch& branch) {
-      sql_ += "(";
-      WriteSelect(branch.values, *branch.input);
-      sql_ += ")";
-    });
+    WriteEach(node.branches, " UNION ALL ", [&](const auto& branch) { WriteBranch(branch); });
     WriteColumnNames(node.columns);
+  }
+
+  void WriteNode(const plan::SharedScan& scan) {
+    sql_ += std::format("SELECT * FROM (FROM s{}", scan.shared);
+    WriteColumnNames(scan.columns);
+  }
+
+  void WriteBranch(const plan::Union::Branch& branch) {
+    sql_ += "(";
+    WriteSelect(branch.values, *branch.input);
+    sql_ += ")";
+  }
+
+  void WriteShared(const plan::Shared& shared) {
+    sql_ += std::format("s{}(", shared.id);
+    for (std::size_t i = 0; i < shared.start.values.size(); ++i) {
+      sql_ += std::format("{}c{}", i == 0 ? "" : ", ", i);
+    }
+    sql_ += shared.step ? ") AS (" : ") AS MATERIALIZED (";
+    WriteBranch(shared.start);
+    if (shared.step) {
+      sql_ += " UNION ALL ";
+      WriteBranch(*shared.step);
+    }
+    sql_ += ") ";
   }
 
   std::string sql_;

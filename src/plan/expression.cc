@@ -37,12 +37,54 @@ ExpressionPtr Call(const Type& type, Function function, Expressions arguments, b
 }
 
 ExpressionPtr Subquery(const Type& type, Expression::Kind kind, RelationPtr relation,
-                       std::size_t relation_terms, Expressions arguments) {
+                       std::size_t relation_terms, Expressions arguments, Function comparison) {
   return Make({.kind = kind,
                .type = type,
+               .function = comparison,
                .arguments = std::move(arguments),
                .relation = std::move(relation),
                .terms = relation_terms + 1});
+}
+
+ExpressionPtr Test(Function function, Expressions arguments) {
+  return Call(kBoolean, function, std::move(arguments));
+}
+
+ExpressionPtr IsNotNull(ExpressionPtr value) {
+  return Test(Function::kNot, {Test(Function::kIsNull, {std::move(value)})});
+}
+
+ExpressionPtr When(ExpressionPtr condition, ExpressionPtr value) {
+  const Type type = value->type;
+  return Call(type, Function::kCase, {std::move(condition), std::move(value), Null(type)});
+}
+
+ExpressionPtr Checked(ExpressionPtr value, ExpressionPtr condition, int number,
+                      std::string_view message) {
+  condition = Test(Function::kCoalesce, {std::move(condition), Boolean(false)});
+  return When(Test(Function::kRequire, {std::move(condition), Integer(number), Text(message)}),
+              std::move(value));
+}
+
+ExpressionPtr InRange(const ExpressionPtr& value, const OwnedValue& least,
+                      const OwnedValue& greatest, int number, std::string_view message) {
+  Expressions tests;
+  bool is_known = value->kind == Expression::Kind::kLiteral && !value->is_null();
+  if (least.index() != 0) {
+    tests.push_back(Test(Function::kGreaterOrEqual, {value, Literal(value->type, least)}));
+    is_known &= value->literal >= least;
+  }
+  if (greatest.index() != 0) {
+    tests.push_back(Test(Function::kLessOrEqual, {value, Literal(value->type, greatest)}));
+    is_known &= value->literal <= greatest;
+  }
+  return is_known ? value : Checked(value, Test(Function::kAnd, std::move(tests)), number, message);
+}
+
+bool IsConstant(const Expression& expression) {
+  return expression.kind != Expression::Kind::kColumn && expression.relation == nullptr &&
+         std::ranges::all_of(expression.arguments,
+                             [](const ExpressionPtr& argument) { return IsConstant(*argument); });
 }
 
 ExpressionPtr Retype(const Type& type, const ExpressionPtr& expression) {

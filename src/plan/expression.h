@@ -31,7 +31,7 @@ struct Expression {
     kCall,
     kScalarSubquery,  // arguments[0] for the one row of `relation`, or null. More rows is an error.
     kExists,
-    kInSubquery,  // Whether arguments[0] equals arguments[1] for some row of `relation`.
+    kAnySubquery,  // Whether `function` holds of its two arguments for some row of `relation`.
   };
 
   Kind kind = Kind::kLiteral;
@@ -64,7 +64,24 @@ ExpressionPtr Reference(const Type& type, ColumnId column);
 ExpressionPtr Call(const Type& type, Function function, Expressions arguments,
                    bool null_on_error = false);
 ExpressionPtr Subquery(const Type& type, Expression::Kind kind, RelationPtr relation,
-                       std::size_t relation_terms, Expressions arguments);
+                       std::size_t relation_terms, Expressions arguments,
+                       Function comparison = Function::kEqual);
+
+// A call that gives a boolean.
+ExpressionPtr Test(Function function, Expressions arguments);
+ExpressionPtr IsNotNull(ExpressionPtr value);
+// `value` where `condition` is true, and otherwise null.
+ExpressionPtr When(ExpressionPtr condition, ExpressionPtr value);
+
+// Both give `value`, or fail the query with that error number and message: one unless `condition`
+// is true, and the other if `value` is null or past a limit that is not null.
+ExpressionPtr Checked(ExpressionPtr value, ExpressionPtr condition, int number,
+                      std::string_view message);
+ExpressionPtr InRange(const ExpressionPtr& value, const OwnedValue& least,
+                      const OwnedValue& greatest, int number, std::string_view message);
+
+// True if it has neither columns nor subqueries.
+bool IsConstant(const Expression& expression);
 
 // The same value, read as another type of the same representation.
 ExpressionPtr Retype(const Type& type, const ExpressionPtr& expression);

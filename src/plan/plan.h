@@ -76,6 +76,8 @@ struct Frame {
   std::optional<std::int64_t> first;
   std::optional<std::int64_t> last;
   bool has_peers = false;  // Whether 0, then the only bound, covers all rows that tie with the row.
+
+  bool operator==(const Frame&) const = default;
 };
 
 // Adds columns that depend on other rows, and cannot refer to each other.
@@ -84,7 +86,7 @@ struct Window {
     Measure measure;
     Expressions partition;
     std::vector<SortKey> order;
-    Frame frame;
+    Frame frame;               // Without an order, it is the whole partition.
     bool skips_nulls = false;  // For kLag, kLead, kFirstValue and kLastValue.
   };
   RelationPtr input;
@@ -96,10 +98,9 @@ enum class Expansion : std::uint8_t {
   kSeries,  // (first, last, step), all integers: the number.
   kSplit,   // (text, separator): the piece, and its position from 1.
   // (JSON text), for each member of an object or element of an array: its value as text, with a
-  // string unquoted and null as null; its key, or its position from 0 as text; and its kind, from 0
-  // to 5 for null, string, number, boolean, array and object.
+  // string unquoted and null as null; its JsonKind; and its key, or its index from 0 as text.
   kJsonMembers,
-  kJsonRecords,  // (JSON text): the JSON text of each element of an array, or of anything else.
+  kJsonRecords,  // The same for an array. An object is one row, as if it were in an array.
 };
 
 // Repeats each row for every row that its arguments expand to, and adds that one's columns.
@@ -117,9 +118,8 @@ struct Join {
   JoinKind kind = JoinKind::kCross;
   RelationPtr left;
   RelationPtr right;
-  ExpressionPtr condition;  // Null for kCross.
-  bool is_lateral =
-      false;  // `right` may refer to `left`. For kCross, or kLeft on a true condition.
+  ExpressionPtr condition;  // Null for kCross, and if it is lateral.
+  bool is_lateral = false;  // `right` may refer to `left`. Only for kCross and kLeft.
 };
 
 // The order holds for a Limit directly above, and at the root.
@@ -128,10 +128,11 @@ struct Sort {
   std::vector<SortKey> keys;
 };
 
+// Both numbers are constant, and neither null nor negative. Either may be absent.
 struct Limit {
   RelationPtr input;
-  std::int64_t offset = 0;
-  std::optional<std::int64_t> count;
+  ExpressionPtr offset;
+  ExpressionPtr count;
 };
 
 // Gives only `columns`, and keeps duplicates.
@@ -147,7 +148,7 @@ struct Union {
 // Gives the rows of one of Query::shared, under new ids. In that one's own `step`, it gives only
 // the rows of the round before.
 struct SharedScan {
-  std::size_t shared = 0;
+  ColumnId shared = 0;
   std::vector<ColumnId> columns;
 };
 
@@ -165,6 +166,7 @@ RelationPtr MakeRelation(Node node) {
 // Rows that are computed once, however often they are read. They may read those before them in
 // Query::shared, but no column from outside.
 struct Shared {
+  ColumnId id = 0;  // Of no column.
   Union::Branch start;
   std::optional<Union::Branch> step;  // Adds rows in rounds, until a round has none.
 };

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -15,6 +16,7 @@ namespace parallax::lang::tsql::ast {
 
 using syntax::Position;
 
+struct CallClauses;
 struct Query;
 
 struct Name {
@@ -49,6 +51,8 @@ struct Expression {
     kCall,        // Of the function in `text`.
     kVariable,    // @name or @@name, in `text`.
     kSubquery,
+    kAll,  // ALL or ANY before a subquery, on the right of a comparison.
+    kAny,
 
     // Conditions, which in T-SQL are not values.
     kAnd,
@@ -73,12 +77,60 @@ struct Expression {
   bool is_distinct = false;  // For kCall.
   bool is_try = false;       // For kCast.
   std::unique_ptr<Query> query;
+  std::unique_ptr<CallClauses> clauses;  // For a kCall that has any.
 
   bool is_condition() const { return kind >= Kind::kAnd; }
+  bool IsQuantified() const;  // A comparison with ALL or ANY.
+  bool IsLiteral() const;     // With any sign or CAST.
+};
+
+struct OrderItem {
+  Expression value;
+  bool is_descending = false;
+};
+
+struct Window {
+  Position position;
+  std::string base;  // The name of a window that this one adds to, if any.
+  std::vector<Expression> partition;
+  std::vector<OrderItem> order;
+  std::optional<plan::Frame> frame;
+};
+
+// What may follow the arguments of an aggregate or a window function.
+struct CallClauses {
+  std::optional<bool> ignores_nulls;
+  std::vector<OrderItem> within_group;
+  std::optional<Window> over;
+};
+
+// Of OPENJSON's WITH clause.
+struct JsonColumn {
+  Position position;
+  std::string name;
+  plan::Type type;
+  std::optional<std::string> path;
+  bool is_json = false;
+};
+
+// PIVOT (aggregate FOR label IN (names)), or UNPIVOT (value FOR label IN (names)).
+struct Rotation {
+  Expression value;
+  Name label;
+  std::vector<Name> names;
 };
 
 struct TableSource {
-  enum class Kind : std::uint8_t { kTable, kCommonTable, kDerived, kValues, kJoin };
+  enum class Kind : std::uint8_t {
+    kTable,
+    kCommonTable,
+    kDerived,
+    kValues,
+    kFunction,
+    kPivot,
+    kUnpivot,
+    kJoin
+  };
 
   Kind kind = Kind::kTable;
   Position position;
@@ -88,8 +140,14 @@ struct TableSource {
   std::unique_ptr<Query> query;
   std::vector<std::vector<Expression>> rows;
 
+  std::string function;
+  std::vector<Expression> arguments;
+  std::vector<JsonColumn> json_columns;
+  std::unique_ptr<Rotation> rotation;
+
   plan::JoinKind join = plan::JoinKind::kCross;
-  std::vector<TableSource> sides;  // Left and right.
+  bool is_applied = false;
+  std::vector<TableSource> sides;  // Left and right, or the one that is rotated.
   std::optional<Expression> condition;
 };
 
@@ -98,40 +156,61 @@ struct SelectItem {
   std::optional<std::string> alias;
 };
 
+struct Top {
+  Expression count;
+  bool is_percent = false;
+  bool has_ties = false;
+};
+
+// Of positions in Select::group_by.
+using GroupingSets = std::vector<std::vector<std::size_t>>;
+
 struct Select {
   bool is_distinct = false;
-  std::optional<std::int64_t> top;
+  std::optional<Top> top;
   std::vector<SelectItem> items;
   std::vector<TableSource> from;
   std::optional<Expression> where;
   std::vector<Expression> group_by;
+  GroupingSets grouping_sets;  // With ROLLUP and CUBE written out. A plain GROUP BY has one.
   std::optional<Expression> having;
+  std::map<std::string, Window> windows;  // By folded name.
+
+  bool IsOneRow() const;  // It has a select list and nothing else.
 };
 
 // A SELECT or a query in brackets, and how it is joined to the terms before it.
 struct Term {
+  enum class Operator : std::uint8_t { kUnionAll, kUnion, kExcept, kIntersect };
+
   Position position;
-  bool keeps_duplicates = true;
+  Operator joined_by = Operator::kUnionAll;
+  bool is_recursive = false;  // It mentions the common table expression that it is part of.
   std::unique_ptr<Select> select;
   std::unique_ptr<Query> query;
 };
 
-struct OrderItem {
-  Expression value;
-  bool is_descending = false;
+struct ForJson {
+  Position position;
+  bool is_auto = false;
+  std::optional<std::string> root;
+  bool includes_nulls = false;
+  bool is_array = true;
 };
 
 struct Query {
-  std::vector<Term> terms;  // More than one make a UNION.
+  std::vector<Term> terms;
   std::vector<OrderItem> order_by;
-  std::optional<std::int64_t> offset;
-  std::optional<std::int64_t> fetch;
+  std::optional<Expression> offset;
+  std::optional<Expression> fetch;
+  std::optional<ForJson> for_json;
 };
 
 struct CommonTable {
   std::string name;
   std::vector<std::string> column_names;
   std::unique_ptr<Query> query;
+  std::size_t mentions = 0;  // From outside itself.
 };
 
 struct TableMention {
@@ -146,6 +225,7 @@ struct Statement {
   std::vector<std::string> assigned;   // The variables of SELECT @a = 1. Each is its item's alias.
   std::vector<std::string> variables;  // Those that it reads.
   std::optional<lake::AsOf> as_of;
+  std::int64_t max_recursion = 100;  // 0 means no limit.
   bool is_explained = false;
 };
 

@@ -3,10 +3,8 @@
 #include <algorithm>
 
 #include "base/limits.h"
-#include "lang/tsql/comparison.h"
-#include "lang/tsql/conversion.h"
 #include "lang/tsql/errors.h"
-#include "lang/tsql/types.h"
+#include "lang/tsql/for_json.h"
 
 namespace parallax::lang::tsql {
 namespace {
@@ -15,17 +13,7 @@ using plan::ExpressionPtr;
 using plan::MakeRelation;
 using Kind = ast::Expression::Kind;
 
-// An aggregate inside a subquery belongs to the subquery.
-bool HasAggregate(const ast::Expression& node) {
-  return (node.kind == Kind::kCall && IsAggregateFunction(node.text)) ||
-         std::ranges::any_of(node.operands, HasAggregate);
-}
-
-bool IsGrouped(const ast::Select& select, std::span<const ast::OrderItem> order_by) {
-  return !select.group_by.empty() || select.having ||
-         std::ranges::any_of(select.items, HasAggregate, &ast::SelectItem::value) ||
-         std::ranges::any_of(order_by, HasAggregate, &ast::OrderItem::value);
-}
+constexpr std::string_view kJsonColumn = "JSON_F52E2B61-18A1-11d1-B105-00805F49916B";
 
 // The column of the result that an ORDER BY item numbers or names, if any.
 Result<std::optional<std::size_t>> FindResultColumn(const ast::Expression& item,
@@ -55,7 +43,15 @@ Result<std::optional<std::size_t>> FindResultColumn(const ast::Expression& item,
 Result<plan::Query> Binder::Bind(const ast::Statement& statement, const BindContext& context) {
   Binder binder(statement, context);
   ASSIGN_OR_RETURN(Bound bound, binder.BindQuery(*statement.query, nullptr));
-  plan::Query query{binder.registry_.TakeTables(), std::move(bound.relation)};
+  if (statement.query->for_json && statement.assigned.empty()) {
+    // Only in a subquery is the JSON of no rows a null.
+    bound.columns[0].name = kJsonColumn;
+    bound.relation =
+        MakeRelation(plan::Filter{bound.relation, plan::IsNotNull(bound.columns[0].value)});
+  }
+  plan::Query query{.tables = binder.registry_.TakeTables(),
+                    .root = std::move(bound.relation),
+                    .shared = std::move(binder.shared_)};
   for (NamedColumn& column : bound.columns) {
     query.outputs.push_back({std::move(column.name), std::move(column.value)});
   }
@@ -64,109 +60,83 @@ Result<plan::Query> Binder::Bind(const ast::Statement& statement, const BindCont
 
 Result<Binder::Bound> Binder::BindQuery(const ast::Query& query, Scope* outer) {
   const ast::Term& first = query.terms[0];
+  const bool was_in_step = is_in_step();
   ASSIGN_OR_RETURN(Bound bound, query.terms.size() == 1 && first.select
-                                    ? BindSelect(*first.select, query.order_by, outer)
-                                    : BindUnion(query, outer));
-  if (query.offset) {
-    bound.relation = MakeRelation(plan::Limit{bound.relation, *query.offset, query.fetch});
+                                    ? BindSelect(*first.select, &query, outer)
+                                    : BindOrderedTerms(query, outer));
+  if (query.terms.size() > 1 || query.offset || query.for_json) {
+    RETURN_IF_ERROR(
+        CheckNotInStep(was_in_step, 461, "a set operation, OFFSET or FOR JSON", first.position));
   }
+  if (query.offset) RETURN_IF_ERROR(BindOffset(query, outer, bound));
+  if (query.for_json) return BindForJson(*query.for_json, bound);
   return bound;
 }
 
-Result<Binder::Bound> Binder::BindUnion(const ast::Query& query, Scope* outer) {
-  // A UNION without ALL removes duplicates from all before it, so only the last one matters.
-  std::size_t distinct_terms = query.terms.size();
-  while (distinct_terms > 0 && query.terms[distinct_terms - 1].keeps_duplicates) --distinct_terms;
-  std::vector<Bound> branches;
-  for (std::size_t i = 0; i < query.terms.size(); ++i) {
-    const ast::Term& term = query.terms[i];
-    if (term.query) RETURN_IF_ERROR(CountTable(term.position));
-    ASSIGN_OR_RETURN(Bound branch, term.select ? BindSelect(*term.select, {}, outer)
-                                               : BindQuery(*term.query, outer));
-    if (!branches.empty() && branch.columns.size() != branches[0].columns.size()) {
-      return At(term.position, QueryError(205, "each side of a UNION needs as many columns"));
-    }
-    branches.push_back(std::move(branch));
-    if (i + 1 != distinct_terms) continue;
-    ASSIGN_OR_RETURN(Bound distinct, Locate(term.position, Combine(std::exchange(branches, {}))));
-    RemoveDuplicates(distinct);
-    branches.push_back(std::move(distinct));
-  }
-  ASSIGN_OR_RETURN(Bound bound, Locate(query.terms[0].position, Combine(std::move(branches))));
+Result<Binder::Bound> Binder::BindOrderedTerms(const ast::Query& query, Scope* outer) {
+  ASSIGN_OR_RETURN(Bound bound, BindTerms(query.terms, outer));
   ASSIGN_OR_RETURN(const auto order, BindOrder(query.order_by, bound.columns, nullptr, false));
   Sort(bound, order);
   return bound;
 }
 
-Result<Binder::Bound> Binder::Combine(std::vector<Bound> branches) {
-  if (branches.size() == 1) return std::move(branches[0]);
-  plan::Union node;
-  Bound combined;
-  for (const Bound& branch : branches) node.branches.push_back({branch.relation});
-  for (std::size_t column = 0; column < branches[0].columns.size(); ++column) {
-    plan::Expressions values;
-    bool lacks_type = false;
-    for (const Bound& branch : branches) {
-      values.push_back(branch.columns[column].value);
-      lacks_type |= branch.columns[column].lacks_type;
-    }
-    const plan::Type type = CommonType(values);
-    ASSIGN_OR_RETURN(values, ConvertAll(std::move(values), type));
-    for (std::size_t i = 0; i < values.size(); ++i) node.branches[i].values.push_back(values[i]);
-    node.columns.push_back(registry_.NewId());
-    const NamedColumn& first = branches[0].columns[column];
-    combined.columns.push_back({first.name, plan::Reference(type, node.columns.back()),
-                                std::nullopt, first.property, lacks_type});
-  }
-  combined.relation = MakeRelation(std::move(node));
-  return combined;
-}
-
-Result<Binder::Bound> Binder::BindSelect(const ast::Select& select,
-                                         std::span<const ast::OrderItem> order_by, Scope* outer) {
-  if (select.from.empty()) RETURN_IF_ERROR(CountTable(select.items[0].value.position));
+// `whole` is the query, if this SELECT is all of it.
+Result<Binder::Bound> Binder::BindSelect(const ast::Select& select, const ast::Query* whole,
+                                         Scope* outer) {
+  const auto order_by = whole != nullptr ? whole->order_by : std::span<const ast::OrderItem>();
+  const bool is_grouped = IsGrouped(select, order_by);
+  const bool was_in_step = is_in_step();
   Scope scope(registry_, outer);
   Bound bound;
-  ASSIGN_OR_RETURN(bound.relation, BindFrom(select.from, scope));
-  if (select.where) {
-    ASSIGN_OR_RETURN(ExpressionPtr condition, BindCondition(*select.where, scope));
-    bound.relation = MakeRelation(plan::Filter{bound.relation, std::move(condition)});
-  }
+  ASSIGN_OR_RETURN(bound.relation, BindRowsOf(select, is_grouped, scope));
   Grouping grouping(registry_);
-  if (IsGrouped(select, order_by)) RETURN_IF_ERROR(BindGroupBy(select, scope, grouping));
-  ASSIGN_OR_RETURN(bound.columns, BindItems(select, scope));
+  if (is_grouped) RETURN_IF_ERROR(BindGroupBy(select, scope, grouping));
   ExpressionPtr having;
   if (select.having) {
     ASSIGN_OR_RETURN(having, BindCondition(*select.having, scope));
     ASSIGN_OR_RETURN(having, scope.OverGroups(having));
   }
+  Windowing windowing(registry_);
+  Scope::Windows windows{select, windowing};
+  // SQL Server runs a recursive part for one row at a time, so a window sees no more than that.
+  if (!was_in_step && is_in_step()) windows.partition = {recursion_->row};
+  scope.set_windows(&windows);
+  ASSIGN_OR_RETURN(bound.columns, BindItems(select, scope));
   ASSIGN_OR_RETURN(const auto order,
                    BindOrder(order_by, bound.columns, &scope, select.is_distinct));
+  if (whole != nullptr && whole->for_json && whole->for_json->is_auto && !select.from.empty()) {
+    for (const NamedColumn& column : bound.columns) bound.tables.push_back(scope.TableOf(column));
+  }
 
-  if (scope.grouping() != nullptr) {
+  if (is_grouped || windowing.size() > 0) ++summaries_;
+  if (is_grouped) {
     bound.relation = std::move(grouping).Finish(bound.relation);
     for (NamedColumn& column : bound.columns) column.origin.reset();
   }
   if (having) bound.relation = MakeRelation(plan::Filter{bound.relation, having});
+  bound.relation = std::move(windowing).Finish(bound.relation);
   Materialize(bound, scope);
   if (select.is_distinct) RemoveDuplicates(bound);
   Sort(bound, order);
-  if (select.top) bound.relation = MakeRelation(plan::Limit{bound.relation, 0, select.top});
+  if (select.top) RETURN_IF_ERROR(BindTop(*select.top, outer, bound));
   return bound;
 }
 
-Status Binder::BindGroupBy(const ast::Select& select, Scope& scope, Grouping& grouping) {
-  for (const ast::Expression& item : select.group_by) {
-    const std::size_t mentions = scope.own_mentions();
-    ASSIGN_OR_RETURN(const ExpressionPtr key, BindValue(item, scope));
-    if (scope.own_mentions() == mentions) {
-      return At(item.position, QueryError(164, "each GROUP BY expression needs a column"));
-    }
-    if (grouping.size() >= limits::kResultColumns) return TooManyColumns(item.position);
-    grouping.AddKey(key);
+// FROM and WHERE.
+Result<plan::RelationPtr> Binder::BindRowsOf(const ast::Select& select, bool is_grouped,
+                                             Scope& scope) {
+  const syntax::Position position = select.items[0].value.position;
+  if (select.from.empty()) RETURN_IF_ERROR(CountTable(position));
+  const bool was_in_step = is_in_step();
+  ASSIGN_OR_RETURN(plan::RelationPtr rows, BindFrom(select.from, scope));
+  if (select.is_distinct) RETURN_IF_ERROR(CheckNotInStep(was_in_step, 460, "DISTINCT", position));
+  if (select.top) RETURN_IF_ERROR(CheckNotInStep(was_in_step, 461, "TOP", position));
+  if (is_grouped) {
+    RETURN_IF_ERROR(CheckNotInStep(was_in_step, 467, "GROUP BY, HAVING or an aggregate", position));
   }
-  scope.set_grouping(&grouping);
-  return {};
+  if (!select.where) return rows;
+  ASSIGN_OR_RETURN(ExpressionPtr condition, BindCondition(*select.where, scope));
+  return MakeRelation(plan::Filter{std::move(rows), std::move(condition)});
 }
 
 Result<std::vector<NamedColumn>> Binder::BindItems(const ast::Select& select, Scope& scope) {
@@ -230,6 +200,22 @@ Result<std::vector<Binder::Ordering>> Binder::BindOrder(std::span<const ast::Ord
   return order;
 }
 
+Result<Binder::Bound> Binder::BindForJson(const ast::ForJson& format, const Bound& bound) {
+  JsonRows rows{bound.Unsorted(), bound.columns, bound.tables, bound.order};
+  ASSIGN_OR_RETURN(ExpressionPtr text,
+                   Locate(format.position, FormatAsJson(rows, format, registry_)));
+  plan::Type type = text->type;
+  type.collation = context_->collation;
+  Bound result{rows.relation, {{.value = plan::Retype(type, text)}}};
+  Materialize(result, Scope(registry_, nullptr));
+  return result;
+}
+
+plan::RelationPtr Binder::Bound::Unsorted() const {
+  const auto* sort = std::get_if<plan::Sort>(&relation->node);
+  return sort != nullptr ? sort->input : relation;
+}
+
 // Makes each value that is not yet a column of the relation into one.
 void Binder::Materialize(Bound& bound, const Scope& scope) {
   plan::Project project{bound.relation};
@@ -243,6 +229,7 @@ void Binder::Materialize(Bound& bound, const Scope& scope) {
 }
 
 void Binder::RemoveDuplicates(Bound& bound) {
+  ++summaries_;
   Grouping grouping(registry_);
   for (NamedColumn& column : bound.columns) {
     column.value = grouping.AddKey(column.value);
@@ -252,14 +239,13 @@ void Binder::RemoveDuplicates(Bound& bound) {
 }
 
 void Binder::Sort(Bound& bound, std::span<const Ordering> order) {
+  bound.order.clear();
   if (order.empty()) return;
-  plan::Sort sort{bound.relation};
   for (const auto& [column, value, is_descending] : order) {
-    sort.keys.push_back({.value = OrderKey(value ? value : bound.columns[column].value),
-                         .is_descending = is_descending,
-                         .nulls_first = !is_descending});
+    bound.order.push_back({value ? value : bound.columns[column].value, is_descending});
   }
-  bound.relation = MakeRelation(std::move(sort));
+  bound.order = SortKeys(std::move(bound.order));
+  bound.relation = MakeRelation(plan::Sort{bound.relation, bound.order});
 }
 
 Status Binder::CountTable(syntax::Position position) {

@@ -69,6 +69,13 @@ bool ColumnRegistry::HasFullFidelityTable() const {
   });
 }
 
+bool ColumnRegistry::HasFields(const NamedColumn& column) const {
+  if (!column.origin) return false;
+  const std::vector<plan::Table::Column>& columns = tables_[column.origin->table].columns;
+  const auto found = std::ranges::find(columns, column.value->column, &plan::Table::Column::id);
+  return found == columns.end() || found->source.type >= lake::ColumnType::kJson;
+}
+
 plan::ExpressionPtr ColumnRegistry::Read(std::size_t table, const lake::Column& source) {
   std::vector<plan::Table::Column>& columns = tables_[table].columns;
   auto found = std::ranges::find(columns, source, &plan::Table::Column::source);

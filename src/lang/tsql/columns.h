@@ -44,6 +44,7 @@ class ColumnRegistry {
   // past its limit on columns may have any top-level name, but to say so is a guess.
   std::optional<NamedColumn> Find(NamedColumn::Origin origin, bool may_guess = true);
   bool HasFullFidelityTable() const;
+  bool HasFields(const NamedColumn& column) const;  // Whether a dot could reach into it.
 
   std::vector<plan::Table> TakeTables() { return std::move(tables_); }
 

@@ -111,6 +111,10 @@ Result<plan::Expressions> EqualityKeys(plan::Expressions values) {
   return Keys(Function::kEqual, std::move(values));
 }
 
+Result<plan::Expressions> ComparisonKeys(Function comparison, plan::Expressions values) {
+  return Keys(comparison, std::move(values));
+}
+
 Result<ExpressionPtr> Compare(Function function, ExpressionPtr left, ExpressionPtr right) {
   if (left->kind == plan::Expression::Kind::kLiteral) {
     std::swap(left, right);

@@ -14,6 +14,10 @@ plan::ExpressionPtr OrderKey(const plan::ExpressionPtr& value);
 // The keys by which the first value is tested for equality with each of the others.
 [[nodiscard]] Result<plan::Expressions> EqualityKeys(plan::Expressions values);
 
+// The keys that `comparison` takes for two values, as they stand.
+[[nodiscard]] Result<plan::Expressions> ComparisonKeys(plan::Function comparison,
+                                                       plan::Expressions values);
+
 // `function` is kEqual to kIsDistinct.
 [[nodiscard]] Result<plan::ExpressionPtr> Compare(plan::Function function, plan::ExpressionPtr left,
                                                   plan::ExpressionPtr right);

@@ -150,9 +150,10 @@ Result<ExpressionPtr> Binder::BindNode(const ast::Expression& node, Scope& scope
   if (node.kind == Kind::kCast || node.kind == Kind::kIsNull)
     operand_of_any_type_ = node.operands.data();
   if (node.kind == Kind::kCall) {
-    return IsAggregateFunction(node.text) ? BindAggregate(node, scope) : BindCall(node, scope);
+    return node.clauses || FindAggregate(node.text) != nullptr ? BindAggregate(node, scope)
+                                                               : BindCall(node, scope);
   }
-  if (node.query) return BindSubquery(node, scope);
+  if (node.query || node.IsQuantified()) return BindSubquery(node, scope);
   ASSIGN_OR_RETURN(plan::Expressions operands, BindOperands(node, scope));
   return Locate(node.position, Lower(node, std::move(operands)));
 }
@@ -200,56 +201,6 @@ Result<ExpressionPtr> Binder::BindCall(const ast::Expression& call, Scope& scope
                                        .now = context_->now,
                                        .first_day_of_week =
                                            context_->environment->settings().first_day_of_week}));
-}
-
-Result<ExpressionPtr> Binder::BindAggregate(const ast::Expression& call, Scope& scope) {
-  Grouping* grouping = scope.grouping();
-  if (grouping == nullptr) {
-    return At(call.position, QueryError(147,
-                                        "an aggregate can stand only in a select list, HAVING "
-                                        "or ORDER BY, and not inside another"));
-  }
-  if (call.operands.size() != 1) {
-    return At(call.position, QueryError(174, "{} takes 1 argument", call.text));
-  }
-  if (grouping->size() >= limits::kResultColumns) return TooManyColumns(call.position);
-  ExpressionPtr argument;
-  if (call.operands[0].kind != Kind::kStar || !call.operands[0].name.parts.empty()) {
-    const std::size_t outer_mentions = scope.outer_mentions();
-    scope.set_grouping(nullptr);
-    ASSIGN_OR_RETURN(argument, BindValue(call.operands[0], scope));
-    scope.set_grouping(grouping);
-    if (scope.outer_mentions() != outer_mentions) {
-      return At(call.position, NotSupported("an aggregate of a column of an outer query"));
-    }
-  }
-  return Locate(call.position, grouping->AddAggregate(call.text, call.is_distinct, argument));
-}
-
-Result<ExpressionPtr> Binder::BindSubquery(const ast::Expression& node, Scope& scope) {
-  using PlanKind = plan::Expression::Kind;
-  ASSIGN_OR_RETURN(plan::Expressions arguments, BindOperands(node, scope));
-  const Deeper deeper(subquery_depth_);
-  if (subquery_depth_ > limits::kSubqueryDepth) {
-    return At(node.position, Fail(ErrorCode::kTooLarge, "subqueries nest more than {} deep",
-                                  limits::kSubqueryDepth));
-  }
-  const std::size_t terms_before = terms_;
-  ASSIGN_OR_RETURN(const Bound bound, BindQuery(*node.query, &scope));
-  const std::size_t terms = terms_ - terms_before;
-  if (node.kind == Kind::kExists) {
-    return plan::Subquery(plan::kBoolean, PlanKind::kExists, bound.relation, terms, {});
-  }
-  if (bound.columns.size() != 1) {
-    return At(node.position, QueryError(116, "this subquery must give exactly one column"));
-  }
-  const ExpressionPtr& column = bound.columns[0].value;
-  if (node.kind == Kind::kSubquery) {
-    return plan::Subquery(column->type, PlanKind::kScalarSubquery, bound.relation, terms, {column});
-  }
-  ASSIGN_OR_RETURN(arguments, Locate(node.position, EqualityKeys({arguments[0], column})));
-  return plan::Subquery(plan::kBoolean, PlanKind::kInSubquery, bound.relation, terms,
-                        std::move(arguments));
 }
 
 }  // namespace parallax::lang::tsql

@@ -60,8 +60,6 @@ constexpr auto kOperators = std::to_array<Parser::Operator>({
     {"AT TIME ZONE", Form::kLeft, kTightest, {Kind::kCall}},
     {"COLLATE", Form::kMixed, kTightest, {Kind::kCall}},
 
-    {"OVER", Form::kMixed, kMultiplying},
-    {"WITHIN GROUP", Form::kMixed, kMultiplying},
     {"||", Form::kMixed, kMultiplying},
 });
 
@@ -133,9 +131,7 @@ std::span<const Parser::Operator> Parser::operators() { return kOperators; }
 Result<ast::Expression> Parser::Apply(const Operator& op, syntax::Position position,
                                       std::vector<Node> operands) {
   if (op.meaning.kind == Kind::kNull) {
-    return At(position,
-              NotSupported(op.phrase == "OVER" ? "a window function (OVER)"
-                                               : std::format("the {} operator", op.phrase)));
+    return At(position, NotSupported(std::format("the {} operator", op.phrase)));
   }
   Node node{.kind = op.meaning.kind,
             .position = position,
@@ -199,7 +195,10 @@ Result<ast::Expression> Parser::ParseOperand() {
   Node node{.position = token.position};
   if (token.kind == TokenKind::kParameter) return ParseVariable();
   if (tokens_.Sees("ALL (") || tokens_.Sees("ANY (") || tokens_.Sees("SOME (")) {
-    return At(token.position, NotSupported("comparison with ALL, ANY or SOME"));
+    node.kind = tokens_.Sees("ALL") ? Kind::kAll : Kind::kAny;
+    tokens_.Next();
+    ASSIGN_OR_RETURN(node.query, ParseSubquery());
+    return node;
   }
   if (tokens_.Sees("CASE")) return ParseCase();
   if (tokens_.Sees("{")) return ParseEscape();
@@ -272,6 +271,7 @@ Result<ast::Expression> Parser::ParseCall() {
     RETURN_IF_ERROR(builds_json ? ParseJsonArguments(call) : ParseArguments(call));
   }
   RETURN_IF_ERROR(tokens_.Expect(")"));
+  if (call.kind == Kind::kCall) RETURN_IF_ERROR(ParseCallClauses(call));
   if (EqualsIgnoreAsciiCase(call.text, "IIF") && call.operands.size() == 3) call.kind = Kind::kCase;
   return call;
 }

@@ -1,14 +1,10 @@
 #include "lang/tsql/grouping.h"
 
 #include <algorithm>
-#include <array>
+#include <numeric>
+#include <utility>
 
-#include "base/text.h"
-#include "lang/tsql/arithmetic.h"
 #include "lang/tsql/comparison.h"
-#include "lang/tsql/conversion.h"
-#include "lang/tsql/errors.h"
-#include "lang/tsql/types.h"
 
 namespace parallax::lang::tsql {
 namespace {
@@ -16,135 +12,125 @@ namespace {
 using plan::AggregateFunction;
 using plan::ExpressionPtr;
 using plan::Function;
-using plan::kMaxPrecision;
-using plan::Type;
-using plan::TypeKind;
+using plan::MakeRelation;
 
-struct KnownAggregate {
-  std::string_view name;
-  AggregateFunction function;
-  bool is_root = false;  // Of a variance.
-};
+bool AreAlike(const plan::Expressions& a, const plan::Expressions& b) {
+  return std::ranges::equal(
+      a, b, [](const auto& x, const auto& y) { return plan::AreEquivalent(*x, *y); });
+}
 
-constexpr auto kAggregates = std::to_array<KnownAggregate>({
-    {"AVG", AggregateFunction::kAverage},
-    {"COUNT", AggregateFunction::kCount},
-    {"COUNT_BIG", AggregateFunction::kCount},
-    {"MAX", AggregateFunction::kMax},
-    {"MIN", AggregateFunction::kMin},
-    {"STDEV", AggregateFunction::kSampleVariance, true},
-    {"STDEVP", AggregateFunction::kPopulationVariance, true},
-    {"SUM", AggregateFunction::kSum},
-    {"VAR", AggregateFunction::kSampleVariance},
-    {"VARP", AggregateFunction::kPopulationVariance},
-});
-
-const KnownAggregate* FindAggregate(std::string_view name) {
-  return std::ranges::find_if(kAggregates, [&](const KnownAggregate& known) {
-    return EqualsIgnoreAsciiCase(known.name, name);
+bool AreAlike(const std::vector<plan::SortKey>& a, const std::vector<plan::SortKey>& b) {
+  return std::ranges::equal(a, b, [](const plan::SortKey& x, const plan::SortKey& y) {
+    return x.is_descending == y.is_descending && plan::AreEquivalent(*x.value, *y.value);
   });
+}
+
+bool AreAlike(const plan::Measure& a, const plan::Measure& b) {
+  return a.function == b.function && a.is_distinct == b.is_distinct &&
+         AreAlike(a.arguments, b.arguments) && AreAlike(a.order, b.order);
 }
 
 }  // namespace
 
-bool IsAggregateFunction(std::string_view name) { return FindAggregate(name) != kAggregates.end(); }
-
-ExpressionPtr Grouping::AddKey(const ExpressionPtr& value) {
-  if (ExpressionPtr known = FindKey(*value)) return known;
+ExpressionPtr Grouping::AddKey(const ExpressionPtr& value, const ExpressionPtr& preferred) {
+  positions_.push_back(PositionOf(*value));
+  if (positions_.back() < keys_.size()) return FindKey(*value);
   const bool is_column = value->kind == plan::Expression::Kind::kColumn;
   const plan::ColumnId column = is_column ? value->column : columns_.NewId();
-  keys_.push_back({value, column});
+  keys_.push_back({column, value});
   if (ExpressionPtr key = EqualityKey(value); key == value) {
     aggregate_.keys.push_back({column, value});
   } else {
-    // The group shows one of its spellings.
     aggregate_.keys.push_back({columns_.NewId(), std::move(key)});
-    aggregate_.measures.push_back({column, value->type, AggregateFunction::kAny, {value}});
+    aggregate_.measures.push_back({column,
+                                   value->type,
+                                   AggregateFunction::kAny,
+                                   {preferred ? plan::When(preferred, value) : value}});
   }
   return plan::Reference(value->type, column);
 }
 
-ExpressionPtr Grouping::FindKey(const plan::Expression& value) const {
-  for (const Key& key : keys_) {
-    if (plan::AreEquivalent(*key.value, value)) return plan::Reference(value.type, key.column);
-  }
-  return nullptr;
-}
-
-Result<ExpressionPtr> Grouping::AddAggregate(std::string_view name, bool is_distinct,
-                                             const ExpressionPtr& argument) {
-  const KnownAggregate& known = *FindAggregate(name);
-  const AggregateFunction function = known.function;
-  if (function == AggregateFunction::kCount) {
-    const ExpressionPtr count =
-        argument ? AddMeasure(plan::kInt64, function,
-                              {is_distinct ? EqualityKey(argument) : argument}, is_distinct)
-                 : AddMeasure(plan::kInt64, AggregateFunction::kCountRows, {});
-    return Narrow(count, known.name == "COUNT" ? plan::kInt32 : plan::kInt64);
-  }
-  if (!argument) return QueryError(102, "{} cannot take *", known.name);
-  if (argument->type.is(TypeKind::kNull) && argument->kind != plan::Expression::Kind::kLiteral) {
-    return plan::Null(plan::kInt32);  // Of a property that has only been null.
-  }
-  const Type& type = argument->type;
-  const bool is_min = function == AggregateFunction::kMin;
-  if ((is_min || function == AggregateFunction::kMax) &&
-      (type.is_number() || type.is_temporal() || type.is(TypeKind::kText))) {
-    const ExpressionPtr key = OrderKey(argument);
-    if (key == argument) return AddMeasure(type, function, {argument});
-    return AddMeasure(type, is_min ? AggregateFunction::kMinBy : AggregateFunction::kMaxBy,
-                      {argument, key});
-  }
-  if (!type.is_number()) {
-    return QueryError(8117, "{} cannot take {}", known.name,
-                      type.is(TypeKind::kNull) ? "NULL" : TypeName(type));
-  }
-  if (function == AggregateFunction::kSum) return AddSum(argument, is_distinct);
-  if (function == AggregateFunction::kAverage) return AddAverage(argument, is_distinct);
-  ASSIGN_OR_RETURN(ExpressionPtr number, Convert(argument, plan::kDouble));
-  const ExpressionPtr variance = AddMeasure(plan::kDouble, function, {number}, is_distinct);
-  return known.is_root ? plan::Call(plan::kDouble, Function::kSqrt, {variance}) : variance;
-}
-
-Result<ExpressionPtr> Grouping::AddSum(const ExpressionPtr& value, bool is_distinct) {
-  const Type& type = value->type;
-  ExpressionPtr sum = AddMeasure(type, AggregateFunction::kSum, {value}, is_distinct);
-  if (type.is_integer()) return Narrow(sum, {std::max(type.kind, TypeKind::kInt32)});
-  if (type.is(TypeKind::kDouble)) return sum;
-  return RoundDecimal(sum, plan::Integer(type.scale), plan::Option(plan::Rounding::kTowardZero),
-                      plan::Decimal(kMaxPrecision, type.scale));
-}
-
-Result<ExpressionPtr> Grouping::AddAverage(const ExpressionPtr& value, bool is_distinct) {
-  if (value->type.is(TypeKind::kDouble)) {
-    return AddMeasure(plan::kDouble, AggregateFunction::kAverage, {value}, is_distinct);
-  }
-  ASSIGN_OR_RETURN(const ExpressionPtr sum, AddSum(value, is_distinct));
-  const ExpressionPtr count =
-      AddMeasure(plan::kInt64, AggregateFunction::kCount, {value}, is_distinct);
-  if (sum->type.is_integer()) return plan::Call(sum->type, Function::kDivide, {sum, count});
-  ASSIGN_OR_RETURN(const ExpressionPtr divisor, Convert(count, AsDecimal(*count)));
-  return CombineDecimals(plan::Decimal(kMaxPrecision, std::max(sum->type.scale, 6)),
-                         Function::kDivideDecimals, sum, divisor);
-}
-
-ExpressionPtr Grouping::AddMeasure(const Type& type, AggregateFunction function,
-                                   plan::Expressions arguments, bool is_distinct) {
+ExpressionPtr Grouping::AddMeasure(plan::Measure measure) {
   std::vector<plan::Measure>& measures = aggregate_.measures;
-  auto found = std::ranges::find_if(measures, [&](const plan::Measure& measure) {
-    return measure.function == function && measure.is_distinct == is_distinct &&
-           (arguments.empty() || plan::AreEquivalent(*measure.arguments[0], *arguments[0]));
-  });
-  if (found == measures.end()) {
-    found = measures.insert(found,
-                            {columns_.NewId(), type, function, std::move(arguments), is_distinct});
+  const auto found = std::ranges::find_if(
+      measures, [&](const plan::Measure& other) { return AreAlike(measure, other); });
+  if (found != measures.end()) return plan::Reference(measure.type, found->column);
+  measure.column = columns_.NewId();
+  measures.push_back(std::move(measure));
+  return plan::Reference(measures.back().type, measures.back().column);
+}
+
+void Grouping::GroupBySets(const std::vector<std::vector<std::size_t>>& sets) {
+  for (std::vector<std::size_t> set : sets) {
+    for (std::size_t& key : set) key = positions_[key];
+    std::ranges::sort(set);
+    set.erase(std::ranges::unique(set).begin(), set.end());
+    aggregate_.sets.push_back(std::move(set));
   }
-  return plan::Reference(type, found->column);
+}
+
+std::size_t Grouping::PositionOf(const plan::Expression& value) const {
+  const auto matches = [&](const auto& key) { return plan::AreEquivalent(*key.value, value); };
+  return std::ranges::find_if(keys_, matches) - keys_.begin();
+}
+
+ExpressionPtr Grouping::FindKey(const plan::Expression& value) const {
+  const std::size_t position = PositionOf(value);
+  return position < keys_.size() ? plan::Reference(value.type, keys_[position].column) : nullptr;
+}
+
+ExpressionPtr Grouping::IsLeftOut(const plan::Expression& value) {
+  const std::size_t position = PositionOf(value);
+  if (position == keys_.size()) return nullptr;
+  if (aggregate_.sets.empty()) std::ranges::iota(aggregate_.sets.emplace_back(keys_.size()), 0U);
+  const auto& [column, key] = aggregate_.keys[position];
+  return AddMeasure(
+      {0, plan::kUint8, AggregateFunction::kIsLeftOut, {plan::Reference(key->type, column)}});
 }
 
 plan::RelationPtr Grouping::Finish(plan::RelationPtr input) && {
   aggregate_.input = std::move(input);
-  return plan::MakeRelation(std::move(aggregate_));
+  if (aggregate_.sets.empty()) return MakeRelation(std::move(aggregate_));
+
+  // A key that is shown by a measure is not null of itself where a set leaves it out.
+  plan::Project shown;
+  for (const auto& [column, value] : keys_) {
+    const auto measure = std::ranges::find(aggregate_.measures, column, &plan::Measure::column);
+    if (measure == aggregate_.measures.end()) continue;
+    const plan::ColumnId any = measure->column = columns_.NewId();
+    const auto is_kept = plan::Test(Function::kEqual, {IsLeftOut(*value), plan::Integer(0)});
+    shown.columns.push_back({column, plan::When(is_kept, plan::Reference(value->type, any))});
+  }
+  const ExpressionPtr rows = AddMeasure({0, plan::kInt64, AggregateFunction::kCountRows});
+  shown.input =
+      MakeRelation(plan::Filter{MakeRelation(std::move(aggregate_)),
+                                plan::Test(Function::kGreater, {rows, plan::Integer(0)})});
+  return shown.columns.empty() ? shown.input : MakeRelation(std::move(shown));
+}
+
+ExpressionPtr Windowing::Add(plan::Window::Column column, bool is_late) {
+  const plan::Type type = column.measure.type;
+  std::vector<plan::Window::Column>& layer = layers_[is_late ? 1 : 0];
+  bool shares_sort = false;
+  for (const plan::Window::Column& other : layer) {
+    if (!AreAlike(column.partition, other.partition) || !AreAlike(column.order, other.order))
+      continue;
+    shares_sort = true;
+    if (AreAlike(column.measure, other.measure) && column.frame == other.frame &&
+        column.skips_nulls == other.skips_nulls) {
+      return plan::Reference(type, other.measure.column);
+    }
+  }
+  if (!shares_sort) ++sorts_;
+  column.measure.column = columns_.NewId();
+  return plan::Reference(type, layer.emplace_back(std::move(column)).measure.column);
+}
+
+plan::RelationPtr Windowing::Finish(plan::RelationPtr input) && {
+  for (std::vector<plan::Window::Column>& layer : layers_) {
+    if (!layer.empty()) input = MakeRelation(plan::Window{std::move(input), std::move(layer)});
+  }
+  return input;
 }
 
 }  // namespace parallax::lang::tsql

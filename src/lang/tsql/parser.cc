@@ -2,8 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <chrono>
-#include <sstream>
 
 #include "base/limits.h"
 #include "base/text.h"
@@ -14,7 +12,6 @@ namespace {
 
 using syntax::Escapes;
 using syntax::TokenKind;
-using SourceKind = ast::TableSource::Kind;
 
 constexpr auto kQuotings = std::to_array<syntax::Quoting>({
     {"'", "'", TokenKind::kString, Escapes::kDoubled},
@@ -51,30 +48,12 @@ constexpr auto kReserved = std::to_array<std::string_view>(
      "top",     "union",  "unpivot",   "values",   "when",    "where",       "with"});
 static_assert(std::ranges::is_sorted(kReserved));
 
-constexpr auto kJoins = std::to_array<std::pair<std::string_view, plan::JoinKind>>({
-    {"JOIN", plan::JoinKind::kInner},
-    {"INNER JOIN", plan::JoinKind::kInner},
-    {"LEFT JOIN", plan::JoinKind::kLeft},
-    {"LEFT OUTER JOIN", plan::JoinKind::kLeft},
-    {"RIGHT JOIN", plan::JoinKind::kRight},
-    {"RIGHT OUTER JOIN", plan::JoinKind::kRight},
-    {"FULL JOIN", plan::JoinKind::kFull},
-    {"FULL OUTER JOIN", plan::JoinKind::kFull},
-    {"CROSS JOIN", plan::JoinKind::kCross},
+constexpr auto kSetOperators = std::to_array<std::pair<std::string_view, ast::Term::Operator>>({
+    {"UNION ALL", ast::Term::Operator::kUnionAll},
+    {"UNION", ast::Term::Operator::kUnion},
+    {"EXCEPT", ast::Term::Operator::kExcept},
+    {"INTERSECT", ast::Term::Operator::kIntersect},
 });
-
-// ISO 8601, in UTC unless it has an offset.
-std::optional<Timestamp> ParseTimestamp(std::string text) {
-  if (text.ends_with('Z')) text.pop_back();
-  for (const char* format : {"%FT%T", "%F %T", "%FT%T%Ez", "%F %T%Ez", "%F"}) {
-    std::istringstream stream(text);
-    std::chrono::sys_time<std::chrono::duration<std::int64_t, std::ratio<1, 10'000'000>>> time;
-    if (stream >> std::chrono::parse(format, time) && stream.peek() == EOF) {
-      return std::chrono::floor<std::chrono::milliseconds>(time);
-    }
-  }
-  return std::nullopt;
-}
 
 }  // namespace
 
@@ -107,24 +86,6 @@ Status Parser::ParseStatement() {
   return tokens_.Sees("OPTION") ? ParseOptions() : Status();
 }
 
-Status Parser::ParseOptions() {
-  if (tokens_.Accept("OPTION ( FOR VERSION AS OF")) {
-    const auto version = ParseNumber<std::int64_t>(tokens_.Peek().text);
-    if (!version) return tokens_.Unexpected("the number of a version");
-    statement_.as_of = *version;
-  } else if (tokens_.Accept("OPTION ( FOR TIMESTAMP AS OF")) {
-    const auto time = ParseTimestamp(std::string(tokens_.Peek().text));
-    if (!time) return tokens_.Unexpected("a time such as '2030-01-31T12:00:00.000'");
-    statement_.as_of = *time;
-  } else {
-    return At(
-        tokens_.position(),
-        NotSupported("OPTION with a hint other than FOR TIMESTAMP AS OF or FOR VERSION AS OF"));
-  }
-  tokens_.Next();
-  return tokens_.Expect(")");
-}
-
 Status Parser::ParseCommonTable() {
   const syntax::Position position = tokens_.position();
   ast::CommonTable table;
@@ -143,8 +104,12 @@ Result<std::unique_ptr<ast::Query>> Parser::ParseQuery() {
   return tokens_.Nested([&]() -> Result<std::unique_ptr<ast::Query>> {
     auto query = std::make_unique<ast::Query>();
     RETURN_IF_ERROR(ParseTerms(*query));
-    RETURN_IF_ERROR(ParseOrder(*query));
-    RETURN_IF_ERROR(Refuse({"FOR JSON", "FOR XML", "FOR BROWSE"}));
+    ASSIGN_OR_RETURN(query->order_by, ParseOrder());
+    if (!query->order_by.empty()) RETURN_IF_ERROR(ParseOffset(*query));
+    RETURN_IF_ERROR(Refuse({"FOR XML", "FOR BROWSE"}));
+    if (tokens_.Sees("FOR JSON")) {
+      ASSIGN_OR_RETURN(query->for_json, ParseForJson());
+    }
     return query;
   });
 }
@@ -153,35 +118,44 @@ Result<std::unique_ptr<ast::Query>> Parser::ParseSubquery() {
   RETURN_IF_ERROR(tokens_.Expect("("));
   ASSIGN_OR_RETURN(auto query, ParseQuery());
   const ast::Select* only = query->terms.size() == 1 ? query->terms[0].select.get() : nullptr;
-  if (!query->order_by.empty() && !query->offset && (only == nullptr || !only->top)) {
+  if (!query->order_by.empty() && !query->offset && !query->for_json &&
+      (only == nullptr || !only->top)) {
     return At(query->order_by[0].value.position,
-              QueryError(1033, "ORDER BY in a subquery needs TOP or OFFSET"));
+              QueryError(1033, "ORDER BY in a subquery needs TOP, OFFSET or FOR JSON"));
   }
   RETURN_IF_ERROR(tokens_.Expect(")"));
   return query;
 }
 
 Status Parser::ParseTerms(ast::Query& query) {
-  do {
-    const bool keeps_duplicates = query.terms.empty() || tokens_.Accept("ALL");
-    ast::Term& term = query.terms.emplace_back(tokens_.position(), keeps_duplicates);
+  for (const auto* joint = kSetOperators.begin(); joint != kSetOperators.end();
+       joint = std::ranges::find_if(kSetOperators,
+                                    [&](const auto& each) { return tokens_.Accept(each.first); })) {
+    ast::Term& term = query.terms.emplace_back(tokens_.position(), joint->second);
+    const std::size_t recursive_mentions = recursive_mentions_;
     if (tokens_.Sees("(")) {
       ASSIGN_OR_RETURN(term.query, ParseSubquery());
     } else {
       ASSIGN_OR_RETURN(term.select, ParseSelect());
     }
-  } while (tokens_.Accept("UNION"));
-  return Refuse({"EXCEPT", "INTERSECT"});
+    term.is_recursive = recursive_mentions_ != recursive_mentions;
+    RETURN_IF_ERROR(Refuse({"EXCEPT ALL", "INTERSECT ALL"}));
+  }
+  return {};
 }
 
-Status Parser::ParseOrder(ast::Query& query) {
-  if (!tokens_.Accept("ORDER BY")) return {};
+Result<std::vector<ast::OrderItem>> Parser::ParseOrder() {
+  std::vector<ast::OrderItem> items;
+  if (!tokens_.Accept("ORDER BY")) return items;
   do {
-    ast::OrderItem& item = query.order_by.emplace_back();
+    ast::OrderItem& item = items.emplace_back();
     ASSIGN_OR_RETURN(item.value, ParseExpression());
     item.is_descending = !tokens_.Accept("ASC") && tokens_.Accept("DESC");
   } while (tokens_.Accept(","));
+  return items;
+}
 
+Status Parser::ParseOffset(ast::Query& query) {
   const auto expect_rows = [&] {
     return tokens_.Accept("ROW") ? Status() : tokens_.Expect("ROWS");
   };
@@ -190,24 +164,52 @@ Status Parser::ParseOrder(ast::Query& query) {
   if (query.terms.size() == 1 && query.terms[0].select && query.terms[0].select->top) {
     return At(position, QueryError(10741, "TOP and OFFSET cannot be used together"));
   }
-  ASSIGN_OR_RETURN(query.offset, ParseRowCount("OFFSET"));
+  ASSIGN_OR_RETURN(query.offset, ParseExpression());
   RETURN_IF_ERROR(expect_rows());
   if (!tokens_.Accept("FETCH NEXT") && !tokens_.Accept("FETCH FIRST")) return {};
-  ASSIGN_OR_RETURN(query.fetch, ParseRowCount("FETCH"));
-  if (query.fetch == 0) return At(position, QueryError(10744, "FETCH needs at least one row"));
+  if (tokens_.Peek().spelling == "0" && (tokens_.Sees("ROWS", 1) || tokens_.Sees("ROW", 1))) {
+    return At(position, QueryError(10744, "FETCH needs at least one row"));
+  }
+  ASSIGN_OR_RETURN(query.fetch, ParseExpression());
   RETURN_IF_ERROR(expect_rows());
   return tokens_.Expect("ONLY");
 }
 
-Result<std::int64_t> Parser::ParseRowCount(std::string_view clause) {
-  const bool is_bracketed = tokens_.Accept("(");
-  const syntax::Token& token = tokens_.Next();
-  const std::optional<std::int64_t> count = ParseNumber<std::int64_t>(token.spelling);
-  if (!count || (is_bracketed && !tokens_.Accept(")"))) {
-    return At(token.position,
-              NotSupported(std::format("{} with anything but a whole number from 0", clause)));
+Result<ast::ForJson> Parser::ParseForJson() {
+  ast::ForJson format{tokens_.position(), tokens_.Accept("FOR JSON AUTO")};
+  if (!format.is_auto && !tokens_.Accept("FOR JSON PATH")) {
+    tokens_.Accept("FOR JSON");
+    return tokens_.Unexpected("PATH or AUTO");
   }
-  return *count;
+  while (tokens_.Accept(",")) {
+    if (tokens_.Accept("INCLUDE_NULL_VALUES")) {
+      format.includes_nulls = true;
+    } else if (tokens_.Accept("WITHOUT_ARRAY_WRAPPER")) {
+      format.is_array = false;
+    } else if (tokens_.Accept("ROOT (")) {
+      if (tokens_.Peek().kind != TokenKind::kString) return tokens_.Unexpected("a string");
+      format.root = tokens_.Next().text;
+      RETURN_IF_ERROR(tokens_.Expect(")"));
+    } else if (tokens_.Accept("ROOT")) {
+      format.root = "root";
+    } else {
+      return tokens_.Unexpected("ROOT, INCLUDE_NULL_VALUES or WITHOUT_ARRAY_WRAPPER");
+    }
+  }
+  if (!format.root || format.is_array) return format;
+  return At(format.position,
+            QueryError(13620, "ROOT and WITHOUT_ARRAY_WRAPPER cannot be used together"));
+}
+
+Result<ast::Top> Parser::ParseTop() {
+  if (!tokens_.Sees("(") && tokens_.Peek().kind != TokenKind::kNumber) {
+    return tokens_.Unexpected("a number, or an expression in brackets");
+  }
+  ast::Top top;
+  ASSIGN_OR_RETURN(top.count, ParseOperand());
+  top.is_percent = tokens_.Accept("PERCENT");
+  top.has_ties = tokens_.Accept("WITH TIES");
+  return top;
 }
 
 Result<std::unique_ptr<ast::Select>> Parser::ParseSelect() {
@@ -215,8 +217,7 @@ Result<std::unique_ptr<ast::Select>> Parser::ParseSelect() {
   auto select = std::make_unique<ast::Select>();
   select->is_distinct = !tokens_.Accept("ALL") && tokens_.Accept("DISTINCT");
   if (tokens_.Accept("TOP")) {
-    ASSIGN_OR_RETURN(select->top, ParseRowCount("TOP"));
-    RETURN_IF_ERROR(Refuse({"PERCENT", "WITH TIES"}));
+    ASSIGN_OR_RETURN(select->top, ParseTop());
   }
   do {
     ASSIGN_OR_RETURN(select->items.emplace_back(), ParseSelectItem());
@@ -230,14 +231,11 @@ Result<std::unique_ptr<ast::Select>> Parser::ParseSelect() {
   if (tokens_.Accept("WHERE")) {
     ASSIGN_OR_RETURN(select->where, ParseExpression());
   }
-  if (tokens_.Accept("GROUP BY")) {
-    RETURN_IF_ERROR(Refuse({"GROUPING SETS"}));
-    RETURN_IF_ERROR(ParseExpressions(select->group_by));
-    RETURN_IF_ERROR(Refuse({"WITH ROLLUP", "WITH CUBE"}));
-  }
+  if (tokens_.Accept("GROUP BY")) RETURN_IF_ERROR(ParseGroupBy(*select));
   if (tokens_.Accept("HAVING")) {
     ASSIGN_OR_RETURN(select->having, ParseExpression());
   }
+  if (tokens_.Accept("WINDOW")) RETURN_IF_ERROR(ParseWindowClause(*select));
   return select;
 }
 
@@ -262,100 +260,6 @@ Result<ast::SelectItem> Parser::ParseSelectItem() {
     ASSIGN_OR_RETURN(item.alias, ParseAlias());
   }
   return item;
-}
-
-Result<ast::TableSource> Parser::ParseJoins() {
-  return tokens_.Nested([&]() -> Result<ast::TableSource> {
-    ASSIGN_OR_RETURN(ast::TableSource left, ParseTable());
-    while (true) {
-      RETURN_IF_ERROR(Refuse({"CROSS APPLY", "OUTER APPLY", "PIVOT", "UNPIVOT", "TABLESAMPLE"}));
-      ast::TableSource join{.kind = SourceKind::kJoin, .position = tokens_.position()};
-      const auto* found = std::ranges::find_if(
-          kJoins, [&](const auto& kind) { return tokens_.Accept(kind.first); });
-      if (found == kJoins.end()) return left;
-      RETURN_IF_ERROR(tokens_.Deepen());
-      join.join = found->second;
-      join.sides.push_back(std::move(left));
-      if (join.join == plan::JoinKind::kCross) {
-        ASSIGN_OR_RETURN(join.sides.emplace_back(), ParseTable());
-      } else {
-        // The right side may itself be a join: a JOIN b JOIN c ON ... ON ...
-        ASSIGN_OR_RETURN(join.sides.emplace_back(), ParseJoins());
-        RETURN_IF_ERROR(tokens_.Expect("ON"));
-        ASSIGN_OR_RETURN(join.condition, ParseExpression());
-      }
-      left = std::move(join);
-    }
-  });
-}
-
-Result<ast::TableSource> Parser::ParseTable() {
-  if (!tokens_.Sees("(")) return ParseNamedTable();
-  if (SeesDerivedTable()) return ParseDerivedTable();
-  tokens_.Next();
-  ASSIGN_OR_RETURN(ast::TableSource joins, ParseJoins());
-  RETURN_IF_ERROR(tokens_.Expect(")"));
-  return joins;
-}
-
-// Brackets hold a query or some joins. After a second bracket, only an alias at the end tells.
-bool Parser::SeesDerivedTable() const {
-  if (!tokens_.Sees("( (")) return tokens_.Sees("( SELECT") || tokens_.Sees("( VALUES");
-  std::size_t ahead = 1;
-  for (int open = 1; open > 0 && tokens_.Peek(ahead).kind != TokenKind::kEnd; ++ahead) {
-    if (tokens_.Peek(ahead).spelling == "(") ++open;
-    if (tokens_.Peek(ahead).spelling == ")") --open;
-  }
-  return tokens_.Sees("AS", ahead) || SeesIdentifier(ahead);
-}
-
-Result<ast::TableSource> Parser::ParseNamedTable() {
-  ast::TableSource source{.position = tokens_.position()};
-  ast::Name name{source.position};
-  if (tokens_.Peek().kind == TokenKind::kParameter) {
-    name.parts.push_back(tokens_.Next().text);
-  } else {
-    ASSIGN_OR_RETURN(name, ParseName());
-  }
-  if (tokens_.Sees("(")) {
-    return At(name.position, NotSupported(std::format("the table function {}", name.ToString())));
-  }
-  const auto common =
-      name.parts.size() == 1 ? common_tables_.find(FoldCase(name.parts[0])) : common_tables_.end();
-  if (common == common_tables_.end()) {
-    source.index = statement_.tables.size();
-    statement_.tables.push_back({std::move(name)});
-  } else if (common->second == statement_.common_tables.size()) {
-    return At(name.position, NotSupported("a recursive common table expression"));
-  } else {
-    source.kind = SourceKind::kCommonTable;
-    source.index = common->second;
-  }
-  ASSIGN_OR_RETURN(source.alias, ParseAlias());
-  // A snapshot takes no locks anyway.
-  if (!tokens_.Accept("WITH ( NOLOCK )") && tokens_.Sees("WITH (")) {
-    return At(tokens_.position(), NotSupported("a table hint other than NOLOCK"));
-  }
-  return source;
-}
-
-Result<ast::TableSource> Parser::ParseDerivedTable() {
-  ast::TableSource source{.kind = SourceKind::kDerived, .position = tokens_.position()};
-  if (tokens_.Accept("( VALUES")) {
-    source.kind = SourceKind::kValues;
-    do {
-      RETURN_IF_ERROR(tokens_.Expect("("));
-      RETURN_IF_ERROR(ParseExpressions(source.rows.emplace_back()));
-      RETURN_IF_ERROR(tokens_.Expect(")"));
-    } while (tokens_.Accept(","));
-    RETURN_IF_ERROR(tokens_.Expect(")"));
-  } else {
-    ASSIGN_OR_RETURN(source.query, ParseSubquery());
-  }
-  ASSIGN_OR_RETURN(source.alias, ParseAlias());
-  if (!source.alias) return tokens_.Unexpected("an alias for the derived table");
-  ASSIGN_OR_RETURN(source.column_names, ParseColumnNames());
-  return source;
 }
 
 bool Parser::SeesIdentifier(std::size_t ahead) const {
@@ -390,6 +294,7 @@ Result<std::optional<std::string>> Parser::ParseAlias() {
   if (tokens_.Sees("LIMIT") && tokens_.Peek(1).kind == TokenKind::kNumber) {
     return tokens_.Unexpected("TOP after SELECT, as T-SQL has no LIMIT");
   }
+  if (tokens_.Sees("WINDOW") && tokens_.Sees("AS (", 2)) return std::nullopt;
   if (!tokens_.Accept("AS") && (!SeesIdentifier() || SeesStatement())) return std::nullopt;
   return ParseIdentifier();
 }

@@ -57,20 +57,38 @@ class Parser {
   Result<Node> Apply(const Operator& op, syntax::Position position, std::vector<Node> operands);
 
  private:
-  Status ParseOptions();
   Status ParseCommonTable();
   Result<std::unique_ptr<ast::Query>> ParseQuery();
   Result<std::unique_ptr<ast::Query>> ParseSubquery();
   Status ParseTerms(ast::Query& query);
-  Status ParseOrder(ast::Query& query);
+  Result<std::vector<ast::OrderItem>> ParseOrder();
+  Status ParseOffset(ast::Query& query);
+  Result<ast::ForJson> ParseForJson();
+  Result<ast::Top> ParseTop();
   Result<std::unique_ptr<ast::Select>> ParseSelect();
   Result<ast::SelectItem> ParseSelectItem();
-  Result<std::int64_t> ParseRowCount(std::string_view clause);
+
+  // In grouping_parser.cc.
+  Status ParseGroupBy(ast::Select& select);
+  Result<ast::GroupingSets> ParseGroupingElement(ast::Select& select);
+  Result<std::vector<std::size_t>> ParseGroupingKeys(ast::Select& select);
+  Status ParseWindowClause(ast::Select& select);
+  Status ParseCallClauses(Node& call);
+  Result<ast::Window> ParseWindow();
+  Result<plan::Frame> ParseFrame();
+
+  // In from_parser.cc.
   Result<ast::TableSource> ParseJoins();
   Result<ast::TableSource> ParseTable();
   Result<ast::TableSource> ParseNamedTable();
   Result<ast::TableSource> ParseDerivedTable();
   bool SeesDerivedTable() const;
+  Status ParseTableFunction(ast::TableSource& source);
+  Result<ast::JsonColumn> ParseJsonColumn();
+  Result<ast::TableSource> ParseRotation(ast::TableSource input);
+  Status ParseTableHints();
+  Status ParseOptions();
+  Status ParseOption();
 
   Status ParseExpressions(std::vector<Node>& list);
   Status ParseRestOfPredicate(Node& predicate);
@@ -90,6 +108,7 @@ class Parser {
   syntax::TokenStream& tokens_;
   ast::Statement statement_;
   StringMap<std::size_t> common_tables_;  // By folded name.
+  std::size_t recursive_mentions_ = 0;
 };
 
 }  // namespace parallax::lang::tsql

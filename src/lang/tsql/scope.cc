@@ -49,6 +49,7 @@ Status Scope::AddDerivedTable(const ast::Name& name, std::vector<NamedColumn> co
 
 Status Scope::Add(const ast::Name& name, Source source) {
   for (const std::string& part : name.parts) source.name.push_back(FoldCase(part));
+  source.label = name.parts.back();
   for (const Source& other : sources_) {
     if (other.IsCalled(source.name) || source.IsCalled(other.name)) {
       return At(name.position, QueryError(1013, "two tables are called '{}'; give one an alias",
@@ -133,6 +134,19 @@ Result<std::vector<NamedColumn>> Scope::ExpandStar(const ast::Expression& star) 
   if (!columns.empty()) return columns;
   if (star.name.parts.empty()) return At(star.position, QueryError(263, "* needs a FROM clause"));
   return At(star.position, QueryError(107, "no table is called '{}'", star.name.ToString()));
+}
+
+std::string Scope::TableOf(const NamedColumn& column) const {
+  if (column.value->kind != plan::Expression::Kind::kColumn) return "";
+  const auto is_its_source = [&](const NamedColumn& offered) {
+    return offered.value->column == column.value->column ||
+           (offered.origin && column.origin && offered.origin->table == column.origin->table);
+  };
+  const auto found = std::ranges::find_if(sources_, [&](const Source& source) {
+    return (column.origin && source.table == column.origin->table) ||
+           std::ranges::any_of(source.columns, is_its_source);
+  });
+  return found == sources_.end() ? "" : found->label;
 }
 
 Result<plan::ExpressionPtr> Scope::OverGroups(const plan::ExpressionPtr& value) const {

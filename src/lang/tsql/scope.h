@@ -19,6 +19,13 @@ namespace parallax::lang::tsql {
 // Errors come with their position.
 class Scope {
  public:
+  // What the window functions of a SELECT need.
+  struct Windows {
+    const ast::Select& select;
+    Windowing& windowing;
+    plan::Expressions partition;  // Comes before that of each window.
+  };
+
   Scope(ColumnRegistry& registry, Scope* outer) : registry_(registry), outer_(outer) {}
 
   // Any tail of `name`, such as {"dbo", "orders"}, qualifies the table's columns.
@@ -33,6 +40,9 @@ class Scope {
   [[nodiscard]] Result<NamedColumn> Resolve(const ast::Name& name);
   [[nodiscard]] Result<std::vector<NamedColumn>> ExpandStar(const ast::Expression& star);
 
+  // The name of the table that a resolved column is from, or "" if it is of none here.
+  std::string TableOf(const NamedColumn& column) const;
+
   // Whether a column was resolved in this scope, and not in one further out.
   bool Owns(plan::ColumnId column) const { return mentions_.contains(column); }
   // How many names have been resolved from here or from a subquery, in this scope and beyond it.
@@ -43,6 +53,14 @@ class Scope {
   Grouping* grouping() const { return grouping_; }
   void set_grouping(Grouping* grouping) { grouping_ = grouping; }
 
+  // Set while expressions may have window functions.
+  const Windows* windows() const { return windows_; }
+  void set_windows(const Windows* windows) { windows_ = windows; }
+
+  // Set inside an aggregate or a window function.
+  bool is_in_call() const { return is_in_call_; }
+  void set_in_call(bool is_in_call) { is_in_call_ = is_in_call; }
+
   // Restates `value` in terms of the group, if there is one.
   [[nodiscard]] Result<plan::ExpressionPtr> OverGroups(const plan::ExpressionPtr& value) const;
 
@@ -51,6 +69,7 @@ class Scope {
  private:
   struct Source {
     std::vector<std::string> name;  // Folded.
+    std::string label;              // Its last part, as it was written.
     std::optional<std::size_t> table;
     std::vector<NamedColumn> columns;  // Of a derived table.
     StringMap<std::size_t> by_name;    // Folded.
@@ -68,6 +87,8 @@ class Scope {
   std::vector<Source> sources_;
   std::size_t first_visible_ = 0;
   Grouping* grouping_ = nullptr;
+  const Windows* windows_ = nullptr;
+  bool is_in_call_ = false;
   std::unordered_map<plan::ColumnId, ast::Name> mentions_;  // The latest of each column.
   std::size_t own_mentions_ = 0;
   std::size_t outer_mentions_ = 0;

@@ -1,0 +1,124 @@
+#include "engine/expansions.h"
+
+#include <array>
+#include <optional>
+#include <string>
+
+#include <duckdb.hpp>
+#include <duckdb/common/vector/vector_writer.hpp>
+#include <duckdb/main/extension/extension_loader.hpp>
+
+#include "engine/errors.h"
+#include "engine/vectors.h"
+#include "plan/json_path.h"
+#include "plan/plan.h"
+
+namespace parallax::engine {
+namespace {
+
+using duckdb::idx_t;
+using duckdb::LogicalType;
+using duckdb::string_t;
+using plan::Expansion;
+using plan::JsonKind;
+using RowType = duckdb::VectorStructType<string_t, std::int64_t, string_t>;
+
+// DuckDB does not count the lists of a vector against its memory limit.
+constexpr std::size_t kMostRowsAtOnce = std::size_t{1} << 24;
+
+// The rows of one value.
+class Rows {
+ public:
+  Rows(duckdb::VectorWriter<duckdb::VectorListType<RowType>>& lists, std::size_t& total)
+      : list_(lists.WriteDynamicList()), total_(total) {}
+
+  void Add(std::optional<std::string_view> text, std::int64_t number, std::string_view key = "") {
+    if (++total_ > kMostRowsAtOnce) {
+      ThrowThroughDuckDb(
+          {ErrorCode::kExhausted, "the query splits too many long strings or JSON arrays at once"});
+    }
+    list_.WriteElement().WriteValue([&](auto& texts, auto& numbers, auto& keys) {
+      text ? void(texts.WriteValue(Wrap(*text))) : texts.WriteNull();
+      numbers.WriteValue(number);
+      keys.WriteValue(Wrap(key));
+    });
+  }
+
+  void AddNulls() { list_.WriteElement().WriteNull(); }
+
+ private:
+  static string_t Wrap(std::string_view text) {
+    return {text.data(), static_cast<std::uint32_t>(text.size())};
+  }
+
+  duckdb::DynamicListWriter<RowType> list_;
+  std::size_t& total_;
+};
+
+void Split(std::string_view text, std::string_view separator, Rows& rows) {
+  for (std::int64_t position = 1;; ++position) {
+    const std::size_t end = separator.empty() ? std::string_view::npos : text.find(separator);
+    rows.Add(text.substr(0, end), position);
+    if (end == std::string_view::npos) return;
+    text.remove_prefix(end + separator.size());
+  }
+}
+
+void AddItem(const plan::JsonItem& item, std::string_view key, Rows& rows) {
+  const std::int64_t kind = std::to_underlying(item.kind);
+  if (item.kind == JsonKind::kNull) return rows.Add(std::nullopt, kind, key);
+  if (item.kind == JsonKind::kString) return rows.Add(item.Text(), kind, key);
+  rows.Add(item.json, kind, key);
+}
+
+void ListMembers(std::string_view json, bool keeps_object_whole, Rows& rows) {
+  const Result<std::optional<plan::JsonItem>> found = plan::FindJson(json, {});
+  if (!found) ThrowThroughDuckDb(found.error());
+  const plan::JsonItem whole = found->value_or(plan::JsonItem());
+  const bool is_object = whole.kind == JsonKind::kObject;
+  if (is_object && keeps_object_whole) return AddItem(whole, "", rows);
+  std::size_t index = 0;
+  for (const auto& [key, value] : plan::ListJson(whole)) {
+    AddItem(value, is_object ? key.Text() : std::to_string(index++), rows);
+  }
+}
+
+void Expand(duckdb::DataChunk& input, duckdb::ExpressionState& /*state*/, duckdb::Vector& result) {
+  std::array<duckdb::UnifiedVectorFormat, 4> columns;
+  for (std::size_t i = 0; i < columns.size(); ++i) input.data[i].ToUnifiedFormat(columns[i]);
+  const auto& [expansions, keeps_empty, texts, separators] = columns;
+  const bool is_constant = input.AllConstant();
+  const idx_t count = is_constant ? 1 : input.size();
+  result.SetVectorType(duckdb::VectorType::FLAT_VECTOR);
+  auto lists = duckdb::FlatVector::Writer<duckdb::VectorListType<RowType>>(result, count);
+  std::size_t total = 0;
+  for (idx_t row = 0; row < count; ++row) {
+    const std::size_t before = total;
+    Rows rows(lists, total);
+    if (!IsNull(texts, row) && !IsNull(separators, row)) {
+      const auto expansion = Read<Expansion>(expansions, row);
+      const auto text = Read<std::string_view>(texts, row);
+      expansion == Expansion::kSplit
+          ? Split(text, Read<std::string_view>(separators, row), rows)
+          : ListMembers(text, expansion == Expansion::kJsonRecords, rows);
+    }
+    if (total == before && Read<bool>(keeps_empty, row)) rows.AddNulls();
+  }
+  if (is_constant) result.SetVectorType(duckdb::VectorType::CONSTANT_VECTOR);
+}
+
+}  // namespace
+
+void RegisterExpansions(duckdb::DatabaseInstance& database) {
+  const LogicalType row = LogicalType::STRUCT(
+      {{"c0", LogicalType::VARCHAR}, {"c1", LogicalType::BIGINT}, {"c2", LogicalType::VARCHAR}});
+  duckdb::ScalarFunction function(
+      duckdb::Identifier(std::string(kExpandFunction)),
+      {LogicalType::BIGINT, LogicalType::BOOLEAN, LogicalType::VARCHAR, LogicalType::VARCHAR},
+      LogicalType::LIST(row), Expand);
+  function.SetFallible();
+  function.SetNullHandling(duckdb::FunctionNullHandling::SPECIAL_HANDLING);
+  duckdb::ExtensionLoader(database, "parallax").RegisterFunction(std::move(function));
+}
+
+}  // namespace parallax::engine
