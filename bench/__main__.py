@@ -15,6 +15,7 @@ from bench.suites import (
     imports,
     search,
     startup,
+    tpch,
     triggers,
     upkeep,
     views,
@@ -31,6 +32,7 @@ SUITES = {
     "import": imports.run,
     "backfill": backfill.run,
     "analytics": analytics.run,
+    "tpch": tpch.run,
     "upkeep": upkeep.run,
 }
 

@@ -16,6 +16,7 @@ SUITES = (
     "import",
     "backfill",
     "analytics",
+    "tpch",
     "upkeep",
 )
 PEERS = ("postgresql", "mongodb", "clickhouse", "duckdb")
@@ -37,6 +38,7 @@ class Options:
     documents: int
     other_documents: int | None
     repeats: int
+    scale: float
     updated_documents: int
     idle_containers: int
     trickle_seconds: int
@@ -74,12 +76,13 @@ def parse_options() -> Options:
     add = parser.add_argument_group("import").add_argument
     add("--import-documents", type=positive, default=1_000_000, help="telemetry documents")
 
-    add = parser.add_argument_group("analytics and backfill").add_argument
+    add = parser.add_argument_group("analytics, backfill and tpch").add_argument
     add("--shapes", nargs="+", choices=SHAPES, default=list(SHAPES), help="data sets")
     add("--documents", type=positive, default=4_000_000, help="telemetry documents")
     add("--other-documents", type=positive, help="of each other shape, if not a quarter as many")
     # ClickHouse compiles a query on its fourth run, so the median needs several more.
     add("--repeats", type=positive, default=9, help="warm runs of each query")
+    add("--scale", type=float, default=1, help="of TPC-H; 1 is 8.7 million documents")
 
     add = parser.add_argument_group("upkeep").add_argument
     add("--updated-documents", type=positive, default=1_000_000, help="each is written six times")

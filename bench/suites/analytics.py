@@ -5,11 +5,12 @@ import statistics
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from decimal import Decimal
 
 from bench.context import Context
 from bench.options import Options
-from bench.queries import SHAPES, Query, Rows
-from bench.report import Report, megabytes, milliseconds, print_table, progress, times
+from bench.queries import SHAPES, Rows
+from bench.report import Report, Row, megabytes, milliseconds, print_table, progress, times
 from bench.systems.clickhouse import ClickHouse
 from bench.systems.duck import DuckDb
 from bench.systems.parallax import Parallax
@@ -25,14 +26,12 @@ TARGET_RATIO = 1
 class Result:
     """One system's figures for one data set. Each list has an entry per query."""
 
-    load_seconds: float
-    size: str
     seconds: Mapping[str, Sequence[float]]  # For the "first run", and the "warm median".
     answers: Sequence[Sequence[Rows]]  # From every run.
 
 
 def same_value(a: object, b: object) -> bool:
-    if isinstance(a, float | int) and isinstance(b, float | int):
+    if isinstance(a, float | int) and isinstance(b, float | int | Decimal):
         exact = isinstance(a, int) and isinstance(b, int)
         return a == b if exact else math.isclose(a, b, rel_tol=1e-9)  # Sums differ in their order.
     return str(a) == str(b)  # A date equals its text.
@@ -44,27 +43,30 @@ def same_rows(a: Rows, b: Rows) -> bool:
     )
 
 
-def measure(system: Warehouse, dataset: Dataset, queries: Sequence[Query], repeats: int) -> Result:
+def load(system: Warehouse, dataset: Dataset) -> Row:
     load_seconds = system.time_import(dataset)
     system.settle(dataset.shape)
     size = megabytes(system.stored_bytes(dataset.shape))
     if isinstance(system, Parallax):
         size += f", of which columns {megabytes(system.column_bytes(dataset.shape))}"
+    return [system.name, f"{load_seconds:.2f}", size]
 
+
+def time_queries(system: Warehouse, queries: Sequence[str], repeats: int) -> Result:
     seconds: list[list[float]] = [[] for _ in queries]
     answers: list[list[Rows]] = [[] for _ in queries]
     for _ in range(1 + repeats):
-        for index, sql in enumerate(map(system.translate, queries)):
+        for index, sql in enumerate(queries):
             start = time.perf_counter()
             answers[index].append(system.query(sql))
             seconds[index].append(time.perf_counter() - start)
     first = [runs[0] for runs in seconds]
     warm = [statistics.median(runs[1:]) for runs in seconds]
-    return Result(load_seconds, size, {"first run": first, "warm median": warm}, answers)
+    return Result({"first run": first, "warm median": warm}, answers)
 
 
 def check_answers(
-    report: Report, shape: str, queries: Sequence[Query], results: Mapping[str, Result]
+    report: Report, shape: str, queries: Sequence[str], results: Mapping[str, Result]
 ) -> None:
     """Compares every answer with Parallax's first."""
     for index, query in enumerate(queries):
@@ -72,14 +74,14 @@ def check_answers(
         for name, result in results.items():
             if other := [rows for rows in result.answers[index] if not same_rows(ours, rows)]:
                 report.wrong_answers.append(
-                    f"{shape}, {query.name}: Parallax gave {ours}, then {name} gave {other[0]}"
+                    f"{shape}, {query}: Parallax gave {ours}, then {name} gave {other[0]}"
                 )
 
 
 def report_times(
-    report: Report, title: str, queries: Sequence[Query], seconds: Mapping[str, Sequence[float]]
+    report: Report, title: str, queries: Sequence[str], seconds: Mapping[str, Sequence[float]]
 ) -> None:
-    labels = [*(query.name for query in queries), "geometric mean"]
+    labels = [*queries, "geometric mean"]
     columns = {name: [*each, statistics.geometric_mean(each)] for name, each in seconds.items()}
     ratios = {
         name: [theirs / ours for theirs, ours in zip(column, columns[Parallax.name], strict=True)]
@@ -95,19 +97,21 @@ def report_times(
 
 def run_dataset(context: Context, dataset: Dataset) -> None:
     queries = SHAPES[dataset.shape](dataset.count)
-    results = {}
+    names = [query.name for query in queries]
+    loads, results = [], {}
     for kind in context.chosen(SYSTEMS):
         progress(f"analytics, {dataset.shape}: {kind.name}")
         with context.start(kind) as system:
-            results[kind.name] = measure(system, dataset, queries, context.options.repeats)
-    check_answers(context.report, dataset.shape, queries, results)
+            loads.append(load(system, dataset))
+            texts = [system.translate(query) for query in queries]
+            results[kind.name] = time_queries(system, texts, context.options.repeats)
+    check_answers(context.report, dataset.shape, names, results)
 
     title = f"Analytics: {dataset.count:,} {dataset.shape} documents"
-    loads = [[name, f"{each.load_seconds:.2f}", each.size] for name, each in results.items()]
     print_table(f"{title}, load", ["System", "Seconds", "On disk, MB"], loads)
     for state in results[Parallax.name].seconds:
         seconds = {name: result.seconds[state] for name, result in results.items()}
-        report_times(context.report, f"{title}, {state}", queries, seconds)
+        report_times(context.report, f"{title}, {state}", names, seconds)
 
 
 def datasets(options: Options) -> list[Dataset]:

@@ -33,6 +33,10 @@ class DuckDb(Warehouse):
             [[str(file) for file in files]],
         )
 
+    def read_in_place(self, table: str, file: Path) -> None:
+        """Makes a Parquet file a table, with no copy."""
+        self._connection.read_parquet(str(file)).create_view(table)
+
     def settle(self, table: str) -> None:
         self.query("CHECKPOINT")
 
