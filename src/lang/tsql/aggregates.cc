@@ -113,7 +113,7 @@ Result<ExpressionPtr> Checksum(const AggregateCall& call) {
   return Add(call, plan::kInt32, kExclusiveOr, {Narrow(value, plan::kInt32)});
 }
 
-Result<ExpressionPtr> JoinText(const AggregateCall& call) {
+Result<ExpressionPtr> StringAggregate(const AggregateCall& call) {
   const ExpressionPtr& separator = call.arguments[1];
   if (!plan::IsConstant(*separator)) {
     return QueryError(8733, "STRING_AGG's separator must be a constant or a variable");
@@ -187,14 +187,17 @@ Result<ExpressionPtr> Neighbour(const AggregateCall& call) {
   const Type type = arguments[0]->type;
   if (arguments.size() > 1) {
     ASSIGN_OR_RETURN(const ExpressionPtr rows, Convert(arguments[1], plan::kInt64));
-    const ExpressionPtr known = plan::Call(plan::kInt64, Function::kCoalesce, {rows, plan::Integer(0)});
+    const ExpressionPtr known =
+        plan::Call(plan::kInt64, Function::kCoalesce, {rows, plan::Integer(0)});
     const auto* count = std::get_if<std::int64_t>(&rows->literal);
-    arguments[1] = count != nullptr && *count >= 0 ? rows :
-        plan::Checked(rows, plan::Test(Function::kGreaterOrEqual, {known, plan::Integer(0)}), 8730,
-                      "the offset of LAG or LEAD cannot be negative");
+    arguments[1] =
+        count != nullptr && *count >= 0
+            ? rows
+            : plan::Checked(rows, plan::Test(Function::kGreaterOrEqual, {known, plan::Integer(0)}),
+                            8730, "the offset of LAG or LEAD cannot be negative");
   }
   if (arguments.size() > 2) {
-    ASSIGN_OR_RETURN(arguments[2], Convert(arguments[2], type));
+    ASSIGN_OR_RETURN(arguments[2], ConvertImplicitly(arguments[2], type));
   }
   return Add(call, type, call.known.function, std::move(arguments));
 }
@@ -230,7 +233,7 @@ constexpr auto kAggregates = std::to_array<KnownAggregate>({
     {"ROW_NUMBER", kRowNumber, Place, Over::kOrder, 0, 0},
     {"STDEV", kSampleVariance, Deviation},
     {"STDEVP", kPopulationVariance, Deviation},
-    {"STRING_AGG", kJoinText, JoinText, Over::kNever, 2, 2, WithinGroup::kOptional},
+    {"STRING_AGG", kJoinText, StringAggregate, Over::kNever, 2, 2, WithinGroup::kOptional},
     {"SUM", kSum, Sum},
     {"VAR", kSampleVariance, Variance},
     {"VARP", kPopulationVariance, Variance},

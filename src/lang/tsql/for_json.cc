@@ -1,12 +1,12 @@
 #include "lang/tsql/for_json.h"
 
 #include <algorithm>
-#include <array>
 #include <set>
 
 #include "base/text.h"
 #include "lang/tsql/comparison.h"
 #include "lang/tsql/errors.h"
+#include "lang/tsql/functions.h"
 #include "lang/tsql/grouping.h"
 #include "lang/tsql/json_functions.h"
 #include "plan/json_path.h"
@@ -21,18 +21,6 @@ using plan::Function;
 constexpr std::size_t kMostLevels = 32;
 constexpr plan::Type kText = plan::NationalText();
 
-// As a balanced tree, since there may be thousands. Null if any is.
-ExpressionPtr Concatenate(std::span<const ExpressionPtr> texts) {
-  if (texts.size() == 1) return texts[0];
-  const std::size_t half = texts.size() / 2;
-  return plan::Call(kText, Function::kConcat,
-                    {Concatenate(texts.first(half)), Concatenate(texts.subspan(half))});
-}
-
-ExpressionPtr Enclose(std::string_view open, const ExpressionPtr& text, std::string_view close) {
-  return Concatenate(std::array{plan::Text(open), text, plan::Text(close)});
-}
-
 std::string Key(std::string_view name) { return std::format("\"{}\":", plan::EscapeJson(name)); }
 
 class ObjectBuilder {
@@ -40,16 +28,12 @@ class ObjectBuilder {
   explicit ObjectBuilder(bool includes_nulls) : includes_nulls_(includes_nulls) {}
 
   void Add(std::string_view name, const ExpressionPtr& json) {
-    const std::string key = "," + Key(name);
-    members_.push_back(plan::Call(kText, Function::kCoalesce,
-                                  {Concatenate(std::array{plan::Text(key), json}),
-                                   plan::Text(includes_nulls_ ? key + "null" : "")}));
+    members_.push_back(plan::Call(kText, Function::kConcat,
+                                  {plan::Text(Key(name)), includes_nulls_ ? OrNull(json) : json}));
   }
 
   ExpressionPtr Finish() const {
-    return Enclose(
-        "{", plan::Call(kText, Function::kTrimStart, {Concatenate(members_), plan::Text(",")}),
-        "}");
+    return Enclose("{", JoinText(kText, plan::Text(","), members_), "}");
   }
 
  private:
@@ -204,10 +188,8 @@ Result<ExpressionPtr> FormatAsJson(JsonRows& rows, const ast::ForJson& format,
   ExpressionPtr list = AddList(grouping, object, rows.order);
   rows.relation = std::move(grouping).Finish(rows.relation);
   if (!format.is_array) return list;
-  plan::Type json = kText;
-  json.is_json = true;
-  return plan::Retype(json, format.root ? Enclose("{" + Key(*format.root) + "[", list, "]}")
-                                        : Enclose("[", list, "]"));
+  if (!format.root) return Enclose("[", list, "]");
+  return Enclose("{" + Key(*format.root) + "[", list, "]}");
 }
 
 }  // namespace parallax::lang::tsql

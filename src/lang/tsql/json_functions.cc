@@ -39,15 +39,6 @@ Status CheckPath(const ExpressionPtr& path, bool may_append = false) {
   return {};
 }
 
-ExpressionPtr Enclose(std::string_view open, const ExpressionPtr& text, std::string_view close) {
-  return Call(kJson, Function::kConcat,
-              {Call(kJson, Function::kConcat, {plan::Text(open), text}), plan::Text(close)});
-}
-
-ExpressionPtr OrNull(const ExpressionPtr& json) {
-  return Call(kJson, Function::kCoalesce, {json, plan::Text("null")});
-}
-
 Lowered Value(const FunctionCall& call) {
   RETURN_IF_ERROR(CheckPath(call.arguments[1]));
   return JsonValue(call.arguments[0], call.arguments[1], /*is_capped=*/true);
@@ -144,6 +135,15 @@ constexpr auto kFunctions = std::to_array<ScalarFunction>({
 }  // namespace
 
 std::span<const ScalarFunction> JsonFunctions() { return kFunctions; }
+
+ExpressionPtr Enclose(std::string_view open, const ExpressionPtr& text, std::string_view close) {
+  return Call(kJson, Function::kConcat,
+              {Call(kJson, Function::kConcat, {plan::Text(open), text}), plan::Text(close)});
+}
+
+ExpressionPtr OrNull(const ExpressionPtr& json) {
+  return Call(kJson, Function::kCoalesce, {json, plan::Text("null")});
+}
 
 ExpressionPtr JsonValue(const ExpressionPtr& json, const ExpressionPtr& path, bool is_capped) {
   Type type = ResultType(json, false);

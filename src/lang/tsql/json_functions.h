@@ -1,5 +1,7 @@
 #pragma once
 
+#include <string_view>
+
 #include "plan/expression.h"
 
 namespace parallax::lang::tsql {
@@ -12,5 +14,10 @@ plan::ExpressionPtr JsonQuery(const plan::ExpressionPtr& json, const plan::Expre
 
 // A value of any type as FOR JSON writes it. Null stays null.
 plan::ExpressionPtr ToJson(const plan::ExpressionPtr& value);
+
+// Both give JSON: one with brackets or the like around `text`, and the other "null" for a null.
+plan::ExpressionPtr Enclose(std::string_view open, const plan::ExpressionPtr& text,
+                            std::string_view close);
+plan::ExpressionPtr OrNull(const plan::ExpressionPtr& json);
 
 }  // namespace parallax::lang::tsql
