@@ -1,11 +1,14 @@
 """What it costs to bring a materialized view up to date, on a small container and on a large one.
 
 Each view is paused while random documents are replaced, and then timed alone as it catches up.
+In the large container that is done twice: for as many documents as the small one has, which shows
+what its size costs, and for all of them, which adds what it costs to fall out of the caches.
 """
 
 import itertools
 import time
 from dataclasses import dataclass
+from statistics import median
 
 from bench import tool
 from bench.context import Context
@@ -17,6 +20,7 @@ from bench.tool import Workload
 TABLE = "telemetry"  # The load generator knows it by this name.
 CONNECTIONS = 64
 GROWTH = 100
+ROUNDS = 3
 MOST_GROWTH_IN_COST = 2  # A scan would cost GROWTH times as much. Caches account for some.
 
 
@@ -73,12 +77,13 @@ class WithViews(Parallax):
         return [check["name"] for check in self._api("verify")["checks"] if not check["ok"]]
 
 
-def measure(server: WithViews, context: Context, documents: int) -> dict[View, float]:
-    """Gives each view's seconds per update."""
+def measure(server: WithViews, context: Context, spreads: list[int]) -> list[dict[View, float]]:
+    """Gives each view's seconds per update, for updates spread over so many documents. The last
+    spread is the whole container."""
     options = context.options
     seeds = itertools.count(options.seed)
 
-    def drive(workload: Workload) -> int:
+    def drive(workload: Workload, documents: int) -> int:
         return tool.load(
             workload,
             server.load_arguments(),
@@ -89,44 +94,54 @@ def measure(server: WithViews, context: Context, documents: int) -> dict[View, f
         ).operations
 
     server.create_for_upserts(TABLE)
-    drive("preload")
+    drive("preload", spreads[-1])
     for view in VIEWS:
         server.create_view(view)
         server.wait_for(view)
         server.control(view, "pause")
-    updates = drive("upsert")
 
-    costs = {}
-    for view in VIEWS:
-        server.settle(TABLE)
-        started = time.monotonic()
-        server.control(view, "resume")
-        server.wait_for(view)
-        costs[view] = (time.monotonic() - started) / updates
+    def time_round(spread: int) -> list[float]:
+        updates = drive("upsert", spread)
+        costs = []
+        for view in VIEWS:
+            server.settle(TABLE)
+            started = time.monotonic()
+            server.control(view, "resume")
+            server.wait_for(view)
+            costs.append((time.monotonic() - started) / updates)
+            server.control(view, "pause")
+        return costs
+
+    medians = []
+    for spread in spreads:
+        rounds = [time_round(spread) for _ in range(ROUNDS)]
+        medians.append({view: median(each[i] for each in rounds) for i, view in enumerate(VIEWS)})
     context.report.wrong_answers += [f"view {name}" for name in server.wrong_views()]
-    return costs
+    return medians
 
 
 def run(context: Context) -> None:
-    sizes = [max(context.options.view_documents // GROWTH, 1), context.options.view_documents]
+    large = context.options.view_documents
+    small = max(large // GROWTH, 1)
     costs = []
-    for size in sizes:
-        progress(f"views: {size:,} documents")
+    for spreads in ([small], [small, large]):
+        progress(f"views: {spreads[-1]:,} documents")
         with context.start(WithViews) as server:
-            costs.append(measure(server, context, size))
+            costs += measure(server, context, spreads)
 
     rows = []
     for view in VIEWS:
-        small, large = (each[view] for each in costs)
-        rows.append([view.title, f"{small * 1e6:.1f}", f"{large * 1e6:.1f}", times(large / small)])
+        first, same_updates, all_updated = (each[view] for each in costs)
+        rows.append([view.title, *(f"{each[view] * 1e6:.1f}" for each in costs)])
         context.report.add_target(
             f"View update, {view.title}",
-            f"{times(large / small)} the cost at {GROWTH}x the size",
+            f"{times(same_updates / first)} the cost at {GROWTH}x the size, "
+            f"{times(all_updated / first)} if all are updated",
             f"at most {MOST_GROWTH_IN_COST}x",
-            met=large <= MOST_GROWTH_IN_COST * small,
+            met=same_updates <= MOST_GROWTH_IN_COST * first,
         )
     print_table(
         "Views: microseconds for each update",
-        ["View", *(f"{size:,} documents" for size in sizes), "Growth"],
+        ["View", f"{small:,} documents", f"{small:,} of {large:,}", f"All {large:,}"],
         rows,
     )

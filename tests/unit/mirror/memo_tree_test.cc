@@ -54,7 +54,10 @@ TEST_F(MemoTreeTest, AgreesWithAMultisetAndLeavesNothingWhenEmpty) {
   const auto change = [&](MemoTree& tree, unsigned adds_in_ten) {
     const std::string key = any_key();
     const auto next = model.lower_bound(key);
-    ASSERT_EQ(Must(tree.FirstFrom(key)), next == model.end() ? std::nullopt : std::optional(*next));
+    if (random() % 20 == 0) {  // Seldom, so that changes are left waiting at every level.
+      ASSERT_EQ(Must(tree.FirstFrom(key)),
+                next == model.end() ? std::nullopt : std::optional(*next));
+    }
     if (random() % 10 < adds_in_ten) {
       Must(tree.Add(*model.insert(key), 1));
     } else if (!model.empty()) {
@@ -69,11 +72,26 @@ TEST_F(MemoTreeTest, AgreesWithAMultisetAndLeavesNothingWhenEmpty) {
       });
     }
     if (adds_in_ten == 9) {
-      EXPECT_GT(CountMemos(), 100U);
+      EXPECT_GT(CountMemos(), 64U) << "too few for four levels";
     }
   }
   EXPECT_TRUE(model.empty());
   EXPECT_EQ(CountMemos(), 0U);
+}
+
+TEST_F(MemoTreeTest, AChangeRewritesFewNodesOfALargeTree) {
+  constexpr int kKeys = 100'000;
+  constexpr int kChanges = 2000;
+  std::mt19937 random(1);
+  const auto add = [&](int count) {
+    Transact([&](MemoTree& tree) {
+      for (int i = 0; i < count; ++i) Must(tree.Add(std::to_string(random()), 1));
+    });
+  };
+  add(kKeys);
+  const store::Sequence before = store_->committed();  // Each memo written takes one.
+  add(kChanges);
+  EXPECT_LT(store_->committed() - before, kChanges / 5U);
 }
 
 }  // namespace
