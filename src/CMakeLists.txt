@@ -16,7 +16,9 @@ parallax_module(store USES document WRAPS rocksdb)
 parallax_module(feed USES store)
 parallax_module(lake USES feed roaring::roaring Arrow::arrow_shared WRAPS Parquet::parquet_shared
                 ${AZURE_BLOBS_LIBRARY} ${AZURE_COMMON_LIBRARY} ${AZURE_CORE_LIBRARY})
+parallax_module(import USES document WRAPS Arrow::arrow_shared Parquet::parquet_shared ${ICU_LIBRARY})
 parallax_module(plan USES lake)
+parallax_module(external USES import plan WRAPS Parquet::parquet_shared)
 parallax_module(engine USES plan WRAPS duckdb boost ${ICU_LIBRARY} ${ICU_LOCALES_LIBRARY}
                 ${UTF8PROC_LIBRARY})
 parallax_module(lang/syntax USES base WRAPS ${UTF8PROC_LIBRARY})
@@ -24,7 +26,7 @@ parallax_module(lang/nosql USES lang_syntax document WRAPS boost re2::re2 ${STEM
                 ${UTF8PROC_LIBRARY})
 parallax_module(index USES feed lang_nosql roaring::roaring)
 parallax_module(metastore USES store)
-parallax_module(lang/tsql USES lang_syntax metastore plan)
+parallax_module(lang/tsql USES external lang_syntax metastore plan)
 parallax_module(script USES document WRAPS quickjs rt)
 parallax_module(jobs USES feed lang_nosql)
 parallax_module(jobs/mirror USES jobs WRAPS roaring::roaring)
@@ -33,7 +35,6 @@ parallax_module(jobs/trigger USES jobs WRAPS CURL::libcurl)
 parallax_module(api/common USES net store)
 parallax_module(api/cosmos USES api_common index jobs_mirror script)
 parallax_module(api/admin USES api_common engine index jobs_mirror lang_tsql)
-parallax_module(import USES document WRAPS Arrow::arrow_shared Parquet::parquet_shared)
 parallax_module(cli USES api_admin api_cosmos import jobs_archive jobs_trigger
                 WRAPS boost CLI11::CLI11 ${UTF8PROC_LIBRARY})
 # These are mostly loops over columns, which -O2 leaves scalar.

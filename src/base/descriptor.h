@@ -2,9 +2,11 @@
 
 #include <cerrno>
 #include <filesystem>
+#include <memory>
 #include <string_view>
 #include <utility>
 
+#include "base/file_system.h"
 #include "base/result.h"
 
 namespace parallax {
@@ -25,6 +27,11 @@ class Descriptor {
  private:
   int number_;
 };
+
+// For files that are already open. Errors call them `path`.
+[[nodiscard]] Result<std::unique_ptr<ReadableFile>> ReadableFileOf(
+    Descriptor file, const std::filesystem::path& path);
+std::unique_ptr<WritableFile> WritableFileOf(Descriptor file, const std::filesystem::path& path);
 
 // The error for a system call that could not `verb` the path.
 [[nodiscard]] std::unexpected<Error> FailedCall(std::string_view verb,

@@ -67,14 +67,12 @@ class LocalFileSystem final : public FileSystem {
  public:
   Result<std::unique_ptr<WritableFile>> Create(const Path& path) override {
     ASSIGN_OR_RETURN(Descriptor file, Descriptor::Open(path, O_WRONLY | O_CREAT | O_TRUNC));
-    return std::make_unique<LocalWritableFile>(std::move(file), path);
+    return WritableFileOf(std::move(file), path);
   }
 
   Result<std::unique_ptr<ReadableFile>> Open(const Path& path) override {
     ASSIGN_OR_RETURN(Descriptor file, Descriptor::Open(path, O_RDONLY));
-    struct stat status{};
-    if (::fstat(file.get(), &status) != 0) return FailedCall("examine", path);
-    return std::make_unique<LocalReadableFile>(std::move(file), path, status.st_size);
+    return ReadableFileOf(std::move(file), path);
   }
 
   Status Rename(const Path& from, const Path& to) override {
@@ -122,6 +120,16 @@ class LocalFileSystem final : public FileSystem {
 };
 
 }  // namespace
+
+Result<std::unique_ptr<ReadableFile>> ReadableFileOf(Descriptor file, const Path& path) {
+  struct stat status{};
+  if (::fstat(file.get(), &status) != 0) return FailedCall("examine", path);
+  return std::make_unique<LocalReadableFile>(std::move(file), path, status.st_size);
+}
+
+std::unique_ptr<WritableFile> WritableFileOf(Descriptor file, const Path& path) {
+  return std::make_unique<LocalWritableFile>(std::move(file), path);
+}
 
 FileSystem& FileSystem::Local() {
   static LocalFileSystem local;

@@ -59,6 +59,10 @@ inline constexpr std::size_t kSqlLoginBytes = 128 * kKibibyte;
 inline constexpr std::size_t kSqlMessageBytes = 16 * kMebibyte;
 inline constexpr std::size_t kSqlParameters = 2100;
 
+inline constexpr std::size_t kFilesInTable = 500'000;
+inline constexpr std::size_t kFilePathBytes = 2048;
+inline constexpr std::size_t kFileRowBytes = 32 * kMebibyte;
+
 inline constexpr std::size_t kNoSqlQueryBytes = 512 * kKibibyte;
 inline constexpr std::size_t kNoSqlJoins = 10;
 inline constexpr std::size_t kNoSqlMemoryBytes = 256 * kMebibyte;

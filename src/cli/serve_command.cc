@@ -22,6 +22,7 @@
 #include "jobs/mirror/view.h"
 #include "jobs/runtime.h"
 #include "jobs/trigger/trigger.h"
+#include "lake/object_store.h"
 #include "net/address.h"
 #include "net/http_server.h"
 
@@ -130,6 +131,7 @@ void Announce(const LocalServer& server, const std::string& authority, bool allo
 Status Serve(const ServeArguments& arguments) {
   RETURN_IF_ERROR(CheckArguments(arguments));
   const sigset_t stop_signals = PrepareProcess();
+  const lake::ObjectStore::Libraries object_store_libraries;
   const Path data = Absolute(arguments.data_folder);
   const std::size_t memory = MemoryBudget(arguments);
   ASSIGN_OR_RETURN(lake::LakeOptions lake_options, LakeOptionsOf(arguments, data, memory));

@@ -39,15 +39,6 @@ Status Deliver(duckdb::DataChunk& chunk, const RowSink& sink) {
   return {};
 }
 
-Statement Prepare(const plan::Query& query) {
-  Statement statement = WriteSql(query);
-  auto versions = PruneFiles(query);
-  for (std::size_t i = 0; i < versions.size(); ++i) {
-    statement.scans[i].snapshot.version = std::move(versions[i]);
-  }
-  return statement;
-}
-
 Status Execute(duckdb::DuckDB& database, Statement statement, const RowSink& sink,
                const std::stop_token& stop) {
   try {
@@ -67,6 +58,24 @@ Status Execute(duckdb::DuckDB& database, Statement statement, const RowSink& sin
   }
 }
 
+std::vector<PrunedTable> Prune(duckdb::DuckDB& database, const plan::Query& query,
+                               const std::stop_token& stop) {
+  return PruneFiles(query, [&](const plan::Query& choice, const RowSink& sink) {
+    Statement statement = WriteSql(choice);
+    statement.scans[0].files.files = AllFilesOf(*choice.tables[0].files);
+    return Execute(database, std::move(statement), sink, stop);
+  });
+}
+
+Statement Prepare(const plan::Query& query, std::vector<PrunedTable> tables) {
+  Statement statement = WriteSql(query);
+  for (std::size_t i = 0; i < tables.size(); ++i) {
+    statement.scans[i].snapshot.version = std::move(tables[i].version);
+    statement.scans[i].files.files = std::move(tables[i].files);
+  }
+  return statement;
+}
+
 class DuckDbEngine final : public Engine {
  public:
   explicit DuckDbEngine(EngineOptions options)
@@ -82,13 +91,21 @@ class DuckDbEngine final : public Engine {
     const std::stop_callback on_stop(stop, [&] { either.request_stop(); });
     const std::stop_callback on_shutdown(shutdown_.get_token(), [&] { either.request_stop(); });
     if (!either.stop_requested()) {
-      Status status = Execute(**database, Prepare(query), sink, either.get_token());
+      Status status =
+          Execute(**database, Prepare(query, Prune(**database, query, either.get_token())), sink,
+                  either.get_token());
       if (status || status.error().code != ErrorCode::kCancelled) return status;
     }
     if (shutdown_.stop_requested()) return Fail(ErrorCode::kUnavailable, "the server is stopping");
     if (stop.stop_requested()) return Fail(ErrorCode::kCancelled, "the query was cancelled");
     return Fail(ErrorCode::kExhausted, "the query ran past the time limit of {:g} s",
                 std::chrono::duration<double>(options_.time_limit).count());
+  }
+
+  Result<plan::Query> Explain(const plan::Query& query, std::stop_token stop) override {
+    const auto& database = database_.get();
+    if (!database) return std::unexpected(database.error());
+    return engine::Explain(query, Prune(**database, query, stop));
   }
 
   void Shutdown() override { shutdown_.request_stop(); }

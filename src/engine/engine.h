@@ -25,7 +25,8 @@ struct EngineOptions {
 // and is what Run returns.
 using RowSink = std::function<Status(std::span<const plan::Value>)>;
 
-// Runs plans. They can reach no file but the spill folder, and no network. Thread-safe.
+// Runs plans. They can reach no file but the spill folder and those of their FileSets.
+// Thread-safe.
 class Engine {
  public:
   // Returns at once: the rest of the start-up goes on in the background.
@@ -39,6 +40,10 @@ class Engine {
   // is requested, and with kExhausted past the time or memory limit.
   [[nodiscard]] virtual Status Run(const plan::Query& query, const RowSink& sink,
                                    std::stop_token stop) = 0;
+
+  // A query whose rows say, for each table that `query` mentions, which files it would read.
+  [[nodiscard]] virtual Result<plan::Query> Explain(const plan::Query& query,
+                                                    std::stop_token stop) = 0;
 
   // Interrupts running queries and refuses new ones, with kUnavailable. Does not wait.
   virtual void Shutdown() = 0;

@@ -2,9 +2,12 @@
 
 #include <algorithm>
 #include <array>
+#include <map>
 #include <optional>
+#include <ranges>
 #include <set>
 
+#include "engine/file_pruning.h"
 #include "engine/value_range.h"
 #include "lake/segment.h"
 
@@ -53,6 +56,12 @@ class Pruner {
     return !needed_[table] || needed_[table]->contains(segment);
   }
 
+  // Null if any file may be needed.
+  const plan::Query* ChoiceOfFiles(std::size_t table) const {
+    const auto found = choices_.find(table);
+    return found == choices_.end() || !found->second ? nullptr : &*found->second;
+  }
+
  private:
   using Conditions = std::vector<const Expression*>;
 
@@ -94,6 +103,11 @@ class Pruner {
 
   void VisitNode(const plan::Scan& scan, const Conditions& conditions) {
     const plan::Table& table = query_.tables[scan.table];
+    if (table.files) {
+      const auto [choice, is_first] = choices_.try_emplace(scan.table);
+      choice->second = is_first ? QueryForFiles(table, projects_, conditions) : std::nullopt;
+      return;
+    }
     std::set<std::size_t>& needed =
         needed_[scan.table] ? *needed_[scan.table] : needed_[scan.table].emplace();
     const std::span segments = table.snapshot.version->segments();
@@ -115,7 +129,9 @@ class Pruner {
 
   void VisitNode(const plan::Project& project, const Conditions& conditions) {
     for (const plan::Definition& each : project.columns) VisitSubqueries(each.value);
+    projects_.push_back(&project);
     Visit(project.input, conditions);
+    projects_.pop_back();
   }
 
   void VisitNode(const plan::Sort& sort, const Conditions& conditions) {
@@ -172,29 +188,56 @@ class Pruner {
   }
 
   const plan::Query& query_;
-  std::vector<std::optional<std::set<std::size_t>>> needed_;  // By table, once it has been met.
+  std::vector<std::optional<std::set<std::size_t>>> needed_;   // By table, once it has been met.
+  std::map<std::size_t, std::optional<plan::Query>> choices_;  // By table of files.
+  std::vector<const plan::Project*> projects_;  // Those above the node being visited.
 };
+
+std::shared_ptr<const lake::TableVersion> PruneSegments(const Pruner& pruner, std::size_t table,
+                                                        const lake::TableVersion& whole) {
+  lake::TableVersion pruned{whole.sequence, whole.schema};
+  for (std::size_t i = 0; i < whole.segment_count; ++i) {
+    if (pruner.Needs(table, i) && whole.parts[i].live_rows() > 0)
+      pruned.parts.push_back(whole.parts[i]);
+  }
+  pruned.segment_count = pruned.parts.size();
+  pruned.parts.append_range(whole.tail());
+  return std::make_shared<const lake::TableVersion>(std::move(pruned));
+}
+
+// A condition may fail for a file whose rows would never have met it. Then all files are read.
+std::vector<std::size_t> ChooseFiles(const plan::FileSet& set, const plan::Query* choice,
+                                     const PlanRunner& run) {
+  std::vector<std::size_t> files;
+  const RowSink keep = [&](std::span<const plan::Value> row) {
+    files.push_back(std::get<std::int64_t>(row[0]));
+    return Status();
+  };
+  if (choice == nullptr || !run(*choice, keep)) return AllFilesOf(set);
+  std::ranges::sort(files);
+  return files;
+}
 
 }  // namespace
 
-std::vector<std::shared_ptr<const lake::TableVersion>> PruneFiles(const plan::Query& query) {
-  const Pruner pruner(query);
-  std::vector<std::shared_ptr<const lake::TableVersion>> versions;
-  for (std::size_t table = 0; table < query.tables.size(); ++table) {
-    const lake::TableVersion& whole = *query.tables[table].snapshot.version;
-    lake::TableVersion pruned{whole.sequence, whole.schema};
-    for (std::size_t i = 0; i < whole.segment_count; ++i) {
-      if (pruner.Needs(table, i) && whole.parts[i].live_rows() > 0)
-        pruned.parts.push_back(whole.parts[i]);
-    }
-    pruned.segment_count = pruned.parts.size();
-    pruned.parts.append_range(whole.tail());
-    versions.push_back(std::make_shared<const lake::TableVersion>(std::move(pruned)));
-  }
-  return versions;
+std::vector<std::size_t> AllFilesOf(const plan::FileSet& set) {
+  return std::views::iota(0UZ, set.file_count()) | std::ranges::to<std::vector>();
 }
 
-plan::Query Explain(const plan::Query& query) {
+std::vector<PrunedTable> PruneFiles(const plan::Query& query, const PlanRunner& run) {
+  const Pruner pruner(query);
+  std::vector<PrunedTable> pruned(query.tables.size());
+  for (std::size_t i = 0; i < pruned.size(); ++i) {
+    if (const plan::Table& table = query.tables[i]; table.files) {
+      pruned[i].files = ChooseFiles(*table.files, pruner.ChoiceOfFiles(i), run);
+    } else {
+      pruned[i].version = PruneSegments(pruner, i, *table.snapshot.version);
+    }
+  }
+  return pruned;
+}
+
+plan::Query Explain(const plan::Query& query, std::span<const PrunedTable> tables) {
   constexpr auto kNames = std::to_array<std::string_view>(
       {"table", "files_read", "files_skipped", "rows_in_files_read", "rows_in_memory"});
   const auto count_rows = [](std::span<const lake::LivePart> parts) {
@@ -203,14 +246,20 @@ plan::Query Explain(const plan::Query& query) {
     return plan::Integer(static_cast<std::int64_t>(rows));
   };
   plan::Values values;
-  const auto versions = PruneFiles(query);
-  for (std::size_t i = 0; i < versions.size(); ++i) {
+  for (std::size_t i = 0; i < tables.size(); ++i) {
+    if (const auto& set = query.tables[i].files) {
+      const auto read = std::ssize(tables[i].files);
+      values.rows.push_back({plan::Text(set->name()), plan::Integer(read),
+                             plan::Integer(static_cast<std::int64_t>(set->file_count()) - read),
+                             plan::Null(plan::kInt64), plan::Integer(0)});
+      continue;
+    }
     const lake::Snapshot& snapshot = query.tables[i].snapshot;
-    const std::span read = versions[i]->segments();
+    const std::span read = tables[i].version->segments();
     values.rows.push_back(
         {plan::Text(snapshot.name), plan::Integer(std::ssize(read)),
          plan::Integer(std::ssize(snapshot.version->segments()) - std::ssize(read)),
-         count_rows(read), count_rows(versions[i]->tail())});
+         count_rows(read), count_rows(tables[i].version->tail())});
   }
   const bool has_tables = !values.rows.empty();
   // VALUES needs a row, even if none is to be shown.

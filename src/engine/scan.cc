@@ -45,7 +45,7 @@ struct LiveBlock {
 
 struct BoundScan final : duckdb::TableFunctionData {
   const lake::Column& ColumnAt(duckdb::column_t index) const {
-    return index < scan->columns.size() ? scan->columns[index] : kNullColumn;
+    return index < scan->columns.size() ? scan->columns[index].source : kNullColumn;
   }
 
   duckdb::unique_ptr<FunctionData> Copy() const override {
@@ -142,7 +142,11 @@ class Scanner final : public duckdb::LocalTableFunctionState {
       : context_(context),
         bound_(input.bind_data->Cast<BoundScan>()),
         outputs_(input.projection_ids) {
-    for (const duckdb::column_t id : input.column_ids) columns_.push_back(&bound_.ColumnAt(id));
+    for (const duckdb::column_t id : input.column_ids) {
+      columns_.push_back(&bound_.ColumnAt(id));
+      const bool is_named = id < bound_.scan->columns.size();
+      most_characters_.push_back(is_named ? bound_.scan->columns[id].most_characters : 0);
+    }
     if (outputs_.empty()) {
       outputs_.resize(columns_.size());
       std::iota(outputs_.begin(), outputs_.end(), 0);
@@ -179,8 +183,12 @@ class Scanner final : public duckdb::LocalTableFunctionState {
         }
       }
       if (rows.count == 0) continue;
-      for (idx_t i = 0; i < output.ColumnCount(); ++i)
+      for (idx_t i = 0; i < output.ColumnCount(); ++i) {
         Reader(outputs_[i]).Emit(rows, output.data[i]);
+        if (const std::size_t most = most_characters_[outputs_[i]]; most > 0) {
+          CheckLengths(output.data[i], rows.count, most, columns_[outputs_[i]]->name);
+        }
+      }
       output.SetChildCardinality(rows.count);
       return;
     }
@@ -276,6 +284,7 @@ class Scanner final : public duckdb::LocalTableFunctionState {
   ClientContext& context_;
   const BoundScan& bound_;
   std::vector<const lake::Column*> columns_;
+  std::vector<std::size_t> most_characters_;
   duckdb::vector<idx_t> outputs_;  // Indexes into columns_.
   lake::Column timestamps_;
   std::vector<Filter> filters_;
@@ -292,7 +301,7 @@ duckdb::unique_ptr<duckdb::FunctionData> Bind(ClientContext& context,
                                               duckdb::vector<LogicalType>& types,
                                               duckdb::vector<duckdb::Identifier>& names) {
   auto bound = duckdb::make_uniq<BoundScan>();
-  bound->scan = Scans::Of(context).scans.at(input.inputs.at(0).GetValue<std::uint32_t>());
+  bound->scan = FindScan(context, input.inputs.at(0).GetValue<std::uint32_t>());
   for (idx_t i = 0; i < std::max<idx_t>(bound->scan->columns.size(), 1); ++i) {
     types.push_back(VectorType(bound->ColumnAt(i).type));
     names.emplace_back(std::format("c{}", i));
@@ -338,13 +347,7 @@ duckdb::TableFunction MakeScanFunction() {
     const idx_t rows = data->Cast<BoundScan>().live_rows;
     return duckdb::make_uniq<duckdb::NodeStatistics>(rows, rows);
   };
-  // A query that needs no column, such as a count, asks for this one.
-  function.get_virtual_columns = [](ClientContext&, duckdb::optional_ptr<duckdb::FunctionData>) {
-    duckdb::virtual_column_map_t columns;
-    columns.emplace(duckdb::COLUMN_IDENTIFIER_EMPTY,
-                    duckdb::TableColumn("", VectorType(kNullColumn.type)));
-    return columns;
-  };
+  function.get_virtual_columns = RowOnlyColumn;
   function.statistics = TableStatistics;
   function.projection_pushdown = true;
   function.filter_pushdown = true;
@@ -360,6 +363,11 @@ duckdb::TableFunction MakeScanFunction() {
 
 void RegisterScanFunction(duckdb::Connection& connection) {
   duckdb::ExtensionLoader(*connection.context->db, "parallax").RegisterFunction(MakeScanFunction());
+  RegisterFileScanFunction(connection);
+}
+
+std::shared_ptr<const TableScan> FindScan(ClientContext& context, std::size_t index) {
+  return Scans::Of(context).scans.at(index);
 }
 
 void SetScans(duckdb::Connection& connection, std::vector<TableScan> scans) {

@@ -6,6 +6,10 @@
 #include <duckdb/common/vector/string_vector.hpp>
 #include <duckdb/storage/table/column_segment.hpp>
 
+#include "base/text.h"
+#include "engine/vectors.h"
+#include "plan/table.h"
+
 namespace parallax::engine {
 namespace {
 
@@ -45,7 +49,7 @@ void GatherNumbers(const arrow::Array& values, const Rows& rows, T* out) {
 }
 
 void GatherStrings(const std::shared_ptr<arrow::Array>& values, const Rows& rows, Vector& out) {
-  const auto& strings = static_cast<const arrow::StringArray&>(*values);
+  const auto& strings = static_cast<const arrow::BinaryArray&>(*values);
   const std::int32_t* offsets = strings.raw_value_offsets();
   const auto* text = reinterpret_cast<const char*>(strings.raw_data());
   Gather(rows, FlatVector::GetDataMutable<string_t>(out), [=](std::int64_t slot) {
@@ -70,23 +74,6 @@ void GatherNulls(const arrow::Array& values, const Rows& rows, Vector& out) {
         bits, i,
         arrow::bit_util::GetBit(values.null_bitmap_data(), first + rows.selection.data()[i]));
   }
-}
-
-void GatherValues(const std::shared_ptr<arrow::Array>& values, const Rows& rows, Vector& out) {
-  if (values->type_id() == arrow::Type::STRING) {
-    GatherStrings(values, rows, out);
-  } else if (values->type_id() == arrow::Type::BOOL) {
-    const auto& flags = static_cast<const arrow::BooleanArray&>(*values);
-    Gather(rows, FlatVector::GetDataMutable<bool>(out),
-           [&](std::int64_t slot) { return flags.Value(slot); });
-  } else if (values->type_id() == arrow::Type::DOUBLE) {
-    GatherNumbers<double>(*values, rows, FlatVector::GetDataMutable<double>(out));
-  } else if (out.GetType() == LogicalType::DOUBLE) {
-    GatherNumbers<std::int64_t>(*values, rows, FlatVector::GetDataMutable<double>(out));
-  } else {
-    GatherNumbers<std::int64_t>(*values, rows, FlatVector::GetDataMutable<std::int64_t>(out));
-  }
-  GatherNulls(*values, rows, out);
 }
 
 void GatherCodes(const arrow::Array& values, const Rows& rows, sel_t* codes) {
@@ -200,6 +187,44 @@ void ScanColumn::EmitComputed(const Rows& rows, Vector& out) {
       FlatVector::SetNull(out, i, true);
     }
   }
+}
+
+void GatherValues(const std::shared_ptr<arrow::Array>& values, const Rows& rows, Vector& out) {
+  if (arrow::is_binary_like(values->type_id())) {
+    GatherStrings(values, rows, out);
+  } else if (values->type_id() == arrow::Type::BOOL) {
+    const auto& flags = static_cast<const arrow::BooleanArray&>(*values);
+    Gather(rows, FlatVector::GetDataMutable<bool>(out),
+           [&](std::int64_t slot) { return flags.Value(slot); });
+  } else if (values->type_id() == arrow::Type::DOUBLE) {
+    GatherNumbers<double>(*values, rows, FlatVector::GetDataMutable<double>(out));
+  } else if (values->type_id() == arrow::Type::DECIMAL128) {
+    GatherNumbers<duckdb::hugeint_t>(*values, rows,
+                                     FlatVector::GetDataMutable<duckdb::hugeint_t>(out));
+  } else if (out.GetType() == LogicalType::DOUBLE) {
+    GatherNumbers<std::int64_t>(*values, rows, FlatVector::GetDataMutable<double>(out));
+  } else {
+    GatherNumbers<std::int64_t>(*values, rows, FlatVector::GetDataMutable<std::int64_t>(out));
+  }
+  GatherNulls(*values, rows, out);
+}
+
+void CheckLengths(Vector& texts, idx_t count, std::size_t most_characters, std::string_view name) {
+  duckdb::UnifiedVectorFormat format;
+  texts.ToUnifiedFormat(format);
+  for (idx_t i = 0; i < count; ++i) {
+    if (IsNull(format, i)) continue;
+    const auto text = Read<std::string_view>(format, i);
+    if (text.size() <= most_characters || CountCharacters(text) <= most_characters) continue;
+    ThrowThroughDuckDb(plan::TooLongForColumn(name, most_characters).error());
+  }
+}
+
+duckdb::virtual_column_map_t RowOnlyColumn(duckdb::ClientContext& /*context*/,
+                                           duckdb::optional_ptr<duckdb::FunctionData> /*data*/) {
+  duckdb::virtual_column_map_t columns;
+  columns.emplace(duckdb::COLUMN_IDENTIFIER_EMPTY, duckdb::TableColumn("", LogicalType::BIGINT));
+  return columns;
 }
 
 LogicalType VectorType(lake::ColumnType type) {

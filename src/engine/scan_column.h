@@ -4,6 +4,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <string_view>
 #include <vector>
 
 #include <duckdb.hpp>
@@ -56,6 +57,17 @@ class ScanColumn {
   duckdb::buffer_ptr<duckdb::DictionaryEntry> dictionary_;  // If values_ has one.
   std::map<const ColumnFilter*, std::vector<std::uint8_t>> passing_entries_;
 };
+
+// Fills the flat vector `out` with the values of `rows`, from an array that is not a dictionary.
+void GatherValues(const std::shared_ptr<arrow::Array>& values, const Rows& rows,
+                  duckdb::Vector& out);
+
+void CheckLengths(duckdb::Vector& texts, duckdb::idx_t count, std::size_t most_characters,
+                  std::string_view name);
+
+// A query that needs no column, such as a count, asks for this one, of the type BIGINT.
+duckdb::virtual_column_map_t RowOnlyColumn(duckdb::ClientContext& context,
+                                           duckdb::optional_ptr<duckdb::FunctionData> data);
 
 duckdb::LogicalType VectorType(lake::ColumnType type);
 

@@ -72,14 +72,17 @@ class SqlWriter {
     for (const plan::Table& table : tables) {
       TableScan& scan = statement.scans.emplace_back(table.snapshot);
       std::string list;
-      for (const plan::Table::Column& column : table.columns) {
-        if (!used_.contains(column.id)) continue;
-        list +=
-            std::format("{}c{} AS v{}", list.empty() ? "" : ", ", scan.columns.size(), column.id);
-        scan.columns.push_back(column.source);
-      }
+      const auto select = [&](plan::ColumnId id, const auto& column, auto& columns) {
+        if (!used_.contains(id)) return;
+        list += std::format("{}c{} AS v{}", list.empty() ? "" : ", ", columns.size(), id);
+        columns.push_back(column);
+      };
+      for (const auto& column : table.columns) select(column.id, column, scan.columns);
+      for (const auto& [id, source] : table.file_columns) select(id, source, scan.files.columns);
+      scan.files.set = table.files;
       selects.push_back(std::format("SELECT {} FROM {}({})", list.empty() ? "1" : list,
-                                    kScanFunction, selects.size()));
+                                    table.files ? kFileScanFunction : kScanFunction,
+                                    selects.size()));
     }
     std::size_t copied = 0;
     for (const auto& [offset, table] : pending_scans_) {

@@ -15,13 +15,6 @@ constexpr bool StartsLineEnd(char previous, char c) {
   return c == '\r' || (c == '\n' && previous != '\r');
 }
 
-std::uint64_t CountLineEnds(std::string_view text) {
-  std::uint64_t count = 0;
-  char previous = 0;
-  for (const char c : text) count += StartsLineEnd(std::exchange(previous, c), c) ? 1 : 0;
-  return count;
-}
-
 // The first quote from `at` on that is not one of a pair.
 std::size_t FindClosingQuote(std::string_view text, std::size_t at) {
   at = text.find('"', at);
@@ -36,6 +29,14 @@ std::string UndoubleQuotes(std::string_view text) {
 }
 
 }  // namespace
+
+std::uint64_t CountLineEnds(std::string_view text) {
+  if (!text.contains('\r')) return std::ranges::count(text, '\n');
+  std::uint64_t count = 0;
+  char previous = 0;
+  for (const char c : text) count += StartsLineEnd(std::exchange(previous, c), c) ? 1 : 0;
+  return count;
+}
 
 std::size_t CsvRow::extent() const {
   std::size_t count = cells.size();

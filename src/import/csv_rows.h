@@ -11,6 +11,9 @@
 
 namespace parallax::import {
 
+// LF, CRLF and CR each count once.
+std::uint64_t CountLineEnds(std::string_view text);
+
 struct CsvRow {
   std::uint64_t line = 0;
   std::vector<std::string_view> cells;  // Without their quotes, or the spaces outside them.

@@ -4,62 +4,18 @@
 #include <filesystem>
 #include <system_error>
 
-#include <arrow/util/compression.h>
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "import/arrow_result.h"
+#include "import/decoding.h"
 
 namespace parallax::import {
 namespace {
 
-constexpr std::string_view kGzipMagic = "\x1F\x8B";
-
 std::unexpected<Error> SystemFailure(std::string_view action) {
   return Fail(ErrorCode::kIo, "cannot {}: {}", action, std::generic_category().message(errno));
 }
-
-// A Window::Source. Arrow's CompressedInputStream would drop the good bytes of a read that fails.
-class Gunzip {
- public:
-  explicit Gunzip(Window& zipped) : zipped_(&zipped) {}
-
-  Result<std::size_t> operator()(std::span<char> buffer) {
-    while (true) {
-      const std::string_view bytes = zipped_->Peek();
-      if (!decompressor_ || decompressor_->IsFinished()) {
-        if (bytes.empty()) return zipped_->status().transform([] { return 0UZ; });
-        RETURN_IF_ERROR(StartMember());
-      }
-      const auto* from = reinterpret_cast<const std::uint8_t*>(bytes.data());
-      auto* to = reinterpret_cast<std::uint8_t*>(buffer.data());
-      ASSIGN_OR_RETURN(const auto step,
-                       FromArrow(kDamaged, decompressor_->Decompress(std::ssize(bytes), from,
-                                                                     std::ssize(buffer), to)));
-      zipped_->Skip(step.bytes_read);
-      if (step.bytes_written > 0) return step.bytes_written;
-      if (step.bytes_read == 0 && !decompressor_->IsFinished()) {
-        RETURN_IF_ERROR(Status(zipped_->status()));
-        return Fail(ErrorCode::kCorruption, "the gzip data is truncated");
-      }
-    }
-  }
-
- private:
-  static constexpr std::string_view kDamaged = "the gzip data is damaged";
-
-  // Files joined by cat, or written in parallel, have several members.
-  Status StartMember() {
-    ASSIGN_OR_RETURN(const auto codec,
-                     FromArrow(kDamaged, arrow::util::Codec::Create(arrow::Compression::GZIP)));
-    ASSIGN_OR_RETURN(decompressor_, FromArrow(kDamaged, codec->MakeDecompressor()));
-    return {};
-  }
-
-  Window* zipped_;
-  std::shared_ptr<arrow::util::Decompressor> decompressor_;
-};
 
 }  // namespace
 
@@ -76,7 +32,7 @@ Input::Input(int descriptor, ProgressObserver observer)
       lseek(descriptor, 0, SEEK_CUR) == 0) {
     size_ = file.st_size;
   }
-  if (raw_.Head(kGzipMagic.size()) == kGzipMagic) unzipped_.emplace(Gunzip(raw_));
+  if (IsGzip(raw_)) unzipped_.emplace(Gunzip(raw_));
 }
 
 Input::~Input() { close(descriptor_); }

@@ -16,24 +16,11 @@ namespace parallax::import {
 namespace {
 
 constexpr std::string_view kDamaged = "the Parquet file is damaged or truncated";
-constexpr std::int64_t kBatchRows = 1024;
 
-// Reads page by page, so that memory does not grow with the size of a row group.
 Result<std::unique_ptr<parquet::arrow::FileReader>> Open(Input& input) {
   ASSIGN_OR_RETURN(const int descriptor, input.OpenForRandomAccess());
-  ASSIGN_OR_RETURN(const auto file, FromArrow(kDamaged, arrow::io::ReadableFile::Open(descriptor)));
-  parquet::ReaderProperties pages;
-  pages.enable_buffered_stream();
-  pages.set_page_checksum_verification(true);
-  parquet::ArrowReaderProperties arrays;
-  arrays.set_pre_buffer(false);
-  arrays.set_batch_size(kBatchRows);
-  arrays.set_arrow_extensions_enabled(true);
-  // As nanoseconds, years such as 0001 and 9999 would wrap round.
-  arrays.set_coerce_int96_timestamp_unit(arrow::TimeUnit::MICRO);
-  parquet::arrow::FileReaderBuilder builder;
-  RETURN_IF_ERROR(FromArrow(kDamaged, builder.Open(file, pages)));
-  return FromArrow(kDamaged, builder.properties(arrays)->Build());
+  ASSIGN_OR_RETURN(auto file, FromArrow(kDamaged, arrow::io::ReadableFile::Open(descriptor)));
+  return OpenParquetReader(std::move(file), {});
 }
 
 // Refuses the types that Arrow would hand over as bare bytes.
@@ -57,6 +44,23 @@ Status CheckTypes(const parquet::schema::Node& node, Sink& sink) {
 }
 
 }  // namespace
+
+Result<std::unique_ptr<parquet::arrow::FileReader>> OpenParquetReader(
+    std::shared_ptr<arrow::io::RandomAccessFile> file, const ParquetReading& reading) {
+  parquet::ReaderProperties pages;
+  pages.enable_buffered_stream();
+  pages.set_buffer_size(reading.buffer_bytes);
+  pages.set_page_checksum_verification(true);
+  parquet::ArrowReaderProperties arrays;
+  arrays.set_pre_buffer(false);
+  arrays.set_batch_size(reading.batch_rows);
+  arrays.set_arrow_extensions_enabled(true);
+  // As nanoseconds, years such as 0001 and 9999 would wrap round.
+  arrays.set_coerce_int96_timestamp_unit(arrow::TimeUnit::MICRO);
+  parquet::arrow::FileReaderBuilder builder;
+  RETURN_IF_ERROR(FromArrow(kDamaged, builder.Open(std::move(file), pages, reading.footer)));
+  return FromArrow(kDamaged, builder.properties(arrays)->Build());
+}
 
 Status ReadParquet(Input& input, bool nan_as_null, Sink& sink) {
   ASSIGN_OR_RETURN(const auto reader, Open(input));

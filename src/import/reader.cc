@@ -7,6 +7,7 @@
 #include "base/limits.h"
 #include "base/text.h"
 #include "import/csv_reader.h"
+#include "import/decoding.h"
 #include "import/json_reader.h"
 #include "import/parquet_reader.h"
 
@@ -14,8 +15,6 @@ namespace parallax::import {
 namespace {
 
 using namespace std::string_view_literals;
-
-constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
 
 constexpr auto kExtensions = std::to_array<std::pair<std::string_view, Format>>({
     {".json", Format::kJson},
@@ -67,11 +66,6 @@ Result<Format> ChooseFormat(std::string_view path, std::string_view head) {
   if (const auto format = FormatFromName(path)) return *format;
   if (head.starts_with("PAR1") && head.contains('\0')) return Format::kParquet;
   return LooksLikeJson(head) ? Format::kJson : Format::kCsv;
-}
-
-Window& SkipByteOrderMark(Window& text) {
-  if (text.Head(kByteOrderMark.size()) == kByteOrderMark) text.Skip(kByteOrderMark.size());
-  return text;
 }
 
 }  // namespace

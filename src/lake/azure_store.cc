@@ -109,23 +109,24 @@ class AzureStore final : public ObjectStore {
     });
   }
 
-  Result<std::vector<std::string>> List(const std::string& folder) override {
-    return Call([&]() -> Result<std::vector<std::string>> {
+  Result<std::vector<Entry>> ListEntries(const std::string& folder) override {
+    return Call([&]() -> Result<std::vector<Entry>> {
       blobs::ListBlobsOptions options;
-      options.Prefix = prefix_ + folder + '/';
+      options.Prefix = folder.empty() ? prefix_ : prefix_ + folder + '/';
       const std::size_t start = options.Prefix->size();
-      std::vector<std::string> names;
+      std::vector<Entry> entries;
       for (auto page = client_.ListBlobsByHierarchy("/", options, Deadline()); page.HasPage();
            page.MoveToNextPage(Deadline())) {
-        for (const auto& blob : page.Blobs) names.push_back(blob.Name.substr(start));
+        for (const auto& blob : page.Blobs) {
+          entries.emplace_back(blob.Name.substr(start), false, blob.BlobSize);
+        }
         for (const std::string& inner : page.BlobPrefixes) {
-          names.push_back(inner.substr(start, inner.size() - start - 1));
+          entries.emplace_back(inner.substr(start, inner.size() - start - 1), true);
         }
       }
-      std::erase(names, "");
-      if (names.empty()) return Fail(ErrorCode::kNotFound, "{}/{} does not exist", uri_, folder);
-      std::ranges::sort(names);
-      return names;
+      std::erase_if(entries, [](const Entry& entry) { return entry.name.empty(); });
+      if (entries.empty()) return Fail(ErrorCode::kNotFound, "{}/{} does not exist", uri_, folder);
+      return entries;
     });
   }
 
@@ -164,10 +165,11 @@ blobs::BlobClientOptions ClientOptions() {
 
 }  // namespace
 
-Result<std::unique_ptr<ObjectStore>> ConnectToAzure(const std::string& uri,
-                                                    const std::string& root) {
+Result<std::unique_ptr<ObjectStore>> ConnectToAzure(const std::string& uri, const std::string& root,
+                                                    std::string_view secret) {
   ASSIGN_OR_RETURN(const std::string account, RequiredSetting("AZURE_STORAGE_ACCOUNT_NAME"));
-  const std::string token = Setting("AZURE_STORAGE_SAS_TOKEN");
+  const std::string token =
+      secret.empty() ? Setting("AZURE_STORAGE_SAS_TOKEN") : std::string(secret);
   ASSIGN_OR_RETURN(const std::string key,
                    token.empty() ? RequiredSetting("AZURE_STORAGE_ACCOUNT_KEY") : "");
   ASSIGN_OR_RETURN(std::string url, EndpointSetting("AZURE_STORAGE_ENDPOINT"));

@@ -13,7 +13,6 @@ namespace {
 using Path = std::filesystem::path;
 
 constexpr std::string_view kIdentityFile = "parallax-lake";
-constexpr std::string_view kTablesFolder = "containers";
 constexpr std::string_view kIdentityNote = "lake/identity";
 constexpr std::string_view kClaimedNote = "lake/claimed";
 

@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <functional>
 #include <string>
+#include <string_view>
 
 #include "base/file_system.h"
 #include "base/result.h"
@@ -17,6 +18,8 @@
 //   parallax-lake                              the identity that the store remembers
 //   containers/DATABASE.CONTAINER.SEQUENCE/    a Delta table, turned on at that sequence
 namespace parallax::lake {
+
+inline constexpr std::string_view kTablesFolder = "containers";
 
 // Claims an empty folder for a store that has no lake yet, and otherwise checks that the folder is
 // the store's lake. Starts the uploads of `mirror`, which is null for a local lake.

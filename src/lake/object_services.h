@@ -12,9 +12,11 @@
 namespace parallax::lake {
 
 [[nodiscard]] Result<std::unique_ptr<ObjectStore>> ConnectToS3(const std::string& uri,
-                                                               const std::string& root);
+                                                               const std::string& root,
+                                                               std::string_view secret);
 [[nodiscard]] Result<std::unique_ptr<ObjectStore>> ConnectToAzure(const std::string& uri,
-                                                                  const std::string& root);
+                                                                  const std::string& root,
+                                                                  std::string_view secret);
 
 inline constexpr auto kConnectTimeout = std::chrono::seconds(5);
 inline constexpr auto kSilenceTimeout = std::chrono::seconds(30);

@@ -45,16 +45,10 @@ class S3Object final : public ReadableFile {
   const std::uint64_t size_;
 };
 
-// A process can have only one, since the AWS SDK cannot be started again once it has been stopped.
 class S3Store final : public ObjectStore {
  public:
   S3Store(std::shared_ptr<arrow::fs::FileSystem> files, std::string uri, std::string root)
       : files_(std::move(files)), uri_(std::move(uri)), root_(std::move(root)) {}
-
-  ~S3Store() override {
-    files_.reset();
-    std::ignore = arrow::fs::EnsureS3Finalized();
-  }
 
   const std::string& uri() const override { return uri_; }
 
@@ -75,15 +69,16 @@ class S3Store final : public ObjectStore {
     return std::make_unique<S3Object>(std::move(file), size);
   }
 
-  Result<std::vector<std::string>> List(const std::string& folder) override {
+  Result<std::vector<Entry>> ListEntries(const std::string& folder) override {
     arrow::fs::FileSelector selector;
-    selector.base_dir = PathOf(folder);
-    ASSIGN_OR_RETURN(const auto entries, Check(files_->GetFileInfo(selector)));
-    std::vector<std::string> names;
-    names.reserve(entries.size());
-    for (const arrow::fs::FileInfo& entry : entries) names.push_back(entry.base_name());
-    std::ranges::sort(names);
-    return names;
+    selector.base_dir = folder.empty() ? root_ : PathOf(folder);
+    ASSIGN_OR_RETURN(const auto found, Check(files_->GetFileInfo(selector)));
+    std::vector<Entry> entries;
+    entries.reserve(found.size());
+    for (const arrow::fs::FileInfo& each : found) {
+      entries.emplace_back(each.base_name(), each.IsDirectory(), each.IsFile() ? each.size() : 0);
+    }
+    return entries;
   }
 
   Status Remove(const std::string& key) override {
@@ -106,24 +101,44 @@ class S3Store final : public ObjectStore {
  private:
   std::string PathOf(const std::string& key) const { return std::format("{}/{}", root_, key); }
 
-  std::shared_ptr<arrow::fs::FileSystem> files_;
+  const std::shared_ptr<arrow::fs::FileSystem> files_;
   const std::string uri_;
   const std::string root_;
   std::mutex write_mutex_;  // Keeps a folder from being removed just as an object is put in it.
 };
 
+Status SetKeys(arrow::fs::S3Options& options, std::string_view secret) {
+  if (secret.empty()) {
+    ASSIGN_OR_RETURN(const std::string key_id, RequiredSetting("AWS_ACCESS_KEY_ID"));
+    ASSIGN_OR_RETURN(const std::string key, RequiredSetting("AWS_SECRET_ACCESS_KEY"));
+    options.ConfigureAccessKey(key_id, key, Setting("AWS_SESSION_TOKEN"));
+    return {};
+  }
+  const std::vector<std::string_view> parts = Split(secret, ':');
+  if (parts.size() != 2 || parts[0].empty() || parts[1].empty()) {
+    return Fail(ErrorCode::kInvalidArgument, "a secret for S3 must have the form KEY_ID:KEY");
+  }
+  options.ConfigureAccessKey(std::string(parts[0]), std::string(parts[1]));
+  return {};
+}
+
 }  // namespace
 
-Result<std::unique_ptr<ObjectStore>> ConnectToS3(const std::string& uri, const std::string& root) {
-  // With no need to, the AWS SDK would still ask the virtual machine's metadata address.
-  ::setenv("AWS_EC2_METADATA_DISABLED", "true", 1);
-  ASSIGN_OR_RETURN(const std::string key_id, RequiredSetting("AWS_ACCESS_KEY_ID"));
-  ASSIGN_OR_RETURN(const std::string secret, RequiredSetting("AWS_SECRET_ACCESS_KEY"));
+// With no need to, the AWS SDK would still ask the virtual machine's metadata address.
+ObjectStore::Libraries::Libraries() { ::setenv("AWS_EC2_METADATA_DISABLED", "true", 1); }
+
+// The AWS SDK cannot be started again once it has been stopped.
+ObjectStore::Libraries::~Libraries() {
+  if (arrow::fs::IsS3Initialized()) std::ignore = arrow::fs::EnsureS3Finalized();
+}
+
+Result<std::unique_ptr<ObjectStore>> ConnectToS3(const std::string& uri, const std::string& root,
+                                                 std::string_view secret) {
   ASSIGN_OR_RETURN(const std::string region, RequiredSetting("AWS_REGION"));
   ASSIGN_OR_RETURN(const std::string endpoint, EndpointSetting("AWS_ENDPOINT_URL"));
   RETURN_IF_ERROR(Check(arrow::fs::EnsureS3Initialized()));
   arrow::fs::S3Options options;
-  options.ConfigureAccessKey(key_id, secret, Setting("AWS_SESSION_TOKEN"));
+  RETURN_IF_ERROR(SetKeys(options, secret));
   options.region = region;
   if (!endpoint.empty()) {
     options.scheme = Split(endpoint, ':')[0];

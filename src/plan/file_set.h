@@ -42,7 +42,7 @@ class FilePiece {
   virtual ~FilePiece() = default;
 
   // Null at the end. An array's type follows its column's Representation: boolean, int64,
-  // decimal128, float64, or string or binary. It may also be a dictionary of those, or of type null.
+  // decimal128, float64, or string or binary. Any may also be of type null.
   [[nodiscard]] virtual Result<std::shared_ptr<arrow::RecordBatch>> Next() = 0;
 };
 

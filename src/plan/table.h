@@ -1,12 +1,15 @@
 #pragma once
 
+#include <cstddef>
 #include <memory>
+#include <string_view>
 #include <vector>
 
 #include "lake/column.h"
 #include "lake/lake.h"
 #include "plan/expression.h"
 #include "plan/file_set.h"
+#include "plan/query_error.h"
 
 namespace parallax::plan {
 
@@ -15,6 +18,9 @@ struct Table {
   struct Column {
     ColumnId id = 0;
     lake::Column source;
+    // If above 0, longer text fails the query. Unlike a check in the plan, this lets conditions
+    // reach the scan.
+    std::size_t most_characters = 0;
   };
   struct ColumnInFiles {
     ColumnId id = 0;
@@ -28,5 +34,11 @@ struct Table {
   std::shared_ptr<const FileSet> files;
   std::vector<ColumnInFiles> file_columns;
 };
+
+[[nodiscard]] inline std::unexpected<Error> TooLongForColumn(std::string_view name,
+                                                             std::size_t length) {
+  return QueryError(2628, "a value of '{}' would be truncated: give it a length above {}", name,
+                    length);
+}
 
 }  // namespace parallax::plan

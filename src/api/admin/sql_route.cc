@@ -7,7 +7,6 @@
 #include "document/json_writer.h"
 #include "document/parser.h"
 #include "engine/engine.h"
-#include "engine/pruning.h"
 #include "lang/tsql/compiler.h"
 #include "lang/tsql/types.h"
 #include "plan/calendar.h"
@@ -85,7 +84,9 @@ Result<std::string> RunSql(const store::Store& store, lake::Lake& lake, engine::
                                     store.clock().Now()};
   ASSIGN_OR_RETURN(const plan::Query query,
                    lang::tsql::Compile((*request)["query"].string(), session));
-  return WriteResult(engine, query.is_explained ? engine::Explain(query) : query, stop);
+  ASSIGN_OR_RETURN(const plan::Query shown,
+                   query.is_explained ? engine.Explain(query, stop) : query);
+  return WriteResult(engine, shown, stop);
 }
 
 }  // namespace parallax::api::admin
