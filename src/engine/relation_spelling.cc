@@ -35,6 +35,12 @@ std::string_view AggregateName(plan::AggregateFunction function) {
     case kJoinText: return "string_agg";
     case kQuantile: return "quantile_cont";
     case kDiscreteQuantile: return "quantile_disc";
+    case kBitAnd: return "bit_and";
+    case kBitOr: return "bit_or";
+    case kSampleCovariance: return "covar_samp";
+    case kPopulationCovariance: return "covar_pop";
+    case kAtLeastKey: return "arg_min_nulls_last";
+    case kAtGreatestKey: return "arg_max_nulls_last";
     case kIsLeftOut: return "grouping";
     case kRowNumber: return "row_number";
     case kRank: return "rank";

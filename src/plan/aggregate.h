@@ -22,6 +22,13 @@ enum class AggregateFunction : std::uint8_t {
   kJoinText,          // (text, constant separator), in the measure's order.
   kQuantile,          // (double, constant fraction). Interpolates between two values.
   kDiscreteQuantile,  // (number, constant fraction): the least with that share at or below it.
+  kBitAnd,
+  kBitOr,
+  kSampleCovariance,  // (double, double)
+  kPopulationCovariance,
+  // (value, key). Unlike kMinBy, these may give a null value, and take a null key if all are.
+  kAtLeastKey,
+  kAtGreatestKey,
 
   // Only in an Aggregate with sets.
   kIsLeftOut,  // (the column of a key): 1 if the row's set lacks that key, and otherwise 0.

@@ -197,6 +197,21 @@ enum class Function : std::uint8_t {
   kZonedOffset,
   kUtcInZone,    // (ticks, Windows' name for a time zone). Gives a ZonedTime.
   kLocalInZone,  // Likewise, for ticks that are that zone's own time.
+
+  // These never fail: they wrap round, or give null or NaN. routines/kernels.h describes them.
+  kWrappingAdd,
+  kWrappingSubtract,
+  kWrappingMultiply,
+  kQuotient,
+  kModulo,
+  kIeeeDivide,
+  kRoundDown,
+  kShiftTime,
+  kUnixTime,
+  kParseTime,
+  kMatchText,
+  kRandom,   // From 0 to 1. Differs for each row.
+  kRoutine,  // (its number in routines/routine.h, argument...)
 };
 
 }  // namespace parallax::plan

@@ -19,7 +19,7 @@ enum class TypeKind : std::uint8_t {
   kMoney,       // Likewise, in 64 bits.
   kDecimal,
   kReal,       // A double that a float holds exactly.
-  kDouble,     // Always finite.
+  kDouble,     // Finite, unless `is_ieee`.
   kTimeOfDay,  // Ticks since midnight, with `scale` digits after the second.
   kDate,
   kMinuteTime,  // A date and a time in whole minutes, from 1900-01-01 to 2079-06-06.
@@ -73,6 +73,9 @@ struct Type {
   DateFormat date_format = DateFormat::kMdy;  // How text is to be read, should it become a date.
   bool is_json = false;     // Text that a JSON function made, which another does not quote again.
   bool is_numeric = false;  // A decimal that goes by the name numeric.
+  // A double that may be NaN or infinite, or a decimal whose point floats (routines/decimal.h).
+  bool is_ieee = false;
+  bool is_duration = false;  // An integer that counts ticks.
 
   bool is(TypeKind other) const { return kind == other; }
   bool is_integer() const { return kind >= TypeKind::kUint8 && kind <= TypeKind::kInt64; }
