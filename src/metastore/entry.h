@@ -33,6 +33,7 @@ enum class Kind : std::uint8_t {
   kFileFormat,
   kUser,
   kRole,
+  kKustoEntity,  // Only in a document database. See kusto/entity.h.
   // In the user, role or login that it is given to. The grants of `public` are in its database.
   kGrant,
   kMembership,

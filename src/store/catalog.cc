@@ -5,6 +5,7 @@
 #include "base/limits.h"
 #include "base/text.h"
 #include "document/parser.h"
+#include "store/internal_container.h"
 
 namespace parallax::store {
 
@@ -95,7 +96,8 @@ void Catalog::RemoveChildren(ParentId parent, std::vector<ParentId>& removed) {
 }
 
 void Catalog::Put(const std::shared_ptr<const Container>& container) {
-  databases.at(container->database_name).containers[container->name] = container;
+  if (!IsInternal(container->settings))
+    databases.at(container->database_name).containers[container->name] = container;
   containers[container->id] = container;
 }
 

@@ -94,7 +94,9 @@ Status DecodeContainer(std::string_view json, Catalog& catalog) {
 
   ContainerSettings& settings = container.settings;
   const auto kind = static_cast<PartitionScheme::Kind>((*root)["hash"].integer());
-  ASSIGN_OR_RETURN(settings.partitioning, PartitionScheme::Make(kind, (*root)["paths"].strings()));
+  if (const Value& paths = (*root)["paths"]; !paths.empty()) {
+    ASSIGN_OR_RETURN(settings.partitioning, PartitionScheme::Make(kind, paths.strings()));
+  }
   for (const Value& paths : (*root)["uniqueKeys"]) {
     ASSIGN_OR_RETURN(settings.unique_keys.emplace_back(), UniqueKey::Make(paths.strings()));
   }

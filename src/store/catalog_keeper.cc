@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "store/catalog_codec.h"
+#include "store/internal_container.h"
 #include "store/layout.h"
 
 namespace parallax::store {
@@ -81,8 +82,9 @@ Status CatalogKeeper::DeleteDatabase(DatabaseId id) {
   const Database* database = current->DatabaseWithId(id);
   if (database == nullptr) return DatabaseGone();
   std::vector<ContainerId> containers;
-  containers.reserve(database->containers.size());
-  for (const auto& [name, container] : database->containers) containers.push_back(container->id);
+  for (const auto& [container_id, container] : current->containers) {
+    if (container->database_id == id) containers.push_back(container_id);
+  }
   Catalog next = *current;
   std::vector<ParentId> children;
   next.RemoveChildren(id, children);
@@ -108,7 +110,7 @@ Result<ContainerPointer> CatalogKeeper::CreateContainer(DatabaseId database_id,
   const auto current = catalog();
   const Database* database = current->DatabaseWithId(database_id);
   if (database == nullptr) return DatabaseGone();
-  if (database->containers.contains(name)) {
+  if (!IsInternal(settings) && database->containers.contains(name)) {
     return Fail(ErrorCode::kAlreadyExists, "container '{}' already exists", name);
   }
   if (settings.view && !current->containers.contains(settings.view->source))
@@ -162,7 +164,8 @@ Status CatalogKeeper::DeleteContainer(ContainerId id) {
         EraseChildren(batch, children);
       },
       {&id, 1}));
-  next.databases.at(container->database_name).containers.erase(container->name);
+  if (!IsInternal(container->settings))
+    next.databases.at(container->database_name).containers.erase(container->name);
   next.containers.erase(id);
   Publish(std::move(next));
   return {};

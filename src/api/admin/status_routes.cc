@@ -7,6 +7,7 @@
 
 #include "api/admin/job_routes.h"
 #include "document/json_writer.h"
+#include "store/internal_container.h"
 #include "store/item.h"
 
 namespace parallax::api::admin {
@@ -65,6 +66,7 @@ void AddContainerMetrics(MetricsText& text, const store::Store& store) {
   const auto add = [&](std::string_view name, std::string_view help, std::int64_t Totals::* total) {
     text.Begin(name, help);
     for (const auto& [id, container] : catalog->containers) {
+      if (store::IsInternal(container->settings)) continue;
       text.Add({{"database", container->database_name}, {"container", container->name}},
                static_cast<double>(TotalsOf(store, *container).*total));
     }

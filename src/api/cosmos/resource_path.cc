@@ -4,6 +4,7 @@
 #include "api/cosmos/document_write.h"
 #include "api/cosmos/replies.h"
 #include "base/text.h"
+#include "store/internal_container.h"
 #include "store/resource_id.h"
 
 namespace parallax::api::cosmos {
@@ -30,7 +31,10 @@ Status FindContainer(Call& call) {
   }
   call.container =
       call.catalog->ContainerWithId(ResourceId::Parse(call.id).value_or(ResourceId()).container);
-  if (call.container != nullptr && call.container->database_id == call.database->id) return {};
+  if (call.container != nullptr && call.container->database_id == call.database->id &&
+      !store::IsInternal(call.container->settings)) {
+    return {};
+  }
   return Fail(ErrorCode::kNotFound, "there is no container with the rid '{}'", Abbreviate(call.id));
 }
 

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "store/catalog.h"
+
+namespace parallax::store {
+
+// A container with no partition key belongs to a module of the server, which makes its keys. It is
+// found only by its id: its database does not list it, and its name need not be unique. Document
+// clients must never reach it.
+inline bool IsInternal(const ContainerSettings& settings) {
+  return settings.partitioning.paths().empty();
+}
+
+}  // namespace parallax::store
