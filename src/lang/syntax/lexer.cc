@@ -208,7 +208,7 @@ class Lexer {
     SkipDigits();
     if ((dialect_.bare_decimal_points || IsDigit(Peek(1))) && Accept(".")) SkipDigits();
     const std::size_t sign = Peek(1) == '+' || Peek(1) == '-' ? 1 : 0;
-    if (AsciiLower(Peek()) == 'e' && IsDigit(Peek(1 + sign))) {
+    if (AsciiLower(Peek()) == 'e' && (dialect_.bare_exponents || IsDigit(Peek(1 + sign)))) {
       Advance(1 + sign);
       SkipDigits();
     }

@@ -51,8 +51,7 @@ std::vector<NamedColumn> ColumnRegistry::TopLevelColumns(std::size_t table) {
 }
 
 std::optional<NamedColumn> ColumnRegistry::Find(NamedColumn::Origin origin, bool may_guess) {
-  const std::optional<lake::Column> source =
-      lake::FindColumn(*tables_[origin.table].snapshot.schema, origin.path);
+  const std::optional<lake::Column> source = SourceOf(origin);
   if (!source || (!may_guess && source->fields.empty() && !source->residual_keys.empty())) {
     return std::nullopt;
   }
@@ -61,6 +60,10 @@ std::optional<NamedColumn> ColumnRegistry::Find(NamedColumn::Origin origin, bool
                      std::move(origin),
                      {},
                      source->type == lake::ColumnType::kAny};
+}
+
+std::optional<lake::Column> ColumnRegistry::SourceOf(const NamedColumn::Origin& origin) const {
+  return lake::FindColumn(*tables_[origin.table].snapshot.schema, origin.path);
 }
 
 bool ColumnRegistry::HasFullFidelityTable() const {

@@ -43,14 +43,14 @@ class ColumnRegistry {
   // Named by the last step of the path. Empty if no document has had that path. A table that is
   // past its limit on columns may have any top-level name, but to say so is a guess.
   std::optional<NamedColumn> Find(NamedColumn::Origin origin, bool may_guess = true);
+  std::optional<lake::Column> SourceOf(const NamedColumn::Origin& origin) const;
+  plan::ExpressionPtr Read(std::size_t table, const lake::Column& source);
   bool HasFullFidelityTable() const;
   bool HasFields(const NamedColumn& column) const;  // Whether a dot could reach into it.
 
   std::vector<plan::Table> TakeTables() { return std::move(tables_); }
 
  private:
-  plan::ExpressionPtr Read(std::size_t table, const lake::Column& source);
-
   plan::ColumnId next_id_ = 0;
   std::vector<plan::Table> tables_;
 };

@@ -121,7 +121,7 @@ Result<ExpressionPtr> Compare(Function function, ExpressionPtr left, ExpressionP
     function = Mirror(function);
   }
   ASSIGN_OR_RETURN(plan::Expressions keys, Keys(function, {std::move(left), std::move(right)}));
-  return plan::Call(plan::kBoolean, function, std::move(keys));
+  return plan::Test(function, std::move(keys));
 }
 
 Result<ExpressionPtr> Like(plan::Expressions operands) {
@@ -135,14 +135,14 @@ Result<ExpressionPtr> Like(plan::Expressions operands) {
     using namespace std::string_view_literals;
     if (!IgnoresTrailingSpaces(type) && pattern != nullptr &&
         pattern->find_first_of("_[\0"sv) == std::string::npos) {
-      return plan::Call(plan::kBoolean, Function::kSimpleLike, std::move(operands));
+      return plan::Test(Function::kSimpleLike, std::move(operands));
     }
     operands.push_back(plan::Text(""));
   } else {
     operands[2] = plan::Call(type, Function::kCheckEscape, {operands[2]});
   }
   AddMatchingRules(operands, type);
-  return plan::Call(plan::kBoolean, Function::kLike, std::move(operands));
+  return plan::Test(Function::kLike, std::move(operands));
 }
 
 Result<ExpressionPtr> FindPattern(const ExpressionPtr& text, const ExpressionPtr& pattern) {

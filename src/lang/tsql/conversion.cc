@@ -307,16 +307,16 @@ class Converter {
     const ExpressionPtr kind = Call(plan::kInt64, Function::kVariantKind, {value_});
     const ExpressionPtr text = Call(plan::kText, Function::kVariantToText, {value_, Boolean(true)});
     const ExpressionPtr may_be_null =
-        options_.null_on_error ? Boolean(true) : Call(plan::kBoolean, Function::kIsNull, {value_});
-    const ExpressionPtr otherwise = NullOrFail(
-        to_, may_be_null, 529,
+        options_.null_on_error ? Boolean(true) : plan::Test(Function::kIsNull, {value_});
+    const ExpressionPtr otherwise = plan::Checked(
+        plan::Null(to_), may_be_null, 529,
         std::format("a sql_variant holds a type that cannot be converted to {}", TypeName(to_)));
     plan::Expressions branches;
     for (const auto& [last_kind, type] : families) {
       ConversionOptions options{.null_on_error = options_.null_on_error};
       if (type.is(TypeKind::kBytes)) options.style = 1;
       ASSIGN_OR_RETURN(const ExpressionPtr held, Convert(text, type, options));
-      branches.push_back(Call(plan::kBoolean, Function::kLessOrEqual, {kind, Option(last_kind)}));
+      branches.push_back(plan::Test(Function::kLessOrEqual, {kind, Option(last_kind)}));
       branches.push_back(Finish(held).value_or(otherwise));
     }
     branches.push_back(plan::Null(to_));
@@ -425,13 +425,6 @@ ExpressionPtr LocalTicks(const ExpressionPtr& time) {
 
 ExpressionPtr OffsetOf(const ExpressionPtr& time) {
   return Call(plan::kInt32, Function::kZonedOffset, {time});
-}
-
-ExpressionPtr NullOrFail(const Type& type, ExpressionPtr condition, int number,
-                         std::string_view message) {
-  const ExpressionPtr check = Call(plan::kBoolean, Function::kRequire,
-                                   {std::move(condition), Integer(number), plan::Text(message)});
-  return Call(type, Function::kCase, {check, plan::Null(type), plan::Null(type)});
 }
 
 }  // namespace parallax::lang::tsql

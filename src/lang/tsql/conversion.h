@@ -2,7 +2,6 @@
 
 #include <cstdint>
 #include <optional>
-#include <string_view>
 
 #include "base/result.h"
 #include "plan/expression.h"
@@ -51,9 +50,5 @@ plan::ExpressionPtr LocalTicks(const plan::ExpressionPtr& time);
 
 // The minutes by which a datetimeoffset is ahead of UTC.
 plan::ExpressionPtr OffsetOf(const plan::ExpressionPtr& time);
-
-// A null of the type `type` where `condition` holds, and elsewhere an error.
-plan::ExpressionPtr NullOrFail(const plan::Type& type, plan::ExpressionPtr condition, int number,
-                               std::string_view message);
 
 }  // namespace parallax::lang::tsql

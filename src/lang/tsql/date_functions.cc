@@ -308,10 +308,9 @@ Lowered IsDate(const FunctionCall& call) {
   ASSIGN_OR_RETURN(const ExpressionPtr time,
                    Convert(value, plan::kCoarseTime, {.null_on_error = true}));
   const ExpressionPtr trimmed = Call(plan::kText, Function::kTrimEnd, {value, plan::Text(" ")});
-  return Call(
-      kInt32, Function::kCase,
-      {Call(plan::kBoolean, Function::kIsNull, {time}), Integer(0),
-       Call(plan::kBoolean, Function::kEqual, {trimmed, plan::Text("")}), Integer(0), Integer(1)});
+  return Call(kInt32, Function::kCase,
+              {plan::Test(Function::kIsNull, {time}), Integer(0),
+               plan::Test(Function::kEqual, {trimmed, plan::Text("")}), Integer(0), Integer(1)});
 }
 
 // --- Offsets and zones.

@@ -9,6 +9,7 @@
 #include "lang/tsql/conversion.h"
 #include "lang/tsql/errors.h"
 #include "lang/tsql/functions.h"
+#include "lang/tsql/stored_json.h"
 #include "lang/tsql/types.h"
 
 namespace parallax::lang::tsql {
@@ -111,6 +112,35 @@ Result<ExpressionPtr> Lower(const ast::Expression& node, plan::Expressions opera
   }
 }
 
+// `value`, unless it is JSON_VALUE or JSON_QUERY of a stored column and can be had by reading less.
+ExpressionPtr NarrowJsonRead(const ExpressionPtr& value, const ast::Expression& call, Scope& scope,
+                             ColumnRegistry& registry) {
+  const bool wants_scalar = value->function == Function::kJsonValue;
+  if (!wants_scalar && value->function != Function::kJsonQuery) return value;
+  const auto* text = std::get_if<std::string>(&value->arguments[1]->literal);
+  if (text == nullptr || call.operands[0].kind != Kind::kColumn) {
+    return value;
+  }
+  const Result<NamedColumn> column = scope.Resolve(call.operands[0].name);
+  const Result<plan::JsonPath> path = plan::JsonPath::Parse(*text);
+  if (!column || !column->origin || !path) return value;
+  if (scope.grouping() != nullptr && scope.grouping()->FindKey(*column->value)) return value;
+  const ExpressionPtr narrow = ReadStoredJson(registry, *column->origin, *path, wants_scalar);
+  if (!narrow) return value;
+  scope.Mention(*narrow, call.operands[0].name);
+  return narrow;
+}
+
+Result<ExpressionPtr> CollateByName(const ExpressionPtr& text, std::string_view name,
+                                    plan::Collation database_default) {
+  if (EqualsIgnoreAsciiCase(name, "database_default") ||
+      EqualsIgnoreAsciiCase(name, "catalog_default")) {
+    return Collate(text, database_default);
+  }
+  ASSIGN_OR_RETURN(const plan::Collation collation, FindCollation(name));
+  return Collate(text, collation);
+}
+
 }  // namespace
 
 Result<ExpressionPtr> Binder::BindValue(const ast::Expression& node, Scope& scope) {
@@ -173,12 +203,7 @@ Result<plan::Expressions> Binder::BindOperands(const ast::Expression& node, Scop
 Result<ExpressionPtr> Binder::BindCall(const ast::Expression& call, Scope& scope) {
   if (call.text == "COLLATE" && call.operands.size() == 2) {
     ASSIGN_OR_RETURN(const ExpressionPtr text, BindValue(call.operands[0], scope));
-    const std::string& name = call.operands[1].text;
-    const bool is_default = EqualsIgnoreAsciiCase(name, "database_default") ||
-                            EqualsIgnoreAsciiCase(name, "catalog_default");
-    ASSIGN_OR_RETURN(const plan::Collation collation,
-                     is_default ? context_->collation : Locate(call.position, FindCollation(name)));
-    return Locate(call.position, Collate(text, collation));
+    return Locate(call.position, CollateByName(text, call.operands[1].text, context_->collation));
   }
   const ScalarFunction* function = FindScalarFunction(call.text);
   if (function == nullptr) return BindSessionFunction(call, scope);
@@ -196,11 +221,13 @@ Result<ExpressionPtr> Binder::BindCall(const ast::Expression& call, Scope& scope
       ASSIGN_OR_RETURN(arguments.emplace_back(), BindValue(operand, scope));
     }
   }
-  return Locate(call.position,
-                CallScalar(*function, {.arguments = std::move(arguments),
-                                       .now = context_->now,
-                                       .first_day_of_week =
-                                           context_->environment->settings().first_day_of_week}));
+  FunctionCall bound{.arguments = std::move(arguments),
+                     .now = context_->now,
+                     .first_day_of_week = context_->environment->settings().first_day_of_week};
+  ASSIGN_OR_RETURN(const ExpressionPtr value,
+                   Locate(call.position, CallScalar(*function, std::move(bound))));
+  return function->name.starts_with("JSON_") ? NarrowJsonRead(value, call, scope, registry_)
+                                             : value;
 }
 
 }  // namespace parallax::lang::tsql

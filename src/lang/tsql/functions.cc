@@ -56,7 +56,7 @@ Lowered NullIf(const FunctionCall& call) {
 Lowered ChooseByIndex(const FunctionCall& call) {
   plan::Expressions branches;
   for (std::int64_t i = 1; i < std::ssize(call.arguments); ++i) {
-    branches.push_back(Call(plan::kBoolean, Function::kEqual, {call.arguments[0], Integer(i)}));
+    branches.push_back(plan::Test(Function::kEqual, {call.arguments[0], Integer(i)}));
     branches.push_back(call.arguments[i]);
   }
   branches.push_back(plan::Null({}));
@@ -74,7 +74,7 @@ Lowered Extreme(const FunctionCall& call) {
   if (keys == values) return best;
   plan::Expressions branches;
   for (std::size_t i = 0; i < keys.size(); ++i) {
-    branches.push_back(Call(plan::kBoolean, Function::kEqual, {keys[i], best}));
+    branches.push_back(plan::Test(Function::kEqual, {keys[i], best}));
     branches.push_back(values[i]);
   }
   branches.push_back(plan::Null(type));

@@ -51,7 +51,7 @@ Lowered Query(const FunctionCall& call) {
 }
 
 Lowered PathExists(const FunctionCall& call) {
-  return Convert(Call(plan::kBoolean, Function::kJsonExists, call.arguments), plan::kInt32);
+  return Convert(plan::Test(Function::kJsonExists, call.arguments), plan::kInt32);
 }
 
 Lowered IsJson(const FunctionCall& call) {
@@ -77,7 +77,7 @@ Lowered IsJson(const FunctionCall& call) {
   for (int kind = std::to_underlying(test->first); kind <= std::to_underlying(test->last); ++kind) {
     kinds.push_back(plan::Integer(kind));
   }
-  return Convert(Call(plan::kBoolean, Function::kIn, std::move(kinds)), plan::kInt32);
+  return Convert(plan::Test(Function::kIn, std::move(kinds)), plan::kInt32);
 }
 
 Lowered Modify(const FunctionCall& call) {
@@ -105,11 +105,8 @@ Lowered Object(const FunctionCall& call) {
   plan::Expressions members;
   for (std::size_t i = 0; i + 1 < call.arguments.size(); i += 2) {
     ASSIGN_OR_RETURN(ExpressionPtr key, Convert(call.arguments[i], plan::kText));
-    const ExpressionPtr is_there =
-        Call(plan::kBoolean, Function::kNot, {Call(plan::kBoolean, Function::kIsNull, {key})});
-    key = Call(kJson, Function::kCoalesce,
-               {Call(kJson, Function::kEscapeJson, {key}),
-                NullOrFail(kJson, is_there, 13638, "a key of JSON_OBJECT is null")});
+    key = plan::Checked(Call(kJson, Function::kEscapeJson, {key}), plan::IsNotNull(key), 13638,
+                        "a key of JSON_OBJECT is null");
     const ExpressionPtr value = ToJson(call.arguments[i + 1]);
     members.push_back(Call(kJson, Function::kConcat,
                            {Enclose("\"", key, "\":"), kKeepsNulls ? OrNull(value) : value}));

@@ -56,7 +56,7 @@ Lowered Round(const FunctionCall& call) {
   ExpressionPtr rounding = Option(Rounding::kHalfAwayFromZero);
   if (call.arguments.size() > 2) {
     const ExpressionPtr truncates =
-        Call(plan::kBoolean, Function::kNotEqual, {call.arguments[2], Integer(0)});
+        plan::Test(Function::kNotEqual, {call.arguments[2], Integer(0)});
     rounding =
         Call(plan::kInt64, Function::kCase, {truncates, Option(Rounding::kTowardZero), rounding});
   }
@@ -117,10 +117,9 @@ Lowered IsNumeric(const FunctionCall& call) {
   const ExpressionPtr& value = call.arguments[0];
   ExpressionPtr is_numeric = plan::Boolean(false);
   if (value->type.is(TypeKind::kText)) {
-    is_numeric = Call(plan::kBoolean, Function::kIsNumeral, {value});
+    is_numeric = plan::Test(Function::kIsNumeral, {value});
   } else if (value->type.is_number() || value->type.is(TypeKind::kBoolean)) {
-    is_numeric =
-        Call(plan::kBoolean, Function::kNot, {Call(plan::kBoolean, Function::kIsNull, {value})});
+    is_numeric = plan::IsNotNull(value);
   }
   return Call(plan::kInt32, Function::kCase, {is_numeric, Integer(1), Integer(0)});
 }

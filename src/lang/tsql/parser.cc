@@ -21,9 +21,9 @@ constexpr auto kQuotings = std::to_array<syntax::Quoting>({
     {"\"", "\"", TokenKind::kQuotedName, Escapes::kDoubled},
 });
 constexpr auto kSymbols =
-    std::to_array<std::string_view>({"(", ")", ",", ".",  ";",  "+",  "-",  "*",  "/",  "%",
-                                     "=", "<", ">", "<=", ">=", "<>", "!=", "!<", "!>", "&",
-                                     "|", "^", "~", "||", "<<", ">>", ":",  "{",  "}",  "$"});
+    std::to_array<std::string_view>({"(", ")",  ",",  ".",  ";",  "+",  "-",  "*",  "/", "%", "=",
+                                     "<", ">",  "<=", ">=", "<>", "!=", "!<", "!>", "&", "|", "^",
+                                     "~", "||", "<<", ">>", ":",  "{",  "}",  "$",  "£", "€", "¥"});
 constexpr syntax::Dialect kDialect{
     .quotings = kQuotings,
     .symbols = kSymbols,
@@ -33,6 +33,7 @@ constexpr syntax::Dialect kDialect{
     .word_marks = "@#$",
     .keywords_ignore_case = true,
     .bare_decimal_points = true,
+    .bare_exponents = true,
     .syntax_error_number = 102,
     .too_deep_error_number = 191,
 };

@@ -85,6 +85,11 @@ Result<NamedColumn> Scope::Resolve(const ast::Name& name) {
   return At(name.position, InvalidColumn(name, registry_));
 }
 
+void Scope::Mention(const plan::Expression& value, const ast::Name& name) {
+  if (value.kind == plan::Expression::Kind::kColumn) mentions_[value.column] = name;
+  for (const plan::ExpressionPtr& argument : value.arguments) Mention(*argument, name);
+}
+
 Result<std::optional<NamedColumn>> Scope::FindHere(const ast::Name& name, bool may_guess) {
   const std::span parts(name.parts);
   bool hides_outer = false;  // A table here hides any of the same name further out.

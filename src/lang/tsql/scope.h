@@ -40,6 +40,9 @@ class Scope {
   [[nodiscard]] Result<NamedColumn> Resolve(const ast::Name& name);
   [[nodiscard]] Result<std::vector<NamedColumn>> ExpandStar(const ast::Expression& star);
 
+  // Counts the columns in `value`, which stands in for a resolved `name`, as resolved here too.
+  void Mention(const plan::Expression& value, const ast::Name& name);
+
   // The name of the table that a resolved column is from, or "" if it is of none here.
   std::string TableOf(const NamedColumn& column) const;
 

@@ -52,7 +52,8 @@ class JsonReader {
     const std::vector<const Field*> fields = FieldsOf(object, steps[0]);
     if (steps.size() > 1) {
       const bool is_key = std::holds_alternative<std::string>(steps[1]);
-      const auto next = std::ranges::find(fields, is_key ? ValueType::kObject : ValueType::kArray, &Field::type);
+      const auto next =
+          std::ranges::find(fields, is_key ? ValueType::kObject : ValueType::kArray, &Field::type);
       if (next != fields.end()) return ReadWellDefined(Into(container, *next), steps.subspan(1));
     }
     // Values that were refused a field can be found only in the text.
@@ -85,12 +86,15 @@ class JsonReader {
   ExpressionPtr Read(const FieldPath& path) { return registry_.Read(table_, ColumnOf(path)); }
 
   ExpressionPtr Apply(const ExpressionPtr& json, Steps steps) const {
-    const ExpressionPtr path = plan::Text(plan::JsonPath{.steps = {steps.begin(), steps.end()}}.ToString());
+    const ExpressionPtr path =
+        plan::Text(plan::JsonPath{.steps = {steps.begin(), steps.end()}}.ToString());
     return wants_scalar_ ? JsonValue(json, path, /*is_capped=*/true) : JsonQuery(json, path);
   }
 
   plan::Type ResultType() const {
-    return Apply(plan::Null({.kind = plan::TypeKind::kText, .collation = plan::Collation::kBinary}), {})->type;
+    return Apply(plan::Null({.kind = plan::TypeKind::kText, .collation = plan::Collation::kBinary}),
+                 {})
+        ->type;
   }
 
   ExpressionPtr Search(const FieldPath& container, Steps steps) {
@@ -116,10 +120,10 @@ class JsonReader {
     const plan::Type type = ResultType();
     const ExpressionPtr text = registry_.Read(table_, column);
     const ExpressionPtr length = Call(plan::kInt64, Function::kLength, {text});
-    const ExpressionPtr is_wanted = Call(plan::kBoolean, Function::kAnd,
-        {Call(plan::kBoolean, Function::kIsNull, {Container(parent, fields)}),
-         Call(plan::kBoolean, Function::kLessOrEqual, {length, plan::Integer(type.length)})});
-    return Call(type, Function::kCase, {is_wanted, text, plan::Null(type)});
+    const ExpressionPtr is_wanted = plan::Test(
+        Function::kAnd, {plan::Test(Function::kIsNull, {Container(parent, fields)}),
+                         plan::Test(Function::kLessOrEqual, {length, plan::Integer(type.length)})});
+    return plan::When(is_wanted, plan::Retype(type, text));
   }
 
   ColumnRegistry& registry_;
@@ -142,7 +146,8 @@ ExpressionPtr ReadStoredJson(ColumnRegistry& registry, const NamedColumn::Origin
   if (start->root->representation == lake::Representation::kWellDefined) {
     return reader.ReadWellDefined(start->fields, path.steps);
   }
-  const bool is_unseen_type = start->view == Column::View::kOneType && start->fields.back()->is_wrapper;
+  const bool is_unseen_type =
+      start->view == Column::View::kOneType && start->fields.back()->is_wrapper;
   return is_unseen_type ? nullptr : reader.ReadFullFidelity(start->fields, path.steps);
 }
 
