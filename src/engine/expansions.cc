@@ -1,8 +1,10 @@
 #include "engine/expansions.h"
 
+#include <algorithm>
 #include <array>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include <duckdb.hpp>
 #include <duckdb/common/vector/vector_writer.hpp>
@@ -83,6 +85,31 @@ void ListMembers(std::string_view json, bool keeps_object_whole, Rows& rows) {
   }
 }
 
+plan::JsonItem Whole(std::string_view json) { return ValueOrThrow(plan::ParseJson(json)); }
+
+void ListElements(std::string_view json, Rows& rows) {
+  std::int64_t index = 0;
+  for (const auto& [key, value] : plan::ListJson(Whole(json))) {
+    rows.Add(value.kind == JsonKind::kNull ? std::nullopt : std::optional(value.json), index++);
+  }
+}
+
+void ZipElements(std::string_view json, Rows& rows) {
+  std::vector<std::vector<plan::JsonMember>> arrays;
+  std::size_t longest = 0;
+  for (const auto& [key, array] : plan::ListJson(Whole(json))) {
+    longest = std::max(longest, arrays.emplace_back(plan::ListJson(array)).size());
+  }
+  for (std::size_t i = 0; i < longest; ++i) {
+    std::string zipped;
+    for (const std::vector<plan::JsonMember>& array : arrays) {
+      zipped.append(zipped.empty() ? "[" : ",")
+          .append(i < array.size() ? array[i].value.json : "null");
+    }
+    rows.Add(zipped + "]", static_cast<std::int64_t>(i));
+  }
+}
+
 void Expand(duckdb::DataChunk& input, duckdb::ExpressionState& /*state*/, duckdb::Vector& result) {
   std::array<duckdb::UnifiedVectorFormat, 4> columns;
   for (std::size_t i = 0; i < columns.size(); ++i) input.data[i].ToUnifiedFormat(columns[i]);
@@ -98,9 +125,12 @@ void Expand(duckdb::DataChunk& input, duckdb::ExpressionState& /*state*/, duckdb
     if (!IsNull(texts, row) && !IsNull(separators, row)) {
       const auto expansion = Read<Expansion>(expansions, row);
       const auto text = Read<std::string_view>(texts, row);
-      expansion == Expansion::kSplit
-          ? Split(text, Read<std::string_view>(separators, row), rows)
-          : ListMembers(text, expansion == Expansion::kJsonRecords, rows);
+      switch (expansion) {
+        case Expansion::kSplit: Split(text, Read<std::string_view>(separators, row), rows); break;
+        case Expansion::kJsonElements: ListElements(text, rows); break;
+        case Expansion::kZippedElements: ZipElements(text, rows); break;
+        default: ListMembers(text, expansion == Expansion::kJsonRecords, rows);
+      }
     }
     if (total == before && Read<bool>(keeps_empty, row)) rows.AddNulls();
   }

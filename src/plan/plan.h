@@ -100,7 +100,11 @@ enum class Expansion : std::uint8_t {
   // (JSON text), for each member of an object or element of an array: its value as text, with a
   // string unquoted and null as null; its JsonKind; and its key, or its index from 0 as text.
   kJsonMembers,
-  kJsonRecords,  // The same for an array. An object is one row, as if it were in an array.
+  kJsonRecords,   // The same for an array. An object is one row, as if it were in an array.
+  kJsonElements,  // (JSON array): each element as JSON, with null as null, and its index from 0.
+  // (JSON array of arrays), for each index that any of them has: an array of their elements there,
+  // with null for those that are too short, and the index.
+  kZippedElements,
 };
 
 // Repeats each row for every row that its arguments expand to, and adds that one's columns.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <functional>
 #include <memory>
 #include <optional>
@@ -36,6 +37,7 @@ struct DeclaredColumn {
 struct StoredTable {
   store::ContainerId container = 0;
   std::optional<std::vector<DeclaredColumn>> schema;  // Without one, its documents decide.
+  std::int64_t oldest_second = 0;                     // Rows whose _ts is lower are hidden.
 };
 
 // A stored function, or a view, which is one with no parameters. It sees none of its caller's
