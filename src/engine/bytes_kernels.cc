@@ -60,6 +60,7 @@ OwnedBytes TextToBytes(Text text, bool is_utf16) {
 }
 
 Result<std::string> BytesToText(Bytes bytes, bool is_utf16) {
+  if (bytes.size() > limits::kComputedTextBytes) return TextTooLong();
   if (is_utf16) {
     const Integer even = (std::ssize(bytes) + 1) / 2 * 2;
     if (auto text = DecodeUtf16(FitBytes(bytes, even, true, false))) return *std::move(text);

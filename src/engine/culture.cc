@@ -12,7 +12,6 @@
 #include <unicode/dtfmtsym.h>
 #include <unicode/strenum.h>
 
-#include "base/limits.h"
 #include "base/text.h"
 #include "engine/characters.h"
 #include "engine/kernels.h"
@@ -202,10 +201,7 @@ namespace kernels {
 
 Result<std::optional<std::string>> Format(Bytes variant, Text pattern, Text culture) {
   ASSIGN_OR_RETURN(const Culture* found, FindCulture(culture));
-  if (pattern.size() > limits::kLikePatternBytes) {
-    return Fail(ErrorCode::kTooLarge, "a FORMAT pattern is longer than the limit of {} bytes",
-                limits::kLikePatternBytes);
-  }
+  RETURN_IF_ERROR(CheckPattern(pattern));
   const plan::Variant value = plan::Variant::Unpack(variant);
   return value.type.is_temporal() ? FormatTemporal(value, pattern, *found)
                                   : FormatNumber(value, pattern, *found);

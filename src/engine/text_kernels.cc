@@ -87,7 +87,7 @@ Result<Integer> CheckCount(Integer count) {
 
 Result<Text> CheckPattern(Text pattern) {
   if (pattern.size() <= limits::kLikePatternBytes) return pattern;
-  return Fail(ErrorCode::kTooLarge, "a LIKE pattern is longer than the limit of {} bytes",
+  return Fail(ErrorCode::kTooLarge, "a pattern is longer than the limit of {} bytes",
               limits::kLikePatternBytes);
 }
 

@@ -161,6 +161,7 @@ class Lexer {
     if (rest_.empty()) return TokenKind::kEnd;
     if (IsDigit(Peek()) || (dialect_.bare_decimal_points && Peek() == '.' && IsDigit(Peek(1)))) {
       SkipNumber();
+      if (dialect_.loose_numbers) return TokenKind::kNumber;
       if (AtLetter() && !dialect_.number_suffixes) return Malformed("a letter follows the number");
       SkipWord();
       return TokenKind::kNumber;
@@ -208,7 +209,7 @@ class Lexer {
     SkipDigits();
     if ((dialect_.bare_decimal_points || IsDigit(Peek(1))) && Accept(".")) SkipDigits();
     const std::size_t sign = Peek(1) == '+' || Peek(1) == '-' ? 1 : 0;
-    if (AsciiLower(Peek()) == 'e' && (dialect_.bare_exponents || IsDigit(Peek(1 + sign)))) {
+    if (AsciiLower(Peek()) == 'e' && (dialect_.loose_numbers || IsDigit(Peek(1 + sign)))) {
       Advance(1 + sign);
       SkipDigits();
     }

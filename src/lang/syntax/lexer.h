@@ -53,7 +53,7 @@ struct Dialect {
   std::string_view word_marks;       // Allowed inside a word, beside letters, digits and '_'.
   bool keywords_ignore_case = false;
   bool bare_decimal_points = false;  // Whether .5 and 5. are numbers.
-  bool bare_exponents = false;       // Whether 5e and 5e+ are.
+  bool loose_numbers = false;        // Whether 5e is a number, and 5a a number and a word.
   bool number_suffixes = false;      // Whether 30d is one number token, or an error.
   int syntax_error_number = 0;       // For Error::number.
   int too_deep_error_number = 0;

@@ -39,7 +39,8 @@ Lowered IsNull(const FunctionCall& call) {
   const ExpressionPtr& value = call.arguments[0];
   if (value->type.is(TypeKind::kNull)) return call.arguments[1];
   ASSIGN_OR_RETURN(ExpressionPtr fallback, ConvertImplicitly(call.arguments[1], value->type));
-  const Type type = fallback->type;
+  Type type = fallback->type;
+  type.is_json &= call.arguments[1]->type.is_json;
   return Call(type, Function::kCoalesce, {value, std::move(fallback)});
 }
 

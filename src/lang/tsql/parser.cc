@@ -33,7 +33,7 @@ constexpr syntax::Dialect kDialect{
     .word_marks = "@#$",
     .keywords_ignore_case = true,
     .bare_decimal_points = true,
-    .bare_exponents = true,
+    .loose_numbers = true,
     .syntax_error_number = 102,
     .too_deep_error_number = 191,
 };

@@ -67,7 +67,9 @@ Lowered Substring(const FunctionCall& call) {
 template <Function... kEnds>
 Lowered Trim(const FunctionCall& call) {
   const Type type = SameLength(call);
-  ExpressionPtr characters = call.arguments.size() > 1 ? call.arguments[1] : plan::Text(" ");
+  ExpressionPtr characters = plan::Text(" ");
+  if (call.arguments.size() > 1)
+    characters = Call(type, Function::kCheckPattern, {call.arguments[1]});
   if (call.arguments.size() > 1 && type.collation <= plan::Collation::kCaseAndAccentInsensitive) {
     characters = Call(
         type, Function::kConcat,

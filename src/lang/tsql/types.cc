@@ -116,7 +116,7 @@ Type CommonString(Type common, std::span<const plan::ExpressionPtr> values) {
   bool is_bounded = true;
   for (const plan::ExpressionPtr& value : values) {
     if (value->type.is(TypeKind::kNull)) continue;
-    common.is_padded &= value->type.is_padded;
+    if (value->type.is_national == common.is_national) common.is_padded &= value->type.is_padded;
     common.is_json &= value->type.is_json;
     common.length = std::max(common.length, value->type.length);
     is_bounded &= value->type.length > 0;
