@@ -95,6 +95,14 @@ std::string Digest(const char* algorithm, std::string_view message) {
   return {digest.begin(), digest.begin() + size};
 }
 
+std::string Pbkdf2Sha512(std::string_view password, std::string_view salt, int iterations) {
+  std::array<unsigned char, 64> key{};
+  Require(PKCS5_PBKDF2_HMAC(password.data(), static_cast<int>(password.size()), Unsigned(salt),
+                            static_cast<int>(salt.size()), iterations, EVP_sha512(), key.size(),
+                            key.data()));
+  return {key.begin(), key.end()};
+}
+
 std::string HmacSha256(std::string_view key, std::string_view message) {
   thread_local Signer signer;
   return signer.Sign(key, message);

@@ -20,6 +20,9 @@ std::string Digest(const char* algorithm, std::string_view message);
 // Fastest when a thread signs with the same key as it did last time.
 std::string HmacSha256(std::string_view key, std::string_view message);
 
+// 64 bytes that stand for a password. The time it takes grows with `iterations`.
+std::string Pbkdf2Sha512(std::string_view password, std::string_view salt, int iterations);
+
 // Takes the same time wherever the first difference is.
 bool SecretsEqual(std::string_view a, std::string_view b);
 

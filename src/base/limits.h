@@ -53,6 +53,15 @@ inline constexpr std::size_t kLikePatternBytes = 8000;
 inline constexpr std::size_t kComputedTextBytes = 16 * kMebibyte;
 inline constexpr std::size_t kSqlResultBytes = 64 * kMebibyte;
 
+inline constexpr std::size_t kSqlSteps = 1'000'000;  // Loop turns, calls and batches in a request.
+inline constexpr std::size_t kSqlLoopMinutes = 10;
+inline constexpr std::size_t kSqlCallDepth = 32;
+inline constexpr std::size_t kSqlVariables = 10'000;
+inline constexpr std::size_t kSqlTableColumns = 1024;
+inline constexpr std::size_t kSqlTableCells = 250'000;
+inline constexpr std::size_t kSqlSessionBytes = 64 * kMebibyte;
+inline constexpr std::size_t kKeptSqlSessions = 100;
+
 inline constexpr std::size_t kSqlConnections = 1000;
 inline constexpr std::size_t kSqlLoginSeconds = 15;
 inline constexpr std::size_t kSqlLoginBytes = 128 * kKibibyte;

@@ -12,6 +12,12 @@ std::string AsciiLower(std::string_view text) {
   return lower;
 }
 
+std::string AsciiUpper(std::string_view text) {
+  std::string upper(text);
+  for (char& c : upper) c = c >= 'a' && c <= 'z' ? static_cast<char>(c - 'a' + 'A') : c;
+  return upper;
+}
+
 bool EqualsIgnoreAsciiCase(std::string_view a, std::string_view b) {
   return std::ranges::equal(a, b, [](char x, char y) { return AsciiLower(x) == AsciiLower(y); });
 }
@@ -48,11 +54,14 @@ std::size_t CountCharacters(std::string_view utf8) {
   return utf8.size() - std::ranges::count_if(utf8, IsUtf8Continuation);
 }
 
+std::string_view Utf8Prefix(std::string_view utf8, std::size_t bytes) {
+  while (bytes > 0 && bytes < utf8.size() && IsUtf8Continuation(utf8[bytes])) --bytes;
+  return utf8.substr(0, bytes);
+}
+
 std::string Abbreviate(std::string_view utf8) {
-  std::size_t size = 80;
-  if (utf8.size() <= size) return std::string(utf8);
-  while (size > 0 && IsUtf8Continuation(utf8[size])) --size;
-  return std::string(utf8.substr(0, size)) + "...";
+  const std::string_view start = Utf8Prefix(utf8, 80);
+  return std::string(start) + (start.size() < utf8.size() ? "..." : "");
 }
 
 }  // namespace parallax

@@ -15,6 +15,7 @@ constexpr char AsciiLower(char c) {
   return c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
 }
 std::string AsciiLower(std::string_view text);
+std::string AsciiUpper(std::string_view text);
 bool EqualsIgnoreAsciiCase(std::string_view a, std::string_view b);
 
 // A form of UTF-8 `text` that is the same for names differing only in case, in any script.
@@ -26,6 +27,9 @@ std::string_view TrimWhitespace(std::string_view text);
 
 constexpr bool IsUtf8Continuation(char c) { return (static_cast<unsigned char>(c) & 0xC0) == 0x80; }
 std::size_t CountCharacters(std::string_view utf8);
+
+// The whole characters that fit in `bytes`.
+std::string_view Utf8Prefix(std::string_view utf8, std::size_t bytes);
 
 // The start of `utf8`, short enough to quote in a message.
 std::string Abbreviate(std::string_view utf8);

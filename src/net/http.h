@@ -9,6 +9,8 @@
 #include <utility>
 #include <vector>
 
+#include "base/result.h"
+
 namespace parallax::net {
 
 // The text belongs to the connection, and is valid until the request is answered.
@@ -22,6 +24,9 @@ struct Request {
   // Gives a token that is stopped if the client goes away before the reply. Watching has a cost,
   // so it is for slow requests. Call it once at most, and from the handler itself.
   std::function<std::stop_token()> watch_for_disconnect;
+  // Sends a piece of a 200 response of JSON lines, and blocks until it has gone, so it is not for a
+  // network thread. The Reply then only ends that response, or if it is no 200, cuts it off.
+  std::function<Status(std::string_view piece, const std::stop_token& stop)> send_piece;
 
   // Empty if absent. Requires `name` in lower case.
   std::string_view Header(std::string_view name) const;

@@ -3,7 +3,10 @@
 #include <algorithm>
 #include <array>
 #include <atomic>
+#include <condition_variable>
+#include <format>
 #include <functional>
+#include <mutex>
 #include <optional>
 #include <stop_token>
 #include <thread>
@@ -80,7 +83,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   // A completion handler that goes on to `next`, or lets the connection end if there was an error.
   struct Continuation {
     void operator()(error_code error, std::size_t bytes = 0) const {
-      if (error) return;
+      if (error) return self->EndPiece(false);
       self->last_heard_ = SteadyClock::now();
       (self.get()->*next)(bytes);
     }
@@ -134,6 +137,9 @@ class Connection : public std::enable_shared_from_this<Connection> {
     if (shared_.is_stopping) return Refuse({ErrorCode::kUnavailable, "the server is stopping"});
     parser_.request().is_tls = tls_.has_value();
     parser_.request().watch_for_disconnect = [this] { return WatchForDisconnect(); };
+    parser_.request().send_piece = [this](std::string_view piece, const std::stop_token& stop) {
+      return SendPiece(piece, stop);
+    };
     shared_.handler(parser_.request(), [self = shared_from_this()](Response response) mutable {
       const auto executor = self->socket_.get_executor();
       asio::dispatch(executor, [self = std::move(self), response = std::move(response)]() mutable {
@@ -156,6 +162,61 @@ class Connection : public std::enable_shared_from_this<Connection> {
     return gone.get_token();
   }
 
+  Status SendPiece(std::string_view piece, const std::stop_token& stop) {
+    std::stop_source either;
+    const std::stop_callback on_stop(stop, [&] { either.request_stop(); });
+    const std::stop_callback on_shutdown(shared_.stopped.get_token(),
+                                         [&] { either.request_stop(); });
+    if (!stream_) stream_ = std::make_unique<Stream>();
+    std::unique_lock lock(stream_->mutex);
+    if (stream_->is_ready && !piece.empty()) {
+      stream_->is_ready = false;
+      asio::post(socket_.get_executor(), [self = shared_from_this(),
+                                          chunk = std::format("{:x}\r\n{}\r\n", piece.size(),
+                                                              piece)] { self->WritePiece(chunk); });
+      stream_->changed.wait(lock, either.get_token(),
+                            [&] { return stream_->is_ready || stream_->is_broken; });
+    }
+    if (stream_->is_ready) return {};
+    return Fail(ErrorCode::kCancelled, "the reply could not be sent");
+  }
+
+  void WritePiece(std::string_view chunk) {
+    head_.clear();
+    if (!std::exchange(is_streaming_, true)) {
+      shared_.responses[2].fetch_add(1, std::memory_order_relaxed);
+      head_ =
+          "HTTP/1.1 200 OK\r\nContent-Type: application/x-ndjson\r\nTransfer-Encoding: "
+          "chunked\r\n\r\n";
+    }
+    head_ += chunk;
+    is_handling_ = false;  // A client that stops reading counts as silent.
+    last_heard_ = SteadyClock::now();
+    Write({}, &Connection::PieceSent);
+  }
+
+  void PieceSent(std::size_t /*bytes*/) {
+    is_handling_ = true;
+    EndPiece(true);
+  }
+
+  void EndPiece(bool is_sent) {
+    if (!is_streaming_) return;
+    const std::scoped_lock lock(stream_->mutex);
+    (is_sent ? stream_->is_ready : stream_->is_broken) = true;
+    stream_->changed.notify_one();
+  }
+
+  void EndStream(bool is_whole, bool keep_alive) {
+    is_streaming_ = false;
+    if (error_code ignored; !is_whole || !stream_->is_ready) {
+      std::ignore = socket_.close(ignored);
+      return;
+    }
+    head_ = "0\r\n\r\n";
+    Write({}, keep_alive ? &Connection::NextRequest : &Connection::Linger);
+  }
+
   void Refuse(const Error& error) {
     Respond(shared_.options.refuse(parser_.request().path, error), false);
   }
@@ -165,6 +226,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
     if (error_code ignored; std::exchange(is_watching_, false))
       std::ignore = socket_.cancel(ignored);
     last_heard_ = SteadyClock::now();
+    if (is_streaming_) return EndStream(response.status() == 200, keep_alive);
     response_ = std::move(response);
     shared_.responses[response_.status() / 100].fetch_add(1, std::memory_order_relaxed);
     head_.clear();
@@ -238,6 +300,14 @@ class Connection : public std::enable_shared_from_this<Connection> {
     std::atomic<std::size_t>& count_;
   };
 
+  // Where the thread that sends a response in pieces waits for each to go.
+  struct Stream {
+    std::mutex mutex;
+    std::condition_variable_any changed;
+    bool is_ready = true;    // Guarded by mutex.
+    bool is_broken = false;  // Guarded by mutex.
+  };
+
   Shared& shared_;
   Socket socket_;
   std::optional<asio::ssl::stream<Socket&>> tls_;
@@ -245,6 +315,8 @@ class Connection : public std::enable_shared_from_this<Connection> {
   SteadyClock::time_point last_heard_ = SteadyClock::now();
   bool is_handling_ = false;
   bool is_watching_ = false;
+  bool is_streaming_ = false;
+  std::unique_ptr<Stream> stream_;
   std::optional<std::stop_callback<std::function<void()>>> on_stop_;
   std::optional<Tally> unanswered_;
 

@@ -166,7 +166,7 @@ class Lexer {
       SkipWord();
       return TokenKind::kNumber;
     }
-    if (AtLetter()) {
+    if (AtLetter() || dialect_.first_word_marks.contains(Peek())) {
       SkipWord();
       return TokenKind::kWord;
     }

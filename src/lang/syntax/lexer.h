@@ -49,8 +49,9 @@ struct Dialect {
   std::span<const std::string_view> symbols;  // The longest that matches is taken.
   std::string_view line_comment;
   BlockComments block_comments = BlockComments::kNone;
-  std::string_view parameter_marks;  // Characters that start a parameter.
-  std::string_view word_marks;       // Allowed inside a word, beside letters, digits and '_'.
+  std::string_view parameter_marks;   // Characters that start a parameter.
+  std::string_view word_marks;        // Allowed inside a word, beside letters, digits and '_'.
+  std::string_view first_word_marks;  // Those of them that can start one.
   bool keywords_ignore_case = false;
   bool bare_decimal_points = false;  // Whether .5 and 5. are numbers.
   bool loose_numbers = false;        // Whether 5e is a number, and 5a a number and a word.

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
+#include <string_view>
 #include <utility>
 
 #include "base/result.h"
@@ -15,6 +17,9 @@ struct Position {
 
 // The same error, with the line and column after its message.
 [[nodiscard]] std::unexpected<Error> At(Position position, std::unexpected<Error> failure);
+
+// Takes off what At last put on, if anything.
+std::optional<Position> TakePosition(std::string_view& message);
 
 template <typename T>
 [[nodiscard]] Result<T> Locate(Position position, Result<T> result) {

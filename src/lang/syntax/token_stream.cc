@@ -14,6 +14,15 @@ const Token& TokenStream::Next() {
   return token;
 }
 
+const Token& TokenStream::Previous() const { return tokens_[std::min(next_, tokens_.size()) - 1]; }
+
+TokenStream TokenStream::Take(std::size_t count) {
+  std::vector<Token> taken;
+  while (taken.size() < count) taken.push_back(Next());
+  taken.push_back({.position = position(), .spelling = Peek().spelling.substr(0, 0)});
+  return {std::move(taken), dialect_};
+}
+
 std::size_t TokenStream::Match(std::string_view phrase, std::size_t ahead) const {
   for (std::size_t count = 1;; ++count) {
     const std::string_view word = phrase.substr(0, phrase.find(' '));

@@ -27,6 +27,9 @@ class TokenStream {
   // Both give kEnd for ever once the tokens run out.
   const Token& Peek(std::size_t ahead = 0) const;
   const Token& Next();
+  const Token& Previous() const;  // Requires that Next has been called.
+  // Moves past `count` tokens, and gives them as a stream of their own.
+  TokenStream Take(std::size_t count);
   Position position() const { return Peek().position; }
 
   bool Sees(std::string_view phrase, std::size_t ahead = 0) const;

@@ -218,12 +218,18 @@ struct TableMention {
   std::optional<ContainerAddress> address;  // In place of the name, which gives only the position.
 };
 
+// The @a of SELECT @a = 1, which is also the alias of that item.
+struct Assignment {
+  Name variable;
+  std::vector<std::string> reads;  // The variables in its value.
+};
+
 struct Statement {
   std::vector<CommonTable> common_tables;
   std::unique_ptr<Query> query;
-  std::vector<TableMention> tables;    // Every mention of a named table, wherever it is.
-  std::vector<std::string> assigned;   // The variables of SELECT @a = 1. Each is its item's alias.
-  std::vector<std::string> variables;  // Those that it reads.
+  std::vector<TableMention> tables;  // Every mention of a named table, wherever it is.
+  std::vector<Assignment> assignments;
+  std::vector<Name> variables;  // Each use of one, but as the target of an assignment.
   std::optional<lake::AsOf> as_of;
   std::int64_t max_recursion = 100;  // 0 means no limit.
   bool is_explained = false;

@@ -183,6 +183,7 @@ class Binder {
   Result<plan::RelationPtr> BindNamedTable(const ast::TableSource& source, Scope& scope);
   Result<Bound> BindView(const ResolvedTable& resolved);
   Bound BindRows(const Rows& rows);
+  void SuggestTypes(const ast::Expression& node, const plan::Expressions& operands) const;
   Result<plan::ExpressionPtr> BindSessionFunction(const ast::Expression& call, Scope& scope);
 
   // Most common table expressions are bound at each mention, so a short query can ask for a huge

@@ -46,6 +46,7 @@ struct NamedTable {
   // For a view or an external table: where its definition is bound. That is in its own database,
   // with its owner's rights, and with no variables.
   std::shared_ptr<Environment> inside;
+  plan::Collation collation = plan::Collation::kBinary;  // Of a container's text.
 };
 
 // The settings of a session that bear on what a query means.
@@ -83,6 +84,9 @@ class Environment {
 
   // The value of @name or @@name, as a constant.
   [[nodiscard]] virtual Result<plan::ExpressionPtr> FindVariable(std::string_view name) = 0;
+
+  // Told what a variable that has no type is compared with, converted to, or the like.
+  virtual void SuggestType(std::string_view /*variable*/, const plan::Type& /*type*/) {}
 
   // A function about the session or the catalog, such as DB_NAME. Null if there is no such one.
   [[nodiscard]] virtual Result<plan::ExpressionPtr> CallFunction(

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <utility>
 
 #include "lang/tsql/binder.h"
@@ -5,7 +6,17 @@
 
 namespace parallax::lang::tsql {
 
+namespace {
+
 using plan::MakeRelation;
+
+bool DropsNoRows(const plan::Relation& relation) {
+  if (const auto* project = std::get_if<plan::Project>(&relation.node))
+    return DropsNoRows(*project->input);
+  return std::holds_alternative<plan::Scan>(relation.node);
+}
+
+}  // namespace
 
 std::unexpected<Error> ViewFailure(const NamedTable& view, const Environment& caller, Error cause) {
   if (caller.reads_everything()) {
@@ -47,21 +58,15 @@ Result<Binder::Bound> Binder::BindView(const ResolvedTable& resolved) {
   statement_ = statement;
   context_ = context;
   if (!bound) return bound;
-
-  const auto& names = std::get<NamedTable::View>(resolved.table.source).column_names;
-  if (!names.empty() && names.size() != bound->columns.size()) {
-    return QueryError(4502, "its query has {} columns, but it has {} names", bound->columns.size(),
-                      names.size());
+  const auto& view = std::get<NamedTable::View>(resolved.table.source);
+  // No condition can be moved below a limit. One that fails on some value would otherwise tell
+  // its author about rows that the view leaves out.
+  if (!context_->environment->reads_everything() && resolved.table.inside->reads_everything() &&
+      !DropsNoRows(*bound->relation)) {
+    bound->relation =
+        MakeRelation(plan::Limit{.input = bound->relation, .count = plan::Integer(INT64_MAX)});
   }
-  for (std::size_t i = 0; i < bound->columns.size(); ++i) {
-    NamedColumn& column = bound->columns[i];
-    if (column.value->type.is(plan::TypeKind::kNull)) {
-      column.value = plan::Retype(plan::kInt32, column.value);
-    }
-    if (names.empty()) continue;
-    column.name = names[i];
-    column.property.clear();
-  }
+  RETURN_IF_ERROR(NameColumns(bound->columns, view.column_names));
   return bound;
 }
 
@@ -86,6 +91,22 @@ Binder::Bound Binder::BindRows(const Rows& rows) {
     bound.relation = MakeRelation(plan::Filter{bound.relation, plan::Boolean(false)});
   }
   return bound;
+}
+
+void Binder::SuggestTypes(const ast::Expression& node, const plan::Expressions& operands) const {
+  using Kind = ast::Expression::Kind;
+  const auto has_type = [](const auto& operand) {
+    return !operand->type.is(plan::TypeKind::kNull);
+  };
+  const auto typed = std::ranges::find_if(operands, has_type);
+  const bool has_peer =
+      typed != operands.end() && (node.is_condition() || node.kind == Kind::kArithmetic);
+  if (!has_peer && node.kind != Kind::kCast) return;
+  for (std::size_t i = 0; i < operands.size(); ++i) {
+    if (node.operands[i].kind != Kind::kVariable || has_type(operands[i])) continue;
+    context_->environment->SuggestType(node.operands[i].text,
+                                       has_peer ? (*typed)->type : node.type);
+  }
 }
 
 Result<plan::ExpressionPtr> Binder::BindSessionFunction(const ast::Expression& call, Scope& scope) {

@@ -185,6 +185,7 @@ Result<ExpressionPtr> Binder::BindNode(const ast::Expression& node, Scope& scope
   }
   if (node.query || node.IsQuantified()) return BindSubquery(node, scope);
   ASSIGN_OR_RETURN(plan::Expressions operands, BindOperands(node, scope));
+  if (!statement_->variables.empty()) SuggestTypes(node, operands);
   return Locate(node.position, Lower(node, std::move(operands)));
 }
 

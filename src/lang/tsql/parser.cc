@@ -31,6 +31,7 @@ constexpr syntax::Dialect kDialect{
     .block_comments = syntax::BlockComments::kNested,
     .parameter_marks = "@",
     .word_marks = "@#$",
+    .first_word_marks = "#",
     .keywords_ignore_case = true,
     .bare_decimal_points = true,
     .loose_numbers = true,
@@ -118,14 +119,18 @@ Result<std::unique_ptr<ast::Query>> Parser::ParseQuery() {
 Result<std::unique_ptr<ast::Query>> Parser::ParseSubquery() {
   RETURN_IF_ERROR(tokens_.Expect("("));
   ASSIGN_OR_RETURN(auto query, ParseQuery());
-  const ast::Select* only = query->terms.size() == 1 ? query->terms[0].select.get() : nullptr;
-  if (!query->order_by.empty() && !query->offset && !query->for_json &&
-      (only == nullptr || !only->top)) {
-    return At(query->order_by[0].value.position,
-              QueryError(1033, "ORDER BY in a subquery needs TOP, OFFSET or FOR JSON"));
-  }
+  RETURN_IF_ERROR(CheckOrderIsUsed(*query));
   RETURN_IF_ERROR(tokens_.Expect(")"));
   return query;
+}
+
+Status Parser::CheckOrderIsUsed(const ast::Query& query) {
+  const ast::Select* only = query.terms.size() == 1 ? query.terms[0].select.get() : nullptr;
+  if (query.order_by.empty() || query.offset || query.for_json || (only != nullptr && only->top)) {
+    return {};
+  }
+  return At(query.order_by[0].value.position,
+            QueryError(1033, "ORDER BY in a subquery or a view needs TOP, OFFSET or FOR JSON"));
 }
 
 Status Parser::ParseTerms(ast::Query& query) {

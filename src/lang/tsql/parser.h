@@ -33,9 +33,11 @@ class Parser {
   ast::Statement& statement() { return statement_; }
   // Reads a query, with any WITH before it and OPTION after it, into statement().
   Status ParseStatement();
-  Result<ast::Expression> ParseAssignedValue(const syntax::Token& variable);  // "= 1" or "+= 1".
-  bool SeesAssignment() const;                                                // "@a =" or "@a +=".
-  bool SeesStatement() const;  // A reserved word that starts one.
+  Result<ast::Expression> ParseAssignedValue(ast::Expression target);  // "= 1" or "+= 1".
+  static Status CheckOrderIsUsed(const ast::Query& query);  // As in a subquery or a view.
+  static ast::Expression VariableOf(const syntax::Token& token);
+  bool SeesAssignment() const;  // "@a =" or "@a +=".
+  bool SeesStatement() const;   // A reserved word that starts one.
 
   bool SeesIdentifier(std::size_t ahead = 0) const;
   Result<std::string> ParseIdentifier();

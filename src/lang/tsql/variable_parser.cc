@@ -40,18 +40,22 @@ bool Parser::SeesAssignment() const {
 
 ast::Expression Parser::ParseVariable() {
   const syntax::Token& token = tokens_.Next();
-  statement_.variables.push_back(token.text);
+  statement_.variables.push_back({token.position, {token.text}});
+  return VariableOf(token);
+}
+
+ast::Expression Parser::VariableOf(const syntax::Token& token) {
   return {.kind = Node::Kind::kVariable, .position = token.position, .text = token.text};
 }
 
-Result<ast::Expression> Parser::ParseAssignedValue(const syntax::Token& variable) {
+Result<ast::Expression> Parser::ParseAssignedValue(Node target) {
   const syntax::Token* sign = IsCompoundOperator(tokens_.Peek()) ? &tokens_.Next() : nullptr;
   RETURN_IF_ERROR(tokens_.Expect("="));
   if (sign == nullptr) return ParseExpression();
-  statement_.variables.push_back(variable.text);
+  if (target.kind == Node::Kind::kVariable)
+    statement_.variables.push_back({target.position, {target.text}});
   std::vector<Node> operands;
-  operands.push_back(
-      {.kind = Node::Kind::kVariable, .position = variable.position, .text = variable.text});
+  operands.push_back(std::move(target));
   ASSIGN_OR_RETURN(operands.emplace_back(), ParseExpression());
   const auto op = std::ranges::find_if(operators(), [&](const Operator& candidate) {
     return candidate.phrase == sign->spelling && candidate.form != syntax::Form::kPrefix;
@@ -61,9 +65,14 @@ Result<ast::Expression> Parser::ParseAssignedValue(const syntax::Token& variable
 
 Result<ast::SelectItem> Parser::ParseAssignment() {
   const syntax::Token& variable = tokens_.Next();
-  statement_.assigned.push_back(variable.text);
+  const std::size_t first_read = statement_.variables.size();
   ast::SelectItem item{.alias = variable.text};
-  ASSIGN_OR_RETURN(item.value, ParseAssignedValue(variable));
+  ASSIGN_OR_RETURN(item.value, ParseAssignedValue(VariableOf(variable)));
+  ast::Assignment& assignment =
+      statement_.assignments.emplace_back(ast::Name{variable.position, {variable.text}});
+  for (const ast::Name& read : std::span(statement_.variables).subspan(first_read)) {
+    assignment.reads.push_back(read.parts[0]);
+  }
   return item;
 }
 
