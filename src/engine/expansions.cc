@@ -85,7 +85,11 @@ void ListMembers(std::string_view json, bool keeps_object_whole, Rows& rows) {
   }
 }
 
-plan::JsonItem Whole(std::string_view json) { return ValueOrThrow(plan::ParseJson(json)); }
+plan::JsonItem Whole(std::string_view json) {
+  const Result<plan::JsonItem> whole = plan::ParseJson(json);
+  if (!whole) ThrowThroughDuckDb(whole.error());
+  return *whole;
+}
 
 void ListElements(std::string_view json, Rows& rows) {
   std::int64_t index = 0;
