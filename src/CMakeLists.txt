@@ -38,7 +38,8 @@ parallax_module(api/admin USES api_common engine index jobs_mirror lang_tsql)
 parallax_module(cli USES api_admin api_cosmos import jobs_archive jobs_trigger
                 WRAPS boost CLI11::CLI11 ${UTF8PROC_LIBRARY})
 # These are mostly loops over columns, which -O2 leaves scalar.
-set_source_files_properties(engine/scan_column.cc lake/dictionary_reader.cc PROPERTIES COMPILE_OPTIONS -O3)
+set_source_files_properties(engine/scan_column.cc lake/column_builder.cc lake/dictionary_reader.cc
+                            PROPERTIES COMPILE_OPTIONS -O3)
 target_compile_definitions(cli PRIVATE PARALLAX_VERSION="${PROJECT_VERSION}")
 
 # The scripts' API is written in JavaScript, and built in as text.

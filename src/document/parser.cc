@@ -36,13 +36,14 @@ std::string Explain(simdjson::error_code error) {
 // Appends the nodes of one JSON text. A member that returns false has set problem().
 class TreeBuilder {
  public:
-  explicit TreeBuilder(std::vector<Value>& nodes) : nodes_(nodes) {}
+  TreeBuilder(std::vector<Value>& nodes, std::string_view text)
+      : nodes_(nodes), has_escapes_(text.contains('\\')) {}
 
   const std::string& problem() const { return problem_; }
 
   // `source` is a simdjson document or value.
   template <typename Source>
-  bool Add(Source& source, std::string_view key, std::size_t depth) {
+  [[gnu::always_inline]] bool Add(Source& source, std::string_view key, std::size_t depth) {
     ondemand::json_type type{};
     std::string_view token;
     if (!Check(source.type().get(type))) return false;
@@ -52,13 +53,11 @@ class TreeBuilder {
     const std::size_t index = nodes_.size();
     Value& node = nodes_.emplace_back();
     node.key_ = key;
-    node.json_ = TrimWhitespace(token);
+    node.json_ = !token.empty() && token.back() > ' ' ? token : TrimWhitespace(token);
     switch (type) {
       case ondemand::json_type::object: return AddObject(source, index, depth);
       case ondemand::json_type::array: return AddArray(source, index, depth);
-      case ondemand::json_type::string:
-        node.type_ = Type::kString;
-        return Check(source.get_string().get(node.string_));
+      case ondemand::json_type::string: return ReadString(source, node);
       case ondemand::json_type::number: return ReadNumber(source, node);
       default: return ReadLiteral(source, node);
     }
@@ -79,10 +78,13 @@ class TreeBuilder {
     ondemand::object object;
     if (!CheckDepth(depth) || !Check(source.get_object().get(object))) return false;
     const char* end = nodes_[index].json_.begin() + 1;
-    for (auto result : object) {
-      ondemand::field field;
+    for (auto&& result : object) {
+      if (!Check(result.error())) return false;
+      ondemand::field& field = result.value_unsafe();  // Not a copy, which is slow to make.
       std::string_view key;
-      if (!Check(std::move(result).get(field)) || !Check(field.unescaped_key().get(key))) {
+      if (!has_escapes_) {
+        key = field.escaped_key();
+      } else if (!Check(field.unescaped_key().get(key))) {
         return false;
       }
       const std::size_t child = nodes_.size();
@@ -98,10 +100,9 @@ class TreeBuilder {
     ondemand::array array;
     if (!CheckDepth(depth) || !Check(source.get_array().get(array))) return false;
     const char* end = nodes_[index].json_.begin() + 1;
-    for (auto result : array) {
-      ondemand::value element;
+    for (auto&& result : array) {
       const std::size_t child = nodes_.size();
-      if (!Check(result.get(element)) || !Add(element, {}, depth + 1)) return false;
+      if (!Check(result.error()) || !Add(result.value_unsafe(), {}, depth + 1)) return false;
       end = nodes_[child].json_.end();
     }
     Close(index, Type::kArray, end);
@@ -115,6 +116,14 @@ class TreeBuilder {
     node.type_ = type;
     node.descendants_ = nodes_.size() - index - 1;
     node.json_ = {node.json_.begin(), content_end + 1};
+  }
+
+  template <typename Source>
+  bool ReadString(Source& source, Value& node) {
+    node.type_ = Type::kString;
+    if (has_escapes_) return Check(source.get_string().get(node.string_));
+    node.string_ = node.json_.substr(1, node.json_.size() - 2);
+    return Check(source.get_raw_json_string().error());
   }
 
   template <typename Source>
@@ -191,6 +200,7 @@ class TreeBuilder {
   }
 
   std::vector<Value>& nodes_;
+  const bool has_escapes_;  // Most texts have none, and their strings then need no copy.
   std::string problem_;
 };
 
@@ -209,7 +219,7 @@ Result<const Value*> Parser::Parse(std::string_view json) {
   auto& [parser, text, nodes] = *buffers_;
   text.assign(json).append(simdjson::SIMDJSON_PADDING, ' ');
   nodes.clear();
-  TreeBuilder builder(nodes);
+  TreeBuilder builder(nodes, json);
   ondemand::document root;
   const bool parsed =
       builder.Check(parser.iterate(text.data(), json.size(), text.size()).get(root)) &&

@@ -91,6 +91,7 @@ std::shared_ptr<parquet::WriterProperties> ParquetSettings(const Batch& first_ro
   builder.compression(parquet::Compression::ZSTD)
       ->compression_level(1)
       ->max_rows_per_page(static_cast<std::int64_t>(row_group_rows))  // Columns are read whole.
+      ->write_batch_size(kSampleRows)
       ->enable_page_checksum()
       ->disable_write_page_index()
       ->set_size_statistics_level(parquet::SizeStatisticsLevel::None)
@@ -100,6 +101,8 @@ std::shared_ptr<parquet::WriterProperties> ParquetSettings(const Batch& first_ro
   Use(builder, kTimestampColumn, Encoding::DELTA_BINARY_PACKED);
   Use(builder, kRidColumn, Encoding::DELTA_BYTE_ARRAY);
   Use(builder, kEtagColumn, Encoding::DELTA_BYTE_ARRAY);
+  // Nobody asks for a range of these.
+  builder.disable_statistics(std::string(kRidColumn))->disable_statistics(std::string(kEtagColumn));
   Use(builder, "id", Encoding::DELTA_LENGTH_BYTE_ARRAY);
   const auto sample = first_rows->Slice(0, kSampleRows);
   ChooseEncodings(static_cast<const arrow::StructArray&>(*sample), "", builder);
