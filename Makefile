@@ -8,9 +8,14 @@ DEPS := $(CURDIR)/.deps
 CONDA := $(firstword $(foreach name,micromamba mamba conda,$(shell command -v $(name))))
 CPP_FILES = $(shell find src tests bench -name node_modules -prune -o \( -name '*.cc' -o -name '*.h' \) -print)
 # Clang is pointed at the headers that GCC finds by itself.
+CLANG_FLAGS = -O2 -pthread --gcc-toolchain=$(DEPS)/build --target=$$(g++ -dumpmachine) \
+  --sysroot=$$(g++ -print-sysroot) -isystem$(DEPS)/build/include
+# Reading these once, and not for each file, halves the linter's time.
+STANDARD_HEADERS := algorithm chrono condition_variable deque expected filesystem format functional \
+  future map memory mutex numeric optional ranges set span stop_token unordered_map variant vector
 CLANG_TIDY = $(DEPS)/lint/bin/clang-tidy --quiet -p $(BUILD) \
-  --extra-arg=--gcc-toolchain=$(DEPS)/build --extra-arg=--target=$$(g++ -dumpmachine) \
-  --extra-arg=--sysroot=$$(g++ -print-sysroot) --extra-arg=-isystem$(DEPS)/build/include
+  --extra-arg=-include-pch --extra-arg=$(abspath $(BUILD))/standard.pch \
+  $$(printf -- '--extra-arg=%s ' $(CLANG_FLAGS))
 
 SHELL := bash
 .SHELLFLAGS := -euo pipefail -c
@@ -58,6 +63,9 @@ lint: configure $(DEPS)/lint.conda $(DEPS)/lint.pip tests/node_modules
 	$(DEPS)/lint-python/bin/ruff check
 	$(DEPS)/lint-python/bin/mypy
 	tests/node_modules/.bin/biome ci
+	@printf '#include <%s>\n' $(STANDARD_HEADERS) >$(BUILD)/standard.h
+	@$(DEPS)/lint/bin/clang $(CLANG_FLAGS) -std=c++23 -fpch-instantiate-templates \
+	  -c -x c++-header $(BUILD)/standard.h -o $(BUILD)/standard.pch
 	@printf '%s\n' $(filter %.cc,$(CPP_FILES)) | xargs -P $$(nproc) -n 4 $(CLANG_TIDY)
 
 format: $(DEPS)/lint.conda $(DEPS)/lint.pip tests/node_modules
