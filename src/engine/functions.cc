@@ -12,6 +12,7 @@
 #include <duckdb/main/extension/extension_loader.hpp>
 
 #include "base/limits.h"
+#include "engine/dictionary_memo.h"
 #include "engine/errors.h"
 #include "engine/kernels.h"
 #include "engine/vectors.h"
@@ -281,10 +282,13 @@ void Register(duckdb::ExtensionLoader& loader, const Kernel& kernel, bool null_o
       std::format("{}{}", null_on_error ? kNullOnErrorPrefix : "", kernel.name);
   duckdb::ScalarFunction function(
       duckdb::Identifier(name), std::move(types), result_type,
-      [execute = kernel.execute, null_on_error](duckdb::DataChunk& input, duckdb::ExpressionState&,
-                                                duckdb::Vector& result) {
-        execute(input, result, null_on_error);
+      [execute = kernel.execute, null_on_error](
+          duckdb::DataChunk& input, duckdb::ExpressionState& state, duckdb::Vector& result) {
+        duckdb::ExecuteFunctionState::GetFunctionState(state)->Cast<DictionaryMemo>().Run(
+            input, result,
+            [&](auto& arguments, auto& out) { execute(arguments, out, null_on_error); });
       });
+  function.SetInitStateCallback(DictionaryMemo::Make);
   if (kernel.can_fail) function.SetFallible();
   // Otherwise DuckDB may assume that only a null argument gives null.
   if (null_on_error || kernel.can_be_null) {

@@ -6,6 +6,7 @@
 #include <sstream>
 
 #include "base/text.h"
+#include "lang/tsql/collation.h"
 #include "lang/tsql/errors.h"
 #include "lang/tsql/parser.h"
 
@@ -243,6 +244,11 @@ Result<ast::JsonColumn> Parser::ParseJsonColumn() {
   ast::JsonColumn column{tokens_.position()};
   ASSIGN_OR_RETURN(column.name, ParseIdentifier());
   ASSIGN_OR_RETURN(column.type, ParseType(/*default_length=*/1));
+  if (!tokens_.Accept("COLLATE DATABASE_DEFAULT") && tokens_.Accept("COLLATE")) {
+    ASSIGN_OR_RETURN(const std::string name, ParseIdentifier());
+    ASSIGN_OR_RETURN(column.type.collation, Locate(column.position, FindCollation(name)));
+    column.type.collation_source = plan::CollationSource::kExplicit;
+  }
   if (tokens_.Peek().kind == TokenKind::kString) column.path = tokens_.Next().text;
   column.is_json = tokens_.Accept("AS JSON");
   return column;

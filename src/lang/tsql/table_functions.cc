@@ -4,6 +4,7 @@
 #include <array>
 
 #include "base/text.h"
+#include "lang/tsql/collation.h"
 #include "lang/tsql/conversion.h"
 #include "lang/tsql/errors.h"
 #include "lang/tsql/json_functions.h"
@@ -90,6 +91,9 @@ Status OpenJson(Call& call) {
   if (schema.empty()) call.rows.columns = {{"key", key}, {"value", value}, {"type", kind}};
   for (const ast::JsonColumn& column : schema) {
     ASSIGN_OR_RETURN(ExpressionPtr field, ReadJsonColumn(column, value, kind));
+    if (column.type.collation_source == plan::CollationSource::kExplicit) {
+      ASSIGN_OR_RETURN(field, Collate(field, column.type.collation));
+    }
     call.rows.columns.push_back({column.name, std::move(field)});
   }
   return {};

@@ -1,0 +1,190 @@
+#include "engine/expression_writer.h"
+
+#include <format>
+#include <vector>
+
+#include "engine/functions.h"
+#include "engine/relation_spelling.h"
+#include "engine/sql_spelling.h"
+
+namespace parallax::engine {
+namespace {
+
+using plan::AggregateFunction;
+using plan::Expression;
+using plan::ExpressionPtr;
+using plan::Function;
+using Kind = Expression::Kind;
+
+// True where DuckDB gives an infinity in place of an error.
+bool MayBeInfinite(const Expression& call) {
+  return call.kind == Kind::kCall && call.type.is(plan::TypeKind::kDouble) &&
+         (call.function == Function::kAdd || call.function == Function::kSubtract ||
+          call.function == Function::kMultiply || call.function == Function::kDivide ||
+          call.function == Function::kExp);
+}
+
+void CollectConjuncts(const Expression& condition, std::vector<const Expression*>& conjuncts) {
+  if (condition.kind != Kind::kCall || condition.function != Function::kAnd) {
+    conjuncts.push_back(&condition);
+    return;
+  }
+  for (const ExpressionPtr& operand : condition.arguments) CollectConjuncts(*operand, conjuncts);
+}
+
+// DuckDB would pass over a null even where it is asked for the row itself.
+bool SkipsNulls(const plan::Window::Column& window) {
+  const plan::Expressions& arguments = window.measure.arguments;
+  return window.skips_nulls &&
+         (arguments.size() < 2 || arguments[1]->literal != plan::OwnedValue(std::int64_t{0}));
+}
+
+bool HasFrame(const plan::Window::Column& window) {
+  const AggregateFunction function = window.measure.function;
+  return !window.order.empty() &&
+         (function < AggregateFunction::kRowNumber || function >= AggregateFunction::kFirstValue);
+}
+
+}  // namespace
+
+void ExpressionWriter::WriteList(std::span<const ExpressionPtr> values,
+                                 std::string_view separator) {
+  WriteEach(values, separator, [&](const ExpressionPtr& value) { WriteValue(*value); });
+}
+
+void ExpressionWriter::WriteName(plan::ColumnId column) { sql_ += std::format("v{}", column); }
+
+void ExpressionWriter::WriteAlias(plan::ColumnId column) {
+  sql_ += " AS ";
+  WriteName(column);
+}
+
+void ExpressionWriter::WriteValue(const Expression& value) {
+  if (!MayBeInfinite(value)) return WriteUnchecked(value);
+  sql_.append(kCheckFinite).append("(");
+  WriteUnchecked(value);
+  sql_ += ")";
+}
+
+void ExpressionWriter::WriteUnchecked(const Expression& value) {
+  switch (value.kind) {
+    case Kind::kLiteral: sql_ += SqlLiteral(value.literal, value.type); return;
+    case Kind::kColumn: used_.insert(value.column); return WriteName(value.column);
+    case Kind::kCall: return WriteCall(value);
+    case Kind::kScalarSubquery: sql_ += "("; break;
+    case Kind::kExists: sql_ += "EXISTS ("; break;
+    case Kind::kAnySubquery:
+      sql_ += "(";
+      WriteValue(*value.arguments[0]);
+      sql_.append(NativeSpelling(value).separator).append("ANY (");
+      break;
+  }
+  const std::span arguments(value.arguments);
+  WriteSelect(arguments.last(arguments.empty() ? 0 : 1), *value.relation);
+  sql_ += value.kind == Kind::kAnySubquery ? "))" : ")";
+}
+
+// The optimizer takes minutes over thousands of conjuncts, so it is shown only the first few,
+// and nothing that it could rewrite into many.
+void ExpressionWriter::WriteCondition(const Expression& condition) {
+  constexpr std::size_t kMostShown = 32;
+  constexpr std::size_t kMostTerms = 512;
+  std::vector<const Expression*> conjuncts;
+  CollectConjuncts(condition, conjuncts);
+  for (std::size_t i = 0; i < conjuncts.size(); ++i) {
+    if (i > 0) sql_ += " AND ";
+    if (i == kMostShown) sql_.append(kOpaque).append("(");
+    const Expression& conjunct = *conjuncts[i];
+    const bool is_hidden = conjunct.terms > kMostTerms && (conjunct.function == Function::kOr ||
+                                                           conjunct.function == Function::kNot);
+    sql_.append(is_hidden ? kOpaque : "").append("(");
+    WriteValue(conjunct);
+    sql_ += ")";
+  }
+  if (conjuncts.size() > kMostShown) sql_ += ")";
+}
+
+void ExpressionWriter::WriteCall(const Expression& call) {
+  const std::span arguments(call.arguments);
+  if (const std::string_view kernel = KernelName(call.function); !kernel.empty()) {
+    sql_.append(call.null_on_error ? kNullOnErrorPrefix : "").append(kernel).append("(");
+    WriteList(arguments);
+    sql_ += ")";
+  } else if (call.function == Function::kCast || call.function == Function::kIntegerToText) {
+    sql_ += call.null_on_error ? "TRY_CAST(" : "CAST(";
+    WriteValue(*arguments[0]);
+    sql_.append(" AS ").append(SqlType(call.type)).append(")");
+  } else if (call.function == Function::kIn) {
+    sql_ += "(";
+    WriteValue(*arguments[0]);
+    sql_ += " IN (";
+    WriteList(arguments.subspan(1));
+    sql_ += "))";
+  } else if (call.function == Function::kCase) {
+    WriteCase(arguments);
+  } else {
+    WriteNative(call);
+  }
+}
+
+void ExpressionWriter::WriteCase(std::span<const ExpressionPtr> arguments) {
+  sql_ += "(CASE";
+  for (; arguments.size() > 1; arguments = arguments.subspan(2)) {
+    sql_ += " WHEN ";
+    WriteList(arguments.first(2), " THEN ");
+  }
+  sql_ += " ELSE ";
+  WriteValue(*arguments[0]);
+  sql_ += " END)";
+}
+
+void ExpressionWriter::WriteNative(const Expression& call) {
+  const Spelling spelling = NativeSpelling(call);
+  const bool spreads_infinity =
+      MayBeInfinite(call) && call.function != Function::kDivide && call.function != Function::kExp;
+  sql_ += spelling.open;
+  WriteEach(call.arguments, spelling.separator, [&](const ExpressionPtr& argument) {
+    spreads_infinity ? WriteUnchecked(*argument) : WriteValue(*argument);
+  });
+  sql_ += spelling.close;
+}
+
+void ExpressionWriter::WriteOrder(std::span<const plan::SortKey> keys) {
+  if (!keys.empty()) sql_ += " ORDER BY ";
+  WriteEach(keys, ", ", [&](const plan::SortKey& key) {
+    WriteValue(*key.value);
+    sql_.append(key.is_descending ? " DESC" : " ASC");
+    sql_.append(key.nulls_first ? " NULLS FIRST" : " NULLS LAST");
+  });
+}
+
+void ExpressionWriter::WriteMeasure(const plan::Measure& measure,
+                                    const plan::Window::Column* window) {
+  const bool is_double = measure.type.representation() == plan::Representation::kDouble;
+  // The cast narrows a sum of integers, which DuckDB gives in 128 bits.
+  sql_.append(is_double ? kCheckFinite : "CAST").append("(");
+  sql_.append(AggregateName(measure.function)).append(measure.is_distinct ? "(DISTINCT " : "(");
+  if (measure.function == AggregateFunction::kIsLeftOut) {
+    sql_ += std::format("k{}", measure.arguments[0]->column);
+  } else if (measure.function == AggregateFunction::kSum ||
+             measure.function == AggregateFunction::kAverage) {
+    WriteUnchecked(*measure.arguments[0]);
+  } else {
+    WriteList(measure.arguments);
+  }
+  WriteOrder(measure.order);
+  sql_ += window != nullptr && SkipsNulls(*window) ? " IGNORE NULLS)" : ")";
+  if (window != nullptr) WriteOver(*window);
+  sql_ += is_double ? ")" : std::format(" AS {})", SqlType(measure.type));
+  WriteAlias(measure.column);
+}
+
+void ExpressionWriter::WriteOver(const plan::Window::Column& window) {
+  sql_ += window.partition.empty() ? " OVER (" : " OVER (PARTITION BY ";
+  WriteList(window.partition);
+  WriteOrder(window.order);
+  if (HasFrame(window)) sql_.append(" ").append(SqlFrame(window.frame));
+  sql_ += ")";
+}
+
+}  // namespace parallax::engine
