@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "engine/kernels.h"
 #include "plan/query_error.h"
+#include "plan/type_facts.h"
 
 namespace parallax::engine::kernels {
 namespace {
@@ -16,9 +17,6 @@ using plan::CivilDate;
 using plan::DateFormat;
 using plan::TypeKind;
 using plan::YearDigits;
-
-// datetime and smalldatetime, which have rules of their own.
-bool IsOld(TypeKind kind) { return kind == TypeKind::kCoarseTime || kind == TypeKind::kMinuteTime; }
 
 struct WrittenTime {
   Ticks local = 0;
@@ -260,7 +258,7 @@ class TimeParser {
   Text rest_;
   DateFormat format_;
   YearDigits year_digits_;
-  bool is_old_;
+  bool is_old_;  // Whether it is for datetime or smalldatetime.
   bool lacks_day_ = false;
   WrittenTime time_;
 };
@@ -272,13 +270,14 @@ std::unexpected<Error> NotATime(Text text) {
 }  // namespace
 
 Result<Ticks> TextToTime(Text text, TypeKind kind, DateFormat format, YearDigits digits) {
-  TimeParser parser(text, format, digits, IsOld(kind));
+  const bool is_old = plan::CountsDays({kind});
+  TimeParser parser(text, format, digits, is_old);
   const std::optional<WrittenTime> time = parser.Parse();
-  if (IsOld(kind) && parser.lacks_day()) {
+  if (is_old && parser.lacks_day()) {
     return plan::QueryError(242, "cannot convert '{}': there is no such day", Abbreviate(text));
   }
   if (!time) return NotATime(text);
-  if (IsOld(kind) && (time->offset || time->fraction_digits > 3)) {
+  if (is_old && (time->offset || time->fraction_digits > 3)) {
     return plan::QueryError(241, "cannot convert '{}' to datetime; cast it to datetime2",
                             Abbreviate(text));
   }

@@ -167,7 +167,7 @@ Result<std::string> VariantToText(Bytes variant, bool is_exact) {
                                   plan::kMaxPrecision, 2));
     return plan::FormatDecimal(cents, 2);
   }
-  if (type.is(TypeKind::kCoarseTime) || type.is(TypeKind::kMinuteTime)) {
+  if (CountsDays(type)) {
     return Spell(held, "b e Y", " ", "l:Mp", "");
   }
   return type.is_temporal() ? Spell(held, "Y-m-d", " ", "H:M:Sf", " ")
@@ -231,9 +231,8 @@ std::optional<OwnedBytes> VariantProperty(Bytes variant, Text name) {
   if (property != "totalbytes") return std::nullopt;
   // The type takes two bytes, and then whatever sizes and collation it has.
   const bool has_two_sizes = type.is(TypeKind::kBytes) || type.is(TypeKind::kDecimal);
-  const bool has_scale = type.is(TypeKind::kTimeOfDay) || type.kind >= TypeKind::kTime;
   return number(VariantSize(variant) + 2 + (is_text ? 6 : 0) + (has_two_sizes ? 2 : 0) +
-                (has_scale ? 1 : 0));
+                (HasTimeScale(type) ? 1 : 0));
 }
 
 }  // namespace parallax::engine::kernels

@@ -7,6 +7,17 @@
 // What SQL Server says of a type.
 namespace parallax::plan {
 
+// datetime and smalldatetime, which are also numbers of days since 1900, and have rules of their
+// own.
+inline bool CountsDays(const Type& type) {
+  return type.is(TypeKind::kCoarseTime) || type.is(TypeKind::kMinuteTime);
+}
+
+// The temporal types whose scale can be chosen.
+inline bool HasTimeScale(const Type& type) {
+  return type.is(TypeKind::kTimeOfDay) || type.is(TypeKind::kTime) || type.is(TypeKind::kZonedTime);
+}
+
 // With no size. A bare NULL is an int.
 std::string_view BaseTypeName(const Type& type);
 

@@ -6,6 +6,7 @@
 #include "lang/tsql/errors.h"
 #include "lang/tsql/types.h"
 #include "plan/calendar.h"
+#include "plan/type_facts.h"
 
 namespace parallax::lang::tsql {
 namespace {
@@ -135,8 +136,7 @@ Result<ExpressionPtr> Arithmetic(Function function, const ExpressionPtr& left,
   if (function >= Function::kBitAnd) return Bitwise(function, std::move(operands), type);
   if (type.is(TypeKind::kDecimal)) return DecimalArithmetic(function, std::move(operands), type);
   if (type.is_money()) return MoneyArithmetic(function, std::move(operands), type);
-  if (type.is(TypeKind::kCoarseTime) || type.is(TypeKind::kMinuteTime))
-    return DayArithmetic(function, left, right, type);
+  if (CountsDays(type)) return DayArithmetic(function, left, right, type);
   if (type.kind <= TypeKind::kText && function == Function::kAdd)
     return Concatenate(operands, type);
   if (!type.is_number() || (type.is_floating() && function == Function::kRemainder)) {

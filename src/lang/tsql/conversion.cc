@@ -27,11 +27,6 @@ using Converted = Result<ExpressionPtr>;
 
 constexpr int kOverflowError = 8115;
 
-// datetime and smalldatetime, which are also numbers of days.
-bool CountsDays(const Type& type) {
-  return type.is(TypeKind::kCoarseTime) || type.is(TypeKind::kMinuteTime);
-}
-
 bool IsNumberOrBit(const Type& type) { return type.is_number() || type.is(TypeKind::kBoolean); }
 
 // Whether the types alone allow it.

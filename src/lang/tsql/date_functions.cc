@@ -78,10 +78,6 @@ Status CheckPart(const FunctionCall& call, TimePart part, const Type& type,
   return WrongPart(call, kPartNames[std::to_underlying(part)][0], type);
 }
 
-bool IsOld(const Type& type) {
-  return type.is(TypeKind::kCoarseTime) || type.is(TypeKind::kMinuteTime);
-}
-
 // Text becomes `text_type`, and a number counts days from 1900.
 Lowered AsTemporal(const ExpressionPtr& value, const Type& text_type) {
   if (value->type.is_temporal()) return value;
@@ -111,7 +107,7 @@ ExpressionPtr Zoned(const ExpressionPtr& local, const ExpressionPtr& offset, int
 }
 
 // Local ticks, with the type and any offset of `model`.
-ExpressionPtr Like(const ExpressionPtr& model, const ExpressionPtr& local) {
+ExpressionPtr TypedAs(const ExpressionPtr& model, const ExpressionPtr& local) {
   if (!model->type.is(TypeKind::kZonedTime)) return FitTime(local, model->type);
   return Zoned(local, OffsetOf(model), model->type.scale);
 }
@@ -182,9 +178,9 @@ Lowered DateName(const FunctionCall& call) {
 Lowered DateAdd(const FunctionCall& call) {
   ASSIGN_OR_RETURN(const TimePart part, PartOf(call));
   ASSIGN_OR_RETURN(const ExpressionPtr time, AsTemporal(call.arguments[2], plan::kCoarseTime));
-  const bool is_too_fine = IsOld(time->type) && part > TimePart::kMillisecond;
+  const bool is_too_fine = CountsDays(time->type) && part > TimePart::kMillisecond;
   RETURN_IF_ERROR(CheckPart(call, part, time->type, part != TimePart::kIsoWeek && !is_too_fine));
-  return Like(time, Add(part, call.arguments[1], LocalTicks(time)));
+  return TypedAs(time, Add(part, call.arguments[1], LocalTicks(time)));
 }
 
 Lowered DateDiffBig(const FunctionCall& call) {
@@ -219,10 +215,11 @@ Lowered DateTrunc(const FunctionCall& call) {
                                 digits <= plan::ScaleOf(time->type)));
   const ExpressionPtr ticks = AsShown(time);
   if (part != TimePart::kWeek || call.first_day_of_week == 7) {
-    return Like(time, Call(kTime, Function::kTruncateTime, {Option(part), ticks}));
+    return TypedAs(time, Call(kTime, Function::kTruncateTime, {Option(part), ticks}));
   }
   const ExpressionPtr origin = Integer((call.first_day_of_week - 1) * plan::kTicksPerDay);
-  return Like(time, Call(kTime, Function::kBucketTime, {Option(part), Integer(1), ticks, origin}));
+  return TypedAs(time,
+                 Call(kTime, Function::kBucketTime, {Option(part), Integer(1), ticks, origin}));
 }
 
 Lowered DateBucket(const FunctionCall& call) {
@@ -244,7 +241,7 @@ Lowered DateBucket(const FunctionCall& call) {
   ExpressionPtr start =
       Call(kTime, Function::kBucketTime, {Option(part), call.arguments[1], InUtc(time), origin});
   if (time->type.is(TypeKind::kZonedTime)) start = Add(TimePart::kMinute, OffsetOf(time), start);
-  return Like(time, start);
+  return TypedAs(time, start);
 }
 
 Lowered EndOfMonth(const FunctionCall& call) {
@@ -270,7 +267,7 @@ template <TypeKind kKind>
 Lowered FromParts(const FunctionCall& call) {
   std::span<const ExpressionPtr> parts = call.arguments;
   Type type{kKind};
-  if (!IsOld(type)) {
+  if (!CountsDays(type)) {
     const auto* scale = std::get_if<std::int64_t>(&parts.back()->literal);
     if (scale == nullptr)
       return QueryError(10760, "the precision of {} must be a constant", call.name);
@@ -301,7 +298,7 @@ Lowered TimeToday(const FunctionCall& call) {
 
 Lowered IsDate(const FunctionCall& call) {
   ExpressionPtr value = call.arguments[0];
-  if (value->type.is_temporal() && !IsOld(value->type)) return call.WrongType(0);
+  if (value->type.is_temporal() && !CountsDays(value->type)) return call.WrongType(0);
   if (!value->type.is(TypeKind::kText)) {
     ASSIGN_OR_RETURN(value, ConvertImplicitly(value, plan::kText));
   }

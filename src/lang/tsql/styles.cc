@@ -76,7 +76,7 @@ Result<const DateStyle*> FindDateStyle(std::int64_t number) {
 
 Result<ExpressionPtr> SpellTime(const ExpressionPtr& value, std::optional<std::int64_t> chosen) {
   const Type& type = value->type;
-  const bool is_old = type.is(TypeKind::kCoarseTime) || type.is(TypeKind::kMinuteTime);
+  const bool is_old = CountsDays(type);
   const std::int64_t number = chosen.value_or(is_old ? 0 : 121);
   ASSIGN_OR_RETURN(const DateStyle* style, FindDateStyle(number));
   const bool is_iso = number == kIsoStyle || number == kUtcStyle;

@@ -64,10 +64,6 @@ constexpr auto kTypes = std::to_array<std::pair<std::string_view, Type>>({
     {"sql_variant", plan::kVariant},
 });
 
-bool HasTimeScale(const Type& type) {
-  return type.is(TypeKind::kTimeOfDay) || type.is(TypeKind::kTime) || type.is(TypeKind::kZonedTime);
-}
-
 // False if the type cannot have these sizes. Requires at least one.
 bool ApplySizes(Type& type, std::span<const int> sizes) {
   const int size = sizes[0];
