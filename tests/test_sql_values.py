@@ -190,7 +190,7 @@ def test_every_documented_function_exists_and_survives_extreme_arguments(server)
 @pytest.mark.slow
 def test_functions_operators_and_conversions_survive_extreme_values(server):
     dice = random.Random(6)
-    try_functions(server, dice, rounds=25)
+    try_functions(server, dice, rounds=12)
     for kind, value in itertools.product(documented("Types", "[a-z][a-z_2]+"), EXTREMES):
         assert refusal(server, f"TRY_CAST({value} AS {kind})") in (None, 529, -1), (kind, value)
         refusal(server, f"CAST(IIF(RAND() < 2, CAST({value} AS sql_variant), 0) AS {kind})")

@@ -226,6 +226,10 @@ Result<std::string> PlainNumeral(Text text, Text culture) {
   if (numeral.empty() || has_foreign_point || !TextToDouble(numeral)) {
     return Unreadable(text, "a number", *found);
   }
+  // So that 12.0 converts to an integer.
+  const std::size_t last = numeral.find_last_not_of('0');
+  if (last != Text::npos && numeral[last] == '.' && last + 1 < numeral.size())
+    numeral.replace(last, Text::npos, whole.empty() ? "0" : "");
   return numeral;
 }
 

@@ -96,7 +96,7 @@ class TimeParser {
   bool ReadDateAndClock() {
     const bool clock_is_first = AtClock();
     if (clock_is_first && !ReadClock()) return false;
-    if (AtZone() || (clock_is_first && !is_old_)) {
+    if (clock_is_first ? AtZone() || !is_old_ : rest_.empty()) {
       time_.local += plan::kYear1900;
       return true;
     }

@@ -55,6 +55,8 @@ Lowered NullIf(const FunctionCall& call) {
 }
 
 Lowered ChooseByIndex(const FunctionCall& call) {
+  if (CommonType(std::span(call.arguments).subspan(1)).is(TypeKind::kNull))
+    return call.arguments[1];
   plan::Expressions branches;
   for (std::int64_t i = 1; i < std::ssize(call.arguments); ++i) {
     branches.push_back(plan::Test(Function::kEqual, {call.arguments[0], Integer(i)}));

@@ -186,10 +186,12 @@ Lowered Format(const FunctionCall& call) {
   const Type& type = call.arguments[0]->type;
   if (!type.is_number() && !type.is_temporal() && !type.is(TypeKind::kNull))
     return call.WrongType(0);
+  ExpressionPtr value = call.arguments[0];
+  if (type.is(TypeKind::kCoarseTime)) value = FitTime(value, {.kind = TypeKind::kTime, .scale = 3});
   const ExpressionPtr culture =
       call.arguments.size() > 2 ? OrEmpty(call.arguments[2]) : plan::Text("en-US");
   return Bounded(Call(plan::NationalText(), Function::kFormat,
-                      {AsVariant(call.arguments[0]), OrEmpty(call.arguments[1]), culture}),
+                      {AsVariant(value), OrEmpty(call.arguments[1]), culture}),
                  kAnyLength, {});
 }
 
