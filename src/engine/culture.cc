@@ -4,8 +4,10 @@
 
 #include <algorithm>
 #include <format>
+#include <iterator>
 #include <memory>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include <unicode/basictz.h>
@@ -76,17 +78,20 @@ Culture LoadCulture(const CultureRules& rules) {
                         error);
   Culture culture{rules};
   std::int32_t count = 0;
+  const auto name = [&](const icu::UnicodeString* names, std::size_t index) {
+    return ToUtf8(std::span(names, count)[index]);
+  };
   for (std::size_t i = 0; i < culture.months.size(); ++i) {
-    culture.months[i] = ToUtf8(symbols.getMonths(count, Symbols::STANDALONE, Symbols::WIDE)[i]);
-    culture.months_with_day[i] = ToUtf8(symbols.getMonths(count)[i]);
+    culture.months[i] = name(symbols.getMonths(count, Symbols::STANDALONE, Symbols::WIDE), i);
+    culture.months_with_day[i] = name(symbols.getMonths(count), i);
     culture.short_months[i] =
-        ToUtf8(symbols.getMonths(count, Symbols::STANDALONE, Symbols::ABBREVIATED)[i]);
+        name(symbols.getMonths(count, Symbols::STANDALONE, Symbols::ABBREVIATED), i);
   }
   for (std::size_t i = 0; i < culture.days.size(); ++i) {
     const std::size_t day = (i + 1) % 7 + UCAL_SUNDAY;
-    culture.days[i] = ToUtf8(symbols.getWeekdays(count)[day]);
+    culture.days[i] = name(symbols.getWeekdays(count), day);
     culture.short_days[i] =
-        ToUtf8(symbols.getWeekdays(count, Symbols::STANDALONE, Symbols::ABBREVIATED)[day]);
+        name(symbols.getWeekdays(count, Symbols::STANDALONE, Symbols::ABBREVIATED), day);
   }
   return culture;
 }

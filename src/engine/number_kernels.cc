@@ -153,7 +153,8 @@ std::optional<std::string> DoubleToFixed(double value, Integer length, Integer d
   if (std::ssize(text) > length) return std::string(length, '*');
   Integer digits = 0;
   for (char& c : text) {
-    if (c >= (digits > 0 ? '0' : '1') && ++digits > kSignificantDigits) c = '0';
+    if (c < (digits > 0 ? '0' : '1')) continue;
+    if (++digits > kSignificantDigits) c = '0';
   }
   return std::string(length - text.size(), ' ') + text;
 }

@@ -120,7 +120,7 @@ Result<ExpressionPtr> Concatenate(const plan::Expressions& operands, const Type&
   const bool is_text = common.is(TypeKind::kText);
   const Type type = is_text ? TextFrom(operands) : plan::kBytes;
   ASSIGN_OR_RETURN(plan::Expressions pieces, ConvertAll(operands, type));
-  const ExpressionPtr joined =
+  ExpressionPtr joined =
       plan::Call(type, is_text ? Function::kConcat : Function::kConcatBytes, std::move(pieces));
   if (common.length == 0) return joined;
   return Bounded(joined, operands[0]->type.length + operands[1]->type.length, operands);

@@ -125,7 +125,7 @@ ExpressionPtr NarrowJsonRead(const ExpressionPtr& value, const ast::Expression& 
   const Result<plan::JsonPath> path = plan::JsonPath::Parse(*text);
   if (!column || !column->origin || !path) return value;
   if (scope.grouping() != nullptr && scope.grouping()->FindKey(*column->value)) return value;
-  const ExpressionPtr narrow = ReadStoredJson(registry, *column->origin, *path, wants_scalar);
+  ExpressionPtr narrow = ReadStoredJson(registry, *column->origin, *path, wants_scalar);
   if (!narrow) return value;
   scope.Mention(*narrow, call.operands[0].name);
   return narrow;
@@ -147,7 +147,7 @@ Result<ExpressionPtr> Binder::BindValue(const ast::Expression& node, Scope& scop
   if (node.is_condition()) {
     return At(node.position, QueryError(102, "a condition is not a value; use CASE or IIF"));
   }
-  ASSIGN_OR_RETURN(const ExpressionPtr value, BindWithinLimits(node, scope));
+  ASSIGN_OR_RETURN(ExpressionPtr value, BindWithinLimits(node, scope));
   if (!value->type.is(plan::TypeKind::kText)) return value;
   return plan::Retype(InContext(value->type, *context_), value);
 }

@@ -26,6 +26,15 @@ TEST(Compiler, ScansReadOnlyTheColumnsUsedAtOneSnapshot) {
   EXPECT_EQ(lake.snapshot_calls, 1);
 }
 
+TEST(Compiler, AJsonPathReadsOnlyTheColumnThatItLeadsTo) {
+  SchemaOnlyLake lake;
+  const auto query = lake.Compile("SELECT JSON_VALUE(o, '$.k'), JSON_QUERY(o, '$.K') FROM t");
+  ASSERT_TRUE(query) << query.error().message;
+  const engine::Statement statement = engine::WriteSql(*query);
+  ASSERT_EQ(statement.scans[0].columns.size(), 1);
+  EXPECT_EQ(statement.scans[0].columns[0].source.fields.back()->key, "k");
+}
+
 // Only a bare column can be tested inside the scan.
 TEST(Compiler, ComparingWithAConstantLeavesTheColumnBare) {
   SchemaOnlyLake lake;
