@@ -27,6 +27,8 @@ parallax_module(lang/nosql USES lang_syntax document WRAPS boost re2::re2 ${STEM
 parallax_module(index USES feed lang_nosql roaring::roaring)
 parallax_module(metastore USES store)
 parallax_module(lang/tsql USES external lang_syntax metastore plan)
+parallax_module(lang/tsql/batch USES lang_tsql)
+parallax_module(sql USES engine lang_tsql_batch)
 parallax_module(script USES document WRAPS quickjs rt)
 parallax_module(jobs USES feed lang_nosql)
 parallax_module(jobs/mirror USES jobs WRAPS roaring::roaring)
@@ -34,7 +36,7 @@ parallax_module(jobs/archive USES jobs_mirror lake WRAPS Parquet::parquet_shared
 parallax_module(jobs/trigger USES jobs WRAPS CURL::libcurl)
 parallax_module(api/common USES net store)
 parallax_module(api/cosmos USES api_common index jobs_mirror script)
-parallax_module(api/admin USES api_common engine index jobs_mirror lang_tsql)
+parallax_module(api/admin USES api_common index jobs_mirror sql)
 parallax_module(cli USES api_admin api_cosmos import jobs_archive jobs_trigger
                 WRAPS boost CLI11::CLI11 ${UTF8PROC_LIBRARY})
 # These are mostly loops over columns, which -O2 leaves scalar.

@@ -208,6 +208,16 @@ void AddLakeCommands(CLI::App& app, LakeArguments& arguments, LakeCommand& chose
   purge->add_flag("--yes", arguments.is_confirmed, "Do it; otherwise only count the rows");
 }
 
+CLI::App* AddQueries(CLI::App& app, QueriesArguments& arguments) {
+  CLI::App* queries = app.add_subcommand("queries", "List the running SQL queries, or cancel some");
+  queries->add_option("--cancel", arguments.cancelled, "The ids of the queries to cancel")
+      ->type_name("ID");
+  queries->add_option("--format", arguments.format, "How to print the list")
+      ->check(CLI::IsMember({"table", "json"}))
+      ->capture_default_str();
+  return queries;
+}
+
 CLI::App* AddVerify(CLI::App& app, VerifyArguments& arguments) {
   CLI::App* verify = app.add_subcommand("verify", "Compare views and copies with their sources");
   verify->add_option("NAME", arguments.names, "As parallax status shows them (default: all)");
@@ -231,6 +241,8 @@ int RunCommandLine(int argument_count, char** arguments) {
   std::string status_format = "table";
   const CLI::App* serve = AddServe(app, serve_arguments);
   const CLI::App* sql = AddSql(app, sql_arguments);
+  QueriesArguments queries_arguments;
+  const CLI::App* queries = AddQueries(app, queries_arguments);
   const CLI::App* import = AddImport(app, import_arguments);
   const CLI::App* apply = AddApply(app, apply_arguments);
   const CLI::App* job = AddJob(app, job_arguments);
@@ -248,6 +260,7 @@ int RunCommandLine(int argument_count, char** arguments) {
   Status status;
   if (serve->parsed()) status = Serve(serve_arguments);
   if (sql->parsed()) status = Sql(sql_arguments);
+  if (queries->parsed()) status = Queries(queries_arguments);
   if (import->parsed()) status = Import(import_arguments);
   if (apply->parsed()) status = Apply(apply_arguments);
   if (job->parsed()) status = ControlJob(job_arguments);

@@ -4,8 +4,10 @@
 #include <chrono>
 #include <format>
 #include <print>
+#include <sstream>
 
 #include "base/encoding.h"
+#include "base/text.h"
 #include "cli/api_client.h"
 #include "cli/function_json.h"
 #include "cli/json_file.h"
@@ -102,6 +104,15 @@ Status PrintTable(std::initializer_list<std::string_view> columns, const Value& 
   ASSIGN_OR_RETURN(const Value* parsed, parser.Parse(table));
   std::print("\n{}", FormatTable(*parsed));
   return {};
+}
+
+void WriteQueryRow(document::JsonWriter& row, const Value& query) {
+  std::string text;
+  std::istringstream words{std::string(query["text"].string())};
+  for (std::string word; words >> word;) text.append(text.empty() ? "" : " ").append(word);
+  for (const char* key : {"id", "login", "database", "protocol"}) row.Write(query[key]);
+  row.Json(std::format("{:.1f}", query["seconds"].number())).Write(query["rows"]);
+  row.String(Abbreviate(text));
 }
 
 void WriteContainerRow(JsonWriter& row, const Value& container) {
@@ -208,6 +219,26 @@ Status ShowStatus(const std::string& format) {
       status["jobs"], WriteJobRow));
   for (const Value& job : status["jobs"]) PrintTroubles(job);
   return {};
+}
+
+Status Queries(const QueriesArguments& arguments) {
+  ASSIGN_OR_RETURN(ApiClient client, ApiClient::Connect());
+  for (const int id : arguments.cancelled) {
+    RETURN_IF_ERROR(client.Send("DELETE", std::format("/api/queries/{}", id)));
+    std::println("query {}: cancelled", id);
+  }
+  if (!arguments.cancelled.empty()) return {};
+  ASSIGN_OR_RETURN(const std::string reply, client.Send("GET", "/api/queries"));
+  document::Parser parser;
+  ASSIGN_OR_RETURN(const Value* listing, parser.ParseObject(reply));
+  const Value& queries = (*listing)["queries"];
+  if (arguments.format == "json") {
+    std::println("{}", queries.json());
+    return {};
+  }
+  std::println("Running: {}", std::ranges::distance(queries));
+  return PrintTable({"id", "login", "database", "protocol", "seconds", "rows", "text"}, queries,
+                    WriteQueryRow);
 }
 
 }  // namespace parallax::cli

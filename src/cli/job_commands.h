@@ -5,7 +5,7 @@
 
 #include "base/result.h"
 
-// The commands about jobs, on the terms of commands.h.
+// The commands about jobs and running queries, on the terms of commands.h.
 namespace parallax::cli {
 
 struct ApplyArguments {
@@ -28,5 +28,12 @@ struct JobArguments {
 
 // `format` is "table" or "json".
 [[nodiscard]] Status ShowStatus(const std::string& format);
+
+struct QueriesArguments {
+  std::string format = "table";  // Or "json".
+  std::vector<int> cancelled;
+};
+// Lists the running queries or, given ids, cancels those.
+[[nodiscard]] Status Queries(const QueriesArguments& arguments);
 
 }  // namespace parallax::cli

@@ -164,6 +164,12 @@ Status Serve(const ServeArguments& arguments) {
   ASSIGN_OR_RETURN(const auto engine, engine::Engine::Open({.memory_bytes = memory / 8 * 3,
                                                             .spill_folder = data / "spill"}));
 
+  const auto role_of_key = [&](std::string_view text) {
+    return key.RoleOf(text).transform(api::admin::SqlRole);
+  };
+  const auto sql = sql::Service::Make({*store, *lake, *engine, role_of_key});
+  api::admin::SqlRoutes sql_routes(*sql);
+
   ASSIGN_OR_RETURN(jobs, jobs::Runtime::Open(*store, JobPresets(*store, arguments, data)));
   ASSIGN_OR_RETURN(const auto indexes, index::Indexes::Open(*store, {.folder = data / "index"}));
   api::Backpressure backpressure(
@@ -185,7 +191,7 @@ Status Serve(const ServeArguments& arguments) {
   const api::cosmos::CosmosApi cosmos(*store, *indexes, *jobs, backpressure, keeps_archive, key,
                                       *workers);
   const api::admin::Vitals vitals{*store, *jobs, *http, PARALLAX_VERSION};
-  const api::admin::AdminApi admin{*store,       *indexes, *lake, *engine,  *jobs,
+  const api::admin::AdminApi admin{*store,       *indexes, *lake, *engine,  sql_routes, *jobs,
                                    backpressure, vitals,   key,   *workers, *analytics};
   http->Start([&](const net::Request& request, net::Reply reply) {
     if (request.path == "/healthz") return reply(net::Response(200, R"({"status":"ok"})"));
@@ -205,6 +211,7 @@ Status Serve(const ServeArguments& arguments) {
 
   int signal = 0;
   sigwait(&stop_signals, &signal);
+  sql->Shutdown();
   engine->Shutdown();
   http->Stop(10s);
   analytics.reset();

@@ -9,6 +9,9 @@
 
 namespace parallax::sql {
 
+// The number of the error that ends a session after KILL.
+inline constexpr int kSessionKilled = 596;
+
 enum class Role : std::uint8_t {
   kAnalyst,  // A login, which reads what it was granted.
   kReader,   // The read-only key, which reads everything and changes nothing.

@@ -25,6 +25,8 @@ struct Message {
   ErrorCode code = ErrorCode::kInvalidArgument;
 
   bool is_error() const { return severity > 10; }
+  // T-SQL and TDS need a number even for an error that SQL Server does not have.
+  int shown_number() const { return is_error() && number == 0 ? 50000 : number; }
 };
 
 // The end of one statement.

@@ -48,6 +48,11 @@ class Service {
   [[nodiscard]] virtual Result<std::unique_ptr<Session>> Open(Role role, std::string_view database,
                                                               Client client) = 0;
 
+  // One query, with the owner's rights, whose first table is the container, even if a view has
+  // taken its name.
+  [[nodiscard]] virtual Result<plan::Query> CompileOver(const store::Container& container,
+                                                        std::string_view text) = 0;
+
   virtual std::vector<Activity> ListSessions() const = 0;  // By id.
 
   // Stops what the session is running, and leaves it open. Fails if it is running nothing.

@@ -40,6 +40,8 @@ class Session {
   virtual int id() const = 0;
   virtual const std::string& database() const = 0;
   virtual const std::string& collation_name() const = 0;  // Of that database.
+  // Of the request that is running, for a listener that blocks: KILL and Cancel stop it too.
+  virtual std::stop_token stop_token() const = 0;
 
   // Requires valid UTF-8, here and in parameters.
   [[nodiscard]] virtual Status RunBatch(std::string_view text, Listener& listener,

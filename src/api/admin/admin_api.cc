@@ -7,7 +7,6 @@
 #include "api/admin/job_routes.h"
 #include "api/admin/lake_routes.h"
 #include "api/admin/schema_routes.h"
-#include "api/admin/sql_route.h"
 #include "api/admin/verify_route.h"
 #include "api/common/http.h"
 #include "base/encoding.h"
@@ -24,6 +23,7 @@ using Names = std::vector<std::string>;
 struct Call {
   const net::Request& request;
   Names names;
+  KeyRole key;
   std::stop_token stop;  // For an analytical route.
 };
 
@@ -38,7 +38,19 @@ struct Route {
 };
 
 Result<std::string> Sql(const AdminApi& api, const Call& call) {
-  return RunSql(api.store, api.lake, api.engine, call.request.body, call.stop);
+  return api.sql.Run(call.request, call.key, call.stop);
+}
+
+Result<std::string> CloseSession(const AdminApi& api, const Call& call) {
+  return api.sql.CloseSession(call.names[0]);
+}
+
+Result<std::string> Queries(const AdminApi& api, const Call& /*call*/) {
+  return api.sql.ListQueries();
+}
+
+Result<std::string> CancelQuery(const AdminApi& api, const Call& call) {
+  return api.sql.CancelQuery(call.names[0]);
 }
 
 Result<std::string> Import(const AdminApi& api, const Call& call) {
@@ -59,8 +71,8 @@ template <auto kAction>
 Result<std::string> OnTable(const AdminApi& api, const Call& call) {
   ASSIGN_OR_RETURN(const auto container,
                    api.store.catalog()->FindContainer(call.names[0], call.names[1]));
-  return kAction(
-      {api.store, api.indexes, api.lake, api.engine, *container, call.request.body, call.stop});
+  return kAction({api.store, api.indexes, api.lake, api.engine, api.sql.service(), *container,
+                  call.request.body, call.stop});
 }
 
 Result<std::string> Apply(const AdminApi& api, const Call& call) {
@@ -104,7 +116,10 @@ constexpr auto kRoutes = std::to_array<Route>({
     {"GET", "api/lake/*/*/schema", "", true, OnTable<DescribeSchema>, KeyRole::kReadOnly},
     {"PUT", "api/lake/*/*/ttl", "", false, OnTable<SetAnalyticalTtl>},
     {"PUT", "api/lake/*/*/type", "", true, OnTable<SetPlainType>},
+    {"GET", "api/queries", "", false, Queries, KeyRole::kReadOnly},
+    {"DELETE", "api/queries/*", "", false, CancelQuery},
     {"POST", "api/sql", "", true, Sql, KeyRole::kReadOnly},
+    {"DELETE", "api/sql/sessions/*", "", false, CloseSession, KeyRole::kReadOnly},
     {"GET", "api/status", "", false, ShowVitals<&Vitals::Json>, KeyRole::kReadOnly},
     {"POST", "api/verify", "", true, Verify, KeyRole::kReadOnly},
     {"GET", "metrics", "", false, ShowVitals<&Vitals::Metrics>, KeyRole::kReadOnly,
@@ -139,7 +154,7 @@ Status CheckParameters(const net::Request& request, const Route& route) {
   return {};
 }
 
-Result<std::pair<const Route*, Names>> Admit(const net::Request& request, const AccountKey& key) {
+Result<std::pair<const Route*, Call>> Admit(const net::Request& request, const AccountKey& key) {
   constexpr std::string_view kScheme = "Bearer ";
   const std::string_view authorization = request.Header("authorization");
   const std::optional<KeyRole> role =
@@ -158,7 +173,7 @@ Result<std::pair<const Route*, Names>> Admit(const net::Request& request, const 
       return Fail(ErrorCode::kForbidden, "this route needs the account key, not the read-only one");
     }
     RETURN_IF_ERROR(CheckParameters(request, route));
-    return std::pair(&route, *std::move(names));
+    return std::pair(&route, Call{request, *std::move(names), *role});
   }
   return Fail(ErrorCode::kNotFound, "there is no route {} {}", Abbreviate(request.method),
               Abbreviate(request.path));
@@ -170,8 +185,8 @@ void AdminApi::Handle(const net::Request& request, net::Reply reply) const {
   auto admitted = Admit(request, key);
   if (!admitted) return reply(ErrorResponse(admitted.error()));
   const Route* route = admitted->first;
-  Call call{request, std::move(admitted->second),
-            route->is_analytical ? request.watch_for_disconnect() : std::stop_token()};
+  Call& call = admitted->second;
+  if (route->is_analytical) call.stop = request.watch_for_disconnect();
   (route->is_analytical ? analytics_workers : workers)
       .Submit([this, route, call = std::move(call), reply = std::move(reply)]() mutable {
         Result<std::string> body = route->run(*this, call);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "api/admin/sql_route.h"
 #include "api/admin/status_routes.h"
 #include "api/common/account_key.h"
 #include "api/common/backpressure.h"
@@ -26,6 +27,7 @@ struct AdminApi {
   index::Indexes& indexes;
   lake::Lake& lake;
   engine::Engine& engine;
+  SqlRoutes& sql;
   jobs::Runtime& jobs;
   Backpressure& backpressure;
   const Vitals& vitals;

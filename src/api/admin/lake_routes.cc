@@ -10,8 +10,8 @@
 #include "engine/engine.h"
 #include "lake/partitioning.h"
 #include "lake/suffix.h"
-#include "lang/tsql/compiler.h"
 #include "lang/tsql/quoting.h"
+#include "sql/service.h"
 
 namespace parallax::api::admin {
 namespace {
@@ -103,12 +103,9 @@ Result<std::vector<std::string>> FindRids(const LakeCall& call, std::string_view
     return Fail(ErrorCode::kInvalidArgument,
                 "the condition is empty: to erase only the history, leave it out");
   }
-  const auto catalog = call.store.catalog();
   const std::string text = std::format("SELECT _rid FROM {} WHERE (\n{}\n)",
                                        lang::tsql::QuoteName(call.container.name), condition);
-  ASSIGN_OR_RETURN(const plan::Query query,
-                   lang::tsql::Compile(text, {*catalog, call.lake, call.container.database_name,
-                                              call.store.clock().Now()}));
+  ASSIGN_OR_RETURN(const plan::Query query, call.sql.CompileOver(call.container, text));
   for (const plan::Table& table : query.tables) RETURN_IF_ERROR(RefuseMixedColumns(table));
   std::vector<std::string> rids;
   const auto collect = [&](std::span<const plan::Value> row) {

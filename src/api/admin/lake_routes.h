@@ -15,6 +15,9 @@
 namespace parallax::engine {
 class Engine;
 }
+namespace parallax::sql {
+class Service;
+}
 
 // The routes under /api/lake/DB/CONTAINER. docs/analytical-store.md gives their bodies.
 namespace parallax::api::admin {
@@ -24,6 +27,7 @@ struct LakeCall {
   index::Indexes& indexes;
   lake::Lake& lake;
   engine::Engine& engine;
+  sql::Service& sql;
   const store::Container& container;
   std::string_view body;
   std::stop_token stop;

@@ -1,92 +1,201 @@
 #include "api/admin/sql_route.h"
 
-#include <span>
+#include <algorithm>
+#include <array>
+#include <chrono>
+#include <utility>
+#include <vector>
 
+#include "api/admin/sql_reply.h"
+#include "base/crypto.h"
+#include "base/encoding.h"
 #include "base/limits.h"
 #include "base/text.h"
 #include "document/json_writer.h"
 #include "document/parser.h"
-#include "engine/engine.h"
-#include "lang/tsql/compiler.h"
-#include "lang/tsql/types.h"
-#include "plan/calendar.h"
+#include "lang/tsql/batch/batch.h"
 
 namespace parallax::api::admin {
 namespace {
 
-Status CheckRequest(const document::Value& request) {
-  for (const document::Value& property : request) {
-    if (property.key() == "database" || property.key() == "query") continue;
-    return Fail(ErrorCode::kUnsupported, "the property '{}' is not supported",
-                Abbreviate(property.key()));
+using document::Type;
+using document::Value;
+
+// For the request before this one, which may have been cancelled only just now.
+constexpr std::chrono::seconds kPatience(5);
+
+struct Property {
+  std::string_view name;
+  Type type;
+  std::string_view wanted;
+};
+
+constexpr auto kProperties = std::to_array<Property>({
+    {"query", Type::kString, "a string"},
+    {"database", Type::kString, "a string"},
+    {"parameters", Type::kObject, "an object"},
+    {"session", Type::kString, "a string"},
+    {"stream", Type::kBoolean, "true or false"},
+    {"continueOnError", Type::kBoolean, "true or false"},
+});
+
+Status CheckRequest(const Value& request) {
+  for (const Value& given : request) {
+    const auto* property = std::ranges::find(kProperties, given.key(), &Property::name);
+    if (property == kProperties.end()) {
+      return Fail(ErrorCode::kUnsupported, "the property '{}' is not supported",
+                  Abbreviate(given.key()));
+    }
+    if (given.is(property->type) || given.is(Type::kNull)) continue;
+    return Fail(ErrorCode::kInvalidArgument, "'{}' must be {}", property->name, property->wanted);
   }
-  const document::Value& database = request["database"];
-  if (!request["query"].is(document::Type::kString) ||
-      (database.type() > document::Type::kNull && !database.is(document::Type::kString))) {
-    return Fail(ErrorCode::kInvalidArgument, "'query', and 'database' if given, must be strings");
+  if (!request["query"].is(Type::kString)) {
+    return Fail(ErrorCode::kInvalidArgument, "the request needs a 'query'");
   }
   return {};
 }
 
-void WriteCell(document::JsonWriter& json, const plan::Value& value, const plan::Type& type) {
-  if (const auto* text = std::get_if<std::string_view>(&value)) {
-    json.String(*text);
-  } else if (const auto* integer = std::get_if<std::int64_t>(&value)) {
-    type.is_temporal() ? json.String(plan::FormatIsoTime(*integer, type)) : json.Integer(*integer);
-  } else if (const auto* number = std::get_if<double>(&value)) {
-    json.Double(*number);
-  } else if (const auto* decimal = std::get_if<plan::Wide>(&value)) {
-    json.Json(plan::FormatDecimal(*decimal, type.scale));
-  } else if (const auto* boolean = std::get_if<bool>(&value)) {
-    json.Boolean(*boolean);
-  } else {
-    json.Null();
+// The arguments of sp_executesql. An array or an object is passed as its JSON text.
+Result<std::vector<sql::Parameter>> ArgumentsOf(const Value& request) {
+  std::vector<sql::Parameter> arguments(2, {.type = plan::NationalText()});
+  std::string declarations;
+  for (const Value& given : request["parameters"]) {
+    sql::Parameter& parameter = arguments.emplace_back(std::string(given.key()));
+    if (!parameter.name.starts_with('@')) parameter.name.insert(0, "@");
+    const auto alone = lang::tsql::batch::ParseParameters(parameter.name + " int");
+    if (!alone || alone->front().name != parameter.name) {
+      return Fail(ErrorCode::kInvalidArgument, "'{}' cannot name a parameter",
+                  Abbreviate(given.key()));
+    }
+    const auto set = [&](const plan::Type& type, std::string_view spelling,
+                         plan::OwnedValue value) {
+      parameter.type = type;
+      parameter.value = std::move(value);
+      declarations +=
+          std::format("{}{} {}", declarations.empty() ? "" : ",", parameter.name, spelling);
+    };
+    switch (given.type()) {
+      case Type::kBoolean: set(plan::kBoolean, "bit", given.boolean()); break;
+      case Type::kInteger: set(plan::kInt64, "bigint", given.integer()); break;
+      case Type::kDouble: set(plan::kDouble, "float", given.number()); break;
+      case Type::kNull: set(plan::NationalText(), "nvarchar(max)", {}); break;
+      default:
+        set(plan::NationalText(), "nvarchar(max)",
+            std::string(given.is(Type::kString) ? given.string() : given.json()));
+    }
   }
+  arguments[0].value = std::string(request["query"].string());
+  arguments[1].value = std::move(declarations);
+  return arguments;
 }
 
-Result<std::string> WriteResult(engine::Engine& engine, const plan::Query& query,
-                                const std::stop_token& stop) {
-  std::string body;
-  document::JsonWriter json(body);
-  json.BeginObject().Key("columns").BeginArray();
-  for (const plan::Output& output : query.outputs) {
-    json.BeginObject().Key("name").String(output.name);
-    json.Key("type").String(lang::tsql::TypeName(output.value->type)).EndObject();
-  }
-  json.EndArray().Key("rows").BeginArray();
-  const auto write_row = [&](std::span<const plan::Value> row) -> Status {
-    json.BeginArray();
-    for (std::size_t i = 0; i < row.size(); ++i) {
-      WriteCell(json, row[i], query.outputs[i].value->type);
-      if (body.size() <= limits::kSqlResultBytes) continue;
-      return Fail(ErrorCode::kTooLarge,
-                  "the result is larger than the limit of {} MiB; narrow it, or page through it "
-                  "with OFFSET and FETCH",
-                  limits::kSqlResultBytes / limits::kMebibyte);
-    }
-    json.EndArray();
-    return {};
-  };
-  RETURN_IF_ERROR(engine.Run(query, write_row, stop));
-  json.EndArray().EndObject();
-  return body;
+Status RunOn(sql::Session& session, const Value& request, SqlReply& reply,
+             const std::stop_token& stop) {
+  if (request["parameters"].empty())
+    return session.RunScript(request["query"].string(), reply, stop);
+  ASSIGN_OR_RETURN(std::vector<sql::Parameter> arguments, ArgumentsOf(request));
+  RETURN_IF_ERROR(session.Call("sp_executesql", arguments, reply, stop));
+  return {};
+}
+
+std::unexpected<Error> NoSuchSession() {
+  return Fail(ErrorCode::kNotFound,
+              "there is no such session: it was closed, or made way for newer ones");
 }
 
 }  // namespace
 
-Result<std::string> RunSql(const store::Store& store, lake::Lake& lake, engine::Engine& engine,
-                           std::string_view request_body, const std::stop_token& stop) {
+Result<std::string> SqlRoutes::Run(const net::Request& request, KeyRole key,
+                                   const std::stop_token& stop) {
   document::Parser parser;
-  ASSIGN_OR_RETURN(const document::Value* request, parser.ParseObject(request_body));
-  RETURN_IF_ERROR(CheckRequest(*request));
-  const std::shared_ptr<const store::Catalog> catalog = store.catalog();
-  const lang::tsql::Session session{*catalog, lake, (*request)["database"].string(),
-                                    store.clock().Now()};
-  ASSIGN_OR_RETURN(const plan::Query query,
-                   lang::tsql::Compile((*request)["query"].string(), session));
-  ASSIGN_OR_RETURN(const plan::Query shown,
-                   query.is_explained ? engine.Explain(query, stop) : query);
-  return WriteResult(engine, shown, stop);
+  ASSIGN_OR_RETURN(const Value* parsed, parser.ParseObject(request.body));
+  const Value& body = *parsed;
+  RETURN_IF_ERROR(CheckRequest(body));
+  const std::string_view token = body["session"].string();
+  ASSIGN_OR_RETURN(const std::shared_ptr<Kept> kept,
+                   token.empty() ? Open(request, key, body["database"].string(),
+                                        body["session"].is(Type::kString))
+                                 : Find(token, key));
+  const std::unique_lock lock(kept->in_use, kPatience);
+  if (!lock) return Fail(ErrorCode::kAlreadyExists, "the session is running another request");
+
+  const bool goes_on = body["continueOnError"].boolean();
+  WholeReply whole(goes_on);
+  StreamedReply streamed(goes_on, [&](std::string_view lines) {
+    const std::stop_token running = kept->session->stop_token();
+    return request.send_piece(lines, running.stop_possible() ? running : stop);
+  });
+  SqlReply& reply = body["stream"].boolean() ? static_cast<SqlReply&>(streamed) : whole;
+  Status outcome =
+      reply.Start(kept->token).and_then([&] { return RunOn(*kept->session, body, reply, stop); });
+  const bool is_over = !outcome && outcome.error().number == sql::kSessionKilled;
+  Result<std::string> last = reply.Finish(std::move(outcome));
+  // Nobody can use a session whose token they were never given.
+  if (is_over || (!last && token.empty())) std::ignore = CloseSession(kept->token);
+  if (!last || &reply == &whole) return last;
+  RETURN_IF_ERROR(request.send_piece(*last, stop));
+  return "";
+}
+
+Result<std::shared_ptr<SqlRoutes::Kept>> SqlRoutes::Open(const net::Request& request, KeyRole key,
+                                                         std::string_view database, bool is_kept) {
+  const std::string_view program = request.Header("user-agent");
+  auto kept = std::make_shared<Kept>("", key);
+  ASSIGN_OR_RETURN(
+      kept->session,
+      service_.Open(SqlRole(key), database,
+                    {.program = document::IsValidUtf8(program) ? Abbreviate(program) : "",
+                     .is_encrypted = request.is_tls}));
+  if (!is_kept) return kept;
+  kept->token = EncodeHex(RandomBytes(16));
+  const std::scoped_lock lock(mutex_);
+  if (kept_.size() == limits::kKeptSqlSessions) {
+    kept_.erase(
+        std::ranges::min_element(kept_, {}, [](auto& each) { return each.second->last_use; }));
+  }
+  kept->last_use = ++uses_;
+  return kept_[kept->token] = kept;
+}
+
+Result<std::shared_ptr<SqlRoutes::Kept>> SqlRoutes::Find(std::string_view token, KeyRole key) {
+  const std::scoped_lock lock(mutex_);
+  const auto found = kept_.find(token);
+  if (found == kept_.end() || found->second->key != key) return NoSuchSession();
+  found->second->last_use = ++uses_;
+  return found->second;
+}
+
+Result<std::string> SqlRoutes::CloseSession(std::string_view token) {
+  const std::scoped_lock lock(mutex_);
+  if (kept_.erase(std::string(token)) == 0) return NoSuchSession();
+  return "{}";
+}
+
+std::string SqlRoutes::ListQueries() const {
+  const Timestamp now = Clock::System().Now();
+  std::string body;
+  document::JsonWriter json(body);
+  json.BeginObject().Key("queries").BeginArray();
+  for (const sql::Activity& session : service_.ListSessions()) {
+    if (!session.request) continue;
+    const auto& [text, started, rows] = *session.request;
+    json.BeginObject().Key("id").Integer(session.session_id).Key("login").String(session.login);
+    json.Key("database").String(session.database).Key("protocol").String(session.client.protocol);
+    json.Key("program").String(session.client.program).Key("host").String(session.client.host);
+    json.Key("started").String(std::format("{:%FT%T}Z", started));
+    json.Key("seconds").Double(std::chrono::duration<double>(now - started).count());
+    json.Key("rows").Integer(rows).Key("text").String(text).EndObject();
+  }
+  json.EndArray().EndObject();
+  return body;
+}
+
+Result<std::string> SqlRoutes::CancelQuery(std::string_view id) const {
+  const std::optional<int> number = ParseNumber<int>(id);
+  if (!number)
+    return Fail(ErrorCode::kInvalidArgument, "'{}' is not the id of a query", Abbreviate(id));
+  RETURN_IF_ERROR(service_.Cancel(*number));
+  return "{}";
 }
 
 }  // namespace parallax::api::admin

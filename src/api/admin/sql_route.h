@@ -1,23 +1,57 @@
 #pragma once
 
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <mutex>
 #include <stop_token>
 #include <string>
 #include <string_view>
 
+#include "api/common/account_key.h"
 #include "base/result.h"
-#include "lake/lake.h"
-#include "store/store.h"
-
-namespace parallax::engine {
-class Engine;
-}
+#include "net/http.h"
+#include "sql/service.h"
 
 namespace parallax::api::admin {
 
-// POST /api/sql. Takes {database, query}; gives {columns: [{name, type}], rows: [[...]]}.
-// Blocks until the query has finished, or `stop` has cancelled it.
-[[nodiscard]] Result<std::string> RunSql(const store::Store& store, lake::Lake& lake,
-                                         engine::Engine& engine, std::string_view request_body,
-                                         const std::stop_token& stop);
+inline sql::Role SqlRole(KeyRole key) {
+  return key == KeyRole::kAccount ? sql::Role::kOwner : sql::Role::kReader;
+}
+
+// /api/sql and /api/queries, whose bodies docs/sql-objects.md gives. Thread-safe.
+class SqlRoutes {
+ public:
+  explicit SqlRoutes(sql::Service& service) : service_(service) {}
+
+  sql::Service& service() const { return service_; }
+
+  // Blocks until the script has finished, or `stop` has cancelled it.
+  [[nodiscard]] Result<std::string> Run(const net::Request& request, KeyRole key,
+                                        const std::stop_token& stop);
+  [[nodiscard]] Result<std::string> CloseSession(std::string_view token);
+
+  std::string ListQueries() const;
+  [[nodiscard]] Result<std::string> CancelQuery(std::string_view id) const;
+
+ private:
+  // A session, which may be kept between requests.
+  struct Kept {
+    std::string token;  // Empty if it is not.
+    KeyRole key = KeyRole::kAccount;
+    std::timed_mutex in_use;
+    std::unique_ptr<sql::Session> session;  // Guarded by in_use.
+    std::uint64_t last_use = 0;             // Guarded by mutex_.
+  };
+
+  Result<std::shared_ptr<Kept>> Open(const net::Request& request, KeyRole key,
+                                     std::string_view database, bool is_kept);
+  Result<std::shared_ptr<Kept>> Find(std::string_view token, KeyRole key);
+
+  sql::Service& service_;
+  std::mutex mutex_;
+  std::map<std::string, std::shared_ptr<Kept>, std::less<>> kept_;  // Guarded by mutex_.
+  std::uint64_t uses_ = 0;                                          // Guarded by mutex_.
+};
 
 }  // namespace parallax::api::admin

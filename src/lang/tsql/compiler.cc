@@ -11,56 +11,6 @@
 namespace parallax::lang::tsql {
 namespace {
 
-std::unexpected<Error> NotFound(int number, std::string message) {
-  return std::unexpected(Error{ErrorCode::kNotFound, std::move(message), number});
-}
-
-// The entry with exactly this name or else the only one in another case. Null if there is none.
-template <typename Map>
-Result<const typename Map::mapped_type*> FindIgnoringCase(const Map& map, std::string_view name) {
-  if (const auto exact = map.find(name); exact != map.end()) return &exact->second;
-  const std::string folded = FoldCase(name);
-  const typename Map::value_type* match = nullptr;
-  for (const auto& entry : map) {
-    if (FoldCase(entry.first) != folded) continue;
-    if (match != nullptr) {
-      return Fail(ErrorCode::kInvalidArgument,
-                  "'{}' could be '{}' or '{}'; write it as one of them", name, match->first,
-                  entry.first);
-    }
-    match = &entry;
-  }
-  return match != nullptr ? &match->second : nullptr;
-}
-
-// Null for master, unless a document database has taken that name.
-Result<const store::Database*> FindDatabase(const store::Catalog& catalog, std::string_view name) {
-  ASSIGN_OR_RETURN(const store::Database* database, FindIgnoringCase(catalog.databases, name));
-  if (database != nullptr || name.empty() || EqualsIgnoreAsciiCase(name, "master")) return database;
-  return NotFound(911, std::format("there is no database '{}'", Abbreviate(name)));
-}
-
-Result<const store::Container*> FindContainer(const store::Catalog& catalog,
-                                              const store::Database* database,
-                                              const ast::Name& name) {
-  const std::vector<std::string>& parts = name.parts;
-  if (parts.size() > 3) return NotSupported("a table name with more than three parts");
-  if (parts.size() == 3) {
-    ASSIGN_OR_RETURN(database, FindDatabase(catalog, parts[0]));
-  }
-  const auto invalid = [&](std::string_view reason) {
-    return NotFound(208, std::format("invalid object name '{}': {}", name.ToString(), reason));
-  };
-  const std::string schema = parts.size() > 1 ? AsciiLower(parts[parts.size() - 2]) : "";
-  if (schema == "sys" || schema == "information_schema") return NotSupported(name.ToString());
-  if (database == nullptr || !(schema.empty() || schema == "dbo")) {
-    return invalid("choose a database, or write database.dbo.container");
-  }
-  ASSIGN_OR_RETURN(const auto* container, FindIgnoringCase(database->containers, parts.back()));
-  if (container != nullptr) return container->get();
-  return invalid(std::format("database '{}' has no such container", database->name));
-}
-
 Result<std::vector<lake::Snapshot>> TakeSnapshots(lake::Lake& lake,
                                                   std::span<const store::ContainerId> containers,
                                                   const std::optional<lake::AsOf>& as_of) {
@@ -79,6 +29,10 @@ Result<std::vector<lake::Snapshot>> TakeSnapshots(lake::Lake& lake,
 // Finds what each name stands for, through any views, so that one snapshot can serve them all.
 class Resolver {
  public:
+  explicit Resolver(std::vector<std::string> view_name) {
+    if (!view_name.empty()) open_views_.push_back(std::move(view_name));
+  }
+
   Status Resolve(const ast::Statement& statement, Environment& environment, BindContext& context) {
     context.environment = &environment;
     context.collation = environment.collation();
@@ -125,7 +79,11 @@ class Resolver {
       return Fail(ErrorCode::kTooLarge, "the query reaches more than {} tables and views",
                   limits::kQueryTables);
     }
-    if (std::ranges::contains(open_views_, table.name)) {
+    const auto is_same = [&](const std::vector<std::string>& open) {
+      return open[0] == table.name[0] &&
+             std::ranges::equal(open, table.name, {}, FoldCase, FoldCase);
+    };
+    if (std::ranges::any_of(open_views_, is_same)) {
       return QueryError(4429, "the view '{}' refers to itself", table.name.back());
     }
     if (open_views_.size() == limits::kSubqueryDepth) {
@@ -151,60 +109,17 @@ class Resolver {
   std::size_t views_ = 0;
 };
 
-class CatalogEnvironment final : public Environment {
- public:
-  CatalogEnvironment(const Session& session, const store::Database* database)
-      : catalog_(session.catalog), database_(database), settings_{plan::ToTicks(session.now)} {}
-
-  const QuerySettings& settings() const override { return settings_; }
-  plan::Collation collation() const override {
-    return database_ != nullptr ? plan::Collation::kBinary : plan::Collation::kCaseInsensitive;
-  }
-  Result<NamedTable> FindTable(const ast::Name& name) override {
-    ASSIGN_OR_RETURN(const auto* found, tsql::FindContainer(catalog_, database_, name));
-    return NamedTable{{found->database_name, "dbo", found->name},
-                      std::make_shared<const store::Container>(*found)};
-  }
-  Result<std::shared_ptr<const store::Container>> FindContainer(
-      const ast::ContainerAddress& address) override {
-    return catalog_.FindContainer(address.database, address.container);
-  }
-  Result<metastore::Entry> FindEntry(metastore::Kind, std::string_view name) override {
-    return NotSupported(name);
-  }
-  bool reads_everything() const override { return true; }
-  Result<plan::ExpressionPtr> FindVariable(std::string_view name) override {
-    return NotSupported(std::format("the variable {}", name));
-  }
-  Result<plan::ExpressionPtr> CallFunction(std::string_view, const plan::Expressions&) override {
-    return nullptr;
-  }
-
- private:
-  const store::Catalog& catalog_;
-  const store::Database* database_;
-  QuerySettings settings_;
-};
-
 }  // namespace
 
 Result<plan::Query> Compile(const ast::Statement& statement, Environment& environment,
-                            lake::Lake& lake) {
-  Resolver resolver;
+                            lake::Lake& lake, std::vector<std::string> view_name) {
+  Resolver resolver(std::move(view_name));
   BindContext context;
   RETURN_IF_ERROR(resolver.Resolve(statement, environment, context));
   RETURN_IF_ERROR(resolver.Snap(lake, statement.as_of, environment.reads_everything()));
   ASSIGN_OR_RETURN(plan::Query query, Binder::Bind(statement, context));
   query.is_explained = statement.is_explained;
   return query;
-}
-
-Result<plan::Query> Compile(std::string_view text, const Session& session) {
-  ASSIGN_OR_RETURN(const store::Database* database,
-                   FindDatabase(session.catalog, session.database));
-  ASSIGN_OR_RETURN(const ast::Statement statement, Parser::Parse(text));
-  CatalogEnvironment environment(session, database);
-  return Compile(statement, environment, session.lake);
 }
 
 }  // namespace parallax::lang::tsql

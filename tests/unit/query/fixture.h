@@ -5,8 +5,41 @@
 #include <vector>
 
 #include "lang/tsql/compiler.h"
+#include "lang/tsql/errors.h"
+#include "lang/tsql/parser.h"
 
 namespace parallax {
+
+// Knows the container d.dbo.t, and nothing else.
+class OneTable final : public lang::tsql::Environment {
+ public:
+  explicit OneTable(plan::Collation collation) : collation_(collation) {}
+
+  const lang::tsql::QuerySettings& settings() const override { return settings_; }
+  plan::Collation collation() const override { return collation_; }
+  Result<lang::tsql::NamedTable> FindTable(const lang::tsql::ast::Name& name) override {
+    if (name.parts.back() != "t") return Missing();
+    return lang::tsql::NamedTable{{"d", "dbo", "t"}, std::make_shared<const store::Container>()};
+  }
+  Result<std::shared_ptr<const store::Container>> FindContainer(
+      const lang::tsql::ast::ContainerAddress&) override {
+    return Missing();
+  }
+  Result<metastore::Entry> FindEntry(metastore::Kind, std::string_view) override {
+    return Missing();
+  }
+  bool reads_everything() const override { return true; }
+  Result<plan::ExpressionPtr> FindVariable(std::string_view) override { return Missing(); }
+  Result<plan::ExpressionPtr> CallFunction(std::string_view, const plan::Expressions&) override {
+    return nullptr;
+  }
+
+ private:
+  static std::unexpected<Error> Missing() { return lang::tsql::NotFound(208, "there is none"); }
+
+  lang::tsql::QuerySettings settings_;
+  plan::Collation collation_;
+};
 
 // A database "d" whose one table, "t", has a schema and no data. Plans over it cannot be run.
 class SchemaOnlyLake final : public lake::Lake {
@@ -22,12 +55,13 @@ class SchemaOnlyLake final : public lake::Lake {
                                               field("o", Type::kObject)});
     schema->children.back().children.push_back(field("k", Type::kInteger));
     schema_ = std::move(schema);
-    catalog_.databases["d"].containers["t"] =
-        std::make_shared<store::Container>(store::Container{.name = "t", .database_name = "d"});
   }
 
   Result<plan::Query> Compile(std::string_view query, std::string_view database = "d") {
-    return lang::tsql::Compile(query, {catalog_, *this, database, {}});
+    ASSIGN_OR_RETURN(const auto statement, lang::tsql::Parser::Parse(query));
+    OneTable environment(database == "d" ? plan::Collation::kBinary
+                                         : plan::Collation::kCaseInsensitive);
+    return lang::tsql::Compile(statement, environment, *this);
   }
 
   Result<std::vector<lake::Snapshot>> TakeSnapshots(
@@ -57,7 +91,6 @@ class SchemaOnlyLake final : public lake::Lake {
   }
 
   std::shared_ptr<const lake::Field> schema_;
-  store::Catalog catalog_;
 };
 
 }  // namespace parallax

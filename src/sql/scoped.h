@@ -1,0 +1,22 @@
+#pragma once
+
+#include <type_traits>
+#include <utility>
+
+namespace parallax::sql {
+
+// Gives a variable another value for as long as it lives.
+template <typename T>
+class Scoped {
+ public:
+  Scoped(T& variable, std::type_identity_t<T> value)
+      : variable_(variable), saved_(std::exchange(variable, std::move(value))) {}
+  Scoped(const Scoped&) = delete;
+  ~Scoped() { variable_ = std::move(saved_); }
+
+ private:
+  T& variable_;
+  T saved_;
+};
+
+}  // namespace parallax::sql
