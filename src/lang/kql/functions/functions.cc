@@ -1,0 +1,514 @@
+// The scalar functions that are made of others, or whose types depend on their arguments. The rest
+// are routines.
+
+#include "lang/kql/functions/functions.h"
+
+#include <algorithm>
+#include <array>
+#include <format>
+#include <utility>
+
+#include "base/text.h"
+#include "lang/kql/functions/builder.h"
+#include "lang/kql/functions/operators.h"
+#include "routines/routine.h"
+
+namespace parallax::lang::kql {
+namespace {
+
+using plan::TimePart;
+using Bound = Result<ExpressionPtr>;
+
+struct Call {
+  std::size_t size() const { return values.size(); }
+  const ExpressionPtr& operator[](std::size_t index) const { return values[index]; }
+  Type type(std::size_t index) const { return TypeOf(values[index]); }
+
+  Bound As(std::size_t index, Type wanted) const {
+    Bound value = ConvertImplicitly(values[index], wanted);
+    if (value) return value;
+    return WithContext(std::format("argument {} of {}()", index + 1, name), value.error());
+  }
+  // A long, or `fallback` if there is no such argument.
+  Bound Count(std::size_t index, std::int64_t fallback) const {
+    return index < size() ? As(index, Type::kLong) : plan::Integer(fallback);
+  }
+  std::unexpected<Error> Refuse(const ExpressionPtr& value) const {
+    return WrongType(std::format("{}()", name), value);
+  }
+
+  std::string_view name;
+  std::span<const Term> terms;
+  Expressions values;
+  plan::Ticks now = 0;
+};
+using In = const Call&;
+
+bool IsOneOf(std::string_view name, std::string_view list) {
+  return std::ranges::contains(Split(list, ' '), name);
+}
+
+// --- Types, and choices.
+
+template <Type kType>
+Bound To(In a) {
+  return Convert(a[0], kType);
+}
+
+Bound ParseJson(In a) {
+  return a.type(0) == Type::kString ? CallRoutine("$parse_json", a.values) : To<Type::kDynamic>(a);
+}
+
+Bound GetType(In a) {
+  if (a.type(0) == Type::kDynamic) return CallRoutine("$type_name", a.values);
+  return plan::Text(TypeName(a.type(0)));
+}
+
+Bound IsNull(In a) {
+  if (a.type(0) == Type::kString) return plan::Boolean(false);
+  return Make(Type::kBool, Function::kIsNull, {Unwrap(a[0])});
+}
+
+Result<Expressions> Unified(Expressions values) {
+  ASSIGN_OR_RETURN(const Type type, CommonType(values));
+  for (ExpressionPtr& value : values) value = Convert(value, type);
+  return values;
+}
+
+Bound Choose(In a) {
+  if (a.size() % 2 == 0) {
+    return Fail(ErrorCode::kInvalidArgument,
+                "case() takes a value after each condition, and one more at the end");
+  }
+  Expressions results;
+  for (std::size_t i = 1; i <= a.size(); i += 2) results.push_back(a[std::min(i, a.size() - 1)]);
+  ASSIGN_OR_RETURN(results, Unified(std::move(results)));
+  Expressions arguments;
+  for (std::size_t i = 0; i < results.size(); ++i) {
+    if (i + 1 < results.size()) {
+      ASSIGN_OR_RETURN(arguments.emplace_back(), AsCondition(a[2 * i]));
+    }
+    arguments.push_back(results[i]);
+  }
+  return Make(TypeOf(results[0]), Function::kCase, std::move(arguments));
+}
+
+Bound Coalesce(In a) {
+  ASSIGN_OR_RETURN(const Expressions values, Unified(a.values));
+  const Type type = TypeOf(values[0]);
+  if (type != Type::kString) return Make(type, Function::kCoalesce, values);
+  Expressions arguments;
+  for (const ExpressionPtr& value : values) arguments.append_range(std::array{IsNotEmpty(value), value});
+  arguments.push_back(Absent(type));
+  return Make(type, Function::kCase, std::move(arguments));
+}
+
+template <Function kFunction>
+Bound Extreme(In a) {
+  Expressions values = a.values;
+  std::ranges::transform(values, values.begin(), AsNumber);
+  ASSIGN_OR_RETURN(values, Unified(std::move(values)));
+  return Make(TypeOf(values[0]), kFunction, values);
+}
+
+Bound Assert(In a) {
+  ASSIGN_OR_RETURN(ExpressionPtr condition, a.As(0, Type::kBool));
+  if (condition->literal == plan::OwnedValue(true)) return condition;
+  const std::string message = "assert() has failed: " + ConstantString(a[1]).value_or("");
+  return plan::Checked(plan::Boolean(true), std::move(condition), 0, message);
+}
+
+// --- Numbers.
+
+Bound Bin(In a) {
+  const bool is_time = IsTime(a.type(1));
+  const Type held = TypeOf(Unwrap(a[0]));
+  const ExpressionPtr value =
+      !is_time ? AsNumber(a[0])
+               : a.type(0) != Type::kDynamic ? a[0]
+                                             : Convert(a[0], IsTime(held) ? held : Type::kDateTime);
+  const ExpressionPtr size = AsNumber(a[1]);
+  if (is_time ? !IsTime(TypeOf(value)) : !IsNumber(TypeOf(value))) return a.Refuse(value);
+  if (is_time) return Make(TypeOf(value), Function::kRoundDown, {value, size});
+  if (!IsNumber(TypeOf(size))) return a.Refuse(size);
+  const Type type = std::max({TypeOf(value), TypeOf(size), Type::kLong});
+  if (type == Type::kLong) return Make(type, Function::kRoundDown, {value, size});
+  if (type == Type::kDecimal) return CallRoutine("$decimal", {plan::Text("b"), value, size});
+  ASSIGN_OR_RETURN(ExpressionPtr is_positive, BindOperator(">", {size, plan::Integer(0)}));
+  const ExpressionPtr step =
+      Make(type, Function::kCase, {std::move(is_positive), Convert(size, type), Absent(type)});
+  ASSIGN_OR_RETURN(ExpressionPtr steps, Calculate('/', value, step));
+  return Calculate('*', Make(type, Function::kFloor, {std::move(steps)}), step);
+}
+
+Bound BinAt(In a) {
+  Call from_origin{a.name, {}, {nullptr, a[1]}};
+  ASSIGN_OR_RETURN(from_origin.values[0],
+                   Calculate('-', IsTime(a.type(1)) ? a[0] : AsNumber(a[0]), a[2]));
+  ASSIGN_OR_RETURN(ExpressionPtr offset, Bin(from_origin));
+  return Calculate('+', a[2], std::move(offset));
+}
+
+Bound Ceiling(In a) {
+  const ExpressionPtr value = AsNumber(a[0]);
+  if (TypeOf(value) == Type::kReal) return Make(Type::kReal, Function::kCeiling, {value});
+  if (IsInteger(TypeOf(value))) return value;
+  if (TypeOf(value) != Type::kDecimal) return a.Refuse(value);
+  ASSIGN_OR_RETURN(ExpressionPtr negated, BindOperator("-", {value}));
+  ASSIGN_OR_RETURN(negated, CallFunction("bin", {negated, plan::Integer(1)}));
+  return BindOperator("-", {negated});
+}
+
+Bound Absolute(In a) {
+  const ExpressionPtr value = AsNumber(a[0]);
+  const Bound negated = BindOperator("-", {value});
+  if (!negated) return a.Refuse(value);
+  const Type type = TypeOf(*negated);
+  if (type == Type::kReal && !IsLiteral(value)) return Make(type, Function::kAbs, {value});
+  return Make(type, Function::kGreatest, {Convert(value, type), *negated});
+}
+
+Bound Round(In a) {
+  const ExpressionPtr value = AsNumber(a[0]);
+  const Type type = TypeOf(value);
+  if (!IsNumber(type)) return a.Refuse(value);
+  ASSIGN_OR_RETURN(const ExpressionPtr digits, a.Count(1, 0));
+  if (type == Type::kDecimal) return CallRoutine("$decimal", {plan::Text("r"), value, digits});
+  ASSIGN_OR_RETURN(ExpressionPtr rounded,
+                   CallRoutine(IsInteger(type) ? "$round_long" : "$round_real", {value, digits}));
+  return Convert(std::move(rounded), type);
+}
+
+Bound Random(In a) {
+  ExpressionPtr share = plan::Call(plan::kDouble, Function::kRandom, {});
+  if (a.size() == 0) return share;
+  ASSIGN_OR_RETURN(share, Calculate('*', share, a[0]));
+  return Make(Type::kReal, Function::kFloor, {Convert(share, Type::kReal)});
+}
+
+Bound ToHex(In a) {
+  Expressions arguments = a.values;
+  if (a.type(0) == Type::kInt) {
+    ASSIGN_OR_RETURN(arguments[0], CallRoutine("binary_and", {a[0], plan::Integer(0xFFFF'FFFF)}));
+  }
+  return CallRoutine("$tohex", std::move(arguments));
+}
+
+// --- Datetimes.
+
+template <int kSign>
+Bound FromNow(In a) {
+  ASSIGN_OR_RETURN(ExpressionPtr span,
+                   a.size() > 0 ? a.As(0, Type::kTimeSpan) : Constant(Type::kTimeSpan, std::int64_t{0}));
+  return Calculate(kSign < 0 ? '-' : '+', Constant(Type::kDateTime, a.now), std::move(span));
+}
+
+Result<TimePart> FindPart(In a, bool is_unit) {
+  constexpr auto kNames = std::to_array<std::string_view>(
+      {"year", "quarter", "month", "dayofyear", "day", "week", "week_of_year", "", "hour", "minute",
+       "second", "millisecond", "microsecond", "nanosecond"});
+  const std::string name = AsciiLower(ConstantString(a[0]).value_or(""));
+  const auto* found = std::ranges::find(kNames, name);
+  const std::string_view others = is_unit ? "dayofyear week_of_year" : "week";
+  if (!name.empty() && found != kNames.end() && !IsOneOf(name, others)) {
+    return static_cast<TimePart>(found - kNames.begin());
+  }
+  return Fail(ErrorCode::kInvalidArgument,
+              "{}() needs a constant that names a period, such as 'day', and not '{}'", a.name,
+              Abbreviate(name));
+}
+
+Bound PartOf(In a, TimePart part) {
+  ASSIGN_OR_RETURN(ExpressionPtr time, a.As(a.size() - 1, Type::kDateTime));
+  return Make(Type::kInt, Function::kTimePart, {plan::Option(part), std::move(time)});
+}
+
+template <TimePart kPart>
+Bound Part(In a) {
+  return PartOf(a, kPart);
+}
+
+Bound DayOfWeek(In a) {
+  ASSIGN_OR_RETURN(ExpressionPtr days, PartOf(a, TimePart::kWeekday));
+  ASSIGN_OR_RETURN(days, Calculate('-', days, plan::Integer(1)));
+  return Calculate('*', days, Constant(Type::kTimeSpan, plan::kTicksPerDay));
+}
+
+Bound AddTime(In a) {
+  ASSIGN_OR_RETURN(const TimePart part, FindPart(a, true));
+  ASSIGN_OR_RETURN(const ExpressionPtr count, a.As(1, Type::kLong));
+  ASSIGN_OR_RETURN(const ExpressionPtr time, a.As(2, Type::kDateTime));
+  return Make(Type::kDateTime, Function::kAddTime, {plan::Option(part), count, time});
+}
+
+Bound CountTime(In a) {
+  ASSIGN_OR_RETURN(const TimePart part, FindPart(a, true));
+  ASSIGN_OR_RETURN(const ExpressionPtr to, a.As(1, Type::kDateTime));
+  ASSIGN_OR_RETURN(const ExpressionPtr from, a.As(2, Type::kDateTime));
+  return Make(Type::kLong, Function::kCountTime, {plan::Option(part), from, to});
+}
+
+template <TimePart kPart, bool kIsEnd>
+Bound EdgeOf(In a) {
+  ASSIGN_OR_RETURN(ExpressionPtr time, a.As(0, Type::kDateTime));
+  ASSIGN_OR_RETURN(ExpressionPtr offset, a.Count(1, 0));
+  ASSIGN_OR_RETURN(offset, Calculate('+', offset, plan::Integer(kIsEnd ? 1 : 0)));
+  time = Make(Type::kDateTime, Function::kTruncateTime, {plan::Option(kPart), time});
+  if (ConstantInteger(offset) != 0) {
+    time = Make(Type::kDateTime, Function::kAddTime, {plan::Option(kPart), offset, time});
+  }
+  return kIsEnd ? Make(Type::kDateTime, Function::kShiftTime, {time, plan::Integer(-1)}) : time;
+}
+
+template <std::int64_t kNanoseconds>
+Bound FromUnixTime(In a) {
+  ExpressionPtr count = AsNumber(a[0]);
+  if (!IsNumber(TypeOf(count))) return a.Refuse(count);
+  std::int64_t unit = kNanoseconds / 100;
+  if (unit == 0 || !IsInteger(TypeOf(count))) {
+    ASSIGN_OR_RETURN(count, unit == 0 ? Calculate('/', count, plan::Integer(100))
+                                      : Calculate('*', count, plan::Integer(unit)));
+    unit = 1;
+  }
+  return Make(Type::kDateTime, Function::kUnixTime, {Convert(count, Type::kLong), plan::Integer(unit)});
+}
+
+// --- Strings and dynamic values.
+
+Bound Extract(In a) {
+  ASSIGN_OR_RETURN(ExpressionPtr text, CallRoutine("$extract", {a[0], a[1], a[2]}));
+  if (a.size() == 3) return text;
+  return a.type(3) == Type::kDynamic ? CallRoutine("$parse_json", {text}) : Convert(text, a.type(3));
+}
+
+Bound ExtractAll(In a) {
+  return CallRoutine("$extract_all", a.size() == 2 ? a.values : Expressions{a[0], a[2], a[1]});
+}
+
+Bound ExtractJson(In a) {
+  ASSIGN_OR_RETURN(const ExpressionPtr json, CallFunction("parse_json", {a[1]}));
+  ASSIGN_OR_RETURN(ExpressionPtr found, CallRoutine("$follow", {a[0], json}));
+  return Convert(std::move(found), a.size() > 2 ? a.type(2) : Type::kString);
+}
+
+Bound Range(In a) {
+  Expressions values = a.values;
+  std::ranges::transform(values, values.begin(), AsNumber);
+  const Type type = TypeOf(values[0]);
+  if (a.size() == 2) {
+    values.push_back(IsTime(type) ? Constant(Type::kTimeSpan, plan::kTicksPerHour) : plan::Integer(1));
+  }
+  const Result<Type> common = CommonType(std::span(values).first(IsTime(type) ? 2 : 3));
+  if (!common) return WithContext("range()", common.error());
+  if (IsTime(type) ? TypeOf(values[2]) != Type::kTimeSpan : !IsNumber(type)) return a.Refuse(values[2]);
+  if (!IsTime(type) && !IsInteger(*common)) return CallRoutine("$range_of_reals", values);
+  for (ExpressionPtr& value : values) value = Convert(value, Type::kLong);
+  values.push_back(plan::Option(*common));
+  return CallRoutine("$range_of_integers", std::move(values));
+}
+
+// pack_all() may be told, by a constant that comes first, to leave out what is empty.
+Bound PackColumns(In a) {
+  const bool has_option = a.name == "pack_all" && a.size() > 0 && a.terms[0].name.empty();
+  Expressions arguments;
+  for (std::size_t i = has_option ? 1 : 0; i < a.size(); ++i) {
+    if (a.terms[i].name.empty()) {
+      return Fail(ErrorCode::kInvalidArgument, "{}() takes only columns", a.name);
+    }
+    arguments.append_range(std::array{plan::Text(a.terms[i].name), a[i]});
+  }
+  ASSIGN_OR_RETURN(ExpressionPtr bag, CallRoutine("bag_pack", std::move(arguments)));
+  return has_option ? CallRoutine("$drop_empty", {bag, a[0]}) : bag;
+}
+
+// Kusto hashes the bytes of other types in a way that it does not document.
+Bound Hash(In a) {
+  if (a.type(0) != Type::kString) {
+    return Fail(ErrorCode::kUnsupported, "hash() is supported only for strings; use tostring()");
+  }
+  return CallRoutine("hash_xxhash64", a.values);
+}
+
+struct Lowering {
+  std::string_view name;
+  std::size_t least_arguments;
+  std::size_t most_arguments;
+  Bound (*bind)(In);
+};
+
+using enum plan::TimePart;
+
+constexpr auto kLowerings = std::to_array<Lowering>({
+    {"tobool", 1, 1, To<Type::kBool>},
+    {"toint", 1, 1, To<Type::kInt>},
+    {"tolong", 1, 1, To<Type::kLong>},
+    {"todecimal", 1, 1, To<Type::kDecimal>},
+    {"toreal", 1, 1, To<Type::kReal>},
+    {"tostring", 1, 1, To<Type::kString>},
+    {"todatetime", 1, 1, To<Type::kDateTime>},
+    {"totimespan", 1, 1, To<Type::kTimeSpan>},
+    {"toguid", 1, 1, To<Type::kGuid>},
+    {"parse_json", 1, 1, ParseJson},
+    {"gettype", 1, 1, GetType},
+    {"isnull", 1, 1, IsNull},
+    {"isnotnull", 1, 1, [](In a) { return IsNull(a).transform(Not); }},
+    {"isempty", 1, 1, [](In a) -> Bound { return Not(IsNotEmpty(a[0])); }},
+    {"isnotempty", 1, 1, [](In a) -> Bound { return IsNotEmpty(a[0]); }},
+    {"not", 1, 1, [](In a) { return a.As(0, Type::kBool).transform(Not); }},
+    {"iff", 3, 3, Choose},
+    {"case", 3, kUnlimited, Choose},
+    {"coalesce", 2, kUnlimited, Coalesce},
+    {"min_of", 2, kUnlimited, Extreme<Function::kLeast>},
+    {"max_of", 2, kUnlimited, Extreme<Function::kGreatest>},
+    {"assert", 2, 2, Assert},
+    {"bin", 2, 2, Bin},
+    {"bin_at", 3, 3, BinAt},
+    {"ceiling", 1, 1, Ceiling},
+    {"abs", 1, 1, Absolute},
+    {"round", 1, 2, Round},
+    {"rand", 0, 1, Random},
+    {"tohex", 1, 2, ToHex},
+    {"new_guid", 0, 0,
+     [](In /*none*/) -> Bound { return plan::Call(plan::kUuid, Function::kNewUuid, {}); }},
+    {"now", 0, 1, FromNow<1>},
+    {"ago", 1, 1, FromNow<-1>},
+    {"getyear", 1, 1, Part<kYear>},
+    {"monthofyear", 1, 1, Part<kMonth>},
+    {"week_of_year", 1, 1, Part<kIsoWeek>},
+    {"dayofyear", 1, 1, Part<kDayOfYear>},
+    {"dayofmonth", 1, 1, Part<kDay>},
+    {"hourofday", 1, 1, Part<kHour>},
+    {"dayofweek", 1, 1, DayOfWeek},
+    {"datetime_part", 2, 2,
+     [](In a) { return FindPart(a, false).and_then([&](TimePart part) { return PartOf(a, part); }); }},
+    {"datetime_add", 3, 3, AddTime},
+    {"datetime_diff", 3, 3, CountTime},
+    {"startofday", 1, 2, EdgeOf<kDay, false>},
+    {"startofweek", 1, 2, EdgeOf<kWeek, false>},
+    {"startofmonth", 1, 2, EdgeOf<kMonth, false>},
+    {"startofyear", 1, 2, EdgeOf<kYear, false>},
+    {"endofday", 1, 2, EdgeOf<kDay, true>},
+    {"endofweek", 1, 2, EdgeOf<kWeek, true>},
+    {"endofmonth", 1, 2, EdgeOf<kMonth, true>},
+    {"endofyear", 1, 2, EdgeOf<kYear, true>},
+    {"unixtime_seconds_todatetime", 1, 1, FromUnixTime<1'000'000'000>},
+    {"unixtime_milliseconds_todatetime", 1, 1, FromUnixTime<1'000'000>},
+    {"unixtime_microseconds_todatetime", 1, 1, FromUnixTime<1'000>},
+    {"unixtime_nanoseconds_todatetime", 1, 1, FromUnixTime<1>},
+    {"reverse", 1, 1,
+     [](In a) -> Bound {
+       return Make(Type::kString, Function::kReverse, {Convert(a[0], Type::kString)});
+     }},
+    {"extract", 3, 4, Extract},
+    {"extract_all", 2, 3, ExtractAll},
+    {"extract_json", 2, 3, ExtractJson},
+    {"range", 2, 3, Range},
+    {"bag_pack_columns", 1, kUnlimited, PackColumns},
+    {"pack_all", 0, kUnlimited, PackColumns},
+    {"hash", 1, 2, Hash},
+});
+
+// The name that a function has now.
+std::string_view PresentName(std::string_view name) {
+  using Alias = std::pair<std::string_view, std::string_view>;
+  static constexpr auto kAliases = std::to_array<Alias>({
+      {"toboolean", "tobool"},
+      {"todouble", "toreal"},
+      {"totime", "totimespan"},
+      {"todynamic", "parse_json"},
+      {"parsejson", "parse_json"},
+      {"toobject", "parse_json"},
+      {"notnull", "isnotnull"},
+      {"notempty", "isnotempty"},
+      {"iif", "iff"},
+      {"floor", "bin"},
+      {"getmonth", "monthofyear"},
+      {"datepart", "datetime_part"},
+      {"extractall", "extract_all"},
+      {"extractjson", "extract_json"},
+      {"pack", "bag_pack"},
+      {"pack_dictionary", "bag_pack"},
+      {"arraylength", "array_length"},
+      {"array_iif", "array_iff"},
+      {"array_strcat", "strcat_array"},
+      {"parseurl", "parse_url"},
+      {"base64_encodestring", "base64_encode_tostring"},
+      {"base64_decodestring", "base64_decode_tostring"},
+      {"to_utf8", "unicode_codepoints_from_string"},
+      {"make_string", "unicode_codepoints_to_string"},
+  });
+  const auto* found = std::ranges::find(kAliases, name, &Alias::first);
+  return found != kAliases.end() ? found->second : name;
+}
+
+// --- Functions with several results.
+
+Result<std::vector<Term>> SortArrays(In a) {
+  const bool has_option = a.size() > 1 && a.type(a.size() - 1) == Type::kBool;
+  RETURN_IF_ERROR(CheckCount(a.name, a.size(), 1, kUnlimited));
+  std::vector<Term> results;
+  for (std::size_t i = 0; i < a.size() - (has_option ? 1 : 0); ++i) {
+    ASSIGN_OR_RETURN(ExpressionPtr sorted,
+                     CallRoutine("$sort", {a[0], a[i], plan::Boolean(a.name == "array_sort_desc"),
+                                           has_option ? a.values.back() : plan::Boolean(true)}));
+    const std::string& name = a.terms[i].name;
+    results.push_back({sorted, (name.empty() ? std::format("array{}", i) : name) + "_sorted"});
+  }
+  return results;
+}
+
+// The properties of the bag that the function's _dynamic form gives.
+Result<std::vector<Term>> Spread(In a, std::string_view keys) {
+  ASSIGN_OR_RETURN(const ExpressionPtr bag, CallRoutine(std::format("{}_dynamic", a.name), a.values));
+  std::vector<Term> results;
+  for (const std::string_view key : Split(keys, ' ')) {
+    ASSIGN_OR_RETURN(const ExpressionPtr value, CallRoutine("$member", {bag, plan::Text(key)}));
+    const Type type = key == "line_fit" ? Type::kDynamic : key.ends_with("_idx") ? Type::kLong : Type::kReal;
+    results.push_back({Convert(value, type), std::format("{}_{}_{}", a.name, a.terms[0].name, key)});
+  }
+  return results;
+}
+
+Bound BindSingle(In a) {
+  if (const auto* found = std::ranges::find(kLowerings, a.name, &Lowering::name);
+      found != kLowerings.end()) {
+    RETURN_IF_ERROR(CheckCount(a.name, a.size(), found->least_arguments, found->most_arguments));
+    return found->bind(a);
+  }
+  if (routines::FindRoutine(a.name) != nullptr) return CallRoutine(a.name, a.values);
+  return Fail(ErrorCode::kUnsupported, "the function '{}' is unknown or not supported",
+              Abbreviate(a.name));
+}
+
+std::string DefaultName(In a) {
+  constexpr std::string_view kKeepName =
+      "tobool toint tolong todecimal toreal tostring todatetime totimespan toguid tohex parse_json "
+      "bin bin_at ceiling round startofday abs sqrt log log2 log10 exp exp2";
+  if (a.size() == 0 || a.terms[0].name.empty()) return "";
+  if (IsOneOf(a.name, kKeepName)) return a.terms[0].name;
+  return a.name == "strlen" ? "strlen_" + a.terms[0].name : "";
+}
+
+}  // namespace
+
+Result<std::vector<Term>> BindFunction(std::string_view name, std::span<const Term> arguments,
+                                       plan::Ticks now) {
+  Call call{PresentName(name), arguments, {}, now};
+  for (const Term& argument : arguments) call.values.push_back(argument.value);
+  if (name == "array_sort_asc" || name == "array_sort_desc") return SortArrays(call);
+  if (name == "series_stats") return Spread(call, "min min_idx max max_idx avg stdev variance");
+  if (name == "series_fit_line") {
+    return Spread(call, "rsquare slope variance rvariance interception line_fit");
+  }
+  ASSIGN_OR_RETURN(ExpressionPtr value, BindSingle(call));
+  return std::vector<Term>{{std::move(value), DefaultName(call)}};
+}
+
+Result<ExpressionPtr> CallFunction(std::string_view name, const Expressions& arguments) {
+  std::vector<Term> terms;
+  for (const ExpressionPtr& argument : arguments) terms.push_back({argument});
+  ASSIGN_OR_RETURN(const std::vector<Term> results, BindFunction(name, terms, 0));
+  return results.front().value;
+}
+
+}  // namespace parallax::lang::kql
