@@ -4,9 +4,9 @@
 #include <utility>
 #include <vector>
 
+#include "base/characters.h"
 #include "base/limits.h"
 #include "base/text.h"
-#include "engine/characters.h"
 #include "engine/kernels.h"
 #include "plan/query_error.h"
 

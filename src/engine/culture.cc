@@ -14,8 +14,8 @@
 #include <unicode/dtfmtsym.h>
 #include <unicode/strenum.h>
 
+#include "base/characters.h"
 #include "base/text.h"
-#include "engine/characters.h"
 #include "engine/kernels.h"
 #include "plan/query_error.h"
 

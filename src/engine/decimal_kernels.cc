@@ -3,8 +3,8 @@
 
 #include <boost/multiprecision/cpp_int.hpp>
 
+#include "base/characters.h"
 #include "base/text.h"
-#include "engine/characters.h"
 #include "engine/kernels.h"
 #include "plan/query_error.h"
 

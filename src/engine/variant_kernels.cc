@@ -3,9 +3,9 @@
 #include <format>
 #include <utility>
 
+#include "base/characters.h"
 #include "base/encoding.h"
 #include "base/text.h"
-#include "engine/characters.h"
 #include "engine/kernels.h"
 #include "plan/json_path.h"
 #include "plan/type_facts.h"

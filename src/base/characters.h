@@ -10,8 +10,8 @@
 
 #include "base/text.h"
 
-// Walks UTF-8 a character at a time. For the kernels' source files only.
-namespace parallax::engine::kernels {
+// Walks UTF-8 a character at a time. For source files only, of modules that wrap utf8proc.
+namespace parallax {
 
 using Code = utf8proc_int32_t;
 
@@ -54,4 +54,4 @@ inline std::size_t Search(std::string_view text, std::string_view sought) {
   return found != nullptr ? static_cast<const char*>(found) - text.data() : std::string_view::npos;
 }
 
-}  // namespace parallax::engine::kernels
+}  // namespace parallax
