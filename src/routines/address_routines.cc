@@ -1,12 +1,12 @@
 // IPv4 and IPv6 addresses.
 
-#include <arpa/inet.h>
-
 #include <algorithm>
 #include <array>
 #include <bit>
 #include <cctype>
 #include <format>
+
+#include <arpa/inet.h>
 
 #include "base/encoding.h"
 #include "base/text.h"
@@ -189,7 +189,8 @@ constexpr auto kRoutines = std::to_array<Routine>({
     {"parse_ipv6_mask", "string, long -> string", ParseIpv6},
     {"format_ipv4", "text, long=32 -> string", [](In a) { return FormatIpv4(a, false); }},
     {"format_ipv4_mask", "text, long=32 -> string", [](In a) { return FormatIpv4(a, true); }},
-    {"ipv4_compare", "string, string, long? -> long", [](In a) -> Out { return Compare(a, kIpv4); }},
+    {"ipv4_compare", "string, string, long? -> long",
+     [](In a) -> Out { return Compare(a, kIpv4); }},
     {"ipv6_compare", "string, string, long? -> long",
      [](In a) -> Out { return Compare(a, kEither); }},
     {"ipv4_is_match", "string, string, long? -> bool", IsMatch<kIpv4>},

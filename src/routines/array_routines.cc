@@ -54,7 +54,9 @@ Out Choose(In a) {
     const std::optional<double> truth = flag != nullptr ? *flag : condition.number();
     const Dynamic& source = a.dynamic(truth != 0 ? 1 : 2);
     const auto* array = source.get<Array>();
-    chosen.push_back(!truth ? Dynamic() : array != nullptr ? At(*array, std::ssize(chosen)) : source);
+    chosen.push_back(!truth             ? Dynamic()
+                     : array != nullptr ? At(*array, std::ssize(chosen))
+                                        : source);
     RETURN_IF_ERROR(a.CheckSize(bytes += chosen.back().Bytes()));
   }
   return chosen;
@@ -210,8 +212,8 @@ Array Sift(In a, bool keeps_present) {
   Array array = Distinct(Array(std::from_range, ElementsOf(a.dynamic(0))));
   for (std::size_t i = 1; i < a.size(); ++i) {
     const Keys keys = KeysOf(a.dynamic(i));
-    std::erase_if(array,
-                  [&](const Dynamic& value) { return keys.contains(value.Key()) != keeps_present; });
+    std::erase_if(
+        array, [&](const Dynamic& value) { return keys.contains(value.Key()) != keeps_present; });
   }
   return array;
 }
@@ -222,7 +224,8 @@ Out HasElement(In a) {
   return std::ranges::contains(a.array(0), a.dynamic(1).Key(), &Dynamic::Key);
 }
 
-// (value, whether to ignore case, candidate...), where the candidates are taken as the value's type.
+// (value, whether to ignore case, candidate...), where the candidates are taken as the value's
+// type.
 Out IsIn(In a) {
   const Dynamic& value = a.dynamic(0);
   const auto* text = value.get<std::string>();

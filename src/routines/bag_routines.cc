@@ -175,7 +175,8 @@ Out RemoveKeys(In a) {
   }
   std::ranges::sort(bags, std::greater());  // A bag moves when its parent changes.
   for (const auto& [depth, bag] : bags) {
-    std::erase_if(*bag, [&](const auto& property) { return unwanted[bag].contains(property.first); });
+    std::erase_if(*bag,
+                  [&](const auto& property) { return unwanted[bag].contains(property.first); });
   }
   return root;
 }
@@ -263,7 +264,8 @@ constexpr auto kRoutines = std::to_array<Routine>({
     {"$drop_empty", "bag, bool -> dynamic",
      [](In a) -> Out {
        Bag bag = a.bag(0);
-       std::erase_if(bag, [&](const auto& each) { return a.flag(1) && each.second.ToString().empty(); });
+       std::erase_if(bag,
+                     [&](const auto& each) { return a.flag(1) && each.second.ToString().empty(); });
        return bag;
      }},
     {"bag_merge", "dynamic, dynamic, dynamic... -> dynamic", Merge},

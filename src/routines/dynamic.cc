@@ -1,8 +1,8 @@
 #include "routines/dynamic.h"
 
 #include <algorithm>
-#include <cmath>
 #include <array>
+#include <cmath>
 
 #include "base/limits.h"
 #include "base/text.h"

@@ -124,7 +124,8 @@ Out FormatBytes(In a) {
   constexpr auto kUnits = std::to_array<Text>({"Bytes", "KB", "MB", "GB", "TB", "PB", "EB"});
   double size = a.real(0);
   const auto* unit = kUnits.begin();
-  while (unit + 1 != kUnits.end() && (a.text(2).empty() ? std::abs(size) >= 1024 : *unit != a.text(2))) {
+  while (unit + 1 != kUnits.end() &&
+         (a.text(2).empty() ? std::abs(size) >= 1024 : *unit != a.text(2))) {
     size /= 1024;
     ++unit;
   }

@@ -58,8 +58,8 @@ double BetaShare(double x, double a, double b) {
   double d = 0;
   for (int i = 1; i < 10'000; ++i) {
     const double m = std::floor(i / 2.0);
-    const double term = x * (i % 2 == 0 ? m * (b - m) : -(a + m) * (a + b + m)) /
-                        ((a + i - 1) * (a + i));
+    const double term =
+        x * (i % 2 == 0 ? m * (b - m) : -(a + m) * (a + b + m)) / ((a + i - 1) * (a + i));
     d = 1 / (1 + term * d + kTiny);
     c = 1 + term / c + kTiny;
     fraction *= c * d;
@@ -139,7 +139,9 @@ constexpr auto kRoutines = std::to_array<Routine>({
     {"beta_inv", "real, real, real -> real", OfBeta<BetaInverse>},
     {"welch_test", "real, real, real, real, real, real -> real", WelchTest},
     {"sign", "real -> real",
-     [](In a) -> Out { return a.real(0) > 0 ? 1 : a.real(0) < 0 ? -1 : a.real(0) + 0.0; }},
+     [](In a) -> Out { return a.real(0) > 0   ? 1
+                              : a.real(0) < 0 ? -1
+                                              : a.real(0) + 0.0; }},
     {"isnan", "real -> bool", [](In a) -> Out { return std::isnan(a.real(0)); }},
     {"isinf", "real -> bool", [](In a) -> Out { return std::isinf(a.real(0)); }},
     {"isfinite", "real -> bool", [](In a) -> Out { return std::isfinite(a.real(0)); }},

@@ -131,7 +131,8 @@ Out ParseCsv(In a) {
 // Backslashes are special only before a quote.
 Out ParseCommandLine(In a) {
   if (a.text(1) != "windows") {
-    return Fail(ErrorCode::kInvalidArgument, "the parser of parse_command_line() must be 'windows'");
+    return Fail(ErrorCode::kInvalidArgument,
+                "the parser of parse_command_line() must be 'windows'");
   }
   Array words;
   std::optional<std::string> word;

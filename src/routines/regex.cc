@@ -69,7 +69,8 @@ Result<bool> Regex::FindEach(std::string_view text, int groups,
   std::vector<std::string_view> views(found.size());
   std::chrono::steady_clock::time_point deadline;
   for (std::size_t from = 0, count = 1; from <= text.size(); ++count) {
-    if (!compiled_->Match(text, from, text.size(), RE2::UNANCHORED, found.data(), groups + 1)) break;
+    if (!compiled_->Match(text, from, text.size(), RE2::UNANCHORED, found.data(), groups + 1))
+      break;
     for (std::size_t i = 0; i < found.size(); ++i) views[i] = {found[i].data(), found[i].size()};
     if (visit(views)) return true;
     from = views[0].end() - text.begin();

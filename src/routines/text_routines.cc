@@ -254,8 +254,9 @@ Out Trim(In a, bool at_start, bool at_end) {
   Text text = a.text(1);
   for (const bool is_start : {true, false}) {
     if (!(is_start ? at_start : at_end)) continue;
-    ASSIGN_OR_RETURN(const Regex regex, Regex::Compile(std::format("{}(?:{}){}", is_start ? "^" : "",
-                                                                   a.text(0), is_start ? "" : "$")));
+    ASSIGN_OR_RETURN(const Regex regex,
+                     Regex::Compile(std::format("{}(?:{}){}", is_start ? "^" : "", a.text(0),
+                                                is_start ? "" : "$")));
     RETURN_IF_ERROR(regex.FindEach(text, 0, [&](Groups groups) {
       is_start ? text.remove_prefix(groups[0].size()) : text.remove_suffix(groups[0].size());
       return true;
@@ -329,7 +330,8 @@ constexpr auto kRoutines = std::to_array<Routine>({
     {"translate", "string, string, string -> string", Translate},
     {"indexof", "text, text, long=0, long=-1, long=1 -> long", IndexOf},
     {"countof", "string, string, string=normal -> long", CountOf},
-    {"isascii", "text -> bool", [](In a) -> Out { return std::ranges::all_of(a.text(0), IsAscii); }},
+    {"isascii", "text -> bool",
+     [](In a) -> Out { return std::ranges::all_of(a.text(0), IsAscii); }},
     // Text is checked as it comes in.
     {"isutf8", "text -> bool", [](In /*text*/) -> Out { return true; }},
     {"unicode_codepoints_from_string", "string -> dynamic", ToCodes},

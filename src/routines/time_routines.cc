@@ -104,7 +104,8 @@ const icu::BasicTimeZone* FindZone(Text name) {
   return dynamic_cast<const icu::BasicTimeZone*>(found->second.get());
 }
 
-// A local time that is skipped has the offset from after that, and one that is repeated from before.
+// A local time that is skipped has the offset from after that, and one that is repeated from
+// before.
 Out ChangeZone(In a, bool is_local) {
   const icu::BasicTimeZone* zone = FindZone(a.text(1));
   if (zone == nullptr) {

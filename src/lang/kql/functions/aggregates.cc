@@ -73,7 +73,8 @@ ExpressionPtr Joined(In a, const ExpressionPtr& text, bool is_set, bool is_order
 // --- Numbers.
 
 Bound Count(In a) {
-  if (a.condition != nullptr) return a.Add(Type::kLong, AggregateFunction::kCount, {plan::Boolean(true)});
+  if (a.condition != nullptr)
+    return a.Add(Type::kLong, AggregateFunction::kCount, {plan::Boolean(true)});
   return a.Add({.type = plan::kInt64});
 }
 
@@ -182,8 +183,9 @@ Terms Percentiles(In a) {
     const ExpressionPtr share = Constant(Type::kReal, percentage / 100 * (1 - 1e-14));
     ASSIGN_OR_RETURN(
         const ExpressionPtr found,
-        has_weights ? CallRoutine("$weighted_percentile", {pairs, Constant(Type::kReal, percentage)})
-                    : a.Add(type, AggregateFunction::kDiscreteQuantile, {value, share}));
+        has_weights
+            ? CallRoutine("$weighted_percentile", {pairs, Constant(Type::kReal, percentage)})
+            : a.Add(type, AggregateFunction::kDiscreteQuantile, {value, share}));
     std::string suffix = std::format("{}", percentage);
     std::ranges::replace(suffix, '.', '_');
     values.push_back(Convert(found, type));
@@ -231,8 +233,8 @@ std::vector<Term> AtKey(In a, std::span<const Term> terms, AggregateFunction fun
   for (const auto& [value, name] : terms) {
     const ExpressionPtr held = MaybeNull(Unwrap(value));
     const ExpressionPtr found = a.Add(TypeOf(held), function, {held, key});
-    results.push_back({TypeOf(value) == Type::kString ? OrEmpty(found) : Convert(found, TypeOf(value)),
-                       name});
+    results.push_back(
+        {TypeOf(value) == Type::kString ? OrEmpty(found) : Convert(found, TypeOf(value)), name});
   }
   return results;
 }
@@ -252,11 +254,12 @@ Terms AtExtreme(In a) {
 Terms Any(In a) {
   ExpressionPtr present = plan::Integer(0);
   for (const Term& term : a.terms.first(std::min<std::size_t>(a.terms.size(), 16))) {
-    const ExpressionPtr one =
-        Make(Type::kLong, Function::kCase, {IsNotEmpty(term.value), plan::Integer(1), plan::Integer(0)});
+    const ExpressionPtr one = Make(Type::kLong, Function::kCase,
+                                   {IsNotEmpty(term.value), plan::Integer(1), plan::Integer(0)});
     present = Make(Type::kLong, Function::kWrappingAdd, {present, one});
   }
-  std::vector<Term> results = AtKey(a, a.terms, AggregateFunction::kAtGreatestKey, a.Chosen(present));
+  std::vector<Term> results =
+      AtKey(a, a.terms, AggregateFunction::kAtGreatestKey, a.Chosen(present));
   for (Term& result : results) result.name.insert(0, a.prefix);
   return results;
 }
@@ -330,15 +333,17 @@ const Aggregate* Find(std::string_view name) {
 
 bool IsAggregate(std::string_view name) { return Find(name) != nullptr; }
 
-Terms BindAggregate(std::string_view name, std::span<const Term> arguments, Aggregation& aggregation) {
+Terms BindAggregate(std::string_view name, std::span<const Term> arguments,
+                    Aggregation& aggregation) {
   const Aggregate* aggregate = Find(name);
   if (aggregate == nullptr) {
     return Fail(ErrorCode::kUnsupported, "the aggregate '{}' is unknown or not supported",
                 Abbreviate(name));
   }
   const std::size_t conditions = name == aggregate->name ? 0 : 1;
-  RETURN_IF_ERROR(CheckCount(name, arguments.size(), aggregate->least_arguments + conditions,
-                             std::max(aggregate->most_arguments, aggregate->most_arguments + conditions)));
+  RETURN_IF_ERROR(
+      CheckCount(name, arguments.size(), aggregate->least_arguments + conditions,
+                 std::max(aggregate->most_arguments, aggregate->most_arguments + conditions)));
   std::vector<Term> terms(arguments.begin(), arguments.end());
   ExpressionPtr condition;
   if (conditions > 0) {

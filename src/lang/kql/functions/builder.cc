@@ -203,8 +203,8 @@ std::unexpected<Error> WrongType(std::string_view what, const ExpressionPtr& val
 Status CheckCount(std::string_view name, std::size_t count, std::size_t least, std::size_t most) {
   if (count >= least && count <= most) return {};
   const std::string range = most == kUnlimited ? " or more"
-                            : most > least ? std::format(" to {}", most)
-                                           : "";
+                            : most > least     ? std::format(" to {}", most)
+                                               : "";
   return Fail(ErrorCode::kInvalidArgument, "{}() takes {}{} argument{}, and not {}", name, least,
               range, most == 1 ? "" : "s", count);
 }

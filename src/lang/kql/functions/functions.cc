@@ -98,7 +98,8 @@ Bound Coalesce(In a) {
   const Type type = TypeOf(values[0]);
   if (type != Type::kString) return Make(type, Function::kCoalesce, values);
   Expressions arguments;
-  for (const ExpressionPtr& value : values) arguments.append_range(std::array{IsNotEmpty(value), value});
+  for (const ExpressionPtr& value : values)
+    arguments.append_range(std::array{IsNotEmpty(value), value});
   arguments.push_back(Absent(type));
   return Make(type, Function::kCase, std::move(arguments));
 }
@@ -123,10 +124,10 @@ Bound Assert(In a) {
 Bound Bin(In a) {
   const bool is_time = IsTime(a.type(1));
   const Type held = TypeOf(Unwrap(a[0]));
-  const ExpressionPtr value =
-      !is_time ? AsNumber(a[0])
-               : a.type(0) != Type::kDynamic ? a[0]
-                                             : Convert(a[0], IsTime(held) ? held : Type::kDateTime);
+  const ExpressionPtr value = !is_time ? AsNumber(a[0])
+                              : a.type(0) != Type::kDynamic
+                                  ? a[0]
+                                  : Convert(a[0], IsTime(held) ? held : Type::kDateTime);
   const ExpressionPtr size = AsNumber(a[1]);
   if (is_time ? !IsTime(TypeOf(value)) : !IsNumber(TypeOf(value))) return a.Refuse(value);
   if (is_time) return Make(TypeOf(value), Function::kRoundDown, {value, size});
@@ -198,8 +199,8 @@ Bound ToHex(In a) {
 
 template <int kSign>
 Bound FromNow(In a) {
-  ASSIGN_OR_RETURN(ExpressionPtr span,
-                   a.size() > 0 ? a.As(0, Type::kTimeSpan) : Constant(Type::kTimeSpan, std::int64_t{0}));
+  ASSIGN_OR_RETURN(ExpressionPtr span, a.size() > 0 ? a.As(0, Type::kTimeSpan)
+                                                    : Constant(Type::kTimeSpan, std::int64_t{0}));
   return Calculate(kSign < 0 ? '-' : '+', Constant(Type::kDateTime, a.now), std::move(span));
 }
 
@@ -270,7 +271,8 @@ Bound FromUnixTime(In a) {
                                       : Calculate('*', count, plan::Integer(unit)));
     unit = 1;
   }
-  return Make(Type::kDateTime, Function::kUnixTime, {Convert(count, Type::kLong), plan::Integer(unit)});
+  return Make(Type::kDateTime, Function::kUnixTime,
+              {Convert(count, Type::kLong), plan::Integer(unit)});
 }
 
 // --- Strings and dynamic values.
@@ -278,7 +280,8 @@ Bound FromUnixTime(In a) {
 Bound Extract(In a) {
   ASSIGN_OR_RETURN(ExpressionPtr text, CallRoutine("$extract", {a[0], a[1], a[2]}));
   if (a.size() == 3) return text;
-  return a.type(3) == Type::kDynamic ? CallRoutine("$parse_json", {text}) : Convert(text, a.type(3));
+  return a.type(3) == Type::kDynamic ? CallRoutine("$parse_json", {text})
+                                     : Convert(text, a.type(3));
 }
 
 Bound ExtractAll(In a) {
@@ -296,11 +299,13 @@ Bound Range(In a) {
   std::ranges::transform(values, values.begin(), AsNumber);
   const Type type = TypeOf(values[0]);
   if (a.size() == 2) {
-    values.push_back(IsTime(type) ? Constant(Type::kTimeSpan, plan::kTicksPerHour) : plan::Integer(1));
+    values.push_back(IsTime(type) ? Constant(Type::kTimeSpan, plan::kTicksPerHour)
+                                  : plan::Integer(1));
   }
   const Result<Type> common = CommonType(std::span(values).first(IsTime(type) ? 2 : 3));
   if (!common) return WithContext("range()", common.error());
-  if (IsTime(type) ? TypeOf(values[2]) != Type::kTimeSpan : !IsNumber(type)) return a.Refuse(values[2]);
+  if (IsTime(type) ? TypeOf(values[2]) != Type::kTimeSpan : !IsNumber(type))
+    return a.Refuse(values[2]);
   if (!IsTime(type) && !IsInteger(*common)) return CallRoutine("$range_of_reals", values);
   for (ExpressionPtr& value : values) value = Convert(value, Type::kLong);
   values.push_back(plan::Option(*common));
@@ -380,7 +385,9 @@ constexpr auto kLowerings = std::to_array<Lowering>({
     {"hourofday", 1, 1, Part<kHour>},
     {"dayofweek", 1, 1, DayOfWeek},
     {"datetime_part", 2, 2,
-     [](In a) { return FindPart(a, false).and_then([&](TimePart part) { return PartOf(a, part); }); }},
+     [](In a) {
+       return FindPart(a, false).and_then([&](TimePart part) { return PartOf(a, part); });
+     }},
     {"datetime_add", 3, 3, AddTime},
     {"datetime_diff", 3, 3, CountTime},
     {"startofday", 1, 2, EdgeOf<kDay, false>},
@@ -396,9 +403,8 @@ constexpr auto kLowerings = std::to_array<Lowering>({
     {"unixtime_microseconds_todatetime", 1, 1, FromUnixTime<1'000>},
     {"unixtime_nanoseconds_todatetime", 1, 1, FromUnixTime<1>},
     {"reverse", 1, 1,
-     [](In a) -> Bound {
-       return Make(Type::kString, Function::kReverse, {Convert(a[0], Type::kString)});
-     }},
+     [](In a)
+         -> Bound { return Make(Type::kString, Function::kReverse, {Convert(a[0], Type::kString)}); }},
     {"extract", 3, 4, Extract},
     {"extract_all", 2, 3, ExtractAll},
     {"extract_json", 2, 3, ExtractJson},
@@ -459,12 +465,16 @@ Result<std::vector<Term>> SortArrays(In a) {
 
 // The properties of the bag that the function's _dynamic form gives.
 Result<std::vector<Term>> Spread(In a, std::string_view keys) {
-  ASSIGN_OR_RETURN(const ExpressionPtr bag, CallRoutine(std::format("{}_dynamic", a.name), a.values));
+  ASSIGN_OR_RETURN(const ExpressionPtr bag,
+                   CallRoutine(std::format("{}_dynamic", a.name), a.values));
   std::vector<Term> results;
   for (const std::string_view key : Split(keys, ' ')) {
     ASSIGN_OR_RETURN(const ExpressionPtr value, CallRoutine("$member", {bag, plan::Text(key)}));
-    const Type type = key == "line_fit" ? Type::kDynamic : key.ends_with("_idx") ? Type::kLong : Type::kReal;
-    results.push_back({Convert(value, type), std::format("{}_{}_{}", a.name, a.terms[0].name, key)});
+    const Type type = key == "line_fit"       ? Type::kDynamic
+                      : key.ends_with("_idx") ? Type::kLong
+                                              : Type::kReal;
+    results.push_back(
+        {Convert(value, type), std::format("{}_{}_{}", a.name, a.terms[0].name, key)});
   }
   return results;
 }

@@ -12,7 +12,8 @@ namespace parallax::lang::kql {
 
 // Calls a scalar function. Gives one term, or several for such as series_stats. An argument such as
 // typeof(long) is passed as Absent(that type). pack_all() and pack_array(*) take all the columns as
-// arguments, after any of their own. A function that is unknown or not supported is refused by name.
+// arguments, after any of their own. A function that is unknown or not supported is refused by
+// name.
 [[nodiscard]] Result<std::vector<Term>> BindFunction(std::string_view name,
                                                      std::span<const Term> arguments,
                                                      plan::Ticks now);

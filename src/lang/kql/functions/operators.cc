@@ -36,7 +36,8 @@ std::unexpected<Error> Mismatch(std::string_view spelling, Type a, Type b) {
 
 // --- Arithmetic.
 
-Result<ExpressionPtr> CalculateNumbers(char operation, Type type, ExpressionPtr a, ExpressionPtr b) {
+Result<ExpressionPtr> CalculateNumbers(char operation, Type type, ExpressionPtr a,
+                                       ExpressionPtr b) {
   using enum plan::Function;
   constexpr std::string_view kOperations = "+-*/%";
   constexpr std::array kOnIntegers = {kWrappingAdd, kWrappingSubtract, kWrappingMultiply, kQuotient,
@@ -51,7 +52,8 @@ Result<ExpressionPtr> CalculateNumbers(char operation, Type type, ExpressionPtr 
 }
 
 // Requires that `a` is a datetime or a timespan.
-Result<ExpressionPtr> CalculateTimes(char operation, const ExpressionPtr& a, const ExpressionPtr& b) {
+Result<ExpressionPtr> CalculateTimes(char operation, const ExpressionPtr& a,
+                                     const ExpressionPtr& b) {
   const Type left = TypeOf(a);
   const Type right = TypeOf(b);
   const bool is_sum = operation == '+' || operation == '-';
@@ -83,7 +85,8 @@ ExpressionPtr AsOperand(const ExpressionPtr& value, char operation, Type other) 
 Result<ExpressionPtr> ApplySign(char sign, const ExpressionPtr& operand) {
   const ExpressionPtr value = AsNumber(operand);
   const Type type = TypeOf(value);
-  if (!IsNumber(type) && type != Type::kTimeSpan) return WrongType(std::format("'{}'", sign), value);
+  if (!IsNumber(type) && type != Type::kTimeSpan)
+    return WrongType(std::format("'{}'", sign), value);
   return sign == '+' ? value : Calculate('*', value, plan::Integer(-1));
 }
 
@@ -123,8 +126,8 @@ ExpressionPtr CompareAlike(Function function, const ExpressionPtr& a, const Expr
               {std::move(comparison), Test(Function::kLessOrEqual, {greater, infinity})});
 }
 
-Result<ExpressionPtr> Compare(std::string_view spelling, Function function, const ExpressionPtr& left,
-                              const ExpressionPtr& right) {
+Result<ExpressionPtr> Compare(std::string_view spelling, Function function,
+                              const ExpressionPtr& left, const ExpressionPtr& right) {
   ExpressionPtr a = AsComparand(left, right);
   ExpressionPtr b = AsComparand(right, a);
   a = AsComparand(a, b);
@@ -135,7 +138,9 @@ Result<ExpressionPtr> Compare(std::string_view spelling, Function function, cons
   ExpressionPtr comparison = CompareAlike(function, a, b);
   if (function != Function::kEqual || type == Type::kString) return comparison;
   // A null equals no value, and only beside another null is the answer unknown.
-  const auto is_known = [](const ExpressionPtr& side) { return IsLiteral(side) && !side->is_null(); };
+  const auto is_known = [](const ExpressionPtr& side) {
+    return IsLiteral(side) && !side->is_null();
+  };
   if (is_known(a) || is_known(b)) return OrFalse(std::move(comparison));
   const ExpressionPtr are_null =
       Test(Function::kIsNull, {Make(*type, Function::kCoalesce, {a, b})});
@@ -151,7 +156,8 @@ Result<ExpressionPtr> Between(const Expressions& operands) {
   }
   ASSIGN_OR_RETURN(ExpressionPtr low,
                    Compare("between", Function::kGreaterOrEqual, operands[0], operands[1]));
-  ASSIGN_OR_RETURN(ExpressionPtr high, Compare("between", Function::kLessOrEqual, operands[0], end));
+  ASSIGN_OR_RETURN(ExpressionPtr high,
+                   Compare("between", Function::kLessOrEqual, operands[0], end));
   return Test(Function::kAnd, {std::move(low), std::move(high)});
 }
 
@@ -165,7 +171,9 @@ std::optional<Expressions> ListOf(const Expressions& operands) {
   return list;
 }
 
-Result<ExpressionPtr> Lowered(ExpressionPtr value) { return CallRoutine("tolower", {std::move(value)}); }
+Result<ExpressionPtr> Lowered(ExpressionPtr value) {
+  return CallRoutine("tolower", {std::move(value)});
+}
 
 // The type in which `value` is compared with all of a list.
 Type ListType(const ExpressionPtr& value, const Expressions& list) {
@@ -249,10 +257,9 @@ ExpressionPtr Simplify(const ExpressionPtr& condition) {
   }
   if (IsCall(condition, Function::kCoalesce) && arguments.size() == 2) {
     const Expressions& choice = arguments[1]->arguments;
-    const bool is_never_true =
-        is_false_or_null(arguments[1]) ||
-        (IsCall(arguments[1], Function::kCase) && choice.size() == 3 &&
-         is_false_or_null(choice[1]) && is_false_or_null(choice[2]));
+    const bool is_never_true = is_false_or_null(arguments[1]) ||
+                               (IsCall(arguments[1], Function::kCase) && choice.size() == 3 &&
+                                is_false_or_null(choice[1]) && is_false_or_null(choice[2]));
     return is_never_true ? Simplify(arguments[0]) : condition;
   }
   constexpr std::array kTests = {Function::kEqual, Function::kGreater, Function::kIn,
@@ -283,7 +290,8 @@ Result<ExpressionPtr> BindPositive(std::string_view spelling, Expressions operan
   }
   if (spelling == "and" || spelling == "or") {
     for (ExpressionPtr& each : operands) {
-      if (!ConvertImplicitly(each, Type::kBool)) return WrongType(std::format("'{}'", spelling), each);
+      if (!ConvertImplicitly(each, Type::kBool))
+        return WrongType(std::format("'{}'", spelling), each);
       each = Convert(each, Type::kBool);
     }
     return Test(spelling == "or" ? Function::kOr : Function::kAnd, std::move(operands));
@@ -300,7 +308,8 @@ Result<ExpressionPtr> BindPositive(std::string_view spelling, Expressions operan
   }
   if (spelling == "between") return Between(operands);
   if (spelling == "in" || spelling == "in~") return IsIn(std::move(operands), spelling == "in~");
-  if (spelling == "has_any" || spelling == "has_all") return HasTerms(operands, spelling == "has_all");
+  if (spelling == "has_any" || spelling == "has_all")
+    return HasTerms(operands, spelling == "has_all");
   if (spelling == "matches regex") return CallRoutine("$matches", std::move(operands));
   if (const std::optional<Place> place = PlaceOf(spelling)) {
     return Match(operands[0], operands[1], *place, !spelling.ends_with("_cs"));
@@ -325,7 +334,7 @@ Result<ExpressionPtr> Calculate(char operation, ExpressionPtr a, ExpressionPtr b
 Result<ExpressionPtr> BindOperator(std::string_view spelling, Expressions operands) {
   const bool is_negated = spelling.starts_with('!') || spelling == "<>";
   if (!is_negated) return BindPositive(spelling, std::move(operands));
-  const std::string_view positive = spelling == "!~"      ? "=~"
+  const std::string_view positive = spelling == "!~"       ? "=~"
                                     : spelling.size() == 2 ? "=="
                                                            : spelling.substr(1);
   return BindPositive(positive, std::move(operands)).transform(Not);
@@ -337,9 +346,10 @@ bool IsStringOperator(std::string_view spelling) {
 
 Result<Term> BindAccess(const Term& value, const ExpressionPtr& key) {
   if (TypeOf(value.value) != Type::kDynamic) {
-    return Fail(ErrorCode::kInvalidArgument,
-                "a value of the type {} has no properties or elements; use parse_json() on JSON text",
-                TypeName(TypeOf(value.value)));
+    return Fail(
+        ErrorCode::kInvalidArgument,
+        "a value of the type {} has no properties or elements; use parse_json() on JSON text",
+        TypeName(TypeOf(value.value)));
   }
   const Type type = TypeOf(key);
   if (type != Type::kString && type != Type::kDynamic && !IsNumber(type)) {
@@ -359,7 +369,8 @@ Result<Term> BindAccess(const Term& value, const ExpressionPtr& key) {
 
 Result<ExpressionPtr> AsCondition(const ExpressionPtr& predicate) {
   const Result<ExpressionPtr> condition = ConvertImplicitly(predicate, Type::kBool);
-  return condition ? Result<ExpressionPtr>(Simplify(*condition)) : WrongType("a condition", predicate);
+  return condition ? Result<ExpressionPtr>(Simplify(*condition))
+                   : WrongType("a condition", predicate);
 }
 
 ExpressionPtr ExpandedElements(ExpressionPtr value, bool properties_as_arrays) {

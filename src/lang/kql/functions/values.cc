@@ -31,7 +31,9 @@ ExpressionPtr Constant(Type type, plan::OwnedValue value) {
   return plan::Literal(PlanType(type), std::move(value));
 }
 
-ExpressionPtr Absent(Type type) { return type == Type::kString ? plan::Text("") : Constant(type, {}); }
+ExpressionPtr Absent(Type type) {
+  return type == Type::kString ? plan::Text("") : Constant(type, {});
+}
 
 Result<ExpressionPtr> ParseLiteral(Type type, std::string_view text) {
   if (type == Type::kString) return plan::Text(text);
@@ -41,7 +43,8 @@ Result<ExpressionPtr> ParseLiteral(Type type, std::string_view text) {
     return CallRoutine("$parse_json", {plan::Text(text)});
   }
   plan::OwnedValue value = routines::ConvertValue(text, Type::kString, type);
-  if (const auto ticks = ParseNumber<std::int64_t>(text); value.index() == 0 && ticks && IsTime(type)) {
+  if (const auto ticks = ParseNumber<std::int64_t>(text);
+      value.index() == 0 && ticks && IsTime(type)) {
     value = routines::ConvertValue(*ticks, Type::kLong, type);
   }
   if (value.index() != 0 && type != Type::kDynamic) return Constant(type, std::move(value));
@@ -108,8 +111,9 @@ Result<ExpressionPtr> ConvertImplicitly(ExpressionPtr value, Type type) {
       (IsNumber(from) && IsNumber(type)) || (IsInteger(from) && type == Type::kBool)) {
     return Convert(std::move(value), type);
   }
-  return Fail(ErrorCode::kInvalidArgument, "a value of the type {} is needed, and not of the type {}",
-              TypeName(type), TypeName(from));
+  return Fail(ErrorCode::kInvalidArgument,
+              "a value of the type {} is needed, and not of the type {}", TypeName(type),
+              TypeName(from));
 }
 
 Result<Type> CommonType(std::span<const ExpressionPtr> values) {
