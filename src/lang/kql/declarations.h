@@ -11,8 +11,9 @@ namespace parallax::lang::kql {
 
 [[nodiscard]] Result<plan::Type> ParseType(syntax::TokenStream& tokens);
 
-// (name: type, ...). Refuses a name that is repeated.
-[[nodiscard]] Result<std::vector<Column>> ParseSchema(syntax::TokenStream& tokens);
+// (name: type, ...). Refuses a name that is repeated. Given `has_star`, it takes a `*` too.
+[[nodiscard]] Result<std::vector<Column>> ParseSchema(syntax::TokenStream& tokens,
+                                                      bool* has_star = nullptr);
 
 // (parameters) { body }. Checks the syntax alone, and gives both as they were written.
 [[nodiscard]] Result<StoredFunction> ParseFunction(syntax::TokenStream& tokens);
