@@ -69,7 +69,7 @@ def test_a_script_stops_at_its_first_error(server):
         ("SELECT CAST('x' AS int)", "first 245 next"),
         ("THROW 50001, 'x', 1", "first 50001 next"),
         ("SET XACT_ABORT ON SELECT 1 / 0", "first 8134 next"),
-        ("SET ANSI_NULLS OFF", "first Unsupported next"),
+        ("SET ANSI_NULLS OFF", "first NotSupported next"),
     ],
 )
 def test_an_error_ends_its_statement_its_call_or_its_batch(server, statement, heard):
@@ -166,11 +166,27 @@ BIG = "REPLICATE(CAST('x' AS varchar(max)), 15000000)"
             "DECLARE @t TABLE (n int) INSERT @t SELECT value FROM GENERATE_SERIES(1, 999999999)",
             "250000 values",
         ),
-        (f"DECLARE @v varchar(max) = {BIG} EXEC (@v)", "the limit is 1048576"),
+        (f"DECLARE @v varchar(max) = LEFT({BIG}, 2000000) EXEC (@v)", "the limit is 1048576"),
+        (
+            "DECLARE @s nvarchar(max) = 'EXEC sp_executesql @s, N''@s nvarchar(max)'', @s'"
+            f"+ '--' + LEFT({BIG}, 900000) EXEC sp_executesql @s, N'@s nvarchar(max)', @s",
+            "calls within calls have more than",
+        ),
         ("WAITFOR DELAY '01:00'", "10 minutes"),
         pytest.param("WHILE 1 = 1 CONTINUE", "1000000 loop turns", marks=pytest.mark.slow),
     ],
-    ids=["blocks", "ifs", "names", "memory", "copies", "rows", "text", "wait", "turns"],
+    ids=[
+        "blocks",
+        "ifs",
+        "names",
+        "memory",
+        "copies",
+        "rows",
+        "text",
+        "nested text",
+        "wait",
+        "turns",
+    ],
 )
 def test_limits(server, query, words):
     reply = ask(server, query)

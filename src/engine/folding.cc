@@ -135,7 +135,7 @@ class Folder {
       default: break;
     }
     if (!KernelName(call.function).empty()) {
-      return has_null ? OwnedValue() : Folded();
+      return has_null ? OwnedValue() : CallKernel(call.function, values, call.null_on_error);
     }
     if (call.function >= Function::kEqual && call.function <= Function::kGreaterOrEqual) {
       return has_null ? OwnedValue() : Compare(call.function, values[0], values[1]);
@@ -160,8 +160,6 @@ class Folder {
 };
 
 }  // namespace
-
-std::optional<OwnedValue> Fold(const Expression& expression) { return Folder().Fold(expression); }
 
 std::optional<std::vector<OwnedValue>> FoldRow(const plan::Query& query) {
   Folder folder;

@@ -5,13 +5,10 @@
 
 #include "plan/plan.h"
 
-// Works out simple expressions in a microsecond, where starting a query takes hundreds. Both give
-// nothing for what they cannot do, and for whatever would fail: Engine::Run then has the answer.
 namespace parallax::engine {
 
-std::optional<plan::OwnedValue> Fold(const plan::Expression& expression);
-
-// The one row of a query that reads no table.
+// The one row of a simple query that reads no table, in a small part of the time that starting a
+// query takes. Nothing for any other, or if it would fail: Engine::Run then has the answer.
 std::optional<std::vector<plan::OwnedValue>> FoldRow(const plan::Query& query);
 
 }  // namespace parallax::engine

@@ -90,6 +90,34 @@ class VectorOutput {
   std::size_t text_bytes_ = 0;
 };
 
+// How a plan::OwnedValue holds it.
+template <typename T>
+using Held = std::conditional_t<kIsText<T>, std::string,
+                                std::conditional_t<std::is_enum_v<T>, std::int64_t, T>>;
+
+template <typename T>
+T Unwrap(const plan::OwnedValue& value) {
+  const Held<T>& held = *std::get_if<Held<T>>(&value);
+  if constexpr (kIsText<T>) {
+    return {held.data(), held.size()};
+  } else {
+    return static_cast<T>(held);
+  }
+}
+
+template <typename T>
+std::optional<plan::OwnedValue> Wrap(const T& value, bool null_on_error) {
+  if constexpr (Outcome<T>::kCanFail) {
+    if (value.has_value()) return Wrap(*value, null_on_error);
+    if (!null_on_error || value.error().code != ErrorCode::kInvalidArgument) return std::nullopt;
+    return plan::OwnedValue();
+  } else if constexpr (Outcome<T>::kCanBeNull) {
+    return value ? Wrap(*value, null_on_error) : plan::OwnedValue();
+  } else {
+    return plan::OwnedValue(Held<T>(value));
+  }
+}
+
 template <auto kKernel, typename = decltype(kKernel)>
 struct Lifted;
 
@@ -131,6 +159,15 @@ struct Lifted<kKernel, Returned (*)(Arguments...)> {
     Run(input, result, null_on_error, std::index_sequence_for<Arguments...>());
   }
 
+  static std::optional<plan::OwnedValue> Call(std::span<const plan::OwnedValue> values,
+                                              bool null_on_error) {
+    return [&]<std::size_t... kIndex>(std::index_sequence<kIndex...>) {
+      return (std::holds_alternative<Held<Arguments>>(values[kIndex]) && ...)
+                 ? Wrap(kKernel(Unwrap<Arguments>(values[kIndex])...), null_on_error)
+                 : std::nullopt;
+    }(std::index_sequence_for<Arguments...>());
+  }
+
   static duckdb::vector<LogicalType> Types() {
     return {SqlType<Arguments>()..., SqlType<Output>()};
   }
@@ -139,6 +176,7 @@ struct Lifted<kKernel, Returned (*)(Arguments...)> {
 struct Kernel {
   std::string_view name;
   void (*execute)(duckdb::DataChunk&, duckdb::Vector&, bool null_on_error);
+  std::optional<plan::OwnedValue> (*call)(std::span<const plan::OwnedValue>, bool null_on_error);
   duckdb::vector<LogicalType> (*types)();  // Of the arguments, then of the result.
   bool can_fail;
   bool can_be_null;
@@ -147,8 +185,12 @@ struct Kernel {
 template <auto kKernel>
 constexpr Kernel Lift(std::string_view name) {
   using Lifting = Lifted<kKernel>;
-  return {name, Lifting::Execute, Lifting::Types,
-          Lifting::kCanFail || kIsOwned<typename Lifting::Output>, Lifting::kCanBeNull};
+  return {name,
+          Lifting::Execute,
+          Lifting::Call,
+          Lifting::Types,
+          Lifting::kCanFail || kIsOwned<typename Lifting::Output>,
+          Lifting::kCanBeNull};
 }
 
 constexpr auto kKernels = std::to_array<std::pair<Function, Kernel>>({
@@ -302,6 +344,13 @@ void Register(duckdb::ExtensionLoader& loader, const Kernel& kernel, bool null_o
 std::string_view KernelName(Function function) {
   const auto* found = std::ranges::find(kKernels, function, &std::pair<Function, Kernel>::first);
   return found == kKernels.end() ? "" : found->second.name;
+}
+
+std::optional<plan::OwnedValue> CallKernel(Function function,
+                                           std::span<const plan::OwnedValue> arguments,
+                                           bool null_on_error) {
+  const auto* found = std::ranges::find(kKernels, function, &std::pair<Function, Kernel>::first);
+  return found->second.call(arguments, null_on_error);
 }
 
 void RegisterKernels(duckdb::DatabaseInstance& database) {

@@ -1,8 +1,11 @@
 #pragma once
 
+#include <optional>
+#include <span>
 #include <string_view>
 
 #include "plan/function.h"
+#include "plan/value.h"
 
 namespace duckdb {
 class DatabaseInstance;
@@ -19,6 +22,11 @@ inline constexpr std::string_view kNullOnErrorPrefix = "try_";
 
 // The SQL name of the kernel that computes `function`, or nothing if DuckDB's own operators do.
 std::string_view KernelName(plan::Function function);
+
+// Requires a function that has a kernel, and no null. Gives nothing if the kernel fails.
+std::optional<plan::OwnedValue> CallKernel(plan::Function function,
+                                           std::span<const plan::OwnedValue> arguments,
+                                           bool null_on_error);
 
 void RegisterKernels(duckdb::DatabaseInstance& database);
 

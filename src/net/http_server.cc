@@ -169,16 +169,20 @@ class Connection : public std::enable_shared_from_this<Connection> {
                                          [&] { either.request_stop(); });
     if (!stream_) stream_ = std::make_unique<Stream>();
     std::unique_lock lock(stream_->mutex);
-    if (stream_->is_ready && !piece.empty()) {
+    const auto await_ready = [&] {
+      stream_->changed.wait(lock, either.get_token(),
+                            [&] { return stream_->is_ready || stream_->is_broken; });
+      return stream_->is_ready;
+    };
+    // An earlier call may have been stopped while its piece was on its way.
+    if (await_ready() && !piece.empty()) {
       stream_->is_ready = false;
       asio::post(socket_.get_executor(), [self = shared_from_this(),
                                           chunk = std::format("{:x}\r\n{}\r\n", piece.size(),
                                                               piece)] { self->WritePiece(chunk); });
-      stream_->changed.wait(lock, either.get_token(),
-                            [&] { return stream_->is_ready || stream_->is_broken; });
     }
-    if (stream_->is_ready) return {};
-    return Fail(ErrorCode::kCancelled, "the reply could not be sent");
+    if (await_ready()) return {};
+    return Fail(ErrorCode::kCancelled, "the reply was cancelled");
   }
 
   void WritePiece(std::string_view chunk) {

@@ -128,7 +128,7 @@ Result<Executor::Flow> Executor::RunProcedure(const ast::Name& name, std::span<P
 
 Result<Executor::Routine> Executor::ParseRoutine(std::string_view parameters,
                                                  std::string_view text) {
-  Routine routine;
+  Routine routine{.text_bytes = parameters.size() + text.size()};
   ASSIGN_OR_RETURN(routine.parameters, batch::ParseParameters(parameters));
   ASSIGN_OR_RETURN(routine.body, batch::ParseBatch(text));
   return routine;
@@ -160,6 +160,12 @@ Result<Executor::Flow> Executor::Invoke(const Routine& routine, std::span<Parame
   Frame frame{routine.name, state_.frame->level + 1};
   if (std::cmp_greater(frame.level, limits::kSqlCallDepth)) {
     return QueryError(217, "calls nest more than {} deep", limits::kSqlCallDepth);
+  }
+  const Scoped called(called_bytes_, called_bytes_ + routine.text_bytes);
+  if (called_bytes_ > 2 * limits::kQueryBytes) {
+    return parallax::Fail(ErrorCode::kTooLarge,
+                          "calls within calls have more than {} bytes of text",
+                          2 * limits::kQueryBytes);
   }
   ASSIGN_OR_RETURN(const std::vector<Parameter*> pairs, Bind(routine, given, frame));
   const std::string callers_database = work_.database;

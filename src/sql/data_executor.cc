@@ -294,7 +294,11 @@ Result<Executor::Flow> Executor::Execute(const batch::CreateTemporaryTable& crea
   }
   const auto table = std::make_shared<LocalTable>(
       create.shape, SessionEnvironment::CollationOf(state_.database), state_.allowance);
-  if (!tables.try_emplace(FoldCase(create.name), state_.frame->level, table).second) {
+  constexpr std::size_t kTreeBytesPerTextByte = 128;
+  Charge charge(state_.allowance);
+  RETURN_IF_ERROR(charge.Resize(create.text_bytes * kTreeBytesPerTextByte));
+  if (!tables.try_emplace(FoldCase(create.name), state_.frame->level, table, std::move(charge))
+           .second) {
     return QueryError(2714, "there is already a table {}", Abbreviate(create.name));
   }
   return Complete();

@@ -62,6 +62,7 @@ class Executor {
     std::string name;
     std::vector<batch::Declaration> parameters;
     batch::Batch body;
+    std::size_t text_bytes = 0;
   };
 
   struct Description {
@@ -174,6 +175,7 @@ class Executor {
   int uncatching_level_ = -1;  // The frame whose own TRY blocks let `thrown_` pass.
 
   std::size_t depth_ = 0;
+  std::size_t called_bytes_ = 0;  // The text of the routines that are running.
   std::size_t steps_ = 0;
   std::optional<std::chrono::steady_clock::time_point> loop_deadline_;
 };

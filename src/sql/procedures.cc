@@ -181,33 +181,27 @@ Result<Executor::Flow> Executor::DescribeParameters(std::span<Parameter> given) 
   const std::size_t first = routine.parameters.size();
   for (const lang::tsql::ast::Name& used : routine.body.parameters) {
     if (is_declared.contains(FoldCase(used.parts[0]))) continue;
-    routine.parameters.push_back({.name = used.parts[0]});
+    routine.parameters.push_back({used.position, used.parts[0]});
   }
   const auto undeclared = std::span(routine.parameters).subspan(first);
   const Scoped guessing(state_.suggested_types, {});
-  const auto adopt_types = [&](const plan::Type& otherwise) {
-    for (batch::Declaration& each : undeclared) {
-      const auto found = state_.suggested_types.find(FoldCase(each.name));
-      each.type = found != state_.suggested_types.end() ? found->second : otherwise;
-    }
-  };
-  Status status = Describe(routine).status;
-  // A null is no count for TOP or OFFSET, so each failure gets another try with such a one filled.
-  for (batch::Declaration& each : undeclared) {
-    if (status || state_.suggested_types.contains(FoldCase(each.name))) continue;
-    each.type = plan::kInt64;
-    Status retried = Describe(routine).status;
-    if (retried || retried.error().message != status.error().message) {
-      state_.suggested_types.emplace(FoldCase(each.name), each.type);
-      status = std::move(retried);
-    } else {
-      each.type = {};
-    }
+  // A null is no count of rows, so each one that TOP or OFFSET refuses is made an integer.
+  for (Status status; !(status = Describe(routine).status);) {
+    std::string_view message = status.error().message;
+    const std::optional<batch::Position> place = lang::syntax::TakePosition(message);
+    const auto count = std::ranges::find_if(undeclared, [&](const batch::Declaration& each) {
+      return place && each.position.line == place->line && each.position.column == place->column;
+    });
+    if (count == undeclared.end() || count->type.is_integer())
+      return std::unexpected(status.error());
+    count->type = state_.suggested_types[FoldCase(count->name)] = plan::kInt64;
   }
-  RETURN_IF_ERROR(status);
-  adopt_types(plan::NationalText(4000));
   std::vector<Column> parameters;
-  for (const batch::Declaration& each : undeclared) parameters.push_back({each.name, each.type});
+  for (const batch::Declaration& each : undeclared) {
+    const auto found =
+        state_.suggested_types.try_emplace(FoldCase(each.name), plan::NationalText(4000));
+    parameters.push_back({each.name, found.first->second});
+  }
   return SendRows(sql::DescribeParameters(parameters));
 }
 

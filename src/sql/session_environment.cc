@@ -4,7 +4,6 @@
 
 #include "base/limits.h"
 #include "base/text.h"
-#include "engine/folding.h"
 #include "lang/tsql/batch/batch.h"
 #include "lang/tsql/collation.h"
 #include "lang/tsql/errors.h"
@@ -163,8 +162,12 @@ Result<plan::ExpressionPtr> SessionEnvironment::CallFunction(std::string_view na
   const std::string lower = AsciiLower(name);
   plan::Expressions folded;
   for (const plan::ExpressionPtr& argument : arguments) {
-    std::optional<plan::OwnedValue> value = engine::Fold(*argument);
-    folded.push_back(value ? plan::Literal(argument->type, *std::move(value)) : argument);
+    folded.push_back(argument);
+    if (!plan::IsConstant(*argument)) continue;
+    // An error is left for the query to meet, if it ever does.
+    if (auto value = Evaluator{state_.server.engine}.Evaluate(argument)) {
+      folded.back() = plan::Literal(argument->type, *std::move(value));
+    }
   }
   ASSIGN_OR_RETURN(plan::ExpressionPtr value, CallSessionFunction(inspector_, lower, folded));
   if (value != nullptr || state_.server.system == nullptr) return value;

@@ -50,6 +50,7 @@ struct Workspace {
   struct TemporaryTable {
     int level = 0;  // It is dropped when the frame of this level ends.
     std::shared_ptr<LocalTable> table;
+    Charge shape_charge;
   };
   struct Prepared {
     std::string parameters;

@@ -14,9 +14,9 @@ using syntax::TokenKind;
 using syntax::TokenStream;
 
 // A syntax error quotes the token that it is near.
-Result<Batch> ParseDiscreetly(TokenStream& tokens, bool may_hold_secrets) {
+Result<Batch> ParseDiscreetly(TokenStream& tokens, std::string_view text) {
   Result<Batch> batch = BatchParser(tokens).Parse();
-  if (batch || !may_hold_secrets || tokens.Peek().kind != TokenKind::kString) return batch;
+  if (batch || tokens.Peek().kind != TokenKind::kString || !MayHoldSecrets(text)) return batch;
   const std::string quoted = Abbreviate(tokens.Peek().spelling);
   std::string& message = batch.error().message;
   if (const std::size_t at = message.find(quoted); at != std::string::npos) {
@@ -52,7 +52,7 @@ std::optional<std::size_t> FindColumn(const TableShape& shape, std::string_view 
 
 Result<Batch> ParseBatch(std::string_view text) {
   ASSIGN_OR_RETURN(TokenStream tokens, Parser::Tokenize(text));
-  return ParseDiscreetly(tokens, MayHoldSecrets(text));
+  return ParseDiscreetly(tokens, text);
 }
 
 Result<std::vector<Declaration>> ParseParameters(std::string_view text) {
@@ -62,7 +62,6 @@ Result<std::vector<Declaration>> ParseParameters(std::string_view text) {
 
 Result<std::vector<ScriptPart>> ParseScript(std::string_view text) {
   ASSIGN_OR_RETURN(TokenStream tokens, Parser::Tokenize(text));
-  const bool may_hold_secrets = MayHoldSecrets(text);
   std::vector<ScriptPart> parts;
   while (tokens.Peek().kind != TokenKind::kEnd) {
     std::size_t length = 0;
@@ -70,9 +69,11 @@ Result<std::vector<ScriptPart>> ParseScript(std::string_view text) {
       ++length;
     }
     const std::size_t separator = SeparatorLength(tokens, length);
+    const std::string_view own_text(tokens.Peek().spelling.begin(),
+                                    tokens.Peek(length).spelling.begin());
     TokenStream part = tokens.Take(length);
     const auto repeats = ParseNumber<std::int32_t>(separator == 2 ? tokens.Peek(1).spelling : "");
-    if (length > 0) parts.push_back({ParseDiscreetly(part, may_hold_secrets), repeats.value_or(1)});
+    if (length > 0) parts.push_back({ParseDiscreetly(part, own_text), repeats.value_or(1)});
     tokens.Take(separator);
   }
   return parts;

@@ -145,6 +145,7 @@ struct Change {
 struct CreateTemporaryTable {
   std::string name;
   std::shared_ptr<const TableShape> shape;
+  std::size_t text_bytes = 0;  // Of the statement.
 };
 
 struct DropTemporaryTable {

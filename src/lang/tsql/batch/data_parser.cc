@@ -65,7 +65,8 @@ Status BatchParser::ParseDeclare(Block& block) {
 
 Result<Declaration> BatchParser::ParseDeclaration() {
   Declaration variable{tokens_.position(), tokens_.Peek().text};
-  if (tokens_.Peek().kind != TokenKind::kParameter || variable.name.starts_with("@@")) {
+  if (tokens_.Peek().kind != TokenKind::kParameter || variable.name.starts_with("@@") ||
+      variable.name == "@") {
     return tokens_.Unexpected("the name of a variable, such as @total");
   }
   tokens_.Next();

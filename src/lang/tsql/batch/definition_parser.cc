@@ -80,7 +80,8 @@ Status BatchParser::ParseTemporaryTable(Verb verb, Block& block) {
     return Add(block, start_->position, DropTemporaryTable{std::move(name), may_be_missing});
   }
   ASSIGN_OR_RETURN(auto shape, ParseTableShape());
-  return Add(block, start_->position, CreateTemporaryTable{std::move(name), std::move(shape)});
+  return Add(block, start_->position,
+             CreateTemporaryTable{std::move(name), std::move(shape), TextSince(*start_).size()});
 }
 
 Status BatchParser::ParseDefinedName(Define& define) {
@@ -149,8 +150,10 @@ Status BatchParser::ParseView(Define& define, const syntax::Token& first) {
   RETURN_IF_ERROR(parser.ParseStatement());
   RETURN_IF_ERROR(names_.Refuse({"WITH CHECK OPTION"}));
   const ast::Statement& query = define.query.emplace(std::move(parser.statement()));
-  if (query.is_explained || query.as_of || !query.assignments.empty()) {
-    return At(start.position, NotSupported("EXPLAIN, AS OF or an assignment in a view"));
+  if (query.is_explained || query.as_of || !query.assignments.empty() ||
+      query.max_recursion != ast::Statement().max_recursion) {
+    return At(start.position,
+              NotSupported("EXPLAIN, AS OF, MAXRECURSION or an assignment in a view"));
   }
   RETURN_IF_ERROR(Parser::CheckOrderIsUsed(*query.query));
   define.entry.definition = TextSince(first);
