@@ -105,7 +105,7 @@ std::unexpected<Error> Unreadable(std::string_view text, std::string_view what,
 }
 
 bool IsLetter(std::string_view character) {
-  const utf8proc_category_t category = utf8proc_category(kernels::CodeOf(character));
+  const utf8proc_category_t category = utf8proc_category(CodeOf(character));
   return category >= UTF8PROC_CATEGORY_LU && category <= UTF8PROC_CATEGORY_LO;
 }
 
@@ -196,7 +196,7 @@ std::optional<std::string_view> TakeLiteral(std::string_view& pattern) {
   const char mark = pattern[0];
   if (mark != '\\' && mark != '\'' && mark != '"') return std::nullopt;
   pattern.remove_prefix(1);
-  if (mark == '\\') return pattern.empty() ? pattern : kernels::TakeCharacter(pattern);
+  if (mark == '\\') return pattern.empty() ? pattern : TakeCharacter(pattern);
   const std::string_view literal = pattern.substr(0, pattern.find(mark));
   pattern.remove_prefix(std::min(literal.size() + 1, pattern.size()));
   return literal;
