@@ -40,7 +40,7 @@ class LocalServer:
 @contextmanager
 def run_server() -> Iterator[LocalServer]:
     with tempfile.TemporaryDirectory() as folder:
-        command = [BINARY, "serve", "--data", folder, "--port", "0"]
+        command = [BINARY, "serve", "--data", folder, "--port", "0", "--sql-port", "0"]
         with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
             try:
                 for line in server.stdout or ():

@@ -29,6 +29,7 @@ parallax_module(metastore USES store)
 parallax_module(lang/tsql USES external lang_syntax metastore plan)
 parallax_module(lang/tsql/batch USES lang_tsql)
 parallax_module(sql USES engine lang_tsql_batch)
+parallax_module(sql/system USES sql)
 parallax_module(script USES document WRAPS quickjs rt)
 parallax_module(jobs USES feed lang_nosql)
 parallax_module(jobs/mirror USES jobs WRAPS roaring::roaring)
@@ -36,8 +37,9 @@ parallax_module(jobs/archive USES jobs_mirror lake WRAPS Parquet::parquet_shared
 parallax_module(jobs/trigger USES jobs WRAPS CURL::libcurl)
 parallax_module(api/common USES net store)
 parallax_module(api/cosmos USES api_common index jobs_mirror script)
+parallax_module(api/tds USES net sql_system)
 parallax_module(api/admin USES api_common index jobs_mirror sql)
-parallax_module(cli USES api_admin api_cosmos import jobs_archive jobs_trigger
+parallax_module(cli USES api_admin api_cosmos api_tds import jobs_archive jobs_trigger
                 WRAPS boost CLI11::CLI11 ${UTF8PROC_LIBRARY})
 # These are mostly loops over columns, which -O2 leaves scalar.
 set_source_files_properties(engine/scan_column.cc lake/column_builder.cc lake/dictionary_reader.cc
@@ -51,6 +53,17 @@ file(CONFIGURE OUTPUT script/server_api.js.h @ONLY
      CONTENT "#pragma once\ninline constexpr const char* kServerApi = R\"js(@server_api@)js\";\n")
 target_include_directories(script PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_link_options(script INTERFACE LINKER:--wrap=localtime_r)  # See script/confinement.cc.
+
+# So is the SQL catalog, in T-SQL.
+file(GLOB catalog_files CONFIGURE_DEPENDS sql/system/*.sql)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${catalog_files})
+foreach(path ${catalog_files})
+  file(READ ${path} text)
+  string(APPEND definitions "${text}")
+endforeach()
+file(CONFIGURE OUTPUT sql/system/definitions.sql.h @ONLY
+     CONTENT "#pragma once\ninline constexpr const char* kDefinitions = R\"sql(@definitions@)sql\";\n")
+target_include_directories(sql_system PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 
 add_executable(parallax main.cc)
 target_link_libraries(parallax PRIVATE ${TCMALLOC_LIBRARY} cli)

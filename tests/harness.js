@@ -1,4 +1,4 @@
-// Starts a real server on a free loopback port.
+// Starts a real server on free loopback ports.
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { mkdtemp, readFile, rm } from "node:fs/promises";
@@ -12,16 +12,20 @@ const BINARY = process.env.PARALLAX_BINARY ?? join(import.meta.dirname, "../buil
 
 export async function startServer() {
   const folder = await mkdtemp(join(tmpdir(), "parallax-"));
-  const child = spawn(BINARY, ["serve", "--data", folder, "--port", "0"], {
+  const child = spawn(BINARY, ["serve", "--data", folder, "--port", "0", "--sql-port", "0"], {
     stdio: ["ignore", "pipe", "inherit"],
     env: { ...process.env, XDG_STATE_HOME: join(folder, "state") },
   });
+  let printed = "";
   for await (const line of createInterface(child.stdout)) {
-    const [, endpoint, key] = line.match(/AccountEndpoint=([^;]+);AccountKey=([^;]+);/) ?? [];
-    if (!endpoint) continue;
+    printed += line;
+    const [, sqlPort] = line.match(/Server=.+,(\d+);User ID=/) ?? [];
+    if (!sqlPort) continue;
+    const [, endpoint, key] = printed.match(/AccountEndpoint=([^;]+);AccountKey=([^;]+);/);
     return {
       endpoint,
       key,
+      sqlPort: Number(sqlPort),
       certificate: await readFile(join(folder, "certificate.pem")),
       async sql(database, query) {
         const reply = await fetch(`${endpoint}api/sql`, {

@@ -21,6 +21,8 @@ os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
 TESTS = Path(__file__).parent
 BINARY = os.environ.get("PARALLAX_BINARY", TESTS.parent / "build/bin/parallax")
 CONNECTION = re.compile(r"AccountEndpoint=(\w+://[^;]+)/;AccountKey=([^;]+);")
+SQL_PORT = re.compile(r"Server=.+,(\d+);User ID=")
+FREE_PORTS = ["--port", "0", "--sql-port", "0"]
 
 
 @dataclass
@@ -35,7 +37,7 @@ class Response:
 
 
 class Server:
-    """`parallax serve` on a free loopback port, with all of its files under `folder`."""
+    """`parallax serve` on free loopback ports, with all of its files under `folder`."""
 
     def __init__(self, folder, *options):
         self.folder = Path(folder)
@@ -50,15 +52,17 @@ class Server:
         self.stop()
 
     def start(self):
-        command = [BINARY, "serve", "--data", self.data, "--port", "0", *self.options]
+        command = [BINARY, "serve", "--data", self.data, *FREE_PORTS, *self.options]
         self.process = subprocess.Popen(
             command, stdout=subprocess.PIPE, text=True, env=self.environment
         )
         self.connections = threading.local()
+        printed = ""
         for line in self.process.stdout:
-            if found := CONNECTION.search(line):
-                self.endpoint, self.key = found.groups()
-                self.port = urllib.parse.urlsplit(self.endpoint).port
+            printed += line
+            if found := SQL_PORT.search(line):
+                self.endpoint, self.key = CONNECTION.search(printed).groups()
+                self.port, self.sql_port = urllib.parse.urlsplit(self.endpoint).port, int(found[1])
                 return self
         raise RuntimeError(f"the server exited with status {self.process.wait()}")
 

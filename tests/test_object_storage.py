@@ -6,7 +6,7 @@ import time
 
 import object_stores
 import pytest
-from harness import Server
+from harness import FREE_PORTS, Server
 from lake_harness import describe, partition, read_delta, sql_error, wait_until
 
 QUERY = "SELECT id, n, tenant FROM c ORDER BY id"
@@ -35,7 +35,7 @@ def write(server, turn):
 
 
 def refusal(server):
-    done = server.run("serve", "--data", server.data, "--port", "0", *server.options)
+    done = server.run("serve", "--data", server.data, *FREE_PORTS, *server.options)
     assert done.returncode == 1
     return done.stderr
 

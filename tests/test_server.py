@@ -11,14 +11,14 @@ import time
 from email.utils import formatdate
 
 import pytest
-from harness import BINARY, Server
+from harness import BINARY, FREE_PORTS, Server
 
 DOCUMENTS = "/dbs/d/colls/c/docs"
 
 
 def refusal(server, *options):
     """What a server that must not start says."""
-    command = [BINARY, "serve", "--data", server.data, "--port", "0", *options]
+    command = [BINARY, "serve", "--data", server.data, *FREE_PORTS, *options]
     done = subprocess.run(
         command, capture_output=True, text=True, env=server.environment, timeout=30
     )
@@ -57,7 +57,7 @@ def test_a_second_server_is_refused(loaded):
 
 
 def test_a_taken_port_is_named(loaded, tmp_path):
-    command = [BINARY, "serve", "--data", tmp_path, "--port", str(loaded.port)]
+    command = [BINARY, "serve", "--data", tmp_path, "--port", str(loaded.port), "--sql-port", "0"]
     done = subprocess.run(command, capture_output=True, text=True, timeout=30)
     assert f"port {loaded.port}" in done.stderr
 

@@ -29,7 +29,7 @@ class Parallax(Searchable, Warehouse):
         self._indexed: set[str] = set()
         self.launched = time.monotonic()
         self._server = Server(
-            [PARALLAX, "serve", "--data", self._data, "--port", 0, *self.options],
+            [PARALLAX, "serve", "--data", self._data, "--port", 0, "--sql-port", 0, *self.options],
             folder / "log",
             environment={"XDG_STATE_HOME": str(folder / "state")},
         )

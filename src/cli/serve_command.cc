@@ -10,6 +10,7 @@
 #include "api/admin/admin_api.h"
 #include "api/cosmos/cosmos_api.h"
 #include "api/cosmos/replies.h"
+#include "api/tds/tds_api.h"
 #include "base/log.h"
 #include "cli/commands.h"
 #include "cli/credentials.h"
@@ -25,6 +26,8 @@
 #include "lake/object_store.h"
 #include "net/address.h"
 #include "net/http_server.h"
+#include "net/stream_server.h"
+#include "sql/system/catalog.h"
 
 namespace parallax::cli {
 namespace {
@@ -33,6 +36,7 @@ using namespace std::chrono_literals;
 using Path = std::filesystem::path;
 
 constexpr std::size_t kLeastMemory = 256 * limits::kMebibyte;
+constexpr std::uint16_t kDefaultSqlPort = 1433;
 constexpr std::size_t kWorkers = 16;
 constexpr std::size_t kConcurrentQueries = 16;
 
@@ -108,6 +112,23 @@ net::Response Refuse(std::string_view path, const Error& error) {
                                             : api::cosmos::ErrorResponse(error);
 }
 
+// Null if it is the default port that cannot be had, since the server is of use without it.
+Result<std::unique_ptr<net::StreamServer>> ListenForSql(const ServeArguments& arguments,
+                                                        const CertificateFiles& tls) {
+  ASSIGN_OR_RETURN(auto identity, net::TlsIdentity::Load(tls.certificate, tls.private_key));
+  auto server = net::StreamServer::Listen(
+      {.name = "tds",
+       .host = arguments.host,
+       .port = arguments.sql_port.value_or(kDefaultSqlPort),
+       .identity = std::move(identity),
+       .max_connections = 2 * limits::kSqlConnections,  // So that those past the limit can be told.
+       .priority = Priority::kBackground});
+  if (server || arguments.sql_port) return server;
+  log::Warning(server.error().message +
+               "; SQL clients cannot connect until --sql-port names another");
+  return nullptr;
+}
+
 // How a client on this machine reaches the server.
 std::string Authority(const std::string& host, std::uint16_t port) {
   if (net::IsWildcard(host))
@@ -116,11 +137,16 @@ std::string Authority(const std::string& host, std::uint16_t port) {
 }
 
 void Announce(const LocalServer& server, const std::string& authority, bool allows_plain_http,
-              std::string_view read_only_key) {
+              std::string_view read_only_key, const net::StreamServer* tds) {
   std::println("Parallax is serving {}\n", server.data_folder);
   if (allows_plain_http)
     std::println("  AccountEndpoint=http://{}/;AccountKey={};", authority, server.key);
   std::println("  AccountEndpoint=https://{}/;AccountKey={};\n", authority, server.key);
+  if (tds != nullptr) {
+    std::println("  Server={},{};User ID={};Password={};TrustServerCertificate=True\n",
+                 authority.substr(0, authority.rfind(':')), tds->port(), sql::kKeyLogin,
+                 server.key);
+  }
   std::println("The read-only key is {}", read_only_key);
   std::println("For HTTPS, clients must trust {}", server.certificate_file);
   std::fflush(stdout);
@@ -167,7 +193,8 @@ Status Serve(const ServeArguments& arguments) {
   const auto role_of_key = [&](std::string_view text) {
     return key.RoleOf(text).transform(api::admin::SqlRole);
   };
-  const auto sql = sql::Service::Make({*store, *lake, *engine, role_of_key});
+  ASSIGN_OR_RETURN(const auto system_catalog, sql::system::MakeCatalog(PARALLAX_VERSION));
+  const auto sql = sql::Service::Make({*store, *lake, *engine, role_of_key, system_catalog.get()});
   api::admin::SqlRoutes sql_routes(*sql);
 
   ASSIGN_OR_RETURN(jobs, jobs::Runtime::Open(*store, JobPresets(*store, arguments, data)));
@@ -193,6 +220,9 @@ Status Serve(const ServeArguments& arguments) {
   const api::admin::Vitals vitals{*store, *jobs, *http, PARALLAX_VERSION};
   const api::admin::AdminApi admin{*store,       *indexes, *lake, *engine,  sql_routes, *jobs,
                                    backpressure, vitals,   key,   *workers, *analytics};
+  api::tds::TdsApi tds_api(*sql, allows_plain_http);
+  ASSIGN_OR_RETURN(auto tds, ListenForSql(arguments, tls));
+  if (tds != nullptr) tds->Start([&](net::Peer& peer) { tds_api.Serve(peer); });
   http->Start([&](const net::Request& request, net::Reply reply) {
     if (request.path == "/healthz") return reply(net::Response(200, R"({"status":"ok"})"));
     if (api::admin::AdminApi::Serves(request.path)) return admin.Handle(request, std::move(reply));
@@ -207,12 +237,13 @@ Status Serve(const ServeArguments& arguments) {
     log::Warning("client commands will need PARALLAX_ENDPOINT and PARALLAX_KEY: " +
                  registration.error().message);
   }
-  Announce(local, authority, allows_plain_http, key.text(api::KeyRole::kReadOnly));
+  Announce(local, authority, allows_plain_http, key.text(api::KeyRole::kReadOnly), tds.get());
 
   int signal = 0;
   sigwait(&stop_signals, &signal);
   sql->Shutdown();
   engine->Shutdown();
+  tds.reset();
   http->Stop(10s);
   analytics.reset();
   workers.reset();

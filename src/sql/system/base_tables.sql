@@ -1,0 +1,60 @@
+-- The tables that base_tables.cc fills, with what the caller may see, each time that one is named.
+-- Every cell is handed to the engine, so they are narrow, and the views add what never varies.
+
+CREATE TABLE sys.spt_databases (
+  database_id int, name sysname, collation_name sysname, create_date datetime)
+GO
+CREATE TABLE sys.spt_schemas (database_name sysname, schema_id int, name sysname)
+GO
+CREATE TABLE sys.spt_objects (
+  database_name sysname, schema_id int, schema_name sysname, object_id int, name sysname,
+  is_view bit, is_external bit, create_date datetime, modify_date datetime)
+GO
+CREATE TABLE sys.spt_definitions (object_id int, definition nvarchar(max))
+GO
+CREATE TABLE sys.spt_columns (
+  object_id int, column_id int, name sysname, type_id int, max_length smallint, precision tinyint,
+  scale tinyint, collation_name sysname, is_nullable bit)
+GO
+CREATE TABLE sys.spt_types (
+  name sysname, type_id int, max_length smallint, precision tinyint, scale tinyint,
+  collation_name sysname)
+GO
+CREATE TABLE sys.spt_system_objects (
+  object_id int, schema_name sysname, name sysname, is_procedure bit)
+GO
+CREATE TABLE sys.spt_principals (principal_id int, name sysname, is_role bit, login_name sysname)
+GO
+CREATE TABLE sys.spt_memberships (principal_id int, role_name sysname)
+GO
+CREATE TABLE sys.spt_permissions (
+  class tinyint, major_id int, principal_id int, name sysname, is_denied bit)
+GO
+CREATE TABLE sys.spt_sessions (
+  session_id smallint, login_name sysname, database_name sysname, program_name sysname,
+  host_name sysname, library nvarchar(32), address varchar(48), protocol nvarchar(40),
+  is_encrypted bit, login_time datetime, transactions int, text nvarchar(max), start_time datetime,
+  row_count bigint)
+GO
+-- Entries of the metastore. Their options are a JSON object.
+CREATE TABLE sys.spt_credentials (
+  id int, name sysname, create_date datetime, modify_date datetime, options nvarchar(max))
+GO
+CREATE TABLE sys.spt_data_sources (
+  id int, name sysname, create_date datetime, modify_date datetime, options nvarchar(max))
+GO
+CREATE TABLE sys.spt_external_tables (
+  id int, name sysname, create_date datetime, modify_date datetime, options nvarchar(max))
+GO
+CREATE TABLE sys.spt_file_formats (
+  id int, name sysname, create_date datetime, modify_date datetime, options nvarchar(max))
+GO
+CREATE TABLE sys.spt_logins (
+  id int, name sysname, create_date datetime, modify_date datetime, options nvarchar(max))
+GO
+CREATE TABLE sys.spt_master_keys (
+  id int, name sysname, create_date datetime, modify_date datetime, options nvarchar(max))
+GO
+CREATE TABLE sys.spt_server_credentials (
+  id int, name sysname, create_date datetime, modify_date datetime, options nvarchar(max))
+GO
