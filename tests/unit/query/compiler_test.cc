@@ -20,7 +20,8 @@ TEST(Compiler, ScansReadOnlyTheColumnsUsedAtOneSnapshot) {
   const engine::Statement statement = engine::WriteSql(*query);
   ASSERT_EQ(statement.scans.size(), 2);
   std::vector<std::string> keys;
-  for (const auto& column : statement.scans[0].columns) keys.push_back(column.fields.back()->key);
+  for (const auto& column : statement.scans[0].columns)
+    keys.push_back(column.source.fields.back()->key);
   EXPECT_EQ(keys, (std::vector<std::string>{"n", "k"}));
   EXPECT_TRUE(statement.scans[1].columns.empty());
   EXPECT_EQ(lake.snapshot_calls, 1);
