@@ -105,8 +105,89 @@ class Queries:
         form = "c t {} JOIN c u ON t.n = u.o.k AND t.s = u.s WHERE {}"
         return both(form, kind, self.condition())
 
+    def order(self):
+        is_descending = self.rng.random() < 0.5
+        form, nulls = ("{} DESC", " NULLS LAST") if is_descending else ("{}", " NULLS FIRST")
+        return both(form, self.value(), peer=form + nulls)
+
+    def window(self):
+        """Those whose result depends on how ties fall are ordered by the unique id too."""
+        rng = self.rng
+        over = both("OVER (PARTITION BY {} ORDER BY {}", self.value(), self.order())
+        if rng.random() < 0.4:
+            calls = ["RANK()", "DENSE_RANK()", "CUME_DIST()", "PERCENT_RANK()", "SUM(t.x)"]
+            return both("{} {})", rng.choice(calls), over)
+        if rng.random() < 0.2:
+            form = "PERCENTILE_DISC({0}) WITHIN GROUP (ORDER BY {1}) OVER (PARTITION BY t.b)"
+            peer = "quantile_disc({1}, {0}) OVER (PARTITION BY t.b)"
+            return both(form, rng.randint(0, 8) / 8, self.value(), peer=peer)
+        bounds = ["UNBOUNDED PRECEDING", "2 PRECEDING", "CURRENT ROW", "1 FOLLOWING", "3 FOLLOWING"]
+        frame = "ROWS BETWEEN {} AND {}".format(*sorted(rng.sample(bounds, 2), key=bounds.index))
+        nulls = rng.choice(["IGNORE NULLS", "RESPECT NULLS"])
+        form, peer = rng.choice(
+            [
+                ("NTILE(3) {1}, t.id)", None),
+                ("LAG({0}, 2) {3} {1}, t.id)", "LAG({0}, 2 {3}) {1}, t.id)"),
+                ("LAST_VALUE({0}) {3} {1}, t.id {2})", "LAST_VALUE({0} {3}) {1}, t.id {2})"),
+                ("MIN({0}) {1}, t.id {2})", None),
+                ("AVG(t.n) {1}, t.id {2})", "SUM(t.n) {1}, t.id {2}) // COUNT(t.n) {1}, t.id {2})"),
+            ]
+        )
+        return both(form, self.value(), over, frame, nulls, peer=peer)
+
+    def windows(self):
+        self.tables = ["t"]
+        form = "SELECT * FROM (SELECT t.id, t.n, {} v, {} w FROM c t WHERE {}) t WHERE t.n <> 3"
+        return both(form, self.window(), self.window(), self.condition())
+
+    def grouping_sets(self):
+        source = self.source()
+        sets = self.rng.choice(["ROLLUP ({0}, {1})", "CUBE ({0}, {1})", "{0}, ROLLUP ({1})"])
+        form = "SELECT {0}, {1}, GROUPING_ID({1}, {0}), COUNT(DISTINCT t.n), SUM(t.x), @ FROM {2} "
+        form += f"GROUP BY {sets} HAVING COUNT(*) > 0"
+        ours = form.replace("@", "STRING_AGG(t.s, '|') WITHIN GROUP (ORDER BY t.s)")
+        peer = form.replace("@", "STRING_AGG(t.s, '|' ORDER BY t.s)")
+        return both(ours, self.integer(), self.text(), source, peer=peer)
+
+    def set_operations(self):
+        def term():
+            source = self.source()
+            return both("SELECT {}, {} FROM {}", self.integer(1), self.text(0), source)
+
+        joints = self.rng.choices(["UNION", "UNION ALL", "EXCEPT", "INTERSECT"], k=3)
+        form = "{} " + " {} ".join(joints) + " {}"
+        return both(form, *(term() for _ in range(4)))
+
+    def applied(self):
+        self.tables = ["u"]
+        order, kind = self.order(), self.rng.choice(["CROSS", "OUTER"])
+        self.tables = ["t", "u"]
+        rows = "u.id FROM c u WHERE u.n = t.n AND {0}"
+        join = "JOIN" if kind == "CROSS" else "LEFT JOIN"
+        form = f"SELECT t.id, a.id FROM c t {kind} APPLY (SELECT TOP 2 WITH TIES {rows} "
+        peer = f"SELECT t.id, a.id FROM c t {join} LATERAL (SELECT {rows} "
+        peer += "QUALIFY RANK() OVER (ORDER BY {1}) <= 2) a ON true"
+        return both(form + "ORDER BY {1}) a", self.condition(1), order, peer=peer)
+
+    def quantified(self):
+        self.tables = ["t"]
+        sign, word = self.rng.choice(["=", "<>", "<", ">="]), self.rng.choice(["ALL", "ANY"])
+        form = "SELECT t.id FROM c t WHERE {} ({} {} {} (SELECT u.n FROM c u WHERE u.x = t.x))"
+        return both(form, self.rng.choice(["", "NOT"]), self.integer(), sign, word)
+
+    def rotated(self):
+        source = self.source()
+        rows = "(SELECT {0} g, t.o.k k, {1} v FROM {2}) s"
+        form = f"SELECT g, k, v FROM {rows} PIVOT (MAX(v) FOR k IN ([1], [3])) p "
+        form += "UNPIVOT (v FOR k IN ([1], [3])) u"
+        peer = f"SELECT g, k::VARCHAR, MAX(v) FROM {rows} WHERE k IN (1, 3) AND v IS NOT NULL "
+        return both(form, self.value(), self.value(), source, peer=peer + "GROUP BY g, k")
+
     def query(self):
         """A query, and whether it fixes the order of its rows."""
+        if self.rng.random() < 0.4:
+            kinds = [self.grouping_sets, self.set_operations, self.applied, self.quantified]
+            return self.rng.choice([self.windows, self.windows, self.rotated, *kinds])(), False
         source, shape = self.source(), self.rng.random()
         if shape < 0.3:
             form = "SELECT {} {}, {} FROM {}"
@@ -124,10 +205,10 @@ class Queries:
 
 def peer_with(documents):
     peer = duckdb.connect()
-    peer.execute("CREATE TABLE c (n BIGINT, x DOUBLE, s VARCHAR, b BOOLEAN, o STRUCT(k BIGINT))")
-    peer.executemany(
-        "INSERT INTO c VALUES (?, ?, ?, ?, ?)", [[*map(d.get, "nxsbo")] for d in documents]
-    )
+    columns = "n BIGINT, x DOUBLE, s VARCHAR, b BOOLEAN, o STRUCT(k BIGINT), id VARCHAR"
+    peer.execute(f"CREATE TABLE c ({columns})")
+    rows = [[*map(document.get, "nxsbo"), document["id"]] for document in documents]
+    peer.executemany("INSERT INTO c VALUES (?, ?, ?, ?, ?, ?)", rows)
     return peer
 
 
@@ -150,7 +231,7 @@ def test_random_queries_agree_with_duckdb(server, database, seed):
         if step % 2:
             server.flush(database, "c")
         peer = peer_with(documents.values())
-        for _ in range(60):
+        for _ in range(70):
             (ours, theirs), is_ordered = queries.query()
             arrange = list if is_ordered else canonical
             expected = [list(row) for row in peer.execute(theirs).fetchall()]

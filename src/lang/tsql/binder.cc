@@ -1,6 +1,7 @@
 #include "lang/tsql/binder.h"
 
 #include <algorithm>
+#include <unordered_set>
 
 #include "base/limits.h"
 #include "lang/tsql/errors.h"
@@ -216,12 +217,16 @@ plan::RelationPtr Binder::Bound::Unsorted() const {
   return sort != nullptr ? sort->input : relation;
 }
 
-// Makes each value that is not yet a column of the relation into one.
+// Makes each value that is not yet a column of the relation into one. So is a repeat of a column,
+// as ROLLUP and PIVOT above may treat the two differently.
 void Binder::Materialize(Bound& bound, const Scope& scope) {
   plan::Project project{bound.relation};
+  std::unordered_set<plan::ColumnId> seen;
   for (NamedColumn& column : bound.columns) {
     ExpressionPtr& value = column.value;
-    if (value->kind == plan::Expression::Kind::kColumn && scope.Owns(value->column)) continue;
+    if (value->kind == plan::Expression::Kind::kColumn && scope.Owns(value->column) && seen.insert(value->column).second) {
+continue;
+}
     project.columns.push_back({registry_.NewId(), value});
     value = plan::Reference(value->type, project.columns.back().column);
   }
