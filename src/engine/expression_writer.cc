@@ -1,11 +1,11 @@
 #include "engine/expression_writer.h"
 
 #include <format>
-#include <vector>
 
 #include "engine/functions.h"
 #include "engine/relation_spelling.h"
 #include "engine/sql_spelling.h"
+#include "plan/shaping.h"
 
 namespace parallax::engine {
 namespace {
@@ -22,14 +22,6 @@ bool MayBeInfinite(const Expression& call) {
          (call.function == Function::kAdd || call.function == Function::kSubtract ||
           call.function == Function::kMultiply || call.function == Function::kDivide ||
           call.function == Function::kExp);
-}
-
-void CollectConjuncts(const Expression& condition, std::vector<const Expression*>& conjuncts) {
-  if (condition.kind != Kind::kCall || condition.function != Function::kAnd) {
-    conjuncts.push_back(&condition);
-    return;
-  }
-  for (const ExpressionPtr& operand : condition.arguments) CollectConjuncts(*operand, conjuncts);
 }
 
 // DuckDB would pass over a null even where it is asked for the row itself.
@@ -86,11 +78,10 @@ void ExpressionWriter::WriteUnchecked(const Expression& value) {
 
 // The optimizer takes minutes over thousands of conjuncts, so it is shown only the first few,
 // and nothing that it could rewrite into many.
-void ExpressionWriter::WriteCondition(const Expression& condition) {
+void ExpressionWriter::WriteCondition(const ExpressionPtr& condition) {
   constexpr std::size_t kMostShown = 32;
   constexpr std::size_t kMostTerms = 512;
-  std::vector<const Expression*> conjuncts;
-  CollectConjuncts(condition, conjuncts);
+  const plan::Expressions conjuncts = plan::Conjuncts(condition);
   for (std::size_t i = 0; i < conjuncts.size(); ++i) {
     if (i > 0) sql_ += " AND ";
     if (i == kMostShown) sql_.append(kOpaque).append("(");

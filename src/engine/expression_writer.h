@@ -32,7 +32,7 @@ class ExpressionWriter {
   void WriteName(plan::ColumnId column);
   void WriteAlias(plan::ColumnId column);
   void WriteValue(const plan::Expression& value);
-  void WriteCondition(const plan::Expression& condition);
+  void WriteCondition(const plan::ExpressionPtr& condition);
   void WriteOrder(std::span<const plan::SortKey> keys);
   void WriteMeasure(const plan::Measure& measure, const plan::Window::Column* window = nullptr);
 

@@ -87,7 +87,7 @@ class SqlWriter final : public ExpressionWriter {
     WriteSource(*input);
     if (filter != nullptr) {
       sql_ += " WHERE ";
-      WriteCondition(*filter->condition);
+      WriteCondition(filter->condition);
     }
     if (sort != nullptr) WriteOrder(sort->keys);
     if (limit == nullptr) return;
@@ -220,7 +220,7 @@ class SqlWriter final : public ExpressionWriter {
     WriteSource(*join.right);
     if (join.kind == plan::JoinKind::kCross) return;
     sql_ += " ON ";
-    join.is_lateral ? void(sql_ += "true") : WriteCondition(*join.condition);
+    WriteCondition(join.is_lateral ? plan::Boolean(true) : join.condition);
   }
 
   void WriteNode(const plan::Union& node) {

@@ -216,13 +216,18 @@ Result<ExpressionPtr> Binder::BindAggregate(const ast::Expression& call, Scope& 
                                "ORDER BY"));
   }
   if (grouping->size() >= limits::kResultColumns) return TooManyColumns(call.position);
+  const std::size_t own_mentions = scope.own_mentions();
   const std::size_t outer_mentions = scope.outer_mentions();
   AggregateCall bound{*known};
   scope.set_grouping(nullptr);
   RETURN_IF_ERROR(BindArguments(call, scope, bound));
   scope.set_grouping(grouping);
   if (scope.outer_mentions() != outer_mentions) {
-    return At(call.position, NotSupported("an aggregate of a column of an outer query"));
+    return At(call.position,
+              scope.own_mentions() == own_mentions
+                  ? NotSupported("an aggregate of a column of an outer query")
+                  : QueryError(
+                        8124, "an aggregate cannot mix its query's columns with an outer query's"));
   }
   if (known->lower == nullptr) return Locate(call.position, LeftOutKeys(bound, *grouping));
   bound.add = [&](plan::Measure measure) { return grouping->AddMeasure(std::move(measure)); };

@@ -6,6 +6,7 @@
 #include "base/limits.h"
 #include "lang/tsql/errors.h"
 #include "lang/tsql/for_json.h"
+#include "plan/shaping.h"
 
 namespace parallax::lang::tsql {
 namespace {
@@ -136,8 +137,8 @@ Result<plan::RelationPtr> Binder::BindRowsOf(const ast::Select& select, bool is_
     RETURN_IF_ERROR(CheckNotInStep(was_in_step, 467, "GROUP BY, HAVING or an aggregate", position));
   }
   if (!select.where) return rows;
-  ASSIGN_OR_RETURN(ExpressionPtr condition, BindCondition(*select.where, scope));
-  return MakeRelation(plan::Filter{std::move(rows), std::move(condition)});
+  ASSIGN_OR_RETURN(const ExpressionPtr condition, BindCondition(*select.where, scope));
+  return plan::Filtered(std::move(rows), condition);
 }
 
 Result<std::vector<NamedColumn>> Binder::BindItems(const ast::Select& select, Scope& scope) {
@@ -224,9 +225,10 @@ void Binder::Materialize(Bound& bound, const Scope& scope) {
   std::unordered_set<plan::ColumnId> seen;
   for (NamedColumn& column : bound.columns) {
     ExpressionPtr& value = column.value;
-    if (value->kind == plan::Expression::Kind::kColumn && scope.Owns(value->column) && seen.insert(value->column).second) {
-continue;
-}
+    if (value->kind == plan::Expression::Kind::kColumn && scope.Owns(value->column) &&
+        seen.insert(value->column).second) {
+      continue;
+    }
     project.columns.push_back({registry_.NewId(), value});
     value = plan::Reference(value->type, project.columns.back().column);
   }

@@ -171,7 +171,7 @@ Status Parser::ParseRestOfPredicate(Node& predicate) {
     RETURN_IF_ERROR(tokens_.Expect("AND"));
     return add_operand();
   }
-  if (tokens_.Sees("( SELECT")) {
+  if (SeesSubquery()) {
     RETURN_IF_ERROR(add_operand());
   } else {
     RETURN_IF_ERROR(tokens_.Expect("("));
@@ -209,7 +209,7 @@ Result<ast::Expression> Parser::ParseOperand() {
     node.kind = token.kind == TokenKind::kNumber ? Kind::kNumber : Kind::kString;
     node.type.is_national = AsciiLower(token.spelling[0]) == 'n';
     node.text = tokens_.Next().text;
-  } else if (tokens_.Sees("( SELECT") || tokens_.Accept("EXISTS")) {
+  } else if (SeesSubquery() || tokens_.Accept("EXISTS")) {
     node.kind = token.kind == TokenKind::kWord ? Kind::kExists : Kind::kSubquery;
     ASSIGN_OR_RETURN(node.query, ParseSubquery());
   } else if (tokens_.Accept("(")) {

@@ -4,6 +4,7 @@
 #include "lang/tsql/errors.h"
 #include "lang/tsql/table_functions.h"
 #include "lang/tsql/types.h"
+#include "plan/shaping.h"
 
 namespace parallax::lang::tsql {
 namespace {
@@ -39,7 +40,7 @@ Result<RelationPtr> Binder::BindJoin(const ast::TableSource& join, Scope& scope,
   using enum plan::JoinKind;
   const std::size_t first = scope.table_count();
   const ast::TableSource& right = join.sides[1];
-  plan::Join node{.kind = join.join, .is_lateral = join.is_applied};
+  plan::Join node{join.join};
   RETURN_IF_ERROR(CountJoin(join.position));
   const bool was_in_step = is_in_step();
   ASSIGN_OR_RETURN(node.left, BindSource(join.sides[0], scope, outer));
@@ -60,6 +61,7 @@ Result<RelationPtr> Binder::BindJoin(const ast::TableSource& join, Scope& scope,
     ASSIGN_OR_RETURN(node.condition, BindCondition(*join.condition, scope));
   }
   scope.ShowTablesFrom(0);
+  if (join.is_applied) return plan::Applied(join.join, node.left, node.right, registry_.NewId());
   return MakeRelation(std::move(node));
 }
 

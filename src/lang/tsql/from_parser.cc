@@ -73,9 +73,9 @@ constexpr auto kQueryHints =
 
 constexpr std::int64_t kMostRecursion = 32767;
 
-// How many tokens there are from the opening bracket that is next to its partner, with both.
-std::size_t BracketedLength(const syntax::TokenStream& tokens) {
-  std::size_t ahead = 1;
+// How far ahead the token is that follows the partner of the bracket at `opening`.
+std::size_t PastBrackets(const syntax::TokenStream& tokens, std::size_t opening = 0) {
+  std::size_t ahead = opening + 1;
   for (int open = 1; open > 0 && tokens.Peek(ahead).kind != TokenKind::kEnd; ++ahead) {
     if (tokens.Peek(ahead).spelling == "(") ++open;
     if (tokens.Peek(ahead).spelling == ")") --open;
@@ -95,7 +95,7 @@ Status SkipHint(syntax::TokenStream& tokens, Phrases hints) {
   }
   const bool has_value = tokens.Accept("=") || tokens.Peek().kind == TokenKind::kNumber;
   if (tokens.Sees("(")) {
-    for (std::size_t left = BracketedLength(tokens); left > 0; --left) tokens.Next();
+    for (std::size_t left = PastBrackets(tokens); left > 0; --left) tokens.Next();
   } else if (has_value) {
     tokens.Next();
   }
@@ -171,8 +171,15 @@ Result<ast::TableSource> Parser::ParseTable() {
 // Brackets hold a query or some joins. After a second bracket, only an alias at the end tells.
 bool Parser::SeesDerivedTable() const {
   if (!tokens_.Sees("( (")) return tokens_.Sees("( SELECT") || tokens_.Sees("( VALUES");
-  const std::size_t ahead = BracketedLength(tokens_);
+  const std::size_t ahead = PastBrackets(tokens_);
   return tokens_.Sees("AS", ahead) || SeesIdentifier(ahead);
+}
+
+bool Parser::SeesSubquery() const {
+  if (!tokens_.Sees("( (")) return tokens_.Sees("( SELECT");
+  const std::size_t ahead = PastBrackets(tokens_, 1);
+  return tokens_.Sees("UNION", ahead) || tokens_.Sees("EXCEPT", ahead) ||
+         tokens_.Sees("INTERSECT", ahead);
 }
 
 Result<ast::TableSource> Parser::ParseNamedTable() {

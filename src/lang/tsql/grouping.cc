@@ -14,6 +14,8 @@ using plan::ExpressionPtr;
 using plan::Function;
 using plan::MakeRelation;
 
+constexpr std::size_t kMostSetsSideBySide = 32;
+
 bool AreAlike(const plan::Expressions& a, const plan::Expressions& b) {
   return std::ranges::equal(
       a, b, [](const auto& x, const auto& y) { return plan::AreEquivalent(*x, *y); });
@@ -28,6 +30,57 @@ bool AreAlike(const std::vector<plan::SortKey>& a, const std::vector<plan::SortK
 bool AreAlike(const plan::Measure& a, const plan::Measure& b) {
   return a.function == b.function && a.is_distinct == b.is_distinct &&
          AreAlike(a.arguments, b.arguments) && AreAlike(a.order, b.order);
+}
+
+// The engine keeps a hash table of a megabyte or so for each set. So many sets become one grouping
+// instead, of each row paired with each set. What a set leaves out is then a key too.
+void PairWithSets(plan::Aggregate& aggregate, ColumnRegistry& columns) {
+  plan::Values sets{{columns.NewId()}};
+  for (const std::vector<std::size_t>& set : aggregate.sets) {
+    plan::Expressions row = {plan::Integer(std::ssize(sets.rows))};
+    for (std::size_t key = 0; key < aggregate.keys.size(); ++key) {
+      row.push_back(plan::Integer(std::ranges::contains(set, key) ? 0 : 1));
+    }
+    sets.rows.push_back(std::move(row));
+  }
+  std::vector<plan::Definition> more = {
+      {sets.columns[0], plan::Reference(plan::kInt64, sets.columns[0])}};
+  for (plan::Definition& key : aggregate.keys) {
+    const ExpressionPtr is_left_out =
+        plan::Reference(plan::kInt64, sets.columns.emplace_back(columns.NewId()));
+    key.value =
+        plan::When(plan::Test(Function::kEqual, {is_left_out, plan::Integer(0)}), key.value);
+    std::erase_if(aggregate.measures, [&](const plan::Measure& measure) {
+      const bool tells_of_key = measure.function == AggregateFunction::kIsLeftOut &&
+                                measure.arguments[0]->column == key.column;
+      if (tells_of_key) more.push_back({measure.column, is_left_out});
+      return tells_of_key;
+    });
+  }
+  aggregate.keys.append_range(more);
+  aggregate.sets.clear();
+  aggregate.input = MakeRelation(
+      plan::Join{plan::JoinKind::kCross, aggregate.input, MakeRelation(std::move(sets))});
+}
+
+// The engine cannot order a window by what changes at each call, such as NEWID(), but by its
+// column.
+plan::RelationPtr ComputeOrderKeys(plan::RelationPtr input,
+                                   std::vector<plan::Window::Column>& windows,
+                                   ColumnRegistry& columns) {
+  plan::Project project{std::move(input)};
+  for (plan::Window::Column& window : windows) {
+    for (plan::SortKey& key : window.order) {
+      if (key.value->kind != plan::Expression::Kind::kCall) continue;
+      auto known = std::ranges::find_if(project.columns, [&](const plan::Definition& each) {
+        return plan::AreEquivalent(*each.value, *key.value);
+      });
+      if (known == project.columns.end())
+        known = project.columns.insert(known, {columns.NewId(), key.value});
+      key.value = plan::Reference(key.value->type, known->column);
+    }
+  }
+  return project.columns.empty() ? project.input : MakeRelation(std::move(project));
 }
 
 }  // namespace
@@ -102,6 +155,7 @@ plan::RelationPtr Grouping::Finish(plan::RelationPtr input) && {
     shown.columns.push_back({column, plan::When(is_kept, plan::Reference(value->type, any))});
   }
   const ExpressionPtr rows = AddMeasure({0, plan::kInt64, AggregateFunction::kCountRows});
+  if (aggregate_.sets.size() > kMostSetsSideBySide) PairWithSets(aggregate_, columns_);
   shown.input =
       MakeRelation(plan::Filter{MakeRelation(std::move(aggregate_)),
                                 plan::Test(Function::kGreater, {rows, plan::Integer(0)})});
@@ -128,7 +182,9 @@ ExpressionPtr Windowing::Add(plan::Window::Column column, bool is_late) {
 
 plan::RelationPtr Windowing::Finish(plan::RelationPtr input) && {
   for (std::vector<plan::Window::Column>& layer : layers_) {
-    if (!layer.empty()) input = MakeRelation(plan::Window{std::move(input), std::move(layer)});
+    if (layer.empty()) continue;
+    input = ComputeOrderKeys(std::move(input), layer, columns_);
+    input = MakeRelation(plan::Window{std::move(input), std::move(layer)});
   }
   return input;
 }

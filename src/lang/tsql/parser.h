@@ -85,6 +85,7 @@ class Parser {
   Result<ast::TableSource> ParseNamedTable();
   Result<ast::TableSource> ParseDerivedTable();
   bool SeesDerivedTable() const;
+  bool SeesSubquery() const;  // And not an expression in brackets.
   Status ParseTableFunction(ast::TableSource& source);
   Result<ast::JsonColumn> ParseJsonColumn();
   Result<ast::TableSource> ParseRotation(ast::TableSource input);

@@ -9,6 +9,7 @@
 #include "lang/tsql/conversion.h"
 #include "lang/tsql/errors.h"
 #include "lang/tsql/types.h"
+#include "plan/shaping.h"
 
 namespace parallax::lang::tsql {
 namespace {
@@ -100,7 +101,6 @@ Result<Binder::Bound> Binder::BindUnpivot(const ast::Rotation& unpivot, Scope& i
   }
   plan::Type label_type = plan::NationalText(128);
   label_type.collation = context_->collation;
-  plan::Values labels{{registry_.NewId(), registry_.NewId()}};
   plan::Expressions values;
   for (const ast::Name& name : unpivot.names) {
     ASSIGN_OR_RETURN(const ExpressionPtr value, FindColumn(input, name));
@@ -112,28 +112,22 @@ Result<Binder::Bound> Binder::BindUnpivot(const ast::Rotation& unpivot, Scope& i
                 QueryError(8167, "'{}' is {}, but the first column of UNPIVOT is {}",
                            name.ToString(), TypeName(value->type), TypeName(values[0]->type)));
     }
-    labels.rows.push_back({plan::Integer(std::ssize(values)), plan::Text(name.parts.back())});
     values.push_back(value);
   }
   Bound bound;
   ASSIGN_OR_RETURN(bound.columns, OtherColumns(input, position, values));
   const plan::Type type = CommonType(values);
   ASSIGN_OR_RETURN(values, Locate(position, ConvertAll(std::move(values), type)));
-  plan::Expressions choices;
-  const ExpressionPtr index = plan::Reference(plan::kInt64, labels.columns[0]);
-  for (std::size_t i = 0; i < values.size(); ++i) {
-    choices.push_back(plan::Test(Function::kEqual, {index, labels.rows[i][0]}));
-    choices.push_back(values[i]);
-  }
-  choices.push_back(plan::Null(type));
-
   const ExpressionPtr chosen = plan::Reference(type, registry_.NewId());
+  const ExpressionPtr label = plan::Reference(label_type, registry_.NewId());
   bound.columns.push_back({unpivot.value.name.parts[0], chosen});
-  bound.columns.push_back({unpivot.label.parts[0], plan::Reference(label_type, labels.columns[1])});
-  relation = MakeRelation(
-      plan::Join{plan::JoinKind::kCross, std::move(relation), MakeRelation(std::move(labels))});
-  relation = MakeRelation(plan::Project{
-      relation, {{chosen->column, plan::Call(type, Function::kCase, std::move(choices))}}});
+  bound.columns.push_back({unpivot.label.parts[0], label});
+  plan::Values rows{{chosen->column, label->column}};
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    rows.rows.push_back({values[i], plan::Text(unpivot.names[i].parts.back())});
+  }
+  relation = plan::Applied(plan::JoinKind::kCross, relation, MakeRelation(std::move(rows)),
+                           registry_.NewId());
   bound.relation = MakeRelation(plan::Filter{relation, plan::IsNotNull(chosen)});
   return bound;
 }

@@ -36,6 +36,18 @@ TEST(Compiler, AJsonPathReadsOnlyTheColumnThatItLeadsTo) {
   EXPECT_EQ(statement.scans[0].columns[0].source.fields.back()->key, "k");
 }
 
+TEST(Compiler, OnlyASummaryThatIsMentionedTwiceIsShared) {
+  SchemaOnlyLake lake;
+  const auto scans = [&](std::string_view body) {
+    return lake.Compile(std::format("WITH a AS ({}) SELECT 1 FROM a, a b", body))
+        .value()
+        .tables.size();
+  };
+  EXPECT_EQ(scans("SELECT s, SUM(n) AS total FROM t GROUP BY s"), 1);
+  EXPECT_EQ(scans("SELECT s, RANK() OVER (ORDER BY n) AS place FROM t"), 1);
+  EXPECT_EQ(scans("SELECT s, n FROM t"), 2);
+}
+
 // Only a bare column can be tested inside the scan.
 TEST(Compiler, ComparingWithAConstantLeavesTheColumnBare) {
   SchemaOnlyLake lake;
@@ -64,6 +76,22 @@ constexpr auto kSeeds = std::to_array<std::string_view>({
     "SELECT ROUND ( x , n ) % 2 , POWER ( 1.5 , n ) , ISNULL ( b , 2147483647 ) , LEN ( s ) FROM t",
     "SELECT SUBSTRING ( s , n , 9223372036854775807 ) + CONCAT ( x , b ) FROM t UNION SELECT NULL",
     "SELECT n FROM ( SELECT n , b FROM t ) v WHERE n BETWEEN 0 AND 2 OR EXISTS ( SELECT b )",
+    "SELECT LAG ( s , 2 , n ) IGNORE NULLS OVER w , NTILE ( 2 ) OVER ( PARTITION BY b ORDER BY x ) "
+    "FROM t WINDOW w AS ( ORDER BY n DESC )",
+    "SELECT AVG ( n ) OVER ( ORDER BY s ROWS BETWEEN 1 PRECEDING AND UNBOUNDED FOLLOWING ) , "
+    "PERCENTILE_DISC ( 0.5 ) WITHIN GROUP ( ORDER BY s ) OVER ( ) FROM t",
+    "SELECT GROUPING ( s ) , STRING_AGG ( x , ',' ) FROM t GROUP BY GROUPING SETS ( ROLLUP ( s , ( "
+    "n , b ) ) , ( ) )",
+    "SELECT TOP ( 50 ) PERCENT WITH TIES n AS [a.b] , s FROM t ORDER BY x FOR JSON PATH , ROOT",
+    "SELECT t.n , v.s FROM t OUTER APPLY ( SELECT TOP ( 1 ) s FROM t c WHERE c.x < t.n ) v ORDER "
+    "BY "
+    "n FOR JSON AUTO",
+    "SELECT * FROM t CROSS APPLY OPENJSON ( CONCAT ( '[' , s , ']' ) ) WITH ( v int '$' ) , "
+    "STRING_SPLIT ( 'a,b' , ',' ) p , GENERATE_SERIES ( 1 , 2 ) g",
+    "SELECT * FROM t PIVOT ( MAX ( x ) FOR n IN ( [1] , [2] ) ) p UNPIVOT ( v FOR k IN ( [1] ) ) u",
+    "SELECT n FROM t WHERE x > ALL ( SELECT n FROM t ) EXCEPT SELECT 1 INTERSECT SELECT b FROM t",
+    ", r ( i ) AS ( SELECT n FROM t UNION ALL SELECT i + 1 FROM r WHERE i < 3 ) SELECT MAX ( i ) "
+    "FROM r OPTION ( MAXRECURSION 9 )",
 });
 
 std::string Mutate(std::mt19937& random) {
