@@ -8,7 +8,6 @@
 
 #include <arpa/inet.h>
 
-#include "base/encoding.h"
 #include "base/text.h"
 #include "routines/routine.h"
 
@@ -63,7 +62,7 @@ std::optional<Network> ParseNetwork(Text text, Family family) {
     network.bits = Bits{0xFFFF} << 32 | *quad;
   } else if (!address.contains('\0') &&
              inet_pton(AF_INET6, std::string(address).c_str(), bytes.data()) == 1) {
-    network.bits = std::byteswap(LoadLittleEndian<Bits>(bytes));
+    for (const unsigned char byte : bytes) network.bits = network.bits << 8 | byte;
   } else {
     return std::nullopt;
   }

@@ -206,7 +206,7 @@ Out FitLine(In a) {
   const Reals y = RealsOf(a.array(0));
   if (y.empty() || !std::isfinite(Sum(y))) return {};
   Reals line(y.size());
-  std::ranges::iota(line, 1.0);
+  std::iota(line.begin(), line.end(), 1.0);
   const Reals x = Centred(line);
   const double slope = y.size() < 2 ? 0 : Dot(x, Centred(y)) / Dot(x, x);
   const double interception = Mean(y) - slope * Mean(line);

@@ -20,12 +20,12 @@ using routines::Place;
 template <typename T>
 using Named = std::pair<std::string_view, T>;
 
-ExpressionPtr Test(Function function, Expressions arguments) {
+ExpressionPtr Logic(Function function, Expressions arguments) {
   return Make(Type::kBool, function, std::move(arguments));
 }
 
 ExpressionPtr OrFalse(ExpressionPtr condition) {
-  return Test(Function::kCoalesce, {std::move(condition), plan::Boolean(false)});
+  return Logic(Function::kCoalesce, {std::move(condition), plan::Boolean(false)});
 }
 
 std::unexpected<Error> Mismatch(std::string_view spelling, Type a, Type b) {
@@ -119,11 +119,11 @@ ExpressionPtr CompareAlike(Function function, const ExpressionPtr& a, const Expr
   const bool is_less = function == Function::kLess || function == Function::kLessOrEqual;
   const bool is_equal = function == Function::kEqual;
   const ExpressionPtr& greater = is_less || (is_equal && IsLiteral(b)) ? b : a;
-  ExpressionPtr comparison = Test(function, {a, b});
+  ExpressionPtr comparison = Logic(function, {a, b});
   if (!MayBeNan(greater)) return comparison;
   const ExpressionPtr infinity = Constant(Type::kReal, std::numeric_limits<double>::infinity());
-  return Test(Function::kAnd,
-              {std::move(comparison), Test(Function::kLessOrEqual, {greater, infinity})});
+  return Logic(Function::kAnd,
+              {std::move(comparison), Logic(Function::kLessOrEqual, {greater, infinity})});
 }
 
 Result<ExpressionPtr> Compare(std::string_view spelling, Function function,
@@ -143,10 +143,10 @@ Result<ExpressionPtr> Compare(std::string_view spelling, Function function,
   };
   if (is_known(a) || is_known(b)) return OrFalse(std::move(comparison));
   const ExpressionPtr are_null =
-      Test(Function::kIsNull, {Make(*type, Function::kCoalesce, {a, b})});
-  return Test(Function::kCoalesce,
+      Logic(Function::kIsNull, {Make(*type, Function::kCoalesce, {a, b})});
+  return Logic(Function::kCoalesce,
               {std::move(comparison),
-               Test(Function::kCase, {are_null, Absent(Type::kBool), plan::Boolean(false)})});
+               Logic(Function::kCase, {are_null, Absent(Type::kBool), plan::Boolean(false)})});
 }
 
 Result<ExpressionPtr> Between(const Expressions& operands) {
@@ -158,7 +158,7 @@ Result<ExpressionPtr> Between(const Expressions& operands) {
                    Compare("between", Function::kGreaterOrEqual, operands[0], operands[1]));
   ASSIGN_OR_RETURN(ExpressionPtr high,
                    Compare("between", Function::kLessOrEqual, operands[0], end));
-  return Test(Function::kAnd, {std::move(low), std::move(high)});
+  return Logic(Function::kAnd, {std::move(low), std::move(high)});
 }
 
 // The operands after the first, with constant arrays opened. Nothing if another may be an array.
@@ -208,7 +208,7 @@ Result<ExpressionPtr> IsIn(Expressions operands, bool ignores_case) {
   for (ExpressionPtr& each : *list) {
     ASSIGN_OR_RETURN(each, ignores_case ? Lowered(each) : Convert(each, type));
   }
-  return OrFalse(Test(Function::kIn, *std::move(list)));
+  return OrFalse(Logic(Function::kIn, *std::move(list)));
 }
 
 // --- Strings.
@@ -230,7 +230,7 @@ std::optional<Place> PlaceOf(std::string_view spelling) {
 
 ExpressionPtr Match(const ExpressionPtr& text, const ExpressionPtr& sought, Place place,
                     bool ignores_case) {
-  return Test(Function::kMatchText, {Convert(text, Type::kString), Convert(sought, Type::kString),
+  return Logic(Function::kMatchText, {Convert(text, Type::kString), Convert(sought, Type::kString),
                                      plan::Option(place), plan::Boolean(ignores_case)});
 }
 
@@ -241,7 +241,7 @@ Result<ExpressionPtr> HasTerms(const Expressions& operands, bool needs_all) {
     return CallRoutine(needs_all ? "$has_all" : "$has_any", operands);
   }
   for (ExpressionPtr& each : *list) each = Match(operands[0], each, Place::kTerms, true);
-  return Test(needs_all ? Function::kAnd : Function::kOr, *std::move(list));
+  return Logic(needs_all ? Function::kAnd : Function::kOr, *std::move(list));
 }
 
 // --- Conditions.
@@ -253,7 +253,7 @@ ExpressionPtr Simplify(const ExpressionPtr& condition) {
   };
   if (IsCall(condition, Function::kAnd) || IsCall(condition, Function::kOr)) {
     for (ExpressionPtr& each : arguments) each = Simplify(each);
-    return Test(condition->function, std::move(arguments));
+    return Logic(condition->function, std::move(arguments));
   }
   if (IsCall(condition, Function::kCoalesce) && arguments.size() == 2) {
     const Expressions& choice = arguments[1]->arguments;
@@ -271,9 +271,9 @@ ExpressionPtr Simplify(const ExpressionPtr& condition) {
   // If it is false of the empty string, a null need not be made into that.
   const ExpressionPtr stored = MaybeNull(std::exchange(arguments[0], plan::Text("")));
   if (stored == condition->arguments[0]) return condition;
-  if (!is_false_or_null(Test(condition->function, arguments))) return condition;
+  if (!is_false_or_null(Logic(condition->function, arguments))) return condition;
   arguments[0] = stored;
-  return Test(condition->function, std::move(arguments));
+  return Logic(condition->function, std::move(arguments));
 }
 
 Result<ExpressionPtr> BindPositive(std::string_view spelling, Expressions operands) {
@@ -294,7 +294,7 @@ Result<ExpressionPtr> BindPositive(std::string_view spelling, Expressions operan
         return WrongType(std::format("'{}'", spelling), each);
       each = Convert(each, Type::kBool);
     }
-    return Test(spelling == "or" ? Function::kOr : Function::kAnd, std::move(operands));
+    return Logic(spelling == "or" ? Function::kOr : Function::kAnd, std::move(operands));
   }
   if (spelling.size() == 1) {
     return operands.size() == 1 ? ApplySign(spelling[0], operands[0])
@@ -304,7 +304,7 @@ Result<ExpressionPtr> BindPositive(std::string_view spelling, Expressions operan
     for (ExpressionPtr& each : operands) {
       ASSIGN_OR_RETURN(each, Lowered(each));
     }
-    return Test(Function::kEqual, std::move(operands));
+    return Logic(Function::kEqual, std::move(operands));
   }
   if (spelling == "between") return Between(operands);
   if (spelling == "in" || spelling == "in~") return IsIn(std::move(operands), spelling == "in~");
