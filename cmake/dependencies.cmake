@@ -18,6 +18,8 @@ find_library(ICU_LIBRARY icuuc REQUIRED)
 find_library(ICU_LOCALES_LIBRARY icui18n REQUIRED)
 find_library(STEMMER_LIBRARY stemmer REQUIRED)
 find_library(UTF8PROC_LIBRARY utf8proc REQUIRED)
+find_library(XXHASH_LIBRARY xxhash REQUIRED)
+find_library(ZLIB_LIBRARY z REQUIRED)
 # It replaces malloc whole. Replacing only operator new would break RocksDB, which mixes the two.
 find_library(TCMALLOC_LIBRARY tcmalloc_minimal REQUIRED)
 

@@ -19,7 +19,9 @@ parallax_module(lake USES feed roaring::roaring Arrow::arrow_shared WRAPS Parque
 parallax_module(import USES document WRAPS Arrow::arrow_shared Parquet::parquet_shared ${ICU_LIBRARY})
 parallax_module(plan USES lake)
 parallax_module(external USES import plan WRAPS Parquet::parquet_shared)
-parallax_module(engine USES plan WRAPS duckdb boost ${ICU_LIBRARY} ${ICU_LOCALES_LIBRARY}
+parallax_module(routines USES plan WRAPS boost re2::re2 ${ICU_LIBRARY} ${ICU_LOCALES_LIBRARY}
+                ${UTF8PROC_LIBRARY} ${XXHASH_LIBRARY} ${ZLIB_LIBRARY})
+parallax_module(engine USES routines WRAPS duckdb boost ${ICU_LIBRARY} ${ICU_LOCALES_LIBRARY}
                 ${UTF8PROC_LIBRARY})
 parallax_module(lang/syntax USES base WRAPS ${UTF8PROC_LIBRARY})
 parallax_module(lang/nosql USES lang_syntax document WRAPS boost re2::re2 ${STEMMER_LIBRARY}
@@ -30,6 +32,7 @@ parallax_module(lang/tsql USES external lang_syntax metastore plan)
 parallax_module(lang/tsql/batch USES lang_tsql)
 parallax_module(sql USES engine lang_tsql_batch)
 parallax_module(sql/system USES sql)
+parallax_module(lang/kql/functions USES engine)
 parallax_module(script USES document WRAPS quickjs rt)
 parallax_module(jobs USES feed lang_nosql)
 parallax_module(jobs/mirror USES jobs WRAPS roaring::roaring)

@@ -16,18 +16,6 @@
 namespace parallax::engine {
 namespace {
 
-plan::Value ReadValue(const duckdb::UnifiedVectorFormat& column, duckdb::idx_t row) {
-  if (IsNull(column, row)) return {};
-  switch (column.physical_type) {
-    case duckdb::PhysicalType::BOOL: return Read<bool>(column, row);
-    case duckdb::PhysicalType::INT64: return Read<std::int64_t>(column, row);
-    case duckdb::PhysicalType::INT128: return Read<plan::Wide>(column, row);
-    case duckdb::PhysicalType::DOUBLE: return Read<double>(column, row);
-    case duckdb::PhysicalType::VARCHAR: return Read<std::string_view>(column, row);
-    default: throw duckdb::InternalException("a result column has a type that no plan has");
-  }
-}
-
 Status Deliver(duckdb::DataChunk& chunk, const RowSink& sink) {
   std::vector<duckdb::UnifiedVectorFormat> columns(chunk.ColumnCount());
   for (std::size_t i = 0; i < columns.size(); ++i) chunk.data[i].ToUnifiedFormat(columns[i]);

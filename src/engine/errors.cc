@@ -58,7 +58,8 @@ std::unexpected<Error> Translate(ExceptionType type, std::string_view text) {
 }  // namespace
 
 void ThrowThroughDuckDb(const Error& error) {
-  throw duckdb::Exception(ExceptionType::INVALID_INPUT,
+  // Of this type, it may come even from a function that DuckDB runs once per distinct value.
+  throw duckdb::Exception(ExceptionType::EXECUTOR,
                           std::format("{}:{}:{}:{}:", kOwnMark, static_cast<int>(error.code),
                                       error.number, EncodeHex(error.message)));
 }

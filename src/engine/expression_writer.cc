@@ -18,7 +18,7 @@ using Kind = Expression::Kind;
 
 // True where DuckDB gives an infinity in place of an error.
 bool MayBeInfinite(const Expression& call) {
-  return call.kind == Kind::kCall && call.type.is(plan::TypeKind::kDouble) &&
+  return call.kind == Kind::kCall && call.type.is(plan::TypeKind::kDouble) && !call.type.is_ieee &&
          (call.function == Function::kAdd || call.function == Function::kSubtract ||
           call.function == Function::kMultiply || call.function == Function::kDivide ||
           call.function == Function::kExp);
@@ -97,7 +97,7 @@ void ExpressionWriter::WriteCondition(const ExpressionPtr& condition) {
 
 void ExpressionWriter::WriteCall(const Expression& call) {
   const std::span arguments(call.arguments);
-  if (const std::string_view kernel = KernelName(call.function); !kernel.empty()) {
+  if (const std::string_view kernel = KernelName(call); !kernel.empty()) {
     sql_.append(call.null_on_error ? kNullOnErrorPrefix : "").append(kernel).append("(");
     WriteList(arguments);
     sql_ += ")";
@@ -151,9 +151,9 @@ void ExpressionWriter::WriteOrder(std::span<const plan::SortKey> keys) {
 
 void ExpressionWriter::WriteMeasure(const plan::Measure& measure,
                                     const plan::Window::Column* window) {
-  const bool is_double = measure.type.representation() == plan::Representation::kDouble;
+  const bool is_finite = measure.type.is_floating() && !measure.type.is_ieee;
   // The cast narrows a sum of integers, which DuckDB gives in 128 bits.
-  sql_.append(is_double ? kCheckFinite : "CAST").append("(");
+  sql_.append(is_finite ? kCheckFinite : "CAST").append("(");
   sql_.append(AggregateName(measure.function)).append(measure.is_distinct ? "(DISTINCT " : "(");
   if (measure.function == AggregateFunction::kIsLeftOut) {
     sql_ += std::format("k{}", measure.arguments[0]->column);
@@ -166,7 +166,7 @@ void ExpressionWriter::WriteMeasure(const plan::Measure& measure,
   WriteOrder(measure.order);
   sql_ += window != nullptr && SkipsNulls(*window) ? " IGNORE NULLS)" : ")";
   if (window != nullptr) WriteOver(*window);
-  sql_ += is_double ? ")" : std::format(" AS {})", SqlType(measure.type));
+  sql_ += is_finite ? ")" : std::format(" AS {})", SqlType(measure.type));
   WriteAlias(measure.column);
 }
 

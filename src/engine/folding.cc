@@ -126,6 +126,7 @@ class Folder {
     switch (call.function) {
       case Function::kCoalesce: return OwnedValue();
       case Function::kIsNull: return has_null;
+      case Function::kRoutine: return std::nullopt;
       case Function::kAnd:
       case Function::kOr: {
         const bool decisive = call.function == Function::kOr;
@@ -134,7 +135,7 @@ class Folder {
       }
       default: break;
     }
-    if (!KernelName(call.function).empty()) {
+    if (!KernelName(call).empty()) {
       return has_null ? OwnedValue() : CallKernel(call.function, values, call.null_on_error);
     }
     if (call.function >= Function::kEqual && call.function <= Function::kGreaterOrEqual) {

@@ -16,6 +16,8 @@
 #include "engine/errors.h"
 #include "engine/kernels.h"
 #include "engine/vectors.h"
+#include "routines/routine.h"
+#include "routines/time_text.h"
 
 namespace parallax::engine {
 namespace {
@@ -314,6 +316,17 @@ constexpr auto kKernels = std::to_array<std::pair<Function, Kernel>>({
     {Function::kZonedOffset, Lift<kernels::ZonedOffset>("px_zoned_offset")},
     {Function::kUtcInZone, Lift<kernels::UtcInZone>("px_utc_in_zone")},
     {Function::kLocalInZone, Lift<kernels::LocalInZone>("px_local_in_zone")},
+    {Function::kWrappingAdd, Lift<routines::WrappingAdd>("px_wrapping_add")},
+    {Function::kWrappingSubtract, Lift<routines::WrappingSubtract>("px_wrapping_subtract")},
+    {Function::kWrappingMultiply, Lift<routines::WrappingMultiply>("px_wrapping_multiply")},
+    {Function::kQuotient, Lift<routines::Quotient>("px_quotient")},
+    {Function::kModulo, Lift<routines::Modulo>("px_modulo")},
+    {Function::kIeeeDivide, Lift<routines::IeeeDivide>("px_ieee_divide")},
+    {Function::kRoundDown, Lift<routines::RoundDown>("px_round_down")},
+    {Function::kShiftTime, Lift<routines::ShiftTime>("px_shift_time")},
+    {Function::kUnixTime, Lift<routines::UnixTime>("px_unix_time")},
+    {Function::kParseTime, Lift<routines::ParseDateTime>("px_parse_time")},
+    {Function::kMatchText, Lift<routines::MatchText>("px_match_text")},
 });
 
 void Register(duckdb::ExtensionLoader& loader, const Kernel& kernel, bool null_on_error) {
@@ -339,10 +352,52 @@ void Register(duckdb::ExtensionLoader& loader, const Kernel& kernel, bool null_o
   loader.RegisterFunction(std::move(function));
 }
 
+// By the Representation of the result.
+constexpr auto kRoutineNames =
+    std::to_array<std::string_view>({"px_boolean_routine", "px_integer_routine", "px_wide_routine",
+                                     "px_double_routine", "px_text_routine"});
+
+// The first argument is the routine's number.
+template <typename T>
+void RunRoutine(duckdb::DataChunk& input, duckdb::ExpressionState& state, duckdb::Vector& result) {
+  const bool is_constant = input.AllConstant();
+  const idx_t rows = is_constant ? 1 : input.size();
+  if (rows == 0) return;
+  std::vector<duckdb::UnifiedVectorFormat> columns(input.ColumnCount());
+  for (std::size_t i = 0; i < columns.size(); ++i) input.data[i].ToUnifiedFormat(columns[i]);
+  routines::Call call(Read<std::int64_t>(columns[0], 0), columns.size() - 1);
+  const std::span arguments = call.arguments();
+  const duckdb::ClientContext& context = state.GetContext();
+  VectorOutput<T> output(result);
+  for (idx_t row = 0; row < rows; ++row) {
+    context.InterruptCheck();
+    for (std::size_t i = 1; i < columns.size(); ++i) arguments[i - 1] = ReadValue(columns[i], row);
+    const Result<plan::OwnedValue> value = call.Run();
+    if (!value) ThrowThroughDuckDb(value.error());
+    value->index() == 0 ? output.SetNull(row) : output.Set(row, std::get<T>(*value));
+  }
+  if (is_constant) result.SetVectorType(duckdb::VectorType::CONSTANT_VECTOR);
+}
+
+template <typename... T>
+void RegisterRoutines(duckdb::ExtensionLoader& loader) {
+  const auto* name = kRoutineNames.begin();
+  for (const auto& [type, run] : {std::pair(SqlType<T>(), &RunRoutine<T>)...}) {
+    duckdb::ScalarFunction function(duckdb::Identifier(std::string(*name++)), {LogicalType::BIGINT},
+                                    type, run, nullptr, nullptr, nullptr, LogicalType::ANY);
+    function.SetNullHandling(duckdb::FunctionNullHandling::SPECIAL_HANDLING);
+    loader.RegisterFunction(std::move(function));
+  }
+}
+
 }  // namespace
 
-std::string_view KernelName(Function function) {
-  const auto* found = std::ranges::find(kKernels, function, &std::pair<Function, Kernel>::first);
+std::string_view KernelName(const plan::Expression& call) {
+  if (call.function == Function::kRoutine) {
+    return kRoutineNames.at(std::to_underlying(call.type.representation()));
+  }
+  const auto* found =
+      std::ranges::find(kKernels, call.function, &std::pair<Function, Kernel>::first);
   return found == kKernels.end() ? "" : found->second.name;
 }
 
@@ -357,6 +412,7 @@ void RegisterKernels(duckdb::DatabaseInstance& database) {
   duckdb::ExtensionLoader loader(database, "parallax");
   Register(loader, Lift<kernels::Identity>(kOpaque), false);
   Register(loader, Lift<kernels::CheckFinite>(kCheckFinite), false);
+  RegisterRoutines<bool, std::int64_t, plan::Wide, double, std::string>(loader);
   for (const auto& [function, kernel] : kKernels) {
     Register(loader, kernel, false);
     if (kernel.can_fail) Register(loader, kernel, true);

@@ -4,7 +4,7 @@
 #include <span>
 #include <string_view>
 
-#include "plan/function.h"
+#include "plan/expression.h"
 #include "plan/value.h"
 
 namespace duckdb {
@@ -20,8 +20,8 @@ inline constexpr std::string_view kOpaque = "px_opaque";
 // Before the name of a kernel that can fail, names the variant that gives null instead.
 inline constexpr std::string_view kNullOnErrorPrefix = "try_";
 
-// The SQL name of the kernel that computes `function`, or nothing if DuckDB's own operators do.
-std::string_view KernelName(plan::Function function);
+// The SQL name of the kernel that computes `call`, or nothing if DuckDB's own operators do.
+std::string_view KernelName(const plan::Expression& call);
 
 // Requires a function that has a kernel, and no null. Gives nothing if the kernel fails.
 std::optional<plan::OwnedValue> CallKernel(plan::Function function,

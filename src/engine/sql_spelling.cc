@@ -80,6 +80,7 @@ Spelling NativeSpelling(const Expression& call) {
     case Function::kAtan: return {"atan("};
     case Function::kByteCount: return {"octet_length("};
     case Function::kNewUuid: return {.open = "upper(uuid(", .close = ")::VARCHAR)"};
+    case Function::kRandom: return {"random("};
     case Function::kLength: return {"length("};
     case Function::kLower: return {"lower("};
     case Function::kUpper: return {"upper("};

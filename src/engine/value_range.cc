@@ -5,6 +5,8 @@
 #include <vector>
 
 #include "engine/kernels.h"
+#include "routines/kernels.h"
+#include "routines/time_text.h"
 
 namespace parallax::engine {
 namespace {
@@ -118,6 +120,17 @@ ValueRange RangeOfCall(const Expression& call, Ranges arguments) {
       return TimesOf(first, kGreatestOffset, [&](const std::string& text) {
         return kernels::TextToUtc(text, option(1, plan::DateFormat()));
       });
+    case Function::kParseTime: return TimesOf(first, kGreatestOffset, routines::ParseDateTime);
+    case Function::kUnixTime:
+    case Function::kShiftTime:
+    case Function::kRoundDown: {
+      const auto* second = Only<Integer>(arguments[1]);
+      if (second == nullptr) return {};
+      const auto rising = call.function == Function::kUnixTime    ? routines::UnixTime
+                          : call.function == Function::kShiftTime ? routines::ShiftTime
+                                                                  : routines::RoundDown;
+      return Map<Integer>(first, [&](Integer value) { return rising(value, *second); });
+    }
     case Function::kFitTime:
       if (call.type.is(plan::TypeKind::kTimeOfDay)) return {};  // It wraps round.
       return Map<Integer>(first, [&](Integer ticks) {

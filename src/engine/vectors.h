@@ -37,4 +37,16 @@ T Read(const duckdb::UnifiedVectorFormat& column, duckdb::idx_t row) {
   }
 }
 
+inline plan::Value ReadValue(const duckdb::UnifiedVectorFormat& column, duckdb::idx_t row) {
+  if (IsNull(column, row)) return {};
+  switch (column.physical_type) {
+    case duckdb::PhysicalType::BOOL: return Read<bool>(column, row);
+    case duckdb::PhysicalType::INT64: return Read<std::int64_t>(column, row);
+    case duckdb::PhysicalType::INT128: return Read<plan::Wide>(column, row);
+    case duckdb::PhysicalType::DOUBLE: return Read<double>(column, row);
+    case duckdb::PhysicalType::VARCHAR: return Read<std::string_view>(column, row);
+    default: throw duckdb::InternalException("a column has a type that no plan has");
+  }
+}
+
 }  // namespace parallax::engine

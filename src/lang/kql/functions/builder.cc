@@ -6,7 +6,7 @@
 #include <functional>
 #include <utility>
 
-#include "engine/kernels.h"
+#include "engine/functions.h"
 #include "routines/routine.h"
 
 namespace parallax::lang::kql {
@@ -18,30 +18,8 @@ using routines::Integer;
 // A longer constant is left for the engine to make, which can be cancelled.
 constexpr std::size_t kMostFoldedBytes = 256 * limits::kKibibyte;
 
-template <typename T>
-T ArgumentAs(const ExpressionPtr& literal) {
-  if constexpr (std::is_enum_v<T>) {
-    return static_cast<T>(std::get<Integer>(literal->literal));
-  } else {
-    return std::get<T>(plan::View(literal->literal));
-  }
-}
-
-template <typename Returned, typename... Parameters>
-OwnedValue Apply(Returned (*kernel)(Parameters...), const Expressions& literals) {
-  const Returned result = [&]<std::size_t... kIndex>(std::index_sequence<kIndex...>) {
-    return kernel(ArgumentAs<Parameters>(literals[kIndex])...);
-  }(std::index_sequence_for<Parameters...>());
-  if constexpr (requires { result.has_value(); }) {
-    return result.has_value() ? OwnedValue(*result) : OwnedValue();
-  } else {
-    return result;
-  }
-}
-
 // Requires that none is null.
 OwnedValue FoldStrict(Function function, const Expressions& all) {
-  namespace kernels = engine::kernels;
   const OwnedValue& a = all.front()->literal;
   const OwnedValue& b = all.back()->literal;
   const auto real = [](const OwnedValue& value) { return std::get<double>(value); };
@@ -55,25 +33,13 @@ OwnedValue FoldStrict(Function function, const Expressions& all) {
     case Function::kAdd: return real(a) + real(b);
     case Function::kSubtract: return real(a) - real(b);
     case Function::kMultiply: return real(a) * real(b);
-    case Function::kIeeeDivide: return real(a) / real(b);
     case Function::kFloor: return std::floor(real(a));
     case Function::kCeiling: return std::ceil(real(a));
-    case Function::kWrappingAdd: return Apply(routines::WrappingAdd, all);
-    case Function::kWrappingSubtract: return Apply(routines::WrappingSubtract, all);
-    case Function::kWrappingMultiply: return Apply(routines::WrappingMultiply, all);
-    case Function::kQuotient: return Apply(routines::Quotient, all);
-    case Function::kModulo: return Apply(routines::Modulo, all);
-    case Function::kRoundDown: return Apply(routines::RoundDown, all);
-    case Function::kShiftTime: return Apply(routines::ShiftTime, all);
-    case Function::kUnixTime: return Apply(routines::UnixTime, all);
-    case Function::kMatchText: return Apply(routines::MatchText, all);
-    case Function::kReverse: return Apply(kernels::Reverse, all);
-    case Function::kTimePart: return Apply(kernels::TimePart, all);
-    case Function::kAddTime: return Apply(kernels::AddTime, all);
-    case Function::kCountTime: return Apply(kernels::CountTime, all);
-    case Function::kTruncateTime: return Apply(kernels::TruncateTime, all);
-    default: std::unreachable();
+    default: break;
   }
+  std::vector<OwnedValue> values;
+  for (const ExpressionPtr& each : all) values.push_back(each->literal);
+  return engine::CallKernel(function, values, true).value_or(OwnedValue());
 }
 
 OwnedValue Fold(Function function, const Expressions& all) {

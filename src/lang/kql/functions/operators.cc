@@ -123,7 +123,7 @@ ExpressionPtr CompareAlike(Function function, const ExpressionPtr& a, const Expr
   if (!MayBeNan(greater)) return comparison;
   const ExpressionPtr infinity = Constant(Type::kReal, std::numeric_limits<double>::infinity());
   return Logic(Function::kAnd,
-              {std::move(comparison), Logic(Function::kLessOrEqual, {greater, infinity})});
+               {std::move(comparison), Logic(Function::kLessOrEqual, {greater, infinity})});
 }
 
 Result<ExpressionPtr> Compare(std::string_view spelling, Function function,
@@ -145,8 +145,8 @@ Result<ExpressionPtr> Compare(std::string_view spelling, Function function,
   const ExpressionPtr are_null =
       Logic(Function::kIsNull, {Make(*type, Function::kCoalesce, {a, b})});
   return Logic(Function::kCoalesce,
-              {std::move(comparison),
-               Logic(Function::kCase, {are_null, Absent(Type::kBool), plan::Boolean(false)})});
+               {std::move(comparison),
+                Logic(Function::kCase, {are_null, Absent(Type::kBool), plan::Boolean(false)})});
 }
 
 Result<ExpressionPtr> Between(const Expressions& operands) {
@@ -231,7 +231,7 @@ std::optional<Place> PlaceOf(std::string_view spelling) {
 ExpressionPtr Match(const ExpressionPtr& text, const ExpressionPtr& sought, Place place,
                     bool ignores_case) {
   return Logic(Function::kMatchText, {Convert(text, Type::kString), Convert(sought, Type::kString),
-                                     plan::Option(place), plan::Boolean(ignores_case)});
+                                      plan::Option(place), plan::Boolean(ignores_case)});
 }
 
 Result<ExpressionPtr> HasTerms(const Expressions& operands, bool needs_all) {
