@@ -20,6 +20,7 @@ dependencies:
   - openssl=3
   - libcurl=8
   - cli11=2
+  - libedit=3.1
   - spdlog=1
   - gperftools=2.18
   - gtest=1

@@ -43,7 +43,7 @@ parallax_module(api/cosmos USES api_common index jobs_mirror script)
 parallax_module(api/tds USES net sql_system)
 parallax_module(api/admin USES api_common index jobs_mirror sql)
 parallax_module(cli USES api_admin api_cosmos api_tds import jobs_archive jobs_trigger
-                WRAPS boost CLI11::CLI11 ${UTF8PROC_LIBRARY})
+                WRAPS boost CLI11::CLI11 ${EDIT_LIBRARY} ${UTF8PROC_LIBRARY})
 # These are mostly loops over columns, which -O2 leaves scalar.
 set_source_files_properties(engine/scan_column.cc lake/column_builder.cc lake/dictionary_reader.cc
                             PROPERTIES COMPILE_OPTIONS -O3)

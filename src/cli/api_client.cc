@@ -65,16 +65,17 @@ Result<ApiClient> ApiClient::Connect() {
 }
 
 Result<std::string> ApiClient::Send(std::string_view method, std::string_view target,
-                                    std::string_view body) {
-  ASSIGN_OR_RETURN(net::ClientResponse response, http_->Send(method, target, body));
+                                    std::string_view body, const net::BodySink& sink) {
+  ASSIGN_OR_RETURN(net::ClientResponse response, http_->Send(method, target, body, sink));
   // A request that is refused for overload has done nothing, so it can be sent again.
   for (int retries = 0; response.status == 429 && retries < kMostRetries; ++retries) {
     std::this_thread::sleep_for(api::kRetryAfter);
-    ASSIGN_OR_RETURN(response, http_->Send(method, target, body));
+    ASSIGN_OR_RETURN(response, http_->Send(method, target, body, sink));
   }
   if (response.status / 100 == 2) return std::move(response.body);
-  const ErrorCode code =
+  ErrorCode code =
       response.status / 100 == 4 ? ErrorCode::kInvalidArgument : ErrorCode::kUnavailable;
+  if (response.status == 404) code = ErrorCode::kNotFound;
   document::Parser parser;
   if (const auto reply = parser.Parse(response.body);
       reply && (**reply)["error"]["message"].exists()) {

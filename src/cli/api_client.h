@@ -15,12 +15,16 @@ class ApiClient {
  public:
   [[nodiscard]] static Result<ApiClient> Connect();
 
-  // Gives the body of a 2xx response, and otherwise the server's own message as the error.
+  // Gives the body of a 2xx response, and otherwise the server's own message as the error. A
+  // `sink` takes the body instead, as it comes.
   [[nodiscard]] Result<std::string> Send(std::string_view method, std::string_view target,
-                                         std::string_view body = {});
+                                         std::string_view body = {},
+                                         const net::BodySink& sink = {});
   [[nodiscard]] Result<std::string> Post(std::string_view target, std::string_view body) {
     return Send("POST", target, body);
   }
+
+  void Interrupt() { http_->Interrupt(); }  // As that of net::HttpClient.
 
  private:
   explicit ApiClient(std::unique_ptr<net::HttpClient> http) : http_(std::move(http)) {}

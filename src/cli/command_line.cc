@@ -36,6 +36,9 @@ CLI::App* AddServe(CLI::App& app, ServeArguments& arguments) {
                    "With less, writes are refused (default: 256MB)")
       ->transform(CLI::AsSizeValue(false).description(""))
       ->type_name("SIZE");
+  serve->add_option(
+      "--files", arguments.file_locations,
+      "A folder or an s3:// or az:// prefix that SQL may read and write; may be repeated");
   serve->add_option("--copies", arguments.copies_folder,
                     "Folder for copies to files (default: DATA/copies)");
   serve
@@ -68,12 +71,15 @@ CLI::App* AddServe(CLI::App& app, ServeArguments& arguments) {
 }
 
 CLI::App* AddSql(CLI::App& app, SqlArguments& arguments) {
-  CLI::App* sql = app.add_subcommand("sql", "Run a T-SQL query");
+  CLI::App* sql = app.add_subcommand("sql", "Run T-SQL: a query, scripts, or else a shell");
   sql->add_option("-d,--database", arguments.database, "Database whose containers are the tables");
   sql->add_option("--format", arguments.format, "How to print the rows")
       ->check(CLI::IsMember({"table", "json", "csv"}))
       ->capture_default_str();
-  sql->add_option("QUERY", arguments.query, "The query, or - for standard input")->required();
+  CLI::Option* query =
+      sql->add_option("QUERY", arguments.query, "The query, or - for standard input");
+  sql->add_option("-f,--file", arguments.files, "A script to run; may be repeated")
+      ->excludes(query);
   return sql;
 }
 
@@ -269,7 +275,9 @@ int RunCommandLine(int argument_count, char** arguments) {
   if (show_status->parsed()) status = ShowStatus(status_format);
   if (lake_command != nullptr) status = lake_command(lake_arguments);
   if (verify->parsed()) status = Verify(verify_arguments);
-  if (!status) std::println(stderr, "parallax: {}", status.error().message);
+  // A command that has printed its own errors fails with no message.
+  if (!status && !status.error().message.empty())
+    std::println(stderr, "parallax: {}", status.error().message);
   return status ? 0 : 1;
 }
 

@@ -24,6 +24,7 @@ struct ServeArguments {
   std::uint32_t lake_retention_seconds = 60 * 60;
   std::uint64_t lake_cache_bytes = 10ULL << 30U;
   std::string copies_folder;
+  std::vector<std::string> file_locations;
   std::string representation = "well-defined";
   std::size_t memory_bytes = 0;  // 0 for half of the machine's.
   std::uint64_t least_free_disk_bytes = 256 * limits::kMebibyte;
@@ -36,7 +37,8 @@ struct ServeArguments {
 struct SqlArguments {
   std::string database;
   std::string format = "table";
-  std::string query;  // "-" for standard input.
+  std::optional<std::string> query;  // "-" for standard input.
+  std::vector<std::string> files;
 };
 [[nodiscard]] Status Sql(const SqlArguments& arguments);
 

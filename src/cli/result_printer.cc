@@ -4,10 +4,12 @@
 #include <format>
 #include <set>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include <utf8proc.h>
 
+#include "base/limits.h"
 #include "base/text.h"
 #include "document/json_writer.h"
 
@@ -19,6 +21,7 @@ using document::Value;
 
 // A longer cell is printed whole, but does not widen its column for every other row.
 constexpr std::size_t kWidestColumn = 120;
+constexpr std::size_t kPageBytes = 8 * limits::kMebibyte;
 
 void ForEachCharacter(std::string_view utf8, auto visit) {
   while (!utf8.empty()) {
@@ -38,7 +41,12 @@ bool IsControl(utf8proc_int32_t code) {
          (code >= 0x2066 && code <= 0x2069);
 }
 
+bool IsPlainAscii(std::string_view text) {
+  return std::ranges::all_of(text, [](unsigned char c) { return c >= ' ' && c <= '~'; });
+}
+
 std::size_t WidthOf(std::string_view text) {
+  if (IsPlainAscii(text)) return text.size();
   std::size_t width = 0;
   ForEachCharacter(text, [&](auto code, auto /*bytes*/) { width += utf8proc_charwidth(code); });
   return width;
@@ -104,9 +112,120 @@ std::vector<std::string> UniqueNames(const Value& columns) {
   return names;
 }
 
+// Widths are settled a page at a time, and only grow.
+class TablePrinter final : public ResultPrinter {
+ public:
+  TablePrinter(const Value& columns, std::string& out) : out_(out) {
+    for (const Value& column : columns) {
+      header_.push_back(TableCell(column["name"]));
+      columns_.emplace_back(1).Widen(header_.back());
+    }
+  }
+
+  void AddRow(const Value& row) override {
+    auto cell = row.begin();
+    for (auto column = columns_.begin(); column != columns_.end() && cell != row.end(); ++cell) {
+      column->is_numeric |= (*cell).is_number();
+      page_.push_back(TableCell(*cell));
+      page_bytes_ += sizeof(std::string) + page_.back().size();
+      column++->Widen(page_.back());
+    }
+    ++rows_;
+    if (page_bytes_ >= kPageBytes) PrintPage();
+  }
+
+  void Finish() override {
+    PrintPage();
+    out_ += std::format("({} row{})\n", rows_, rows_ == 1 ? "" : "s");
+  }
+
+  void Abandon() override {
+    if (rows_ > 0) PrintPage();
+  }
+
+ private:
+  void PrintPage() {
+    Print(header_);
+    for (std::size_t i = 0; i < header_.size(); ++i) header_[i].assign(columns_[i].width, '-');
+    Print(std::exchange(header_, {}));
+    Print(std::exchange(page_, {}));
+    page_bytes_ = 0;
+  }
+
+  void Print(const std::vector<std::string>& cells) {
+    for (std::size_t i = 0; i < cells.size(); ++i) {
+      const std::size_t column = i % columns_.size();
+      columns_[column].Append(out_, cells[i], column + 1 == columns_.size());
+    }
+  }
+
+  std::string& out_;
+  std::vector<TableColumn> columns_;
+  std::vector<std::string> header_;  // Until it is printed.
+  std::vector<std::string> page_;
+  std::size_t page_bytes_ = 0;
+  std::size_t rows_ = 0;
+};
+
+class JsonPrinter final : public ResultPrinter {
+ public:
+  JsonPrinter(const Value& columns, std::string& out) : out_(out), names_(UniqueNames(columns)) {}
+
+  void AddRow(const Value& row) override {
+    object_.clear();
+    document::JsonWriter json(object_);
+    json.BeginObject();
+    auto cell = row.begin();
+    for (auto name = names_.begin(); name != names_.end() && cell != row.end(); ++name, ++cell) {
+      json.Key(*name).Write(*cell);
+    }
+    json.EndObject();
+    out_.append(std::exchange(has_rows_, true) ? ",\n  " : "[\n  ").append(EscapeControls(object_));
+  }
+
+  void Finish() override { out_ += has_rows_ ? "\n]\n" : "[]\n"; }
+  // The array stays open, so that no program takes it for the whole.
+  void Abandon() override { out_ += has_rows_ ? "\n" : ""; }
+
+ private:
+  std::string& out_;
+  const std::vector<std::string> names_;
+  std::string object_;
+  bool has_rows_ = false;
+};
+
+class CsvPrinter final : public ResultPrinter {
+ public:
+  CsvPrinter(const Value& columns, bool escape_controls, std::string& out)
+      : out_(out), escape_controls_(escape_controls) {
+    for (const Value& column : columns) {
+      AppendCsvField(header_, column["name"], escape_controls_);
+      header_ += ',';
+    }
+    if (!header_.empty()) header_.back() = '\n';
+  }
+
+  void AddRow(const Value& row) override {
+    out_ += std::exchange(header_, {});
+    for (std::string_view comma; const Value& cell : row) {
+      AppendCsvField(out_ += std::exchange(comma, ","), cell, escape_controls_);
+    }
+    out_ += '\n';
+  }
+
+  void Finish() override { out_ += header_; }
+  void Abandon() override {}
+
+ private:
+  std::string& out_;
+  const bool escape_controls_;
+  std::string header_;  // Until it is printed.
+};
+
 }  // namespace
 
 std::string EscapeControls(std::string_view text) {
+  if (IsPlainAscii(text)) return std::string(text);
   std::string escaped;
   ForEachCharacter(text, [&](utf8proc_int32_t code, std::string_view bytes) {
     if (code == '\n' || code == '\t') {
@@ -120,64 +239,27 @@ std::string EscapeControls(std::string_view text) {
   return escaped;
 }
 
+Result<ResultFormat> ParseResultFormat(std::string_view name) {
+  if (EqualsIgnoreAsciiCase(name, "table")) return ResultFormat::kTable;
+  if (EqualsIgnoreAsciiCase(name, "json")) return ResultFormat::kJson;
+  if (EqualsIgnoreAsciiCase(name, "csv")) return ResultFormat::kCsv;
+  return Fail(ErrorCode::kInvalidArgument, "the formats are table, json and csv");
+}
+
+std::unique_ptr<ResultPrinter> ResultPrinter::Make(ResultFormat format, const Value& columns,
+                                                   bool is_for_terminal, std::string& out) {
+  switch (format) {
+    case ResultFormat::kJson: return std::make_unique<JsonPrinter>(columns, out);
+    case ResultFormat::kCsv: return std::make_unique<CsvPrinter>(columns, is_for_terminal, out);
+    default: return std::make_unique<TablePrinter>(columns, out);
+  }
+}
+
 std::string FormatTable(const Value& result) {
-  std::vector<std::string> header;
-  std::vector<TableColumn> columns;
-  for (const Value& column : result["columns"]) {
-    header.push_back(TableCell(column["name"]));
-    columns.push_back({.width = 1});
-    columns.back().Widen(header.back());
-  }
-  std::size_t rows = 0;
-  for (const Value& row : result["rows"]) {
-    ++rows;
-    for (auto column = columns.begin(); const Value& cell : row) {
-      column->is_numeric |= cell.is_number();
-      column++->Widen(TableCell(cell));
-    }
-  }
   std::string out;
-  const auto append = [&](std::size_t i, std::string_view cell) {
-    columns[i].Append(out, cell, i + 1 == columns.size());
-  };
-  for (std::size_t i = 0; i < columns.size(); ++i) append(i, header[i]);
-  for (std::size_t i = 0; i < columns.size(); ++i) append(i, std::string(columns[i].width, '-'));
-  for (const Value& row : result["rows"]) {
-    for (std::size_t i = 0; const Value& cell : row) append(i++, TableCell(cell));
-  }
-  out += std::format("({} row{})\n", rows, rows == 1 ? "" : "s");
-  return out;
-}
-
-std::string FormatJson(const Value& result) {
-  const std::vector<std::string> names = UniqueNames(result["columns"]);
-  std::string out;
-  for (const Value& row : result["rows"]) {
-    std::string object;
-    document::JsonWriter json(object);
-    json.BeginObject();
-    for (auto name = names.begin(); const Value& cell : row) json.Key(*name++).Write(cell);
-    json.EndObject();
-    out.append(out.empty() ? "[\n  " : ",\n  ").append(EscapeControls(object));
-  }
-  out += out.empty() ? "[]\n" : "\n]\n";
-  return out;
-}
-
-std::string FormatCsv(const Value& result, bool escape_controls) {
-  std::string out;
-  for (const Value& column : result["columns"]) {
-    AppendCsvField(out, column["name"], escape_controls);
-    out += ',';
-  }
-  out.back() = '\n';
-  for (const Value& row : result["rows"]) {
-    for (const Value& cell : row) {
-      AppendCsvField(out, cell, escape_controls);
-      out += ',';
-    }
-    out.back() = '\n';
-  }
+  TablePrinter printer(result["columns"], out);
+  for (const Value& row : result["rows"]) printer.AddRow(row);
+  printer.Finish();
   return out;
 }
 

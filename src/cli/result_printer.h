@@ -1,24 +1,47 @@
 #pragma once
 
+#include <cstdint>
+#include <memory>
 #include <string>
 #include <string_view>
 
+#include "base/result.h"
 #include "document/value.h"
 
-// Lays out a query result, {columns: [{name, type}], rows: [[...]]}, for standard output.
+// Lays out query results for standard output.
 namespace parallax::cli {
 
 // Makes text safe for a terminal, with JSON's escapes.
 std::string EscapeControls(std::string_view text);
 
-// Aligned by the width of text on a terminal. Control characters are shown as escapes.
+enum class ResultFormat : std::uint8_t {
+  // Aligned by the width of text on a terminal. Control characters are shown as escapes.
+  kTable,
+  // An array with one object per row. Columns with no name, or a repeated one, are given their own.
+  kJson,
+  // RFC 4180, with a header. NULL is an empty field and the empty string is "". Text that a
+  // spreadsheet would run as a formula gets an apostrophe before it.
+  kCsv,
+};
+
+[[nodiscard]] Result<ResultFormat> ParseResultFormat(std::string_view name);
+
+// Appends one result to a string, which may be emptied between calls. It holds back a bounded part.
+class ResultPrinter {
+ public:
+  // `columns` is [{name}].
+  static std::unique_ptr<ResultPrinter> Make(ResultFormat format, const document::Value& columns,
+                                             bool is_for_terminal, std::string& out);
+
+  virtual ~ResultPrinter() = default;
+
+  virtual void AddRow(const document::Value& row) = 0;
+  virtual void Finish() = 0;
+  // For a result that has failed. With no rows, it leaves no trace.
+  virtual void Abandon() = 0;
+};
+
+// Takes {columns: [{name}], rows: [[...]]}.
 std::string FormatTable(const document::Value& result);
-
-// An array with one object per row. Columns with no name, or a repeated one, are given their own.
-std::string FormatJson(const document::Value& result);
-
-// RFC 4180, with a header. NULL is an empty field and the empty string is "". Text that a
-// spreadsheet would run as a formula gets an apostrophe before it.
-std::string FormatCsv(const document::Value& result, bool escape_controls);
 
 }  // namespace parallax::cli

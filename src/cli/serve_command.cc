@@ -15,6 +15,7 @@
 #include "cli/commands.h"
 #include "cli/credentials.h"
 #include "cli/server_registry.h"
+#include "external/files.h"
 #include "feed/sweeper.h"
 #include "feed/trimmer.h"
 #include "index/indexes.h"
@@ -79,6 +80,22 @@ Result<lake::LakeOptions> LakeOptionsOf(const ServeArguments& arguments, const P
   } else if (!arguments.lake.empty()) {
     options.folder = Absolute(arguments.lake);
   }
+  return options;
+}
+
+external::LocationOptions LocationsOf(const ServeArguments& arguments, const Path& data,
+                                      const lake::LakeOptions& lake) {
+  external::LocationOptions options{
+      .own_folder = data / "files",
+      .lake = lake.object_store.empty() ? lake.folder.string() : lake.object_store,
+      .private_paths = {data}};
+  for (const std::string& location : arguments.file_locations) {
+    options.allowed.push_back(location.contains("://") ? location : Absolute(location).string());
+  }
+  if (const Result<Path> registry = RegistryFolder())
+    options.private_paths.push_back(Absolute(*registry));
+  if (!arguments.private_key_file.empty())
+    options.private_paths.push_back(Absolute(arguments.private_key_file));
   return options;
 }
 
@@ -168,6 +185,9 @@ Status Serve(const ServeArguments& arguments) {
   // The store's lock guards the whole data folder, so nothing is written there before this.
   ASSIGN_OR_RETURN(const auto store,
                    store::Store::Open({.folder = data / "store", .memory_bytes = memory / 4}));
+  ASSIGN_OR_RETURN(
+      const auto files,
+      external::Files::Open(*store, LocationsOf(arguments, data, lake_options), data / "drafts"));
   ASSIGN_OR_RETURN(const api::AccountKey key, arguments.key.empty()
                                                   ? LoadOrMakeKey(data)
                                                   : api::AccountKey::FromBase64(arguments.key));
@@ -194,7 +214,8 @@ Status Serve(const ServeArguments& arguments) {
     return key.RoleOf(text).transform(api::admin::SqlRole);
   };
   ASSIGN_OR_RETURN(const auto system_catalog, sql::system::MakeCatalog(PARALLAX_VERSION));
-  const auto sql = sql::Service::Make({*store, *lake, *engine, role_of_key, system_catalog.get()});
+  const auto sql =
+      sql::Service::Make({*store, *lake, *engine, *files, role_of_key, system_catalog.get()});
   api::admin::SqlRoutes sql_routes(*sql);
 
   ASSIGN_OR_RETURN(jobs, jobs::Runtime::Open(*store, JobPresets(*store, arguments, data)));

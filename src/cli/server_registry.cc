@@ -15,14 +15,6 @@ namespace {
 
 using Path = std::filesystem::path;
 
-Result<Path> RegistryFolder() {
-  if (const char* state = std::getenv("XDG_STATE_HOME"); state != nullptr && *state != '\0') {
-    return Path(state) / "parallax";
-  }
-  if (const char* home = std::getenv("HOME")) return Path(home) / ".local/state/parallax";
-  return Fail(ErrorCode::kNotFound, "neither XDG_STATE_HOME nor HOME is set");
-}
-
 Result<LocalServer> ReadEntry(const Path& path) {
   ASSIGN_OR_RETURN(const Descriptor file, Descriptor::Open(path, O_RDONLY));
   if (::flock(file.get(), LOCK_SH | LOCK_NB) == 0) {
@@ -37,6 +29,14 @@ Result<LocalServer> ReadEntry(const Path& path) {
 }
 
 }  // namespace
+
+Result<Path> RegistryFolder() {
+  if (const char* state = std::getenv("XDG_STATE_HOME"); state != nullptr && *state != '\0') {
+    return Path(state) / "parallax";
+  }
+  if (const char* home = std::getenv("HOME")) return Path(home) / ".local/state/parallax";
+  return Fail(ErrorCode::kNotFound, "neither XDG_STATE_HOME nor HOME is set");
+}
 
 Result<Registration> Registration::Make(const LocalServer& server) {
   std::string text;

@@ -18,6 +18,8 @@ struct LocalServer {
   std::string data_folder;
 };
 
+[[nodiscard]] Result<std::filesystem::path> RegistryFolder();
+
 // Lists a server until destroyed.
 class Registration {
  public:

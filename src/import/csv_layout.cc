@@ -26,11 +26,7 @@ struct SampleRow {
 
 // The first rows from `first_line` on that are not blank.
 std::vector<SampleRow> Sample(std::string_view head, char separator, std::uint64_t first_line) {
-  Window text([&head](std::span<char> buffer) -> Result<std::size_t> {
-    const std::size_t size = head.copy(buffer.data(), buffer.size());
-    head.remove_prefix(size);
-    return size;
-  });
+  Window text(SourceOf(head));
   CsvRows rows(text, separator);
   std::vector<SampleRow> sample;
   bool follows_gap = false;

@@ -23,4 +23,12 @@ void Window::Fill(std::size_t size) {
   }
 }
 
+Window::Source SourceOf(std::string_view text) {
+  return [text](std::span<char> buffer) mutable -> Result<std::size_t> {
+    const std::size_t size = text.copy(buffer.data(), buffer.size());
+    text.remove_prefix(size);
+    return size;
+  };
+}
+
 }  // namespace parallax::import

@@ -45,4 +45,7 @@ class Window {
   Status status_;
 };
 
+// `text` must outlive the result.
+Window::Source SourceOf(std::string_view text);
+
 }  // namespace parallax::import

@@ -1,5 +1,6 @@
 #include "net/http_client.h"
 
+#include <atomic>
 #include <optional>
 
 #include <boost/asio/connect.hpp>
@@ -49,7 +50,7 @@ class BeastClient final : public HttpClient {
       : options_(std::move(options)), endpoint_(std::move(endpoint)) {}
 
   Result<ClientResponse> Send(std::string_view method, std::string_view target,
-                              std::string_view body) override {
+                              std::string_view body, const BodySink& sink) override {
     http::request<http::span_body<const char>> request;
     request.method_string(method);
     request.target(target);
@@ -59,13 +60,15 @@ class BeastClient final : public HttpClient {
     request.prepare_payload();
     try {
       if (!IsUsable()) Connect();
-      return tls_ ? Exchange(*tls_, request) : Exchange(socket_, request);
+      return tls_ ? Exchange(*tls_, request, sink) : Exchange(socket_, request, sink);
     } catch (const boost::system::system_error& error) {
       Close();
       return Fail(ErrorCode::kUnavailable, "no answer from {}: {}", options_.endpoint,
                   error.code().message());
     }
   }
+
+  void Interrupt() override { ::shutdown(descriptor_, SHUT_RDWR); }
 
  private:
   // False too if the server has closed a connection that sat idle.
@@ -77,6 +80,7 @@ class BeastClient final : public HttpClient {
   void Connect() {
     Close();
     asio::connect(socket_, tcp::resolver(context_).resolve(endpoint_.host, endpoint_.port));
+    descriptor_ = socket_.native_handle();
     socket_.set_option(tcp::no_delay(true));
     if (!endpoint_.is_tls) return;
     asio::ssl::context settings(asio::ssl::context::tls_client);
@@ -97,20 +101,31 @@ class BeastClient final : public HttpClient {
   }
 
   template <typename Stream>
-  ClientResponse Exchange(Stream& stream,
-                          const http::request<http::span_body<const char>>& request) {
+  Result<ClientResponse> Exchange(Stream& stream,
+                                  const http::request<http::span_body<const char>>& request,
+                                  const BodySink& sink) {
     http::write(stream, request);
     http::response_parser<http::string_body> parser;
     parser.body_limit(boost::none);
     boost::beast::flat_buffer buffer;
     buffer.reserve(64 * 1024UZ);
-    http::read(stream, buffer, parser);
+    while (!parser.is_done()) {
+      http::read_some(stream, buffer, parser);
+      if (!sink || parser.get().result_int() / 100 != 2) continue;
+      if (Status taken = sink(parser.get().body()); !taken) {
+        Close();
+        return std::unexpected(std::move(taken).error());
+      }
+      parser.get().body().clear();
+    }
     if (!parser.keep_alive()) Close();
-    return {static_cast<int>(parser.get().result_int()), std::move(parser.get().body())};
+    return ClientResponse{static_cast<int>(parser.get().result_int()),
+                          std::move(parser.get().body())};
   }
 
   void Close() {
     boost::system::error_code ignored;
+    descriptor_ = -1;
     tls_.reset();
     std::ignore = socket_.close(ignored);
   }
@@ -119,6 +134,7 @@ class BeastClient final : public HttpClient {
   const Endpoint endpoint_;
   asio::io_context context_;
   tcp::socket socket_{context_};
+  std::atomic<int> descriptor_ = -1;  // The socket's, for Interrupt.
   std::optional<asio::ssl::stream<tcp::socket&>> tls_;
 };
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -20,6 +21,9 @@ struct ClientResponse {
   std::string body;
 };
 
+// Takes a body piece by piece. A failure closes the connection.
+using BodySink = std::function<Status(std::string_view)>;
+
 // One blocking connection, opened on first use and kept alive. Not thread-safe.
 class HttpClient {
  public:
@@ -28,10 +32,14 @@ class HttpClient {
 
   virtual ~HttpClient() = default;
 
-  // Fails only if no response came; the request may have been carried out even so.
+  // Fails only if no response came; the request may have been carried out even so. With a
+  // `sink`, the body of a 2xx response goes there as it comes, and not into the result.
   [[nodiscard]] virtual Result<ClientResponse> Send(std::string_view method,
-                                                    std::string_view target,
-                                                    std::string_view body) = 0;
+                                                    std::string_view target, std::string_view body,
+                                                    const BodySink& sink = {}) = 0;
+
+  // Closes the connection under any Send that is using it. Safe in a signal handler.
+  virtual void Interrupt() = 0;
 };
 
 }  // namespace parallax::net

@@ -10,6 +10,7 @@
 #include "lang/tsql/compiler.h"
 #include "lang/tsql/errors.h"
 #include "metastore/password.h"
+#include "sql/external_tables.h"
 #include "sql/session_environment.h"
 
 namespace parallax::sql {
@@ -103,12 +104,14 @@ Status HashPassword(Entry& login) {
 class Definer {
  public:
   Definer(SessionState& state, Entry entry)
-      : editor_(state.server.metastore.Edit()),
+      : files_(state.server.files),
+        editor_(state.server.metastore.Edit()),
         directory_(editor_.Read(), state.identity),
         current_database_(state.database),
         entry_(std::move(entry)) {}
 
-  Status Apply(const Define& define, const Database& database) {
+  // A trial of CREATE only checks.
+  Status Apply(const Define& define, const Database& database, bool is_trial = false) {
     database_ = database;
     std::optional<Entry> current = Find(entry_.kind, entry_.name, entry_.schema);
     if (entry_.kind == Kind::kDatabase && define.verb != Verb::kCreate)
@@ -129,7 +132,8 @@ class Definer {
       return Taken();
     }
     RETURN_IF_ERROR(Complete());
-    return editor_.Put(std::move(entry_));
+    RETURN_IF_ERROR(CheckExternalDefinition(files_, entry_));
+    return is_trial ? Status() : editor_.Put(std::move(entry_));
   }
 
  private:
@@ -312,6 +316,7 @@ class Definer {
     return QueryError(3702, "the database '{}' is in use: USE another first", found->name);
   }
 
+  const external::Files& files_;
   metastore::Metastore::Editor editor_;
   const Directory directory_;
   const Database& current_database_;
@@ -328,7 +333,7 @@ Status RequireOwner(const SessionState& state, std::string_view action) {
                                262});
 }
 
-Status ApplyDefinition(SessionState& state, const Define& define, const std::stop_token& /*stop*/) {
+Status ApplyDefinition(SessionState& state, const Define& define, const std::stop_token& stop) {
   RETURN_IF_ERROR(RequireOwner(state, "changing a definition"));
   Entry entry = define.entry;
   RETURN_IF_ERROR(CheckName(entry));
@@ -354,7 +359,10 @@ Status ApplyDefinition(SessionState& state, const Define& define, const std::sto
                                          {database.name, entry.schema, entry.name}));
     RETURN_IF_ERROR(CheckViewColumns(entry, query));
   } else if (define.query) {
-    return NotSupported("CREATE EXTERNAL TABLE AS SELECT");
+    const auto apply = [&](const Entry& table, bool is_trial) {
+      return Definer(state, table).Apply(define, database, is_trial);
+    };
+    return CreateTableAs(state, database, std::move(entry), *define.query, apply, stop);
   }
   return Definer(state, std::move(entry)).Apply(define, database);
 }

@@ -40,19 +40,6 @@ lang::tsql::Rows Tabulate(std::span<const Column> described, const Cells& cells_
   return rows;
 }
 
-std::string Declaration(const plan::Type& type, const TypeFacts& facts) {
-  if (type.is(TypeKind::kText) || type.is(TypeKind::kBytes)) {
-    return std::format("{}({})", facts.name,
-                       type.length == 0 ? "max" : std::to_string(type.length));
-  }
-  if (type.is(TypeKind::kDecimal)) {
-    return std::format("{}({},{})", facts.name, type.precision, type.scale);
-  }
-  const bool has_scale =
-      type.is(TypeKind::kTimeOfDay) || type.is(TypeKind::kTime) || type.is(TypeKind::kZonedTime);
-  return has_scale ? std::format("{}({})", facts.name, type.scale) : std::string(facts.name);
-}
-
 // The type's number on the wire, where every fixed type has a form that allows null.
 std::int64_t WireType(const plan::Type& type, const TypeFacts& facts) {
   if (type.is_integer()) return 38;
@@ -65,6 +52,19 @@ std::int64_t WireLength(const TypeFacts& facts) { return facts.bytes < 0 ? 65535
 
 }  // namespace
 
+std::string Declaration(const plan::Type& type) {
+  const std::string_view name = plan::BaseTypeName(type);
+  if (type.is(TypeKind::kText) || type.is(TypeKind::kBytes)) {
+    return std::format("{}({})", name, type.length == 0 ? "max" : std::to_string(type.length));
+  }
+  if (type.is(TypeKind::kDecimal)) {
+    return std::format("{}({},{})", name, type.precision, type.scale);
+  }
+  const bool has_scale =
+      type.is(TypeKind::kTimeOfDay) || type.is(TypeKind::kTime) || type.is(TypeKind::kZonedTime);
+  return has_scale ? std::format("{}({})", name, type.scale) : std::string(name);
+}
+
 lang::tsql::Rows DescribeColumns(std::span<const Column> columns, std::string_view collation) {
   return Tabulate(columns, [&](const Column& column, std::int64_t ordinal) {
     const plan::Type& type = column.type;
@@ -76,7 +76,7 @@ lang::tsql::Rows DescribeColumns(std::span<const Column> columns, std::string_vi
         {"name", kLongName, column.name.empty() ? plan::OwnedValue() : column.name},
         {"is_nullable", kBoolean, column.is_nullable},
         {"system_type_id", kInt32, facts.id},
-        {"system_type_name", plan::NationalText(256), Declaration(type, facts)},
+        {"system_type_name", plan::NationalText(256), Declaration(type)},
         {"max_length", kInt16, facts.bytes},
         {"precision", kUint8, facts.precision},
         {"scale", kUint8, facts.scale},
@@ -122,7 +122,7 @@ lang::tsql::Rows DescribeParameters(std::span<const Column> parameters) {
         {"parameter_ordinal", kInt32, ordinal},
         {"name", kName, parameter.name},
         {"suggested_system_type_id", kInt32, facts.id},
-        {"suggested_system_type_name", plan::NationalText(256), Declaration(parameter.type, facts)},
+        {"suggested_system_type_name", plan::NationalText(256), Declaration(parameter.type)},
         {"suggested_max_length", kInt16, facts.bytes},
         {"suggested_precision", kUint8, facts.precision},
         {"suggested_scale", kUint8, facts.scale},

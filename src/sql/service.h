@@ -24,6 +24,7 @@ struct ServiceOptions {
   store::Store& store;
   lake::Lake& lake;
   engine::Engine& engine;
+  external::Files& files;
   std::function<std::optional<Role>(std::string_view key)> role_of_key;
   const SystemCatalog* system = nullptr;
 };

@@ -32,6 +32,7 @@ class SessionEnvironment final : public lang::tsql::Environment {
   Result<metastore::Entry> FindEntry(metastore::Kind kind, std::string_view name) override {
     return directory_->FindUsable(kind, inspector_.database(), name);
   }
+  const external::Files* files() const override { return &state_.server.files; }
   bool reads_everything() const override { return !directory_->is_restricted(); }
   Result<plan::ExpressionPtr> FindVariable(std::string_view name) override;
   void SuggestType(std::string_view variable, const plan::Type& type) override;

@@ -12,6 +12,10 @@
 #include "plan/plan.h"
 
 // A T-SQL statement as it was written.
+namespace parallax::lang::tsql {
+struct Rowset;
+}
+
 namespace parallax::lang::tsql::ast {
 
 using syntax::Position;
@@ -216,6 +220,7 @@ struct CommonTable {
 struct TableMention {
   Name name;
   std::optional<ContainerAddress> address;  // In place of the name, which gives only the position.
+  std::shared_ptr<const Rowset> rowset;     // If it is an OPENROWSET.
 };
 
 // The @a of SELECT @a = 1, which is also the alias of that item.

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <map>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -14,6 +15,7 @@
 #include "lang/tsql/ast.h"
 #include "lang/tsql/columns.h"
 #include "lang/tsql/environment.h"
+#include "lang/tsql/file_source.h"
 #include "lang/tsql/scope.h"
 #include "plan/calendar.h"
 #include "plan/plan.h"
@@ -26,6 +28,7 @@ struct ResolvedTable {
   NamedTable table;
   lake::Snapshot snapshot;  // Of a container.
   std::unique_ptr<ResolvedView> view;
+  std::optional<FileSource> files;
 };
 
 struct BindContext {
@@ -181,6 +184,8 @@ class Binder {
 
   // What the environment supplies, in environment_binder.cc.
   Result<plan::RelationPtr> BindNamedTable(const ast::TableSource& source, Scope& scope);
+  Result<plan::RelationPtr> BindRowset(const ast::TableSource& source, const ast::Name& name,
+                                       Scope& scope);
   Result<Bound> BindView(const ResolvedTable& resolved);
   Bound BindRows(const Rows& rows);
   void SuggestTypes(const ast::Expression& node, const plan::Expressions& operands) const;

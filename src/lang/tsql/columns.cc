@@ -8,13 +8,13 @@
 namespace parallax::lang::tsql {
 namespace {
 
-plan::Type TypeOf(lake::ColumnType type) {
+plan::Type TypeOf(lake::ColumnType type, plan::Collation collation) {
   switch (type) {
     case lake::ColumnType::kNull: return {};
     case lake::ColumnType::kBoolean: return plan::kBoolean;
     case lake::ColumnType::kInteger: return plan::kInt64;
     case lake::ColumnType::kDouble: return plan::kDouble;
-    default: return {.kind = plan::TypeKind::kText, .collation = plan::Collation::kBinary};
+    default: return {.kind = plan::TypeKind::kText, .collation = collation};
   }
 }
 
@@ -36,7 +36,8 @@ Status CheckHasType(const NamedColumn& column) {
       Abbreviate(column.name));
 }
 
-std::size_t ColumnRegistry::AddTable(lake::Snapshot snapshot) {
+std::size_t ColumnRegistry::AddTable(lake::Snapshot snapshot, plan::Collation collation) {
+  collations_.push_back(collation);
   tables_.push_back({std::move(snapshot)});
   return tables_.size() - 1;
 }
@@ -68,7 +69,8 @@ std::optional<lake::Column> ColumnRegistry::SourceOf(const NamedColumn::Origin& 
 
 bool ColumnRegistry::HasFullFidelityTable() const {
   return std::ranges::any_of(tables_, [](const plan::Table& table) {
-    return table.snapshot.schema->representation == lake::Representation::kFullFidelity;
+    return !table.files &&
+           table.snapshot.schema->representation == lake::Representation::kFullFidelity;
   });
 }
 
@@ -79,11 +81,25 @@ bool ColumnRegistry::HasFields(const NamedColumn& column) const {
   return found == columns.end() || found->source.type >= lake::ColumnType::kJson;
 }
 
-plan::ExpressionPtr ColumnRegistry::Read(std::size_t table, const lake::Column& source) {
+plan::ExpressionPtr ColumnRegistry::Read(std::size_t table, const lake::Column& source,
+                                         std::size_t most_characters) {
   std::vector<plan::Table::Column>& columns = tables_[table].columns;
-  auto found = std::ranges::find(columns, source, &plan::Table::Column::source);
-  if (found == columns.end()) found = columns.insert(found, {NewId(), source});
-  return plan::Reference(TypeOf(source.type), found->id);
+  auto found = std::ranges::find_if(columns, [&](const plan::Table::Column& column) {
+    return column.source == source && column.most_characters == most_characters;
+  });
+  if (found == columns.end()) found = columns.insert(found, {NewId(), source, most_characters});
+  return plan::Reference(TypeOf(source.type, collations_[table]), found->id);
+}
+
+std::size_t ColumnRegistry::AddFiles(std::shared_ptr<const plan::FileSet> files) {
+  tables_.push_back({.files = std::move(files)});
+  collations_.emplace_back();
+  return tables_.size() - 1;
+}
+
+plan::ExpressionPtr ColumnRegistry::ReadFile(std::size_t table, plan::FileColumn source) {
+  const auto& column = tables_[table].file_columns.emplace_back(NewId(), std::move(source));
+  return plan::Reference(column.source.type, column.id);
 }
 
 }  // namespace parallax::lang::tsql

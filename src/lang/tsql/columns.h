@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
@@ -38,21 +39,29 @@ class ColumnRegistry {
  public:
   plan::ColumnId NewId() { return next_id_++; }
 
-  std::size_t AddTable(lake::Snapshot snapshot);
+  std::size_t AddTable(lake::Snapshot snapshot,
+                       plan::Collation collation = plan::Collation::kBinary);
   std::vector<NamedColumn> TopLevelColumns(std::size_t table);
   // Named by the last step of the path. Empty if no document has had that path. A table that is
   // past its limit on columns may have any top-level name, but to say so is a guess.
   std::optional<NamedColumn> Find(NamedColumn::Origin origin, bool may_guess = true);
   std::optional<lake::Column> SourceOf(const NamedColumn::Origin& origin) const;
-  plan::ExpressionPtr Read(std::size_t table, const lake::Column& source);
+  const lake::Field& SchemaOf(std::size_t table) const { return *tables_[table].snapshot.schema; }
+  // `most_characters` is as in plan::Table::Column.
+  plan::ExpressionPtr Read(std::size_t table, const lake::Column& source,
+                           std::size_t most_characters = 0);
   bool HasFullFidelityTable() const;
   bool HasFields(const NamedColumn& column) const;  // Whether a dot could reach into it.
+
+  std::size_t AddFiles(std::shared_ptr<const plan::FileSet> files);
+  plan::ExpressionPtr ReadFile(std::size_t table, plan::FileColumn source);
 
   std::vector<plan::Table> TakeTables() { return std::move(tables_); }
 
  private:
   plan::ColumnId next_id_ = 0;
   std::vector<plan::Table> tables_;
+  std::vector<plan::Collation> collations_;  // Of each table's text.
 };
 
 }  // namespace parallax::lang::tsql

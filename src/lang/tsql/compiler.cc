@@ -62,11 +62,18 @@ class Resolver {
   Status ResolveMention(const ast::TableMention& mention, Environment& environment,
                         ResolvedTable& resolved) {
     NamedTable& table = resolved.table;
+    if (mention.rowset && !mention.address) {
+      ASSIGN_OR_RETURN(resolved.files, OpenBulk(*mention.rowset, environment));
+      return {};
+    }
     if (mention.address) {
       ASSIGN_OR_RETURN(const auto container, environment.FindContainer(*mention.address));
       table = {{container->database_name, "dbo", container->name}, container};
     } else {
       ASSIGN_OR_RETURN(table, environment.FindTable(mention.name));
+    }
+    if (const auto* entry = std::get_if<metastore::Entry>(&table.source)) {
+      ASSIGN_OR_RETURN(resolved.files, OpenExternalTable(*entry, *table.inside));
     }
     if (const auto* container = std::get_if<0>(&table.source)) {
       const store::ContainerId id = (*container)->id;

@@ -15,6 +15,10 @@
 #include "plan/expression.h"
 #include "store/catalog.h"
 
+namespace parallax::external {
+class Files;
+}
+
 namespace parallax::lang::tsql {
 
 class Environment;
@@ -78,6 +82,9 @@ class Environment {
   // its secret. Only an owner may use a data source, unless its credential was granted.
   [[nodiscard]] virtual Result<metastore::Entry> FindEntry(metastore::Kind kind,
                                                            std::string_view name) = 0;
+
+  // Null if statements may name no files here.
+  virtual const external::Files* files() const { return nullptr; }
 
   // Whether the caller may read every container, and so the files of the lake too.
   virtual bool reads_everything() const = 0;

@@ -3,6 +3,7 @@
 
 #include "lang/tsql/binder.h"
 #include "lang/tsql/errors.h"
+#include "lang/tsql/rowset_binder.h"
 
 namespace parallax::lang::tsql {
 
@@ -40,14 +41,37 @@ Result<plan::RelationPtr> Binder::BindNamedTable(const ast::TableSource& source,
     bound = *std::move(view);
   } else if (const auto* rows = std::get_if<std::shared_ptr<const Rows>>(&resolved.table.source)) {
     bound = BindRows(**rows);
-  } else if (std::holds_alternative<metastore::Entry>(resolved.table.source)) {
-    return At(source.position, NotSupported("reading an external table"));
+  } else if (resolved.files || statement_->tables[source.index].rowset) {
+    return BindRowset(source, name, scope);
   } else {
-    const std::size_t table = registry_.AddTable(resolved.snapshot);
+    const std::size_t table = registry_.AddTable(resolved.snapshot, resolved.table.collation);
     RETURN_IF_ERROR(scope.AddStoredTable(name, table));
     return MakeRelation(plan::Scan{table});
   }
   RETURN_IF_ERROR(scope.AddDerivedTable(name, std::move(bound.columns)));
+  return bound.relation;
+}
+
+Result<plan::RelationPtr> Binder::BindRowset(const ast::TableSource& source, const ast::Name& name,
+                                             Scope& scope) {
+  const ResolvedTable& resolved = context_->tables[source.index];
+  const std::shared_ptr<const Rowset>& rowset = statement_->tables[source.index].rowset;
+  const plan::Collation collation = rowset ? context_->collation : resolved.table.collation;
+  if (!resolved.files && rowset->columns.empty() && source.column_names.empty()) {
+    const std::size_t table = registry_.AddTable(resolved.snapshot, collation);
+    RETURN_IF_ERROR(scope.AddStoredTable(name, table));
+    return MakeRelation(plan::Scan{table});
+  }
+  ASSIGN_OR_RETURN(
+      BoundRowset bound,
+      Locate(source.position, resolved.files
+                                  ? BindFiles(*resolved.files, collation, registry_)
+                                  : BindContainer(registry_.AddTable(resolved.snapshot, collation),
+                                                  rowset->columns, collation, registry_)));
+  RETURN_IF_ERROR(CountTerms(terms_ + bound.columns.size(), source.position));
+  RETURN_IF_ERROR(Locate(source.position, NameColumns(bound.columns, source.column_names)));
+  bound.columns.append_range(bound.functions);
+  RETURN_IF_ERROR(scope.AddDerivedTable(name, std::move(bound.columns), bound.functions.size()));
   return bound.relation;
 }
 

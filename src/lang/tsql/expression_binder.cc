@@ -128,7 +128,7 @@ ExpressionPtr NarrowJsonRead(const ExpressionPtr& value, const ast::Expression& 
   ExpressionPtr narrow = ReadStoredJson(registry, *column->origin, *path, wants_scalar);
   if (!narrow) return value;
   scope.Mention(*narrow, call.operands[0].name);
-  return narrow;
+  return plan::Retype(value->type, narrow);
 }
 
 Result<ExpressionPtr> CollateByName(const ExpressionPtr& text, std::string_view name,

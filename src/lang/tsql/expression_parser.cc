@@ -4,6 +4,7 @@
 #include "lang/tsql/errors.h"
 #include "lang/tsql/functions.h"
 #include "lang/tsql/parser.h"
+#include "lang/tsql/rowset.h"
 #include "lang/tsql/types.h"
 
 namespace parallax::lang::tsql {
@@ -233,7 +234,9 @@ Result<ast::Expression> Parser::ParseOperand() {
     }
     ASSIGN_OR_RETURN(node.name, ParseName());
     node.kind = tokens_.Accept(". *") ? Kind::kStar : Kind::kColumn;
-    if (tokens_.Sees("(")) {
+    if (tokens_.Sees("(") && IsFileFunction(node.name)) {
+      RETURN_IF_ERROR(ParseFileFunction(tokens_, node.name));
+    } else if (tokens_.Sees("(")) {
       return At(node.position, NotSupported(std::format("the function {}", node.name.ToString())));
     }
   }

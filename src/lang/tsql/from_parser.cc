@@ -9,6 +9,7 @@
 #include "lang/tsql/collation.h"
 #include "lang/tsql/errors.h"
 #include "lang/tsql/parser.h"
+#include "lang/tsql/rowset.h"
 
 namespace parallax::lang::tsql {
 namespace {
@@ -184,6 +185,14 @@ bool Parser::SeesSubquery() const {
 
 Result<ast::TableSource> Parser::ParseNamedTable() {
   ast::TableSource source{.position = tokens_.position()};
+  if (tokens_.Sees("OPENROWSET (")) {
+    source.index = statement_.tables.size();
+    ASSIGN_OR_RETURN(statement_.tables.emplace_back(), ParseRowset(tokens_, *this));
+    ASSIGN_OR_RETURN(source.alias, ParseAlias());
+    if (!source.alias) return tokens_.Unexpected("an alias for OPENROWSET");
+    ASSIGN_OR_RETURN(source.column_names, ParseColumnNames());
+    return source;
+  }
   ast::Name name{source.position};
   if (tokens_.Peek().kind == TokenKind::kParameter) {
     name.parts.push_back(tokens_.Next().text);

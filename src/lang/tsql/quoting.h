@@ -12,4 +12,11 @@ inline std::string QuoteName(std::string_view name) {
   return quoted + ']';
 }
 
+// Any text as one string.
+inline std::string QuoteString(std::string_view text) {
+  std::string quoted = "'";
+  for (const char c : text) quoted.append(c == '\'' ? 2 : 1, c);
+  return quoted + '\'';
+}
+
 }  // namespace parallax::lang::tsql

@@ -31,8 +31,9 @@ Status Scope::AddStoredTable(const ast::Name& name, std::size_t table) {
   return Add(name, {.table = table});
 }
 
-Status Scope::AddDerivedTable(const ast::Name& name, std::vector<NamedColumn> columns) {
-  Source source{.columns = std::move(columns)};
+Status Scope::AddDerivedTable(const ast::Name& name, std::vector<NamedColumn> columns,
+                              std::size_t hidden) {
+  Source source{.columns = std::move(columns), .hidden = hidden};
   for (std::size_t i = 0; i < source.columns.size(); ++i) {
     const std::string& column = source.columns[i].name;
     if (column.empty()) {
@@ -132,6 +133,7 @@ Result<std::vector<NamedColumn>> Scope::ExpandStar(const ast::Expression& star) 
   for (const Source& source : sources_) {
     if (!source.IsCalled(star.name.parts)) continue;
     columns.append_range(source.table ? registry_.TopLevelColumns(*source.table) : source.columns);
+    columns.resize(columns.size() - source.hidden);
   }
   for (const NamedColumn& column : columns) {
     mentions_[column.value->column] = {star.position, {column.name}};

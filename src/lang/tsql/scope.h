@@ -30,7 +30,9 @@ class Scope {
 
   // Any tail of `name`, such as {"dbo", "orders"}, qualifies the table's columns.
   [[nodiscard]] Status AddStoredTable(const ast::Name& name, std::size_t table);
-  [[nodiscard]] Status AddDerivedTable(const ast::Name& name, std::vector<NamedColumn> columns);
+  // A star leaves out the last `hidden` of its columns.
+  [[nodiscard]] Status AddDerivedTable(const ast::Name& name, std::vector<NamedColumn> columns,
+                                       std::size_t hidden = 0);
 
   // An ON clause sees only the tables of its own join. 0 shows them all again.
   std::size_t table_count() const { return sources_.size(); }
@@ -76,6 +78,7 @@ class Scope {
     std::optional<std::size_t> table;
     std::vector<NamedColumn> columns;  // Of a derived table.
     StringMap<std::size_t> by_name;    // Folded.
+    std::size_t hidden = 0;
 
     bool IsCalled(std::span<const std::string> qualifier) const;
   };

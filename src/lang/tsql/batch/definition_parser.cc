@@ -171,6 +171,9 @@ Status BatchParser::ParseExternalTable(Define& define) {
       RETURN_IF_ERROR(names_.ParseType(1));
       if (tokens_.Accept("COLLATE")) RETURN_IF_ERROR(names_.ParseIdentifier());
       column.type = TextSince(type);
+      if (tokens_.Peek().kind == TokenKind::kString || tokens_.Peek().kind == TokenKind::kNumber) {
+        column.path = tokens_.Next().text;
+      }
       RETURN_IF_ERROR(names_.Refuse({"NOT NULL"}));
       tokens_.Accept("NULL");
     }
