@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# Runs outside NoSQL cases against a fresh server: nosql-query.jsonl through its own runner, and
-# query-plans.jsonl through nosql_plan_cases.py. Fails unless just the known cases fail.
+# Runs outside cases against a fresh server: nosql-query.jsonl and tsql.jsonl through their own
+# runners, and query-plans.jsonl through nosql_plan_cases.py. Fails unless just the known cases fail.
 #
 #   tests/shared_cases.sh CASES_FOLDER
 set -euo pipefail
@@ -21,7 +21,7 @@ XDG_STATE_HOME="$folder/state" "$PARALLAX_BINARY" serve --data "$folder/data" --
   >"$folder/log" &
 server=$!
 trap 'kill "$server" && wait "$server"; rm -rf "$folder"' EXIT
-until [[ $(<"$folder/log") =~ AccountEndpoint=([^;]+)\;AccountKey=([^;]+)\; ]]; do
+until [[ $(<"$folder/log") =~ AccountEndpoint=([^;]+)\;AccountKey=([^;]+)\;.*Server=[^,]+,([0-9]+)\; ]]; do
   kill -0 "$server"
   sleep 0.1
 done
@@ -33,5 +33,8 @@ if sed -n 's/^FAIL //p' "$folder/report" | grep -vxF "$KNOWN_FAILURES"; then
   echo "The cases just above should pass." >&2
   exit 1
 fi
+
+node "$cases/run-tsql.mjs" --host 127.0.0.1 --port "${BASH_REMATCH[3]}" --key "${BASH_REMATCH[2]}" \
+  "$cases/tsql.jsonl"
 
 python nosql_plan_cases.py "$cases/query-plans.jsonl"
