@@ -101,6 +101,18 @@ class Pruner {
     return conditions;
   }
 
+  // Of the columns that are computed above the node. A chain of tall ones would recurse too far.
+  std::map<plan::ColumnId, const Expression*> ShallowDefinitions() const {
+    constexpr std::size_t kMostHeight = 8;
+    std::map<plan::ColumnId, const Expression*> definitions;
+    for (const plan::Project* project : projects_) {
+      for (const plan::Definition& each : project->columns) {
+        if (each.value->height <= kMostHeight) definitions[each.column] = each.value.get();
+      }
+    }
+    return definitions;
+  }
+
   void VisitNode(const plan::Scan& scan, const Conditions& conditions) {
     const plan::Table& table = query_.tables[scan.table];
     if (table.files) {
@@ -111,11 +123,16 @@ class Pruner {
     std::set<std::size_t>& needed =
         needed_[scan.table] ? *needed_[scan.table] : needed_[scan.table].emplace();
     const std::span segments = table.snapshot.version->segments();
+    const std::map<plan::ColumnId, const Expression*> definitions = ShallowDefinitions();
     for (std::size_t i = 0; i < segments.size(); ++i) {
+      std::map<plan::ColumnId, ValueRange> computed;
       const RangeOfColumn columns = [&](plan::ColumnId id) {
         const auto own = std::ranges::find(table.columns, id, &plan::Table::Column::id);
-        return own == table.columns.end() ? ValueRange()
-                                          : RangeInFile(segments[i].segment(), own->source);
+        if (own != table.columns.end()) return RangeInFile(segments[i].segment(), own->source);
+        if (!definitions.contains(id)) return ValueRange();
+        const auto [range, is_new] = computed.try_emplace(id);
+        if (is_new) range->second = RangeOf(*definitions.at(id), columns);
+        return range->second;
       };
       const auto may_pass = [&](const Expression* each) { return MayBeTrue(*each, columns); };
       if (std::ranges::all_of(conditions, may_pass)) needed.insert(i);
