@@ -60,9 +60,14 @@ def test_long_lists_run(server, database):
     assert server.sql(database, f"SELECT COUNT(*) FROM c WHERE n IN {tuple(numbers)}") == [[2]]
 
 
+def test_thousands_of_constant_rows_can_be_united(server):
+    rows = " UNION ALL ".join(f"SELECT {n} AS n, 'a', NULL" for n in range(2000))
+    assert server.sql("", rows + " ORDER BY n") == [[n, "a", None] for n in range(2000)]
+
+
 def chain(length, body):
     tables = [f"t{i + 1} AS ({body.replace('@', f't{i}')})" for i in range(length)]
-    return f"WITH t0 AS (SELECT 'ab' AS x), {', '.join(tables)} SELECT LEN(x) FROM t{length}"
+    return f"WITH t0 AS (SELECT CAST('ab' AS varchar(max)) AS x), {', '.join(tables)} SELECT LEN(x) FROM t{length}"
 
 
 NESTINGS = {
@@ -72,7 +77,7 @@ NESTINGS = {
     "not": lambda n: "SELECT 1 WHERE " + "NOT " * n + "1 = 1",
     "derived": lambda n: "SELECT x + 1 x FROM (" * (n // 2) + "SELECT 1 x" + ") t" * (n // 2),
     "subqueries": lambda n: "SELECT " + "(SELECT " * (n // 8) + "1" + ")" * (n // 8),
-    "unions": lambda n: " UNION ".join(["SELECT 1"] * n),
+    "unions": lambda n: " UNION ".join(["SELECT ABS(1)"] * n),
     "common tables": lambda n: chain(n, "SELECT x FROM @"),
 }
 
@@ -89,7 +94,7 @@ def test_nesting_runs_within_the_limit_and_is_refused_past_it(server, shape):
     [
         ("SELECT 1" + " " * 2**20, "the limit is 1048576"),
         ("SELECT " + "NULLIF(" * 60 + "1" + ", 2)" * 60, "terms"),
-        (chain(60, "SELECT x FROM @ UNION SELECT x FROM @"), "tables"),
+        (chain(60, "SELECT x FROM @ UNION ALL SELECT x FROM @"), "tables"),
         (chain(30, "SELECT a.x FROM @ a, @ b"), "joins"),
         (chain(30, "SELECT x + x AS x FROM @"), "string longer"),
         ("SELECT " + ", ".join(["1"] * 4097), "4096 columns"),

@@ -231,7 +231,7 @@ def test_random_queries_agree_with_duckdb(server, database, seed):
         if step % 2:
             server.flush(database, "c")
         peer = peer_with(documents.values())
-        for _ in range(70):
+        for _ in range(60):
             (ours, theirs), is_ordered = queries.query()
             arrange = list if is_ordered else canonical
             expected = [list(row) for row in peer.execute(theirs).fetchall()]

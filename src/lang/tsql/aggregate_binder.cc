@@ -46,6 +46,18 @@ bool HasAggregate(const ast::Expression& node) {
          HasAggregateInOrder(clauses.within_group);
 }
 
+// Whether `node` has a column, or a subquery, of which `test` holds.
+bool HasLeaf(const ast::Expression& node, const auto& test) {
+  if (node.kind == Kind::kColumn || node.query) return test(node);
+  return std::ranges::any_of(node.operands, [&](const auto& each) { return HasLeaf(each, test); });
+}
+
+// An aggregate that takes only columns of the queries around `scope` belongs to one of those.
+bool IsOfOuterQuery(const ast::Expression& call, Scope& scope) {
+  return scope.outer() != nullptr && HasLeaf(call, [](const auto& /*leaf*/) { return true; }) &&
+         !HasLeaf(call, [&](const auto& leaf) { return leaf.query || scope.Has(leaf.name); });
+}
+
 bool TakesStar(const ast::Expression& call) {
   return call.operands.size() == 1 && call.operands[0].kind == Kind::kStar &&
          call.operands[0].name.parts.empty();
@@ -208,6 +220,8 @@ Result<ExpressionPtr> Binder::BindAggregate(const ast::Expression& call, Scope& 
   if (ClausesOf(call).over) return BindWindowCall(*known, call, scope);
   Grouping* grouping = scope.grouping();
   if (grouping == nullptr) {
+    if (!scope.is_in_call() && IsOfOuterQuery(call, scope))
+      return BindAggregate(call, *scope.outer());
     return At(call.position,
               scope.is_in_call()
                   ? QueryError(130, "an aggregate cannot stand inside another")
@@ -225,7 +239,7 @@ Result<ExpressionPtr> Binder::BindAggregate(const ast::Expression& call, Scope& 
   if (scope.outer_mentions() != outer_mentions) {
     return At(call.position,
               scope.own_mentions() == own_mentions
-                  ? NotSupported("an aggregate of a column of an outer query")
+                  ? NotSupported("outside WHERE and ON, an aggregate of a column of an outer query")
                   : QueryError(
                         8124, "an aggregate cannot mix its query's columns with an outer query's"));
   }

@@ -45,7 +45,12 @@ Result<std::optional<std::size_t>> FindResultColumn(const ast::Expression& item,
 Result<plan::Query> Binder::Bind(const ast::Statement& statement, const BindContext& context) {
   Binder binder(statement, context);
   ASSIGN_OR_RETURN(Bound bound, binder.BindQuery(*statement.query, nullptr));
-  if (statement.query->for_json && statement.assignments.empty()) {
+  if (statement.query->for_json) {
+    if (!statement.assignments.empty()) {
+      return At(
+          statement.query->for_json->position,
+          QueryError(6819, "FOR JSON cannot assign; write SET @name = (SELECT ... FOR JSON)"));
+    }
     // Only in a subquery is the JSON of no rows a null.
     bound.columns[0].name = kJsonColumn;
     bound.relation =

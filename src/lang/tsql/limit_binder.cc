@@ -87,6 +87,7 @@ Result<ExpressionPtr> Binder::BindRowCount(const ast::Expression& node, Scope* o
                         (count->type.is(plan::TypeKind::kDecimal) && count->type.scale == 0);
   if (!is_whole) return At(node.position, QueryError(is_offset ? 10743 : 1060, "{}", rule));
   ASSIGN_OR_RETURN(count, Locate(node.position, Convert(count, plan::kInt64)));
+  if (count->is_null()) return At(node.position, QueryError(is_offset ? 10743 : 1014, "{}", rule));
   return plan::InRange(count, std::int64_t{0}, {}, is_offset ? 10742 : 127, rule);
 }
 

@@ -91,6 +91,11 @@ void Scope::Mention(const plan::Expression& value, const ast::Name& name) {
   for (const plan::ExpressionPtr& argument : value.arguments) Mention(*argument, name);
 }
 
+bool Scope::Has(const ast::Name& name) {
+  const Result<std::optional<NamedColumn>> found = FindHere(name, /*may_guess=*/true);
+  return !found || found->has_value();
+}
+
 Result<std::optional<NamedColumn>> Scope::FindHere(const ast::Name& name, bool may_guess) {
   const std::span parts(name.parts);
   bool hides_outer = false;  // A table here hides any of the same name further out.

@@ -40,6 +40,8 @@ class Scope {
 
   // In a.b, `a` is a table if it has such a column, and otherwise a column with the field `b`.
   [[nodiscard]] Result<NamedColumn> Resolve(const ast::Name& name);
+  // Whether Resolve would look no further out than here.
+  bool Has(const ast::Name& name);
   [[nodiscard]] Result<std::vector<NamedColumn>> ExpandStar(const ast::Expression& star);
 
   // Counts the columns in `value`, which stands in for a resolved `name`, as resolved here too.
