@@ -45,7 +45,8 @@ test: configure $(DEPS)/test.pip tests/node_modules
 	npm --prefix tests test
 
 test-slow: configure $(DEPS)/test.pip tests/node_modules $(DEPS)/java-jars \
-  $(DEPS)/objects.conda $(DEPS)/azurite-$(AZURITE_VERSION) $(DEPS)/spark.pip $(DEPS)/spark-jars
+  $(DEPS)/objects.conda $(DEPS)/azurite-$(AZURITE_VERSION) $(DEPS)/spark.pip $(DEPS)/spark-jars \
+  $(DEPS)/drivers.pip $(DEPS)/sql-clients.conda $(DEPS)/go-client
 	cmake --build $(BUILD) --target parallax bench_tools
 	$(DEPS)/test-python/bin/pytest tests -m slow
 
@@ -115,6 +116,10 @@ $(DEPS)/%-jars: tests/%/pom.xml $(DEPS)/java.conda
 	JAVA_HOME=$(DEPS)/java/lib/jvm $(DEPS)/java/bin/mvn --quiet --batch-mode --update-snapshots --file $< \
 	  -Dmaven.repo.local=$(DEPS)/maven -DoutputDirectory=$@ \
 	  org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy-dependencies
+
+$(DEPS)/go-client: $(wildcard tests/go/*) $(DEPS)/sql-clients.conda
+	GOPATH=$(DEPS)/go GOCACHE=$(DEPS)/go/cache GOTOOLCHAIN=local CGO_ENABLED=0 \
+	  $(DEPS)/sql-clients/bin/go build -C tests/go -modcacherw -buildvcs=false -o $@
 
 $(DEPS)/azurite-$(AZURITE_VERSION): | $(DEPS)/build.conda
 	npm install --silent --no-audit --ignore-scripts --prefix $(DEPS)/azurite azurite@$(AZURITE_VERSION)

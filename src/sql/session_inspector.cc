@@ -133,6 +133,10 @@ Result<std::vector<Column>> SessionInspector::Columns(const Database& database,
   return lang::tsql::Compile(statement, environment, state_.server.lake).transform(ColumnsOf);
 }
 
+Result<plan::ExpressionPtr> SessionInspector::ObjectId(plan::ExpressionPtr name) const {
+  return CallSessionFunction(*this, "object_id", {std::move(name)});
+}
+
 std::optional<Object> SessionInspector::FindObject(std::string_view name) const {
   const auto parsed = lang::tsql::batch::ParseObjectName(name);
   if (!parsed) return std::nullopt;

@@ -34,6 +34,7 @@ class SessionInspector final : public Inspector {
                                         const Database& database) const override;
   Result<std::vector<Column>> Columns(const Database& database,
                                       const Object& object) const override;
+  Result<plan::ExpressionPtr> ObjectId(plan::ExpressionPtr name) const override;
   std::optional<Object> FindObject(std::string_view name) const override;
 
   SessionState& state() const { return state_; }

@@ -88,6 +88,9 @@ class Inspector {
   [[nodiscard]] virtual Result<std::vector<Column>> Columns(const Database& database,
                                                             const Object& object) const = 0;
 
+  // What OBJECT_ID gives for `name`.
+  [[nodiscard]] virtual Result<plan::ExpressionPtr> ObjectId(plan::ExpressionPtr name) const = 0;
+
   // The object that `name`, such as "[dbo].orders" or "shop..orders", stands for.
   virtual std::optional<Object> FindObject(std::string_view name) const = 0;
 };

@@ -145,6 +145,9 @@ Result<Login> ParseLogin(std::string_view body) {
   ASSIGN_OR_RETURN(login.database, TextAt(body, kDatabaseAt));
   if (login.protocol_version == kTds74 && (body[kThirdFlagsAt] & kExtensionFlag) != 0)
     RETURN_IF_ERROR(ReadFeatures(body, login));
+  // Microsoft's ODBC driver can drop a character of UTF-8 when a value is fetched in pieces, and on
+  // Windows it hands varchar over in the local code page.
+  if (login.library.contains("ODBC") || login.library.contains("OLEDB")) login.reads_utf8 = false;
   return login;
 }
 

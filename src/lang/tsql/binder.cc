@@ -40,6 +40,20 @@ Result<std::optional<std::size_t>> FindResultColumn(const ast::Expression& item,
   return match;
 }
 
+// After a set operation, ORDER BY may give a column as the first SELECT wrote it, such as t.id.
+std::optional<std::size_t> FindAsWritten(const ast::Expression& item, const ast::Select& first) {
+  if (item.kind != Kind::kColumn) return std::nullopt;
+  for (std::size_t i = 0; i < first.items.size(); ++i) {
+    const ast::Expression& written = first.items[i].value;
+    if (written.kind == Kind::kStar) break;
+    if (written.kind == Kind::kColumn &&
+        FoldCase(written.name.ToString()) == FoldCase(item.name.ToString())) {
+      return i;
+    }
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 Result<plan::Query> Binder::Bind(const ast::Statement& statement, const BindContext& context) {
@@ -82,7 +96,8 @@ Result<Binder::Bound> Binder::BindQuery(const ast::Query& query, Scope* outer) {
 
 Result<Binder::Bound> Binder::BindOrderedTerms(const ast::Query& query, Scope* outer) {
   ASSIGN_OR_RETURN(Bound bound, BindTerms(query.terms, outer));
-  ASSIGN_OR_RETURN(const auto order, BindOrder(query.order_by, bound.columns, nullptr, false));
+  ASSIGN_OR_RETURN(const auto order,
+                   BindOrder(query.order_by, bound.columns, nullptr, query.terms[0].select.get()));
   Sort(bound, order);
   return bound;
 }
@@ -109,8 +124,7 @@ Result<Binder::Bound> Binder::BindSelect(const ast::Select& select, const ast::Q
   if (!was_in_step && is_in_step()) windows.partition = {recursion_->row};
   scope.set_windows(&windows);
   ASSIGN_OR_RETURN(bound.columns, BindItems(select, scope));
-  ASSIGN_OR_RETURN(const auto order,
-                   BindOrder(order_by, bound.columns, &scope, select.is_distinct));
+  ASSIGN_OR_RETURN(const auto order, BindOrder(order_by, bound.columns, &scope, &select));
   if (whole != nullptr && whole->for_json && whole->for_json->is_auto && !select.from.empty()) {
     for (const NamedColumn& column : bound.columns) bound.tables.push_back(scope.TableOf(column));
   }
@@ -170,15 +184,15 @@ Result<std::vector<NamedColumn>> Binder::BindItems(const ast::Select& select, Sc
 
 Result<std::vector<Binder::Ordering>> Binder::BindOrder(std::span<const ast::OrderItem> items,
                                                         std::span<const NamedColumn> columns,
-                                                        Scope* scope, bool is_distinct) {
+                                                        Scope* scope, const ast::Select* select) {
   std::vector<Ordering> order;
   if (items.empty()) return order;
   if (items.size() > limits::kResultColumns) return TooManyColumns(items[0].value.position);
   std::vector<std::string> names;
   for (const NamedColumn& column : columns) names.push_back(FoldCase(column.name));
   for (const auto& [node, is_descending] : items) {
-    ASSIGN_OR_RETURN(const auto index,
-                     Locate(node.position, FindResultColumn(node, columns, names)));
+    ASSIGN_OR_RETURN(auto index, Locate(node.position, FindResultColumn(node, columns, names)));
+    if (!index && scope == nullptr && select != nullptr) index = FindAsWritten(node, *select);
     Ordering& ordering = order.emplace_back(index.value_or(0), nullptr, is_descending);
     if (index) {
       RETURN_IF_ERROR(Locate(node.position, CheckHasType(columns[*index])));
@@ -198,7 +212,7 @@ Result<std::vector<Binder::Ordering>> Binder::BindOrder(std::span<const ast::Ord
     });
     if (found != columns.end()) {
       ordering.column = found - columns.begin();
-    } else if (is_distinct) {
+    } else if (select->is_distinct) {
       return At(node.position, QueryError(145, "with DISTINCT, ORDER BY must use result columns"));
     } else {
       ordering.value = std::move(value);

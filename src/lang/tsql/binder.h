@@ -112,7 +112,7 @@ class Binder {
   // With no scope, as after a UNION, items can only name or number a column.
   Result<std::vector<Ordering>> BindOrder(std::span<const ast::OrderItem> items,
                                           std::span<const NamedColumn> columns, Scope* scope,
-                                          bool is_distinct);
+                                          const ast::Select* select);
   Result<Bound> BindForJson(const ast::ForJson& format, const Bound& bound);
   void Materialize(Bound& bound, const Scope& scope);
   void RemoveDuplicates(Bound& bound);

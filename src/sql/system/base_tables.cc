@@ -9,6 +9,7 @@
 #include <utility>
 #include <vector>
 
+#include "base/characters.h"
 #include "base/text.h"
 #include "document/json_writer.h"
 #include "plan/calendar.h"
@@ -39,9 +40,7 @@ struct Cell {
 // A name may be longer than sysname allows. It stays whole if a client can still be sent it.
 void Shorten(std::string& text, std::size_t characters) {
   if (characters == 0 || text.size() <= 2 * characters) return;
-  std::size_t end = 0;
-  while (end < text.size() && (IsUtf8Continuation(text[end]) || characters-- > 0)) ++end;
-  text.resize(end);
+  text.resize(text.size() - Skip(text, characters).size());
 }
 
 void Add(Rows& rows, std::initializer_list<Cell> cells) {

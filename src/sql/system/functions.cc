@@ -6,7 +6,6 @@
 #include <cstdint>
 #include <format>
 #include <functional>
-#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -158,25 +157,18 @@ std::vector<Column> ColumnsOf(const FunctionCall& call, const Object& object) {
   return call.inspector.Columns(call.inspector.database(), object).value_or({});
 }
 
-// For a function whose first argument is the name of an object, in any of its spellings.
+// For a function whose first argument is the name of an object, which may be in any database.
 template <typename ValueOf>
 Bound OfNamedObject(const FunctionCall& call, const Type& type, ValueOf value_of) {
-  if (const auto* name = std::get_if<std::string>(&call.arguments[0]->literal)) {
-    const std::optional<Object> object = call.inspector.FindObject(*name);
-    return object ? Bound(value_of(*object)) : plan::Null(type);
+  ASSIGN_OR_RETURN(const ExpressionPtr id, call.inspector.ObjectId(call.arguments[0]));
+  std::vector<std::pair<Database, Object>> objects;
+  for (const Database& database : call.inspector.Databases()) {
+    for (Object& object : call.inspector.Objects(database))
+      objects.emplace_back(database, std::move(object));
   }
-  const std::vector<Object> objects = call.inspector.Objects(call.inspector.database());
-  using Spelling = std::pair<std::string, const Object*>;
-  std::vector<Spelling> spellings;
-  for (const Object& object : objects) {
-    for (const std::string& name : {object.name, "[" + object.name + "]"}) {
-      if (object.schema.name == "dbo") spellings.emplace_back(name, &object);
-      spellings.emplace_back(std::format("{}.{}", object.schema.name, name), &object);
-      spellings.emplace_back(std::format("[{}].{}", object.schema.name, name), &object);
-    }
-  }
-  return Among(call.arguments[0], type, spellings, &Spelling::first,
-               [&](const Spelling& spelling) { return value_of(*spelling.second); });
+  return Among(
+      id, type, objects, [](const auto& each) { return each.second.id; },
+      [&](const auto& each) { return value_of(each.first, each.second); });
 }
 
 template <const Type& kType>
@@ -240,9 +232,10 @@ Bound ColumnName(const FunctionCall& call) {
 }
 
 Bound ColumnLength(const FunctionCall& call) {
-  return OfNamedObject(call, plan::kInt16, [&](const Object& object) {
+  return OfNamedObject(call, plan::kInt16, [&](const Database& database, const Object& object) {
     return Among(
-        call.arguments[1], plan::kInt16, ColumnsOf(call, object), &Column::name,
+        call.arguments[1], plan::kInt16, call.inspector.Columns(database, object).value_or({}),
+        &Column::name,
         [](const Column& each) { return Fact(FactsOf(each.type).bytes).As(plan::kInt16); });
   });
 }
@@ -291,7 +284,7 @@ Bound HasPermission(const FunctionCall& call) {
   if (call.arguments[1]->is_null()) return holds(false);
   const auto of_class = [&](std::string_view name) -> Bound {
     if (name == "SERVER") return holds(false);
-    const auto is_known = [&](const auto& /*securable*/) { return holds(name == "OBJECT"); };
+    const auto is_known = [&](const auto&... /*securable*/) { return holds(name == "OBJECT"); };
     ASSIGN_OR_RETURN(ExpressionPtr answer,
                      name == "OBJECT"   ? OfNamedObject(call, plan::kInt32, is_known)
                      : name == "SCHEMA" ? Among(call.arguments[0], plan::kInt32,
