@@ -299,6 +299,8 @@ constexpr auto kRoutines = std::to_array<Routine>({
      [](In a) -> Out { return Sift(a, true); }},
     {"set_difference", "dynamic, dynamic, dynamic... -> dynamic",
      [](In a) -> Out { return Sift(a, false); }},
+    {"set_equals", "array, array -> bool",
+     [](In a) -> Out { return KeysOf(a.dynamic(0)) == KeysOf(a.dynamic(1)); }},
     {"set_has_element", "array, dynamic -> bool", HasElement},
     {"jaccard_index", "array, array -> real",
      [](In a) -> Out {

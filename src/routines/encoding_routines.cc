@@ -1,4 +1,4 @@
-// Base64, percent-encoding, compression, hashes, and numbers as text.
+// Base64, percent-encoding, decompression, hashes, and numbers as text.
 
 #include <algorithm>
 #include <array>
@@ -69,49 +69,39 @@ Out DecodeUrl(In a) {
   return IfUtf8(std::move(decoded));
 }
 
-// Runs zlib's deflate or inflate over all of `input`. Empty if that fails.
-Result<std::optional<std::string>> Pump(In a, z_stream& stream, std::string input,
-                                        int (*step)(z_streamp, int)) {
-  stream.next_in = reinterpret_cast<Bytef*>(input.data());
-  stream.avail_in = input.size();
+Out Decompress(In a, int format) {
+  std::string input = DecodeBase64(a.text(0)).value_or("");
+  z_stream stream{.next_in = reinterpret_cast<Bytef*>(input.data()),
+                  .avail_in = static_cast<uInt>(input.size())};
+  int status = inflateInit2(&stream, format);
   std::string output;
   std::array<char, 4096> buffer{};
-  int status = Z_OK;
-  while (status == Z_OK || (status == Z_BUF_ERROR && stream.avail_out == 0)) {
+  while (status == Z_OK && a.CheckSize(output.size())) {
     stream.next_out = reinterpret_cast<Bytef*>(buffer.data());
     stream.avail_out = buffer.size();
-    status = step(&stream, Z_FINISH);
+    status = inflate(&stream, Z_NO_FLUSH);
     output.append(buffer.data(), buffer.size() - stream.avail_out);
-    RETURN_IF_ERROR(a.CheckSize(output.size()));
   }
-  return status == Z_STREAM_END ? std::optional(std::move(output)) : std::nullopt;
-}
-
-Out Compress(In a, int format) {
-  z_stream stream{};
-  deflateInit2(&stream, Z_DEFAULT_COMPRESSION, Z_DEFLATED, format, 8, Z_DEFAULT_STRATEGY);
-  const auto bytes = Pump(a, stream, std::string(a.text(0)), deflate);
-  deflateEnd(&stream);
-  return bytes.transform([](const auto& made) { return Dynamic(made.transform(EncodeBase64)); });
-}
-
-Out Decompress(In a, int format) {
-  z_stream stream{};
-  inflateInit2(&stream, format);
-  const auto bytes = Pump(a, stream, DecodeBase64(a.text(0)).value_or(""), inflate);
   inflateEnd(&stream);
-  return bytes.transform(IfUtf8);
+  RETURN_IF_ERROR(a.CheckSize(output.size()));
+  return status == Z_STREAM_END ? IfUtf8(std::move(output)) : Dynamic();
 }
 
 Out HexDigest(In a, const char* algorithm) {
   return a.text(0).empty() ? "" : AsciiLower(EncodeHex(Digest(algorithm, a.text(0))));
 }
 
-// (text, modulus)
-Out Hash(In a) {
-  const std::uint64_t hash = XXH64(a.text(0).data(), a.text(0).size(), 0);
+// The second argument, if any, is a modulus.
+Out Hash(In a, Text bytes) {
+  const std::uint64_t hash = XXH64(bytes.data(), bytes.size(), 0);
   if (a.size() == 1) return hash;
   return a.integer(1) > 0 ? Dynamic(hash % a.integer(1)) : Dynamic();
+}
+
+Out HashInteger(In a) {
+  std::string bytes;
+  AppendLittleEndian(bytes, a.integer(0));
+  return Hash(a, bytes);
 }
 
 // (bits, the fewest digits)
@@ -147,10 +137,6 @@ constexpr auto kRoutines = std::to_array<Routine>({
     {"url_encode", "string -> string", [](In a) { return EncodeUrl(a, "+"); }},
     {"url_encode_component", "string -> string", [](In a) { return EncodeUrl(a, "%20"); }},
     {"url_decode", "string -> string", DecodeUrl},
-    {"gzip_compress_to_base64_string", "string -> string",
-     [](In a) { return Compress(a, kGzipFormat); }},
-    {"zlib_compress_to_base64_string", "string -> string",
-     [](In a) { return Compress(a, kZlibFormat); }},
     {"gzip_decompress_from_base64_string", "string -> string",
      [](In a) { return Decompress(a, kGzipFormat); }},
     {"zlib_decompress_from_base64_string", "string -> string",
@@ -158,7 +144,8 @@ constexpr auto kRoutines = std::to_array<Routine>({
     {"hash_md5", "text -> string", [](In a) { return HexDigest(a, "MD5"); }},
     {"hash_sha1", "text -> string", [](In a) { return HexDigest(a, "SHA1"); }},
     {"hash_sha256", "text -> string", [](In a) { return HexDigest(a, "SHA256"); }},
-    {"hash_xxhash64", "text, long? -> long", Hash},
+    {"$hash", "string, long? -> long", [](In a) { return Hash(a, a.text(0)); }},
+    {"$hash_integer", "long, long? -> long", HashInteger},
     {"$tohex", "long, long=1 -> string", ToHex},
     {"format_bytes", "real, long=0, string= -> string", FormatBytes},
 });

@@ -83,7 +83,7 @@ double BetaInverse(double share, double a, double b) {
 
 template <double (*kFunction)(double, double, double)>
 Out OfBeta(In a) {
-  if (a.real(0) < 0 || a.real(0) > 1) return {};
+  if (a.real(0) < 0 || a.real(0) > 1) return kFunction == BetaInverse ? Dynamic() : kNan;
   return a.real(1) > 0 && a.real(2) > 0 ? kFunction(a.real(0), a.real(1), a.real(2)) : kNan;
 }
 

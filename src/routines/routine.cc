@@ -46,9 +46,7 @@ Entry ReadSignature(const Routine& routine, Integer number) {
 const std::vector<Entry>& Entries() {
   static const std::vector<Entry> kEntries = [] {
     std::vector<Entry> entries;
-    for (const auto family :
-         {AddressRoutines, ArrayRoutines, BagRoutines, EncodingRoutines, MathRoutines,
-          ParsingRoutines, SeriesRoutines, TextRoutines, TimeRoutines}) {
+    for (const auto family : kFamilies) {
       for (const Routine& routine : family()) {
         entries.push_back(ReadSignature(routine, std::ssize(entries)));
       }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -52,6 +53,9 @@ std::span<const Routine> ParsingRoutines();
 std::span<const Routine> SeriesRoutines();
 std::span<const Routine> TextRoutines();
 std::span<const Routine> TimeRoutines();
+inline constexpr std::array kFamilies = {AddressRoutines,  ArrayRoutines, BagRoutines,
+                                         EncodingRoutines, MathRoutines,  ParsingRoutines,
+                                         SeriesRoutines,   TextRoutines,  TimeRoutines};
 
 struct Parameter {
   enum class Kind : std::uint8_t { kPlain, kText, kArray, kBag, kJson };

@@ -262,7 +262,7 @@ Out DotProduct(In a) {
   }
   Reals reals = RealsOf(*array);
   std::erase_if(reals, [](double real) { return std::isnan(real); });
-  return Sum(reals);
+  return reals.empty() ? Dynamic() : Sum(reals);
 }
 
 double Magnitude(const Reals& reals) { return std::sqrt(Dot(reals, reals)); }

@@ -180,6 +180,12 @@ Bound Round(In a) {
   return Convert(std::move(rounded), type);
 }
 
+Bound Around(In a) {
+  ASSIGN_OR_RETURN(const ExpressionPtr low, Calculate('-', a[1], a[2]));
+  ASSIGN_OR_RETURN(const ExpressionPtr high, Calculate('+', a[1], a[2]));
+  return BindOperator("between", {a[0], low, high});
+}
+
 Bound Random(In a) {
   ExpressionPtr share = plan::Call(plan::kDouble, Function::kRandom, {});
   if (a.size() == 0) return share;
@@ -326,12 +332,26 @@ Bound PackColumns(In a) {
   return has_option ? CallRoutine("$drop_empty", {bag, a[0]}) : bag;
 }
 
-// Kusto hashes the bytes of other types in a way that it does not document.
 Bound Hash(In a) {
-  if (a.type(0) != Type::kString) {
-    return Fail(ErrorCode::kUnsupported, "hash() is supported only for strings; use tostring()");
+  Expressions arguments = a.values;
+  if (a.type(0) == Type::kString) return CallRoutine("$hash", std::move(arguments));
+  if (!IsInteger(a.type(0)) && !IsTime(a.type(0))) return a.Refuse(a[0]);
+  arguments[0] = Convert(a[0], Type::kLong);
+  return CallRoutine("$hash_integer", std::move(arguments));
+}
+
+Bound DataSize(In a) {
+  constexpr std::array kFixedBytes = {1, 4, 8, 16, 8, 0, 8, 8, 16, 0};  // By Type.
+  Expressions texts = {plan::Text("")};
+  std::int64_t fixed = 0;
+  for (const ExpressionPtr& value : a.values) {
+    const int bytes = kFixedBytes[std::to_underlying(TypeOf(value))];
+    fixed += bytes;
+    if (bytes == 0) texts.push_back(value);
   }
-  return CallRoutine("hash_xxhash64", a.values);
+  ASSIGN_OR_RETURN(ExpressionPtr size, CallRoutine("strcat", std::move(texts)));
+  ASSIGN_OR_RETURN(size, CallRoutine("string_size", {size}));
+  return Calculate('+', std::move(size), plan::Integer(fixed));
 }
 
 struct Lowering {
@@ -371,6 +391,7 @@ constexpr auto kLowerings = std::to_array<Lowering>({
     {"ceiling", 1, 1, Ceiling},
     {"abs", 1, 1, Absolute},
     {"round", 1, 2, Round},
+    {"around", 3, 3, Around},
     {"rand", 0, 1, Random},
     {"tohex", 1, 2, ToHex},
     {"new_guid", 0, 0,
@@ -412,6 +433,8 @@ constexpr auto kLowerings = std::to_array<Lowering>({
     {"bag_pack_columns", 1, kUnlimited, PackColumns},
     {"pack_all", 0, kUnlimited, PackColumns},
     {"hash", 1, 2, Hash},
+    {"estimate_data_size", 1, kUnlimited, DataSize},
+    {"replace", 3, 3, [](In a) { return CallRoutine("replace_regex", {a[2], a[0], a[1]}); }},
 });
 
 // The name that a function has now.
@@ -438,6 +461,8 @@ std::string_view PresentName(std::string_view name) {
       {"array_iif", "array_iff"},
       {"array_strcat", "strcat_array"},
       {"parseurl", "parse_url"},
+      {"parseurlquery", "parse_urlquery"},
+      {"hash_xxhash64", "hash"},
       {"base64_encodestring", "base64_encode_tostring"},
       {"base64_decodestring", "base64_decode_tostring"},
       {"to_utf8", "unicode_codepoints_from_string"},
@@ -493,10 +518,16 @@ Bound BindSingle(In a) {
 std::string DefaultName(In a) {
   constexpr std::string_view kKeepName =
       "tobool toint tolong todecimal toreal tostring todatetime totimespan toguid tohex parse_json "
-      "bin bin_at ceiling round startofday abs sqrt log log2 log10 exp exp2";
+      "bin bin_at ceiling round startofday abs sqrt log log2 log10 exp exp2 split parse_csv "
+      "format_datetime format_timespan bitset_count_ones series_fir series_iir";
   if (a.size() == 0 || a.terms[0].name.empty()) return "";
-  if (IsOneOf(a.name, kKeepName)) return a.terms[0].name;
-  return a.name == "strlen" ? "strlen_" + a.terms[0].name : "";
+  const std::string& name = a.terms[0].name;
+  if (IsOneOf(a.name, kKeepName) || a.name.starts_with("binary_") ||
+      a.name.starts_with("series_fill_")) {
+    return name;
+  }
+  if (IsOneOf(a.name, "strlen string_size repeat")) return std::format("{}_{}", a.name, name);
+  return a.name == "gettype" ? "type_" + name : a.name == "treepath" ? "tree_" + name : "";
 }
 
 }  // namespace

@@ -118,11 +118,12 @@ Result<ExpressionPtr> ConvertImplicitly(ExpressionPtr value, Type type) {
 
 Result<Type> CommonType(std::span<const ExpressionPtr> values) {
   std::optional<Type> common;
-  bool has_dynamic = false;
+  bool has_real = false;
   for (const ExpressionPtr& value : values) {
+    // A dynamic takes the others' type, except that a number that is known to be real stays so.
     const Type type = TypeOf(value);
     if (type == Type::kDynamic) {
-      has_dynamic |= !value->is_null();
+      has_real |= TypeOf(Unwrap(value)) == Type::kReal;
     } else if (!common || common == type || (IsNumber(*common) && IsNumber(type))) {
       common = std::max(common.value_or(type), type);
     } else {
@@ -131,7 +132,7 @@ Result<Type> CommonType(std::span<const ExpressionPtr> values) {
                   TypeName(*common), TypeName(type));
     }
   }
-  return !common || (has_dynamic && common != Type::kString) ? Type::kDynamic : *common;
+  return common && IsNumber(*common) && has_real ? Type::kReal : common.value_or(Type::kDynamic);
 }
 
 }  // namespace parallax::lang::kql
