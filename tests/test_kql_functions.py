@@ -14,12 +14,34 @@ VALUES = {
     "timespan": ["0s", "-90m", "7d", "timespan(null)"],
     "dynamic": ["dynamic(7)", 'dynamic("7")', "dynamic(true)", "dynamic([7])", "dynamic(null)"],
 }
-OPERATORS = ["+", "-", "*", "/", "%", "==", "!=", "<", ">=", "=~", "has", "!contains", "startswith_cs", "and", "or"]
+OPERATORS = [
+    "+",
+    "-",
+    "*",
+    "/",
+    "%",
+    "==",
+    "!=",
+    "<",
+    ">=",
+    "=~",
+    "has",
+    "!contains",
+    "startswith_cs",
+    "and",
+    "or",
+]
 FORMS = [
     *(f"{{a}} {operator} {{b}}" for operator in OPERATORS),
-    *(f"{name}({{a}}, {{b}})" for name in ["bin", "coalesce", "min_of", "max_of", "strcat", "round"]),
+    *(
+        f"{name}({{a}}, {{b}})"
+        for name in ["bin", "coalesce", "min_of", "max_of", "strcat", "round"]
+    ),
     *(f"to{name}({{a}})" for name in [*VALUES, "int", "upper", "lower"]),
-    *(f"{name}({{a}})" for name in ["-", "abs", "ceiling", "isempty", "isnull", "endofweek", "strlen"]),
+    *(
+        f"{name}({{a}})"
+        for name in ["-", "abs", "ceiling", "isempty", "isnull", "endofweek", "strlen"]
+    ),
     "{a} in ({b}, {a})",
     "{a} !in~ ({b})",
     "{a} !between ({b} .. {a})",
