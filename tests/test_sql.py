@@ -67,7 +67,8 @@ def test_thousands_of_constant_rows_can_be_united(server):
 
 def chain(length, body):
     tables = [f"t{i + 1} AS ({body.replace('@', f't{i}')})" for i in range(length)]
-    return f"WITH t0 AS (SELECT CAST('ab' AS varchar(max)) AS x), {', '.join(tables)} SELECT LEN(x) FROM t{length}"
+    first = "t0 AS (SELECT CAST('ab' AS varchar(max)) AS x)"
+    return f"WITH {first}, {', '.join(tables)} SELECT LEN(x) FROM t{length}"
 
 
 NESTINGS = {
