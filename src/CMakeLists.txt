@@ -39,11 +39,13 @@ parallax_module(jobs USES feed lang_nosql)
 parallax_module(jobs/mirror USES jobs WRAPS roaring::roaring)
 parallax_module(jobs/archive USES jobs_mirror lake WRAPS Parquet::parquet_shared)
 parallax_module(jobs/trigger USES jobs WRAPS CURL::libcurl)
+parallax_module(kusto USES jobs lang_kql sql)
 parallax_module(api/common USES net store)
 parallax_module(api/cosmos USES api_common index jobs_mirror script)
 parallax_module(api/tds USES net sql_system)
+parallax_module(api/kusto USES api_common kusto)
 parallax_module(api/admin USES api_common index jobs_mirror sql)
-parallax_module(cli USES api_admin api_cosmos api_tds import jobs_archive jobs_trigger
+parallax_module(cli USES api_admin api_cosmos api_kusto api_tds import jobs_archive jobs_trigger
                 WRAPS boost CLI11::CLI11 ${EDIT_LIBRARY} ${UTF8PROC_LIBRARY})
 # These are mostly loops over columns, which -O2 leaves scalar.
 set_source_files_properties(engine/scan_column.cc lake/column_builder.cc lake/dictionary_reader.cc

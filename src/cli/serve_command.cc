@@ -10,6 +10,7 @@
 #include "api/admin/admin_api.h"
 #include "api/cosmos/cosmos_api.h"
 #include "api/cosmos/replies.h"
+#include "api/kusto/kusto_api.h"
 #include "api/tds/tds_api.h"
 #include "base/log.h"
 #include "cli/commands.h"
@@ -24,6 +25,7 @@
 #include "jobs/mirror/view.h"
 #include "jobs/runtime.h"
 #include "jobs/trigger/trigger.h"
+#include "kusto/connection.h"
 #include "lake/object_store.h"
 #include "net/address.h"
 #include "net/http_server.h"
@@ -99,12 +101,13 @@ external::LocationOptions LocationsOf(const ServeArguments& arguments, const Pat
   return options;
 }
 
-std::vector<jobs::Preset> JobPresets(store::Store& store, const ServeArguments& arguments,
-                                     const Path& data) {
+std::vector<jobs::Preset> JobPresets(store::Store& store, kusto::Tables& tables,
+                                     const ServeArguments& arguments, const Path& data) {
   const Path copies =
       arguments.copies_folder.empty() ? data / "copies" : Absolute(arguments.copies_folder);
   return {jobs::trigger::TriggerPreset(store), jobs::mirror::ViewPreset(store),
-          jobs::archive::WithFileTargets(jobs::mirror::CopyPreset(store), store, copies)};
+          jobs::archive::WithFileTargets(jobs::mirror::CopyPreset(store), store, copies),
+          kusto::ConnectionPreset(tables)};
 }
 
 // Call before any thread starts, so that all inherit the mask and only sigwait sees these.
@@ -125,6 +128,7 @@ sigset_t PrepareProcess() {
 }
 
 net::Response Refuse(std::string_view path, const Error& error) {
+  if (api::kusto::KustoApi::Serves(path)) return api::kusto::ErrorResponse(error);
   return api::admin::AdminApi::Serves(path) ? api::admin::ErrorResponse(error)
                                             : api::cosmos::ErrorResponse(error);
 }
@@ -159,6 +163,7 @@ void Announce(const LocalServer& server, const std::string& authority, bool allo
   if (allows_plain_http)
     std::println("  AccountEndpoint=http://{}/;AccountKey={};", authority, server.key);
   std::println("  AccountEndpoint=https://{}/;AccountKey={};\n", authority, server.key);
+  std::println("  Data Source={};Fed=True;Application Token={}\n", server.endpoint, server.key);
   if (tds != nullptr) {
     std::println("  Server={},{};User ID={};Password={};TrustServerCertificate=True\n",
                  authority.substr(0, authority.rfind(':')), tds->port(), sql::kKeyLogin,
@@ -202,6 +207,7 @@ Status Serve(const ServeArguments& arguments) {
                                                   .private_key_file = tls.private_key,
                                                   .allow_plain_http = allows_plain_http,
                                                   .refuse = Refuse}));
+  ASSIGN_OR_RETURN(const auto kusto_tables, kusto::Tables::Open(*store));
   std::unique_ptr<jobs::Runtime> jobs;
   lake_options.await_view = [&](const store::Container& container) {
     return jobs::mirror::AwaitView(*store, *jobs, container, jobs::mirror::kReadPatience);
@@ -218,7 +224,8 @@ Status Serve(const ServeArguments& arguments) {
       sql::Service::Make({*store, *lake, *engine, *files, role_of_key, system_catalog.get()});
   api::admin::SqlRoutes sql_routes(*sql);
 
-  ASSIGN_OR_RETURN(jobs, jobs::Runtime::Open(*store, JobPresets(*store, arguments, data)));
+  ASSIGN_OR_RETURN(jobs,
+                   jobs::Runtime::Open(*store, JobPresets(*store, *kusto_tables, arguments, data)));
   ASSIGN_OR_RETURN(const auto indexes, index::Indexes::Open(*store, {.folder = data / "index"}));
   api::Backpressure backpressure(
       {.data_folder = data,
@@ -228,6 +235,13 @@ Status Serve(const ServeArguments& arguments) {
   // After everything that follows the log, so that each has made its pins.
   const feed::Trimmer trimmer(
       *store, {.retention = std::chrono::seconds(arguments.feed_retention_seconds)});
+
+  kusto::Service kql{*kusto_tables,
+                     *lake,
+                     *engine,
+                     sql->registry(),
+                     std::bind_front(&api::Backpressure::AdmitWrite, &backpressure),
+                     PARALLAX_VERSION};
 
   std::optional<ThreadPool> workers(std::in_place, "worker", kWorkers, Priority::kNormal);
   std::optional<ThreadPool> analytics(std::in_place, "query", kConcurrentQueries,
@@ -241,12 +255,14 @@ Status Serve(const ServeArguments& arguments) {
   const api::admin::Vitals vitals{*store, *jobs, *http, PARALLAX_VERSION};
   const api::admin::AdminApi admin{*store,       *indexes, *lake, *engine,  sql_routes, *jobs,
                                    backpressure, vitals,   key,   *workers, *analytics};
+  const api::kusto::KustoApi kusto{kql, key, *workers, *analytics};
   api::tds::TdsApi tds_api(*sql, allows_plain_http);
   ASSIGN_OR_RETURN(auto tds, ListenForSql(arguments, tls));
   if (tds != nullptr) tds->Start([&](net::Peer& peer) { tds_api.Serve(peer); });
   http->Start([&](const net::Request& request, net::Reply reply) {
     if (request.path == "/healthz") return reply(net::Response(200, R"({"status":"ok"})"));
     if (api::admin::AdminApi::Serves(request.path)) return admin.Handle(request, std::move(reply));
+    if (api::kusto::KustoApi::Serves(request.path)) return kusto.Handle(request, std::move(reply));
     cosmos.Handle(request, std::move(reply));
   });
 

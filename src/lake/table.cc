@@ -7,6 +7,7 @@
 
 #include "feed/cursor.h"
 #include "lake/rewriter.h"
+#include "store/internal_container.h"
 
 namespace parallax::lake {
 namespace {
@@ -76,7 +77,7 @@ Status Table::Open() {
   ASSIGN_OR_RETURN(delta_, DeltaTable::Open(store_, *folder_, commons_.mirror, record_));
   RETURN_IF_ERROR(record_.Update([this](TableFacts& facts) {
     facts.container = container_.id;
-    facts.may_hold_archive |= container_.settings.default_ttl_seconds.has_value();
+    facts.may_hold_archive |= store::MayArchive(container_.settings);
   }));
   history_.emplace(*folder_, commons_.mirror, record_, delta_->version());
   if (delta_->version() >= 0) {

@@ -9,6 +9,7 @@
 #include "lake/object_mirror.h"
 #include "lake/rewriter.h"
 #include "lake/table.h"
+#include "store/internal_container.h"
 
 namespace parallax::lake {
 namespace {
@@ -156,7 +157,7 @@ Status Table::Reshape(Schema changed, const TableVersion& fitted) {
 Result<Rest> Table::RemoveOutlivedRows() {
   const auto container = store_.catalog()->ContainerWithId(container_.id);
   if (container == nullptr) return Rest();
-  if (container->settings.default_ttl_seconds) {
+  if (store::MayArchive(container->settings)) {
     RETURN_IF_ERROR(record_.Update([](TableFacts& facts) { facts.may_hold_archive = true; }));
   }
   const std::chrono::seconds ttl(

@@ -24,11 +24,12 @@ struct Client {
   std::string host;
   std::string library;
   std::string address;
-  std::string protocol = "HTTP";  // Or "TSQL".
+  std::string protocol = "HTTP";  // Or "TSQL" or "Kusto".
   bool is_encrypted = false;
   // KILL calls it, from another thread, to close the connection. It must not block. It is not
   // called once the session has been destroyed.
   std::function<void()> disconnect;
+  std::string request_id;  // A Kusto client's own name for its request.
 };
 
 // One session at one moment.

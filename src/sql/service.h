@@ -16,6 +16,8 @@
 
 namespace parallax::sql {
 
+class Registry;
+
 // The user whose password is a key.
 inline constexpr std::string_view kKeyLogin = "parallax";
 
@@ -55,6 +57,8 @@ class Service {
                                                         std::string_view text) = 0;
 
   virtual std::vector<Activity> ListSessions() const = 0;  // By id.
+  // For other languages, so that their queries are listed and stopped like these.
+  virtual Registry& registry() = 0;
 
   // Stops what the session is running, and leaves it open. Fails if it is running nothing.
   [[nodiscard]] virtual Status Cancel(int session_id) = 0;

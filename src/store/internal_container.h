@@ -11,4 +11,9 @@ inline bool IsInternal(const ContainerSettings& settings) {
   return settings.partitioning.paths().empty();
 }
 
+// True if rows may outlast their documents. Those of an internal container expire with them.
+inline bool MayArchive(const ContainerSettings& settings) {
+  return settings.default_ttl_seconds && !IsInternal(settings);
+}
+
 }  // namespace parallax::store

@@ -8,6 +8,7 @@
 #include "api/admin/lake_routes.h"
 #include "api/admin/schema_routes.h"
 #include "api/admin/verify_route.h"
+#include "api/common/bearer.h"
 #include "api/common/http.h"
 #include "base/encoding.h"
 #include "base/text.h"
@@ -155,16 +156,7 @@ Status CheckParameters(const net::Request& request, const Route& route) {
 }
 
 Result<std::pair<const Route*, Call>> Admit(const net::Request& request, const AccountKey& key) {
-  constexpr std::string_view kScheme = "Bearer ";
-  const std::string_view authorization = request.Header("authorization");
-  const std::optional<KeyRole> role =
-      EqualsIgnoreAsciiCase(authorization.substr(0, kScheme.size()), kScheme)
-          ? key.RoleOf(authorization.substr(kScheme.size()))
-          : std::nullopt;
-  if (!role) {
-    return Fail(ErrorCode::kUnauthorized,
-                "the request needs the account key, as Authorization: Bearer KEY");
-  }
+  ASSIGN_OR_RETURN(const KeyRole role, BearerRole(request.Header("authorization"), key));
   ASSIGN_OR_RETURN(const std::vector<std::string> steps, PathSteps(request.path));
   for (const Route& route : kRoutes) {
     std::optional<Names> names = Match(route, steps);
@@ -173,7 +165,7 @@ Result<std::pair<const Route*, Call>> Admit(const net::Request& request, const A
       return Fail(ErrorCode::kForbidden, "this route needs the account key, not the read-only one");
     }
     RETURN_IF_ERROR(CheckParameters(request, route));
-    return std::pair(&route, Call{request, *std::move(names), *role});
+    return std::pair(&route, Call{request, *std::move(names), role});
   }
   return Fail(ErrorCode::kNotFound, "there is no route {} {}", Abbreviate(request.method),
               Abbreviate(request.path));

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+namespace parallax::kusto {
+
+// True if it starts with a point, after any blank lines and comments.
+bool IsCommand(std::string_view text);
+
+// Each command starts a line, and runs up to the next. Text before the first, unless it is only
+// comments, is a piece too.
+std::vector<std::string_view> SplitScript(std::string_view script);
+
+}  // namespace parallax::kusto
