@@ -2,11 +2,13 @@
 
 import http.client
 import json
+import random
 import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from harness import Server
+from harness import TESTS, Server
+from test_sql_cases import read_file
 
 ENDLESS = {
     "loop": "WHILE 1 = 1 BEGIN TRY WAITFOR DELAY '00:00:00.001' END TRY BEGIN CATCH END CATCH",
@@ -147,6 +149,18 @@ def test_parameters_take_the_types_that_they_meet(server, database):
     ]
 
 
+def test_mutated_batches_run_or_are_refused(server, database):
+    containers, cases = read_file(TESTS / "queries/tsql/batches.test", database)
+    server.load(database, "orders", containers["orders"])
+    seeds = [case.query.split(" ") for case in cases if "WHILE" not in case.query]
+    chance = random.Random(1)
+    for _ in range(1000):
+        words = [*chance.choice(seeds), *chance.choice(seeds)]
+        words[chance.randrange(len(words))] = chance.choice(chance.choice(seeds))
+        reply = ask(server, " ".join(words), database=database, continueOnError=True)
+        assert reply.status == 200 and '"code":"Internal' not in reply.text, " ".join(words)
+
+
 BIG = "REPLICATE(CAST('x' AS varchar(max)), 15000000)"
 
 
@@ -173,7 +187,7 @@ BIG = "REPLICATE(CAST('x' AS varchar(max)), 15000000)"
             "calls within calls have more than",
         ),
         ("WAITFOR DELAY '01:00'", "10 minutes"),
-        pytest.param("WHILE 1 = 1 CONTINUE", "1000000 loop turns", marks=pytest.mark.slow),
+        pytest.param("--\nRETURN\nGO 1000001", "1000000 loop turns", marks=pytest.mark.slow),
     ],
     ids=[
         "blocks",

@@ -127,6 +127,10 @@ class Folder {
       case Function::kCoalesce: return OwnedValue();
       case Function::kIsNull: return has_null;
       case Function::kRoutine: return std::nullopt;
+      case Function::kIn:
+        if (!IsNull(values[0]) && std::ranges::contains(std::span(values).subspan(1), values[0]))
+          return true;
+        return has_null ? OwnedValue() : false;
       case Function::kAnd:
       case Function::kOr: {
         const bool decisive = call.function == Function::kOr;

@@ -73,7 +73,12 @@ class Resolver {
       ASSIGN_OR_RETURN(table, environment.FindTable(mention.name));
     }
     if (const auto* entry = std::get_if<metastore::Entry>(&table.source)) {
-      ASSIGN_OR_RETURN(resolved.files, OpenExternalTable(*entry, *table.inside));
+      auto files = OpenExternalTable(*entry, *table.inside);
+      // The cause names files, which may be those of a container.
+      if (!files && !environment.reads_everything()) {
+        return Fail(files.error().code, "the files of '{}' cannot be read", table.name.back());
+      }
+      ASSIGN_OR_RETURN(resolved.files, std::move(files));
     }
     if (const auto* container = std::get_if<0>(&table.source)) {
       const store::ContainerId id = (*container)->id;

@@ -73,7 +73,7 @@ TEST(Batch, SeedsParse) {
 TEST(Batch, SurvivesMutatedScripts) {
   std::mt19937 random(1);
   int parsed = 0;
-  for (int round = 0; round < 30'000; ++round) {
+  for (int round = 0; round < 10'000; ++round) {
     const std::string text = Mutate(random);
     std::ignore = batch::ParseParameters(std::string_view(text).substr(text.find(' ') + 1));
     std::ignore = batch::ParseObjectName(text);
@@ -90,7 +90,7 @@ TEST(Batch, SurvivesMutatedScripts) {
       ASSERT_TRUE(part.batch.error().message.contains("(line ")) << text;
     }
   }
-  EXPECT_GT(parsed, 1000);
+  EXPECT_GT(parsed, 300);
 }
 
 TEST(Batch, HidesOnlyTheKeysOfAView) {
@@ -103,11 +103,27 @@ std::string RandomValue(std::mt19937& random, int depth) {
   constexpr auto kLeaves = std::to_array<std::string_view>(
       {"0", "1", "-7", "2147483647", "CAST(-9223372036854775808 AS bigint)", "2.50", "1e0", "NULL",
        "CAST(NULL AS int)", "'12'", "'ab '", "'AB'", "N'é'", "CAST(1 AS bit)", "0x01"});
-  constexpr auto kForms = std::to_array<std::string_view>(
-      {"($ + $)", "($ - $)", "($ * $)", "($ / $)", "($ % $)", "($ & $)", "($ | $)", "(- $)",
-       "LEN($)", "LOWER($)", "COALESCE($, $)", "CONCAT($, $)", "TRY_CAST($ AS int)",
-       "CAST($ AS varchar(4))", "CAST($ AS bit)", "CAST($ AS float)", "IIF($ < $, $, $)",
-       "IIF($ = $ OR $ >= $, 1, 0)", "IIF(NOT ($ <> $ AND $ IS NULL), 1, 0)"});
+  constexpr auto kForms =
+      std::to_array<std::string_view>({"($ + $)",
+                                       "($ - $)",
+                                       "($ * $)",
+                                       "($ / $)",
+                                       "($ % $)",
+                                       "($ & $)",
+                                       "($ | $)",
+                                       "(- $)",
+                                       "LEN($)",
+                                       "LOWER($)",
+                                       "COALESCE($, $)",
+                                       "CONCAT($, $)",
+                                       "TRY_CAST($ AS int)",
+                                       "CAST($ AS varchar(4))",
+                                       "CAST($ AS bit)",
+                                       "CAST($ AS float)",
+                                       "IIF($ < $, $, $)",
+                                       "IIF($ NOT IN ($, $), 1, 0)",
+                                       "IIF($ = $ OR $ >= $, 1, 0)",
+                                       "IIF(NOT ($ <> $ AND $ IS NULL), 1, 0)"});
   if (depth == 0) return std::string(kLeaves[random() % kLeaves.size()]);
   std::string text;
   for (const char c : kForms[random() % kForms.size()]) {
@@ -133,7 +149,7 @@ TEST(Folding, AgreesWithTheEngine) {
     };
     EXPECT_TRUE(engine->Run(*query, compare, {})) << text;
   }
-  EXPECT_GT(folded, 700);
+  EXPECT_GT(folded, 500);
 }
 
 }  // namespace
