@@ -91,11 +91,7 @@ class JsonReader {
     return wants_scalar_ ? JsonValue(json, path, /*is_capped=*/true) : JsonQuery(json, path);
   }
 
-  plan::Type ResultType() const {
-    return Apply(plan::Null({.kind = plan::TypeKind::kText, .collation = plan::Collation::kBinary}),
-                 {})
-        ->type;
-  }
+  plan::Type ResultType() { return Apply(Read(start_.fields), {})->type; }
 
   ExpressionPtr Search(const FieldPath& container, Steps steps) {
     return container == start_.fields ? nullptr : Apply(Read(container), steps);
