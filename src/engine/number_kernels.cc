@@ -150,6 +150,8 @@ std::optional<std::string> DoubleToFixed(double value, Integer length, Integer d
   // The nudge takes an exact half away from zero, where printing would take it to even.
   const long double nudged = std::nextafter(static_cast<long double>(value), value * 2.0L);
   std::string text = std::format("{:.{}f}", nudged, decimals);
+  // Rounding may have made a new digit, for which the last zero gives way.
+  if (std::ssize(text) > length && decimals > 0) text.resize(decimals > 1 ? length : length - 1);
   if (std::ssize(text) > length) return std::string(length, '*');
   Integer digits = 0;
   for (char& c : text) {

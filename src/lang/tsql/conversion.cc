@@ -51,6 +51,10 @@ ExpressionPtr CheckRange(const ExpressionPtr& value, const Type& to, int error_n
   if (to.is(TypeKind::kInt64)) return plan::Retype(to, value);
   const std::int64_t count = std::int64_t{1} << (8 * plan::StorageBytes(to));
   const std::int64_t least = to.is(TypeKind::kUint8) ? 0 : -count / 2;
+  const auto* constant = std::get_if<std::int64_t>(&value->literal);
+  if (constant != nullptr && *constant >= least && *constant < least + count) {
+    return plan::Retype({to.kind}, value);
+  }
   return Call({to.kind}, Function::kCheckRange,
               {value, Integer(least), Integer(least + count - 1), plan::Text(TypeName(to)),
                Integer(error_number)},
