@@ -4,9 +4,11 @@
 #include <set>
 
 #include "lang/tsql/batch/batch.h"
+#include "lang/tsql/collation.h"
 #include "lang/tsql/compiler.h"
 #include "lang/tsql/parser.h"
 #include "lang/tsql/quoting.h"
+#include "lang/tsql/rowset.h"
 #include "lang/tsql/secrets.h"
 #include "sql/session_environment.h"
 
@@ -126,6 +128,18 @@ Result<std::vector<Column>> SessionInspector::Columns(const Database& database,
                                                       const Object& object) const {
   using lang::tsql::QuoteName;
   if (is_describing_) return {};
+  if (object.kind == Object::Kind::kExternalTable) {  // Its files may be far away, or not made yet.
+    const auto table = directory().entries().Find(Kind::kExternalTable, database.id, object.name,
+                                                  object.schema.name);
+    ASSIGN_OR_RETURN(const auto declared, lang::tsql::ColumnsOfExternalTable(table.value_or({})));
+    std::vector<Column> columns;
+    ASSIGN_OR_RETURN(const plan::Collation usual, lang::tsql::FindCollation(database.collation));
+    for (const auto& column : declared) {
+      columns.emplace_back(column.name, column.type).type.collation =
+          column.collation.value_or(usual);
+    }
+    if (!columns.empty()) return columns;
+  }
   const std::string text =
       std::format("SELECT * FROM {}.{}", QuoteName(object.schema.name), QuoteName(object.name));
   ASSIGN_OR_RETURN(const auto statement, lang::tsql::Parser::Parse(text));

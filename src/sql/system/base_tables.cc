@@ -79,14 +79,23 @@ void FillDefinitions(const Sources& from, Rows& rows) {
 // An object that cannot be read just now, such as a view whose container is gone, has no columns.
 void FillColumns(const Sources& from, Rows& rows) {
   for (const Object& object : from.inspector.Objects(from.database)) {
+    std::string list;
+    document::JsonWriter json(list);
+    json.BeginArray();
     int position = 0;
     for (const Column& column : from.inspector.Columns(from.database, object).value_or({})) {
       const TypeFacts type = FactsOf(column.type);
-      const bool is_text = column.type.is(plan::TypeKind::kText);
-      Add(rows,
-          {object.id, ++position, column.name, type.id, type.bytes, type.precision, type.scale,
-           is_text ? plan::CollationName(column.type.collation) : "", column.is_nullable});
+      json.BeginArray().Integer(++position).String(column.name).Integer(type.id);
+      json.Integer(type.bytes)
+          .Integer(type.precision)
+          .Integer(type.scale)
+          .Boolean(column.is_nullable);
+      if (column.type.is(plan::TypeKind::kText))
+        json.String(plan::CollationName(column.type.collation));
+      json.EndArray();
     }
+    json.EndArray();
+    Add(rows, {object.id, list});
   }
 }
 
@@ -152,7 +161,7 @@ void FillEntries(const Sources& from, Rows& rows) {
 using Filler = std::pair<std::string_view, void (*)(const Sources&, Rows&)>;
 
 constexpr auto kFillers = std::to_array<Filler>({
-    {"spt_columns", FillColumns},
+    {"spt_column_lists", FillColumns},
     {"spt_credentials", FillEntries<Kind::kCredential>},
     {"spt_data_sources", FillEntries<Kind::kDataSource>},
     {"spt_databases", FillDatabases},

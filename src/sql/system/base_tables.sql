@@ -12,9 +12,16 @@ CREATE TABLE sys.spt_objects (
 GO
 CREATE TABLE sys.spt_definitions (object_id int, definition nvarchar(max))
 GO
-CREATE TABLE sys.spt_columns (
-  object_id int, column_id int, name sysname, type_id int, max_length smallint, precision tinyint,
-  scale tinyint, collation_name sysname, is_nullable bit)
+-- Columns are too many for that, so each object's are one JSON array.
+CREATE TABLE sys.spt_column_lists (object_id int, list nvarchar(max))
+GO
+CREATE VIEW sys.spt_columns AS
+SELECT object_id, column_id, name COLLATE Latin1_General_CI_AS AS name, type_id, max_length,
+  precision, scale, collation_name COLLATE Latin1_General_CI_AS AS collation_name, is_nullable
+FROM sys.spt_column_lists CROSS APPLY OPENJSON(list) WITH (
+  column_id int '$[0]', name nvarchar(256) '$[1]', type_id int '$[2]', max_length smallint '$[3]',
+  precision tinyint '$[4]', scale tinyint '$[5]', is_nullable bit '$[6]',
+  collation_name sysname '$[7]')
 GO
 CREATE TABLE sys.spt_types (
   name sysname, type_id int, max_length smallint, precision tinyint, scale tinyint,
