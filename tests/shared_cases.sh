@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
-# Runs outside cases against a fresh server: nosql-query.jsonl and tsql.jsonl through their own
-# runners, and query-plans.jsonl through nosql_plan_cases.py. Fails unless just the known cases fail.
+# Runs outside cases against a fresh server: nosql-query.jsonl, tsql.jsonl and kql.jsonl through
+# their own runners, and query-plans.jsonl through nosql_plan_cases.py. Fails unless just the known
+# cases fail. A KQL case outside the core area may instead be refused by name.
 #
 #   tests/shared_cases.sh CASES_FOLDER
 set -euo pipefail
@@ -36,5 +37,18 @@ fi
 
 node "$cases/run-tsql.mjs" --host 127.0.0.1 --port "${BASH_REMATCH[3]}" --key "${BASH_REMATCH[2]}" \
   "$cases/tsql.jsonl"
+
+run_kql() {
+  node "$cases/run-kql.mjs" --endpoint "${BASH_REMATCH[1]}" --key "${BASH_REMATCH[2]}" \
+    --database cases "$@" "$cases/kql.jsonl"
+}
+echo '{"id": "1"}' | XDG_STATE_HOME="$folder/state" "$PARALLAX_BINARY" import cases/unused -
+run_kql --area core
+run_kql >"$folder/report" || true
+grep -v '^FAIL ' "$folder/report" | grep -B9 ' passed, '
+if grep '^FAIL ' "$folder/report" | grep -Ev ': error: .*(not supported|supported only)'; then
+  echo "The cases just above should pass, or be refused by name." >&2
+  exit 1
+fi
 
 python nosql_plan_cases.py "$cases/query-plans.jsonl"

@@ -5,20 +5,29 @@ Blank lines part the blocks of a file, and lines that start with # are comments.
     @load CONTAINER     followed by one JSON document per line, for the file's own database
     @database NAME      where the queries after it run, if not in the file's own
     a query             in which $DB stands for the file's own database, followed by any of:
-      = 1, "a", null    a row, as JSON values; order matters if the query has ORDER BY
+      = 1, "a", null    a row, as JSON values; order matters if the query has ORDER BY, or
+                        in KQL has sort, top or the comment // in order
       ~ id, total       the columns' names
       : varchar, int    the columns' types
       ! 207 some words  an error, by its number (0 for none) and part of its message
 """
 
 import json
+import re
 from dataclasses import dataclass, field
 from decimal import Decimal
 
 import pytest
 from harness import TESTS
+from kql_client import ask_as_sql
 
-ROUTES = {"tsql": "sql"}
+LANGUAGES = {
+    "tsql": lambda server, database, query: server.api(
+        "sql", {"database": database, "query": query}
+    ),
+    "kql": ask_as_sql,
+}
+ORDERED = re.compile(r"ORDER BY|\| sort by|\| top\b|// in order")
 
 
 @dataclass
@@ -84,13 +93,15 @@ def passes(case, reply):
         if case.expected[mark] not in ([], [found]):
             return False
     wanted, rows = [exact(f"[{row}]") for row in case.expected["="]], exact(reply.text)
-    if "ORDER BY" in case.query:
+    if ORDERED.search(case.query):
         return rows == wanted
     return len(rows) == len(wanted) and all(rows.count(row) == wanted.count(row) for row in wanted)
 
 
 @pytest.mark.parametrize(
-    "path", sorted(TESTS.glob("queries/tsql/*.test")), ids=lambda p: f"{p.parent.name}/{p.stem}"
+    "path",
+    sorted(path for name in LANGUAGES for path in TESTS.glob(f"queries/{name}/*.test")),
+    ids=lambda p: f"{p.parent.name}/{p.stem}",
 )
 def test_cases(server, path):
     own_database = f"{path.parent.name}_{path.stem}"
@@ -101,8 +112,7 @@ def test_cases(server, path):
     for stage in ("in the tail", "flushed"):
         failures = []
         for case in cases:
-            request = {"database": case.database, "query": case.query}
-            reply = server.api(ROUTES[path.parent.name], request)
+            reply = LANGUAGES[path.parent.name](server, case.database, case.query)
             if not passes(case, reply):
                 failures.append(f"{path.name}:{case.line}, {stage}\n{case.query}{reply.text}")
         if failures:

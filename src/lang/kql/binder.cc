@@ -33,18 +33,17 @@ Status CheckHasColumns(const Table& table, const ast::Parameter& parameter) {
   return {};
 }
 
-// For each parameter, its argument, or null.
+// For each parameter, its argument, or null. One with no name takes the first that is still free.
 Result<std::vector<const ast::Node*>> MatchArguments(std::span<const ast::Parameter> parameters,
                                                      const ast::Node& call) {
   std::vector<const ast::Node*> arguments(parameters.size());
   const std::string name = Abbreviate(call.text);
-  std::size_t next = 0;
   for (const ast::NodePtr& argument : call.operands) {
     const bool is_named = argument->is(Kind::kNamed);
     const std::size_t index =
         is_named ? std::ranges::find(parameters, argument->text, &ast::Parameter::name) -
                        parameters.begin()
-                 : next++;
+                 : std::ranges::find(arguments, nullptr) - arguments.begin();
     if (index >= parameters.size()) {
       return is_named ? Invalid("{}() has no parameter '{}'", name, Abbreviate(argument->text))
                       : Invalid("{}() takes at most {} arguments", name, parameters.size());
@@ -188,6 +187,7 @@ Status Binder::Pass(const ast::Parameter& parameter, const Node& argument, const
     return CheckHasColumns(*slot.table, parameter);
   }
   ASSIGN_OR_RETURN(slot.value, BindValue(argument, caller));
+  slot.tables_open = tables_open_;
   if (slot.value->type() == *parameter.type) return {};
   const Result<ExpressionPtr> converted = ConvertImplicitly(slot.value->value, *parameter.type);
   if (!converted) {
@@ -232,7 +232,8 @@ Result<bool> Binder::IsTable(const Node& node, Scope* scope) {
 }
 
 Result<Table> Binder::BindTable(const Node& node, Scope* scope) {
-  return Within(node.position, [&]() -> Result<Table> {
+  ++tables_open_;
+  Result<Table> table = Within(node.position, [&]() -> Result<Table> {
     switch (node.kind) {
       case Kind::kPipeline: return BindPipeline(node, scope, node.operations.size());
       case Kind::kName: return BindNamedTable(node, scope);
@@ -240,6 +241,8 @@ Result<Table> Binder::BindTable(const Node& node, Scope* scope) {
       default: return Invalid("a table is needed here; to show a value, use print");
     }
   });
+  --tables_open_;
+  return table;
 }
 
 Result<Table> Binder::BindTableCall(const Node& call, Scope* scope) {

@@ -35,6 +35,7 @@ struct Scope {
   std::optional<std::size_t> stages;  // If it stands for only so many operators of a pipeline.
   std::optional<Table> table;         // Already bound, for the first mention.
   std::optional<Value> value;
+  std::size_t tables_open = 0;  // When the value was bound. No other table has its columns.
 };
 
 // What an expression can refer to.
@@ -215,6 +216,7 @@ class Binder {
   std::string visualization_;
 
   std::size_t depth_ = 0;
+  std::size_t tables_open_ = 0;  // Tabular expressions that are being bound.
   std::size_t work_ = 0;
   std::size_t joins_ = 0;
   std::size_t runs_ = 0;

@@ -100,10 +100,10 @@ Result<ast::NodePtr> Parser::ParseExpression() { return syntax::ParseOperators(t
 Result<ast::NodePtr> Parser::Apply(const Operator& op, syntax::Position position,
                                    std::vector<Node> operands) {
   const Kind kind = op.precedence == kAccess ? Kind::kAccess : Kind::kOperator;
-  if (op.meaning == ".") {
+  if (op.meaning == "." && !tokens_.Accept("[")) {
     ASSIGN_OR_RETURN(const std::string key, ParseName(tokens_));
     operands.push_back(ast::Make({.position = position, .literal = plan::Text(key)}));
-  } else if (op.meaning == "[") {
+  } else if (kind == Kind::kAccess) {
     ASSIGN_OR_RETURN(operands.emplace_back(), ParseExpression());
     RETURN_IF_ERROR(tokens_.Expect("]"));
   } else if (op.meaning.ends_with("between")) {

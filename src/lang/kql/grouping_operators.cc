@@ -66,10 +66,10 @@ Result<ExpressionPtr> Binder::AggregateOfNothing(const Node& aggregate, Scope* s
   return FetchScalar(planner_.Group(table, std::move(grouping), {std::move(value)}));
 }
 
-Status Binder::Count(const Operation& /*operation*/, Scope* /*scope*/, Table& table) {
+Status Binder::Count(const Operation& operation, Scope* /*scope*/, Table& table) {
   Grouping grouping;
-  Values columns{
-      {planner_.AddMeasure(grouping, plan::kInt64, AggregateFunction::kCountRows, {}), "Count"}};
+  Values columns{{planner_.AddMeasure(grouping, plan::kInt64, AggregateFunction::kCountRows, {}),
+                  operation.options.empty() ? "Count" : operation.options.at("name")}};
   table = planner_.Group(table, std::move(grouping), std::move(columns));
   return {};
 }

@@ -2,7 +2,6 @@
 #include <array>
 #include <utility>
 
-#include "base/limits.h"
 #include "base/text.h"
 #include "lang/kql/declarations.h"
 #include "lang/kql/errors.h"
@@ -56,12 +55,12 @@ bool Parser::SeesEndOfOperation() const {
 Result<Operation> Parser::ParseOperation(bool is_source) {
   static constexpr auto kSyntaxes = std::to_array<Syntax>({
       {"as", &Parser::ParseAlias},
-      {"count", &Parser::ParseNothing},
+      {"count", &Parser::ParseOptionalAlias},
       {"datatable", &Parser::ParseDataTable},
       {"distinct", &Parser::ParseColumns},
       {"evaluate", &Parser::ParseEvaluate},
       {"extend", &Parser::ParseOptionalColumns},
-      {"getschema", &Parser::ParseNothing},
+      {"getschema", &Parser::ParseGetSchema},
       {"invoke", &Parser::ParseSubject},
       {"join", &Parser::ParseJoin, "kind"},
       {"lookup", &Parser::ParseJoin, "kind"},
@@ -205,8 +204,10 @@ Status Parser::ParseSubquery(Operation& operation) {
 
 // --- Each operator, after its name and options.
 
-// NOLINTNEXTLINE(readability-convert-member-functions-to-static): it is a row of kSyntaxes.
-Status Parser::ParseNothing(Operation& /*operation*/) { return {}; }
+Status Parser::ParseGetSchema(Operation& operation) {
+  return tokens_.Sees("kind") ? At(operation.position, NotSupported("getschema with a kind"))
+                              : Status();
+}
 
 Status Parser::ParseSubject(Operation& operation) {
   ASSIGN_OR_RETURN(operation.subject, ParseExpression());
@@ -222,6 +223,10 @@ Status Parser::ParseCount(Operation& operation) {
 Status Parser::ParseAlias(Operation& operation) {
   ASSIGN_OR_RETURN(operation.options["name"], ParseName(tokens_));
   return {};
+}
+
+Status Parser::ParseOptionalAlias(Operation& operation) {
+  return tokens_.Accept("as") ? ParseAlias(operation) : Status();
 }
 
 Status Parser::ParseColumns(Operation& operation) { return ParseItems(operation.items); }

@@ -92,10 +92,11 @@ class Parser {
   Status ParseProperties(ast::Operation& operation);
   Status ParseSubquery(ast::Operation& operation);
 
-  Status ParseNothing(ast::Operation& operation);
+  Status ParseGetSchema(ast::Operation& operation);
   Status ParseSubject(ast::Operation& operation);
   Status ParseCount(ast::Operation& operation);
   Status ParseAlias(ast::Operation& operation);
+  Status ParseOptionalAlias(ast::Operation& operation);
   Status ParseColumns(ast::Operation& operation);
   Status ParseOptionalColumns(ast::Operation& operation);
   Status ParsePatterns(ast::Operation& operation);

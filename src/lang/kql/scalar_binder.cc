@@ -55,6 +55,14 @@ Result<Values> Alone(Result<Value> value) {
   return Values{*std::move(value)};
 }
 
+// The last argument of a subquery is of its own rows.
+bool DependsOnRow(const plan::Expression& value) {
+  return value.kind == plan::Expression::Kind::kColumn ||
+         std::ranges::any_of(
+             std::span(value.arguments).first(value.relation ? 1 : value.arguments.size()),
+             [](const ExpressionPtr& each) { return DependsOnRow(*each); });
+}
+
 Status CheckSize(const plan::Expression& value) {
   if (value.terms <= limits::kQueryTerms && value.height <= kMostHeight) return {};
   return Fail(ErrorCode::kTooLarge,
@@ -115,8 +123,13 @@ Result<Value> Binder::BindName(const Node& name, const Context& context) {
     }
     if (!found->value) {
       ASSIGN_OR_RETURN(found->value, BindValue(*found->definition, {found->closure}));
+      found->tables_open = tables_open_;
     }
     RETURN_IF_ERROR(Spend(*found->value->value));
+    if (found->tables_open != tables_open_ && DependsOnRow(*found->value->value)) {
+      return Invalid("'{}' differs from row to row, so a subquery cannot use it; use a join",
+                     Abbreviate(name.text));
+    }
     return Value{found->value->value, name.text, found->value->origin};
   }
   if (column != nullptr) {
@@ -230,6 +243,11 @@ Result<Values> Binder::BindCall(const Node& call, const Context& context) {
   if (call.text == "toscalar" || call.text == "column_ifexists" || call.text == "columnifexists" ||
       call.text == "column_names_of" || call.text == "current_database") {
     return Alone(BindReflection(call, context));
+  }
+  if (context.grouping != nullptr && !IsRowFunction(call.text)) {
+    // It may be an aggregate that is not offered, which matters more than what it was given.
+    const Result<std::vector<Term>> probe = BindFunction(call.text, {}, now_);
+    if (!probe && probe.error().code == ErrorCode::kUnsupported) RETURN_IF_ERROR(probe);
   }
   ASSIGN_OR_RETURN(const Values arguments, BindArguments(call, context));
   if (IsRowFunction(call.text)) {
