@@ -1,8 +1,9 @@
-"""KQL against the equivalent T-SQL, on what only stored tables show, and on text that is mangled."""
+"""KQL against the equivalent T-SQL, on wide tables, past its limits, and with mangled text."""
 
 import json
 import random
 import re
+from datetime import datetime, timedelta
 
 import pytest
 from harness import TESTS
@@ -21,7 +22,7 @@ def events(server):
             "s": draw.choice(WORDS),
             "n": draw.choice([None, *range(-5, 20)]),
             "x": draw.randrange(-40, 40) / 4 + 0.125,
-            "at": f"2024-{draw.randint(1, 4):02}-{draw.randint(1, 28):02}T{draw.randrange(24):02}:30:00Z",
+            "at": f"{datetime(2024, 1, 1) + timedelta(hours=draw.randrange(2900)):%FT%TZ}",
             "o": {"s": draw.choice(WORDS), "n": draw.choice([None, *range(6)])},
         }
         return {"id": f"{number:03}"} | {k: v for k, v in fields.items() if draw.random() < 0.9}
@@ -79,9 +80,10 @@ def shape(draw):
         [
             ("count", "SELECT COUNT(*) FROM events WHERE {}"),
             (
-                f"summarize count(), sum(n), max(x), dcount(toint(o.n)) by k = {key} | sort by k asc",
-                f"SELECT {sql_key} AS k, COUNT(*), COALESCE(SUM(n), 0), MAX(x), COUNT(DISTINCT o.n) "
-                f"FROM events WHERE {{}} GROUP BY {sql_key} ORDER BY k",
+                f"summarize count(), sum(n), max(x), dcount(toint(o.n)) by k = {key}"
+                "| sort by k asc",
+                f"SELECT {sql_key} AS k, COUNT(*), COALESCE(SUM(n), 0), MAX(x), "
+                f"COUNT(DISTINCT o.n) FROM events WHERE {{}} GROUP BY {sql_key} ORDER BY k",
             ),
             (
                 f"sort by id asc | top {count} by n | project id, n",
@@ -90,8 +92,8 @@ def shape(draw):
             (
                 "join kind=inner (events | summarize m = count() by n) on n"
                 "| sort by id asc | project id, m",
-                "SELECT id, (SELECT COUNT(*) FROM events AS e WHERE e.n IS NOT DISTINCT FROM events.n) "
-                "FROM events WHERE {} ORDER BY id",
+                "SELECT id, (SELECT COUNT(*) FROM events AS e "
+                "WHERE e.n IS NOT DISTINCT FROM events.n) FROM events WHERE {} ORDER BY id",
             ),
         ]
     )

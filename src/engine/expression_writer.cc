@@ -111,6 +111,11 @@ void ExpressionWriter::WriteCall(const Expression& call) {
     sql_ += " IN (";
     WriteList(arguments.subspan(1));
     sql_ += "))";
+  } else if (call.function == Function::kNot && arguments[0]->kind == Expression::Kind::kCall &&
+             arguments[0]->function == Function::kIsDistinct) {
+    sql_ += "(";  // Only when it is spelled so can a join hash it.
+    WriteList(arguments[0]->arguments, " IS NOT DISTINCT FROM ");
+    sql_ += ")";
   } else if (call.function == Function::kCase) {
     WriteCase(arguments);
   } else {

@@ -35,11 +35,8 @@ bool IsColumn(const ExpressionPtr& value) {
 }
 
 ExpressionPtr AreSame(const ExpressionPtr& a, const ExpressionPtr& b) {
-  ExpressionPtr equal = plan::Test(Function::kEqual, {a, b});
-  if (TypeOf(a) == Type::kString) return equal;
-  const ExpressionPtr nulls = plan::Test(
-      Function::kAnd, {plan::Test(Function::kIsNull, {a}), plan::Test(Function::kIsNull, {b})});
-  return plan::Test(Function::kOr, {std::move(equal), nulls});
+  if (TypeOf(a) == Type::kString) return plan::Test(Function::kEqual, {a, b});
+  return plan::Test(Function::kNot, {plan::Test(Function::kIsDistinct, {a, b})});
 }
 
 Subplan Aggregated(Subplan input, plan::Aggregate aggregate) {
