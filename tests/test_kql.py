@@ -161,7 +161,7 @@ def doubling(first, step, last):
         doubling("rand()", "$ + $", "print a60"),
         doubling("print 1", "union $, $", "a60"),
         doubling("(x: long) { x }", "(x: long) { $(x) + $(x) }", "print a60(1)"),
-        f"let s = '{'x' * 500_000}'; events | where " + " or ".join(["id == s"] * 10_000),
+        f"let t = '{'x' * 500_000}'; events | where " + " or ".join(["id == t"] * 10_000),
         "range x from 1 to 5000 step 1 | evaluate pivot(x)",
     ],
     ids=range(12),

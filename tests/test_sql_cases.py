@@ -107,6 +107,7 @@ def test_cases(server, path):
     own_database = f"{path.parent.name}_{path.stem}"
     containers, cases = read_file(path, own_database)
     assert cases
+    assert server.cosmos("POST", "/dbs", {"id": own_database}).status == 201
     for name, documents in containers.items():
         server.load(own_database, name, documents)
     for stage in ("in the tail", "flushed"):
