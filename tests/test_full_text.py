@@ -4,7 +4,7 @@ import math
 import random
 
 import pytest
-from nosql_client import create_container, run
+from nosql_client import create_container, page, plan, run
 
 VOCABULARY = ["oak", "elm", "fir", "yew", "ash", "box", "fig", "teak"]  # Each is its own stem.
 
@@ -65,11 +65,23 @@ def test_each_path_has_its_language(server, database):
     assert run(server, container, query) == [[True, True, False]]
 
 
+def test_hard_input_is_quick(server, database):
+    accents = "a" + "\u0301" * 100_000 + "\u0316" * 100_000
+    container = create_container(server, database, "c", ["/id"], [{"id": "1", "t": f"{accents} x"}])
+    assert run(server, container, "SELECT VALUE FullTextContains(c.t, 'x') FROM c") == [True]
+    query = f"SELECT * FROM c ORDER BY RANK FullTextScore(c.t ?? '{'x' * 20_000}', @terms)"
+    for send in (plan, page):
+        reply = send(server, container, query, [{"name": "@terms", "value": [""] * 4000}])
+        assert reply.status == 400 and "may take 128 KiB" in reply.text
+
+
 @pytest.mark.parametrize(
     ("policy", "cause"),
     [
         ({"defaultLanguage": "ja-JP"}, "language 'ja-JP' is not supported"),
         ({"fullTextPaths": [{"path": "/tags/*"}]}, "names one property"),
+        ({"fullTextPaths": "/text"}, "fullTextPaths lists entries"),
+        ({"fullTextPaths": [{"path": "/text", "language": 5}]}, "language '5' is not supported"),
     ],
 )
 def test_a_bad_policy_is_refused(server, database, policy, cause):

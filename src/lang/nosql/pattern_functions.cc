@@ -121,10 +121,14 @@ void ForEachMatch(const Arguments& a, const RE2& regex, int group, const Visit& 
   std::vector<absl::string_view> groups(group + 1);
   // Finding one match may take a pass over all the rest.
   for (std::size_t from = 0; from <= text.size() && a.context.Spend(text.size() - from);) {
-    if (!regex.Match(text, from, text.size(), RE2::UNANCHORED, groups.data(), group + 1) ||
-        !visit(std::string_view(groups.back().data(), groups.back().size()))) {
+    if (!regex.Match(text, from, text.size(), RE2::UNANCHORED, groups.data(), group + 1)) return;
+    const std::string_view match(groups.back().data(), groups.back().size());
+    // \B and \C can match inside a character.
+    const auto is_inside = [&](const char* at) {
+      return at != nullptr && at != text.data() + text.size() && IsUtf8Continuation(*at);
+    };
+    if (!is_inside(match.data()) && !is_inside(match.data() + match.size()) && !visit(match))
       return;
-    }
     from = groups[0].data() + groups[0].size() - text.data();
     if (!groups[0].empty()) continue;
     ++from;

@@ -69,6 +69,7 @@ Result<std::shared_ptr<const Program>> Build(std::string_view text, Form form,
   auto program = std::make_shared<Program>(std::string(text), parameters, std::move(settings));
   ASSIGN_OR_RETURN(program->select, Parse(program->text, parameters, form));
   ASSIGN_OR_RETURN(program->slots, Bind(program->select, program->settings));
+  if (program->select.is_ranked) RETURN_IF_ERROR(RankedQueries(program->select).Check());
   Analyze(*program);
   return program;
 }
@@ -114,7 +115,12 @@ Result<Page> RunRanked(const Program& program, DocumentSource& source, const Run
     } while (!page.continuation.empty());
     return rows;
   };
-  ASSIGN_OR_RETURN(whole.rows, RankedQueries(program.select).Run(run));
+  // A position would be in a text that the user never wrote.
+  ASSIGN_OR_RETURN(
+      whole.rows, RankedQueries(program.select).Run(run).transform_error([](Error error) {
+        error.message.resize(std::min(error.message.rfind(" (line "), error.message.size()));
+        return error;
+      }));
   return whole;
 }
 

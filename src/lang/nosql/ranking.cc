@@ -5,6 +5,7 @@
 #include <numeric>
 #include <set>
 
+#include "base/limits.h"
 #include "document/parser.h"
 #include "lang/nosql/spelling.h"
 
@@ -14,6 +15,10 @@ namespace {
 // These two are as in Cosmos DB, so that results are too.
 constexpr std::uint64_t kFewestCandidates = 120;
 constexpr double kRankDamping = 60;
+
+// Each score is written out several times in each query.
+constexpr std::size_t kMostScoreBytes = 128 * limits::kKibibyte;
+constexpr std::size_t kBytesPerTerm = 40;
 
 bool IsText(const SortKey& key) { return key.expression.calls("FullTextScore"); }
 
@@ -79,6 +84,27 @@ TextStatistics TextStatistics::Marks(const Select& select) {
                               std::format("{}-hitcountsarray-{}}}", kStart, i));
   }
   return marks;
+}
+
+Status RankedQueries::Check() const {
+  std::size_t bytes = 0;
+  for (const SortKey& key : select_.order_by) {
+    const Expression& score = key.expression;
+    bytes += score.text.size();
+    if (IsText(key)) {
+      for (const Expression& term : std::span(score.operands).subspan(1)) {
+        const std::size_t terms = term.constant.is(Kind::kArray) ? term.constant.Count() : 1;
+        bytes += term.constant.bytes() + terms * (score.operands[0].text.size() + kBytesPerTerm);
+      }
+    }
+    if (bytes <= kMostScoreBytes) continue;
+    return syntax::At(
+        score.position,
+        Fail(ErrorCode::kInvalidArgument,
+             "the scores of ORDER BY RANK may take {} KiB, counting their text again for each term",
+             kMostScoreBytes / limits::kKibibyte));
+  }
+  return {};
 }
 
 bool RankedQueries::needs_statistics() const {
@@ -151,7 +177,8 @@ Result<RankedQueries::Rows> RankedQueries::Run(
     for (const std::string& row : rows) {
       ASSIGN_OR_RETURN(const document::Value* json, parser.Parse(row));
       const document::Value& payload = (*json)["payload"];
-      if (!documents.emplace((*json)["_rid"].json()).second) continue;
+      if (!payload["payload"].exists() || !documents.emplace((*json)["_rid"].json()).second)
+        continue;
       Hit& hit = hits.emplace_back(std::string(payload["payload"].json()));
       for (const document::Value& score : payload["componentScores"])
         hit.scores.push_back(score.number());

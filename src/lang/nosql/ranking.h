@@ -32,6 +32,9 @@ class RankedQueries {
  public:
   explicit RankedQueries(const Select& select) : select_(select) {}
 
+  // Refuses a query whose parts would be too long. The rest require that it has passed.
+  [[nodiscard]] Status Check() const;
+
   bool needs_statistics() const;
   std::string StatisticsQuery() const;
 

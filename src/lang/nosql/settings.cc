@@ -22,13 +22,18 @@ Settings Settings::Of(const document::Value& container) {
                                      std::string(function.exists() ? function.string() : "cosine"));
   }
   const document::Value& policy = container["fullTextPolicy"];
-  if (policy["defaultLanguage"].exists())
-    settings.text_language = policy["defaultLanguage"].string();
-  for (const document::Value& text : policy["fullTextPaths"]) {
-    const std::string_view language = text["language"].string();
-    settings.text_paths.emplace_back(
-        std::string(text["path"].string()),
-        language.empty() ? settings.text_language : std::string(language));
+  // What has the wrong type is kept as JSON, for Check to refuse.
+  const auto text_of = [](const document::Value& value, std::string_view otherwise) {
+    if (value.type() <= document::Type::kNull) return std::string(otherwise);
+    return std::string(value.is(document::Type::kString) ? value.string() : value.json());
+  };
+  settings.text_language = text_of(policy["defaultLanguage"], settings.text_language);
+  const document::Value& texts = policy["fullTextPaths"];
+  if (texts.type() > document::Type::kNull && !texts.is(document::Type::kArray))
+    settings.text_paths.emplace_back(std::string(texts.json()), settings.text_language);
+  for (const document::Value& text : texts) {
+    settings.text_paths.emplace_back(text_of(text["path"], text.json()),
+                                     text_of(text["language"], settings.text_language));
   }
   settings.is_planar =
       EqualsIgnoreAsciiCase(container["geospatialConfig"]["type"].string(), "Geometry");
@@ -58,9 +63,10 @@ Status Settings::Check() const {
   for (const TextPath& text : text_paths) {
     RETURN_IF_ERROR(FindTextLanguage(text.language));
     if (text.path.starts_with('/') && text.path.find_first_of("*[") == std::string::npos) continue;
-    return Fail(ErrorCode::kInvalidArgument,
-                "a full-text path names one property, as /a/b does, and '{}' does not",
-                Abbreviate(text.path));
+    return Fail(
+        ErrorCode::kInvalidArgument,
+        R"(fullTextPaths lists entries like {{"path": "/a/b"}}, each of which names one property, not {})",
+        Abbreviate(text.path));
   }
   return {};
 }

@@ -19,15 +19,24 @@ constexpr auto kStopWords = std::to_array<std::string_view>(
      "the", "their", "then", "there", "these", "they", "this", "to",  "was", "will", "with"});
 static_assert(std::ranges::is_sorted(kStopWords));
 
-// In one case, and with each accent joined to its letter.
-std::string Normalized(std::string_view text) {
-  if (std::ranges::all_of(text, [](unsigned char c) { return c < 0x80; })) return AsciiLower(text);
+constexpr utf8proc_int32_t kSoftHyphen = 0xAD;
+
+// In one case, and with each accent joined to its letter. That takes time quadratic in the accents.
+std::string Normalized(std::string_view word) {
+  if (std::ranges::all_of(word, [](unsigned char c) { return c < 0x80; })) return AsciiLower(word);
+  if (word.size() > kLongestStemmedBytes) return FoldCase(word);
   utf8proc_uint8_t* mapped = nullptr;
   const auto size = utf8proc_map(
-      reinterpret_cast<const utf8proc_uint8_t*>(text.data()), std::ssize(text), &mapped,
-      static_cast<utf8proc_option_t>(UTF8PROC_COMPOSE | UTF8PROC_COMPAT | UTF8PROC_CASEFOLD));
+      reinterpret_cast<const utf8proc_uint8_t*>(word.data()), std::ssize(word), &mapped,
+      static_cast<utf8proc_option_t>(UTF8PROC_COMPOSE | UTF8PROC_COMPAT | UTF8PROC_CASEFOLD |
+                                     UTF8PROC_IGNORE));
   const std::unique_ptr<utf8proc_uint8_t, void (*)(void*)> owner(mapped, std::free);
-  return size < 0 ? std::string() : std::string(reinterpret_cast<const char*>(mapped), size);
+  std::string normalized(reinterpret_cast<const char*>(mapped), std::max<std::ptrdiff_t>(size, 0));
+  // İ folds to an i with a second dot.
+  constexpr std::string_view kDottedI = "i\u0307";
+  for (auto at = normalized.find(kDottedI); at != std::string::npos; at = normalized.find(kDottedI))
+    normalized.replace(at, kDottedI.size(), "i");
+  return normalized;
 }
 
 std::size_t FirstCharacterBytes(std::string_view text) {
@@ -43,10 +52,18 @@ std::size_t WordBytes(std::string_view text) {
         utf8proc_iterate(reinterpret_cast<const utf8proc_uint8_t*>(text.data() + bytes),
                          static_cast<utf8proc_ssize_t>(text.size() - bytes), &code);
     const utf8proc_category_t category = utf8proc_category(code);
-    if (size <= 0 || category < UTF8PROC_CATEGORY_LU || category > UTF8PROC_CATEGORY_NO) break;
+    const bool belongs = category >= UTF8PROC_CATEGORY_LU && category <= UTF8PROC_CATEGORY_NO;
+    if (size <= 0 || !(belongs || code == kSoftHyphen)) break;
     bytes += size;
   }
   return bytes;
+}
+
+void SkipPossessive(std::string_view& text) {
+  for (const std::string_view ending : {"'s", "'S", "’s", "’S"}) {
+    if (text.starts_with(ending) && WordBytes(text.substr(ending.size())) == 0)
+      return text.remove_prefix(ending.size());
+  }
 }
 
 }  // namespace
@@ -62,7 +79,7 @@ Result<std::size_t> FindTextLanguage(std::string_view name) {
 }
 
 WordFinder::WordFinder(std::size_t language)
-    : drops_stop_words_(kTextLanguages[language].starts_with("en")),
+    : is_english_(kTextLanguages[language].starts_with("en")),
       stemmer_(sb_stemmer_new(std::string(kTextLanguages[language].substr(0, 2)).c_str(), nullptr),
                sb_stemmer_delete) {}
 
@@ -81,13 +98,14 @@ const Words& WordFinder::InTerm(std::string_view term) {
 }
 
 Words WordFinder::Find(std::string_view text) const {
-  const std::string normalized = Normalized(text);
   Words words;
-  for (std::string_view rest = normalized; !rest.empty();) {
-    const std::string_view word = rest.substr(0, WordBytes(rest));
-    rest.remove_prefix(word.empty() ? FirstCharacterBytes(rest) : word.size());
-    if (word.empty() || (drops_stop_words_ && std::ranges::binary_search(kStopWords, word)))
-      continue;
+  while (!text.empty()) {
+    const std::size_t bytes = WordBytes(text);
+    const std::string word = Normalized(text.substr(0, bytes));
+    text.remove_prefix(bytes == 0 ? FirstCharacterBytes(text) : bytes);
+    if (word.empty()) continue;
+    if (is_english_) SkipPossessive(text);
+    if (is_english_ && std::ranges::binary_search(kStopWords, word)) continue;
     if (word.size() > kLongestStemmedBytes) {
       words.emplace_back(word);
       continue;

@@ -35,7 +35,7 @@ class WordFinder {
  private:
   Words Find(std::string_view text) const;
 
-  bool drops_stop_words_;
+  bool is_english_;
   std::unique_ptr<sb_stemmer, void (*)(sb_stemmer*)> stemmer_;
   std::string text_;
   Words text_words_;
