@@ -97,6 +97,16 @@ def test_microsoft_odbc(server, encrypt):
     check_odbc(load("mssql_python").connect(odbc_string(server, f"Encrypt={encrypt};{trust}")))
 
 
+@pytest.mark.parametrize("driver", ["FreeTDS", "Microsoft"])
+def test_mars_is_refused_by_name(server, driver):
+    pyodbc, address = load("pyodbc"), freetds_string(server)
+    if driver == "Microsoft":
+        library = next(DEPS.glob("drivers-python/**/debian_ubuntu/x86_64/lib/libmsodbcsql*"))
+        address = odbc_string(server, f"Driver={library};Encrypt=no")
+    with pytest.raises(pyodbc.Error, match=r"MARS .* is not supported"):
+        pyodbc.connect(f"{address};MARS_Connection=Yes")
+
+
 def test_freetds_shell(server):
     command = [CLIENTS / "bin/tsql", "-H", "127.0.0.1", "-p", str(server.sql_port), "-o", "fhq"]
     done = subprocess.run(

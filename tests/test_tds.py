@@ -143,13 +143,6 @@ def test_a_withdrawn_request_is_not_run(server):
     assert server.sql("master", "SELECT DB_ID('withdrawn')") == [[None]]
 
 
-def test_mars_is_refused(server):
-    with Client(server) as client:
-        client.socket.sendall(b"\x53\x01" + bytes(14))
-        assert "MARS" in error_of(client.receive())[1]
-        assert client.is_closed()
-
-
 @pytest.mark.parametrize(
     ("kind", "body", "words"),
     [

@@ -12,7 +12,6 @@ namespace {
 constexpr std::size_t kHeaderBytes = 8;
 constexpr std::size_t kMostPacketBytes = 32 * limits::kKibibyte;
 constexpr std::size_t kMostQueuedBytes = 256 * limits::kKibibyte;
-constexpr char kMultiplexedPacket = 0x53;
 
 enum PacketStatus : std::uint8_t {
   kEndOfMessage = 0x01,
@@ -28,7 +27,6 @@ Result<Message> Channel::Receive(std::size_t most_bytes) {
   for (bool is_first = true;; is_first = false) {
     std::string header;
     RETURN_IF_ERROR(stream_.Read(kHeaderBytes, header));
-    if (header[0] == kMultiplexedPacket) return Unsupported("MARS (multiple active result sets)");
     const auto type = static_cast<MessageType>(header[0]);
     const std::uint8_t status = header[1];
     const std::size_t length = LoadBigEndian<std::uint16_t>(std::string_view(header).substr(2));

@@ -92,19 +92,19 @@ Result<PreLogin> ParsePreLogin(std::string_view body) {
     if (is_empty) continue;
     // The high bits ask for a client certificate, which is never checked.
     if (option == kEncryption) pre_login.encryption = static_cast<Encryption>(value.Byte() & 3U);
-    if (option == kMars) pre_login.wants_mars = value.Byte() != 0;
+    if (option == kMars) pre_login.has_mars = value.Byte() != 0;
     RETURN_IF_ERROR(value.Check());
   }
   return pre_login;
 }
 
-std::string PreLoginReply(Encryption encryption) {
+std::string PreLoginReply(const PreLogin& agreed) {
   const std::pair<PreLoginOption, std::string> options[] = {
       {kVersion, ServerVersion() + std::string(2, '\0')},
-      {kEncryption, {static_cast<char>(encryption)}},
+      {kEncryption, {static_cast<char>(agreed.encryption)}},
       {kInstance, {'\0'}},
       {kThread, {}},
-      {kMars, {'\0'}}};
+      {kMars, {static_cast<char>(agreed.has_mars)}}};
   constexpr std::size_t kListBytes = 5 * std::size(options) + 1;
   std::string list;
   std::string values;

@@ -14,11 +14,11 @@ enum class Encryption : std::uint8_t { kLoginOnly, kOn, kNone, kRequired };
 
 struct PreLogin {
   Encryption encryption = Encryption::kNone;
-  bool wants_mars = false;
+  bool has_mars = false;
 };
 
 [[nodiscard]] Result<PreLogin> ParsePreLogin(std::string_view body);
-std::string PreLoginReply(Encryption encryption);
+std::string PreLoginReply(const PreLogin& agreed);
 
 // SQL Server's major and minor version, and its build number.
 std::string ServerVersion();

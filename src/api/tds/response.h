@@ -56,7 +56,7 @@ class Response final : public sql::Listener {
   enum class Change : std::uint8_t;
 
   struct Done {
-    Token token{};
+    Token token;
     std::uint16_t status = 0;
     std::uint16_t command = 0;
     std::uint64_t row_count = 0;

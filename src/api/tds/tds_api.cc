@@ -64,14 +64,17 @@ class TdsApi::Conversation {
   }
 
   // Gives the encryption that is now in force for the login.
-  Result<Encryption> Negotiate(Encryption wanted) {
+  // MARS is agreed to here and refused at the login, where the client can be given a reason.
+  Result<Encryption> Negotiate(const PreLogin& offer) {
+    const auto [wanted, has_mars] = offer;
     if (stream_.is_encrypted()) {
-      RETURN_IF_ERROR(channel_.Send(PreLoginReply(Encryption::kNone)));  // None within TLS.
+      RETURN_IF_ERROR(
+          channel_.Send(PreLoginReply({Encryption::kNone, has_mars})));  // No second layer.
       return Encryption::kOn;
     }
     Encryption agreed = api_.allows_clear_text_ ? wanted : Encryption::kRequired;
     if (wanted == Encryption::kOn || wanted == Encryption::kRequired) agreed = Encryption::kOn;
-    RETURN_IF_ERROR(channel_.Send(PreLoginReply(agreed)));
+    RETURN_IF_ERROR(channel_.Send(PreLoginReply({agreed, has_mars})));
     if (agreed == Encryption::kNone) return agreed;
     if (wanted == Encryption::kNone) return Fail(ErrorCode::kIo, "the client cannot encrypt");
     const auto receive = [this] { return ReceiveBeforeLogin().transform(TakeBody); };
@@ -92,14 +95,15 @@ class TdsApi::Conversation {
       return Unsupported("a version of TDS before 7.3");
     if (message.type != MessageType::kPreLogin) return Malformed("expected PRELOGIN");
     ASSIGN_OR_RETURN(const PreLogin pre_login, ParsePreLogin(message.body));
-    ASSIGN_OR_RETURN(const Encryption encryption, Negotiate(pre_login.encryption));
+    ASSIGN_OR_RETURN(const Encryption encryption, Negotiate(pre_login));
 
     ASSIGN_OR_RETURN(message, ReceiveBeforeLogin());
     if (encryption == Encryption::kLoginOnly) stream_.StopTls();
     if (message.type != MessageType::kLogin) return Malformed("expected LOGIN7");
     ASSIGN_OR_RETURN(const Login login, ParseLogin(message.body));
+    if (pre_login.has_mars) return Unsupported("MARS (multiple active result sets)");
     RETURN_IF_ERROR(OpenSession(login));
-    return Welcome(login, pre_login.wants_mars);
+    return Welcome(login);
   }
 
   Status OpenSession(const Login& login) {
@@ -120,17 +124,13 @@ class TdsApi::Conversation {
     return {};
   }
 
-  Status Welcome(const Login& login, bool wants_mars) {
+  Status Welcome(const Login& login) {
     const std::size_t packet_bytes =
         login.packet_bytes == 0
             ? Channel::kDefaultPacketBytes
             : std::clamp(login.packet_bytes, kLeastPacketBytes, kMostPacketBytes);
     reads_utf8_ = login.reads_utf8;
     Response response = NewResponse();
-    if (wants_mars) {
-      RETURN_IF_ERROR(response.OnMessage(
-          {.text = "MARS is not supported: a connection runs one request at a time."}));
-    }
     response.AcknowledgeLogin(login, session_->database(), packet_bytes);
     channel_.set_session_id(session_->id());
     RETURN_IF_ERROR(channel_.Send(response.Finish()));

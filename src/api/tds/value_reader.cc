@@ -226,7 +226,7 @@ Result<OwnedValue> Decode(std::string bytes, Layout& layout) {
 
 Result<OwnedValue> DecodeVariant(std::string_view bytes) {
   Reader reader(bytes);
-  const auto code = reader.Number<DataType>();
+  const auto code = static_cast<DataType>(reader.Byte());
   Reader properties(reader.Bytes(reader.Byte()));
   ASSIGN_OR_RETURN(Layout layout, ReadLayout(properties, code, true));
   RETURN_IF_ERROR(reader.Check());
@@ -242,7 +242,7 @@ Result<OwnedValue> DecodeVariant(std::string_view bytes) {
 }  // namespace
 
 Status ReadTypedValue(Reader& reader, sql::Parameter& parameter) {
-  const auto code = reader.Number<DataType>();
+  const auto code = static_cast<DataType>(reader.Byte());
   Result<Layout> layout = ReadLayout(reader, code, false);
   RETURN_IF_ERROR(reader.Check());
   RETURN_IF_ERROR(layout);

@@ -53,11 +53,19 @@ CROSS APPLY (SELECT
 WHERE @data_type IN (0, v.code, o.data_type)
 ORDER BY 2, 3 DESC
 GO
+-- A procedure reads the database that it is called in, so its caller may name no other.
+CREATE PROCEDURE sys.spt_check_qualifier @name nvarchar(384)
+AS
+IF @name <> '' AND NOT EXISTS (
+  SELECT * FROM sys.spt_schemas WHERE database_name = @name OR database_name LIKE @name)
+  THROW 50000, 'the qualifier must be the name of the current database', 1
+GO
 -- With '%' for one of database, schema or type, and '' for the names, it lists just those.
 CREATE PROCEDURE sys.sp_tables
   @table_name nvarchar(384) = NULL, @table_owner nvarchar(384) = NULL,
   @table_qualifier nvarchar(384) = NULL, @table_type varchar(100) = NULL, @fUsePattern bit = 1
 AS
+EXEC sys.spt_check_qualifier @table_qualifier
 DECLARE @lists varchar(10) = CASE
   WHEN @table_name = '' AND @table_owner = '' AND @table_qualifier = '%' THEN 'databases'
   WHEN @table_name = '' AND @table_owner = '%' AND @table_qualifier = '' THEN 'schemas'
@@ -72,7 +80,6 @@ FROM (
     AND (@table_name IS NULL OR name = @table_name OR @fUsePattern = 1 AND name LIKE @table_name)
     AND (@table_owner IS NULL OR schema_name = @table_owner
       OR @fUsePattern = 1 AND schema_name LIKE @table_owner)
-    AND (@table_qualifier IS NULL OR @table_qualifier IN ('', '%', database_name))
     AND (@table_type IS NULL OR @table_type IN ('', '%')
       OR UPPER(@table_type) LIKE IIF(is_view = 1, '%''VIEW''%', '%''TABLE''%'))
   UNION ALL SELECT name, NULL, NULL, NULL FROM sys.spt_databases WHERE @lists = 'databases'
@@ -107,12 +114,12 @@ CREATE PROCEDURE sys.sp_columns_100
   @table_name nvarchar(384), @table_owner nvarchar(384) = NULL, @table_qualifier sysname = NULL,
   @column_name nvarchar(384) = NULL, @NameScope int = 0, @ODBCVer int = 2, @fUsePattern bit = 1
 AS
+EXEC sys.spt_check_qualifier @table_qualifier
 SELECT * FROM sys.spt_odbc_columns
 WHERE (@table_name IS NULL OR TABLE_NAME = @table_name
     OR @fUsePattern = 1 AND TABLE_NAME LIKE @table_name)
   AND (@table_owner IS NULL OR TABLE_OWNER = @table_owner
     OR @fUsePattern = 1 AND TABLE_OWNER LIKE @table_owner)
-  AND (@table_qualifier IS NULL OR @table_qualifier IN ('', TABLE_QUALIFIER))
   AND (@column_name IS NULL OR COLUMN_NAME = @column_name
     OR @fUsePattern = 1 AND COLUMN_NAME LIKE @column_name)
 ORDER BY TABLE_OWNER, TABLE_NAME, ORDINAL_POSITION
@@ -122,6 +129,7 @@ CREATE PROCEDURE sys.sp_columns
   @table_name nvarchar(384), @table_owner nvarchar(384) = NULL, @table_qualifier sysname = NULL,
   @column_name nvarchar(384) = NULL, @ODBCVer int = 2
 AS
+EXEC sys.spt_check_qualifier @table_qualifier
 SELECT TABLE_QUALIFIER, TABLE_OWNER, TABLE_NAME, COLUMN_NAME,
   CAST(IIF(@ODBCVer = 2 AND DATA_TYPE IN (91, 93), DATA_TYPE - 82, DATA_TYPE) AS smallint)
     AS DATA_TYPE,
@@ -132,7 +140,6 @@ SELECT TABLE_QUALIFIER, TABLE_OWNER, TABLE_NAME, COLUMN_NAME,
 FROM sys.spt_odbc_columns
 WHERE (@table_name IS NULL OR TABLE_NAME = @table_name OR TABLE_NAME LIKE @table_name)
   AND (@table_owner IS NULL OR TABLE_OWNER = @table_owner OR TABLE_OWNER LIKE @table_owner)
-  AND (@table_qualifier IS NULL OR @table_qualifier IN ('', TABLE_QUALIFIER))
   AND (@column_name IS NULL OR COLUMN_NAME = @column_name OR COLUMN_NAME LIKE @column_name)
 ORDER BY TABLE_OWNER, TABLE_NAME, ORDINAL_POSITION
 GO

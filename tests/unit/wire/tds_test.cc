@@ -179,10 +179,10 @@ std::string GoodLogin() {
 TEST(Tds, ADamagedLoginIsRefusedOrGivesValidText) {
   ASSERT_EQ(ParseLogin(GoodLogin())->user, "ann");
   ASSERT_TRUE(ParseLogin(GoodLogin())->reads_utf8);
-  ASSERT_EQ(ParsePreLogin(PreLoginReply(Encryption::kOn))->encryption, Encryption::kOn);
+  ASSERT_EQ(ParsePreLogin(PreLoginReply({Encryption::kOn}))->encryption, Encryption::kOn);
   Random random(3);
   for (int round = 0; round < 60'000; ++round) {
-    std::string bytes = round % 2 == 0 ? GoodLogin() : PreLoginReply(Encryption::kOn);
+    std::string bytes = round % 2 == 0 ? GoodLogin() : PreLoginReply({Encryption::kOn});
     Damage(random, bytes);
     if (const Result<Login> login = ParseLogin(bytes)) {
       ASSERT_TRUE(document::IsValidUtf8(login->user + login->password + login->host +
