@@ -28,6 +28,8 @@ WRONG_KEY = base64.b64encode(b"not the key" * 5).decode()
 def shop(server):
     for container in ("my-orders", "full"):
         server.load("shop", container, ORDERS)
+    plain = {"id": "no_store", "partitionKey": {"paths": ["/id"], "kind": "Hash"}}
+    assert server.cosmos("POST", "/dbs/shop/colls", plain).status == 201
     body = {"representation": "full-fidelity"}
     assert table_call(server, "PUT", "shop/full/representation", body).status == 200
 
@@ -151,6 +153,7 @@ def test_the_named_form_takes_a_credential_or_the_callers_rights(server):
         ("'CosmosDB', 'account=a;database=shop;key={wrong}', [full]", 15893),
         ("'CosmosDB', 'account=a;database=nowhere;key={key}', [full]", 15893),
         ("'CosmosDB', 'account=a;database=shop;key={key}', nothing", 15893),
+        ("'CosmosDB', 'account=a;database=shop;key={key}', no_store", 15893),
         ("'CosmosDB', 'account=a;key={key}', [full]", 15894),
         ("'CosmosDB', 'account=a;database=shop;{key}', [full]", 15894),
         ("'CosmosDB', 'database=shop;key={key};key={key}', [full]", 15894),

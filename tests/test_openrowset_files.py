@@ -108,7 +108,7 @@ def test_wildcards_and_folders(files):
     assert found("t/*/") == found("t/y=*/*-*.pq") == names[:3]
     assert found("t/**") == sorted(names)
     assert found("t/**", "r.filename()")[0] == "a-1.pq"
-    parts = "CONCAT(r.filepath(1), r.filepath(3), r.filepath(2))"
+    parts = "CONCAT(r.filepath(1), FILEPATH(3), r.filepath(2))"
     assert found("t/y=*/*-*.pq", parts) == ["11a", "12b", "23a"]
     assert found("t/y=2/**", "r.filepath(1)") == ["a-3.pq", "deep/c-4.pq"]
     both = "OPENROWSET(BULK ('t/y=1', 't/top.pq'), DATA_SOURCE = 'here', FORMAT = 'parquet') x(m)"

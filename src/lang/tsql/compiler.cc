@@ -68,6 +68,12 @@ class Resolver {
     }
     if (mention.address) {
       ASSIGN_OR_RETURN(const auto container, environment.FindContainer(*mention.address));
+      if (container->analytical_since == 0) {
+        return NotFound(15893,
+                        "container '{}' has no analytical store: to turn it on, run: parallax lake "
+                        "ttl DB/CONTAINER forever",
+                        container->name);
+      }
       table = {{container->database_name, "dbo", container->name}, container};
     } else {
       ASSIGN_OR_RETURN(table, environment.FindTable(mention.name));

@@ -226,7 +226,7 @@ Result<ast::Expression> Parser::ParseOperand() {
     node.kind = Kind::kCall;
     node.text = tokens_.Next().text;
   } else if (tokens_.Sees("LEFT (") || tokens_.Sees("RIGHT (") ||
-             (SeesIdentifier() && tokens_.Sees("(", 1))) {
+             (SeesIdentifier() && tokens_.Sees("(", 1) && !IsFileFunction(token.text))) {
     return ParseCall();
   } else if (!tokens_.Accept("NULL")) {
     if (token.kind == TokenKind::kSymbol || token.kind == TokenKind::kEnd) {
@@ -234,7 +234,7 @@ Result<ast::Expression> Parser::ParseOperand() {
     }
     ASSIGN_OR_RETURN(node.name, ParseName());
     node.kind = tokens_.Accept(". *") ? Kind::kStar : Kind::kColumn;
-    if (tokens_.Sees("(") && IsFileFunction(node.name)) {
+    if (tokens_.Sees("(") && IsFileFunction(node.name.parts.back())) {
       RETURN_IF_ERROR(ParseFileFunction(tokens_, node.name));
     } else if (tokens_.Sees("(")) {
       return At(node.position, NotSupported(std::format("the function {}", node.name.ToString())));

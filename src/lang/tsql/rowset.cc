@@ -215,9 +215,8 @@ Result<ast::TableMention> ParseRowset(TokenStream& tokens, Parser& parser) {
   return mention;
 }
 
-bool IsFileFunction(const ast::Name& name) {
-  return name.parts.size() > 1 && (EqualsIgnoreAsciiCase(name.parts.back(), "filepath") ||
-                                   EqualsIgnoreAsciiCase(name.parts.back(), "filename"));
+bool IsFileFunction(std::string_view name) {
+  return EqualsIgnoreAsciiCase(name, "filepath") || EqualsIgnoreAsciiCase(name, "filename");
 }
 
 Status ParseFileFunction(TokenStream& tokens, ast::Name& name) {

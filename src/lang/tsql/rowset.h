@@ -4,6 +4,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "base/result.h"
@@ -38,7 +39,7 @@ struct Rowset {
 [[nodiscard]] Result<ast::TableMention> ParseRowset(syntax::TokenStream& tokens, Parser& parser);
 
 // Whether `name`, before a bracket, is that of a function such as r.filepath(1).
-bool IsFileFunction(const ast::Name& name);
+bool IsFileFunction(std::string_view name);
 // Reads its arguments, which become part of the name: it is then found as a column is.
 [[nodiscard]] Status ParseFileFunction(syntax::TokenStream& tokens, ast::Name& name);
 
