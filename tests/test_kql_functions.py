@@ -64,6 +64,7 @@ def test_constants_and_columns_agree(server):
         query = f"datatable(i: long, a: {first}, b: {second}) [{cells}] | sort by i asc"
         found = rows(server, "kql_functions", f"{query} | project {form.format(a='a', b='b')}")
         (expected,) = rows(server, "kql_functions", f"print {constants}")
-        assert [row[0] for row in found] == expected, (form, pairs)
+        for pair, (cell,), constant in zip(pairs, found, expected, strict=True):
+            assert cell == constant, (form, pair)
         compared += 1
     assert compared > 120

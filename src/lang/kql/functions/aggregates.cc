@@ -331,7 +331,11 @@ const Aggregate* Find(std::string_view name) {
 
 }  // namespace
 
-bool IsAggregate(std::string_view name) { return Find(name) != nullptr; }
+bool IsAggregate(std::string_view name) {
+  constexpr auto kRefused = std::to_array<std::string_view>(
+      {"hll", "hll_if", "hll_merge", "hll_merge_if", "tdigest", "tdigest_merge"});
+  return Find(name) != nullptr || std::ranges::contains(kRefused, name);
+}
 
 Terms BindAggregate(std::string_view name, std::span<const Term> arguments,
                     Aggregation& aggregation) {

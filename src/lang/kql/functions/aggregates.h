@@ -18,6 +18,7 @@ struct Aggregation {
   std::vector<plan::Measure> measures;
 };
 
+// Also for those of Kusto's that BindAggregate refuses.
 bool IsAggregate(std::string_view name);
 
 // Adds to the measures, and gives expressions over their columns: one, or several for such as
