@@ -87,7 +87,7 @@ class SharedFiles final : public duckdb::GlobalTableFunctionState {
 
   // Null if no file has pieces left. `finished` has none.
   std::shared_ptr<OpenFile> Take(const std::shared_ptr<OpenFile>& finished) {
-    const std::shared_ptr<OpenFile> file = Choose(finished);
+    std::shared_ptr<OpenFile> file = Choose(finished);
     if (file == nullptr) return nullptr;
     const std::scoped_lock lock(file->mutex);
     if (file->reader != nullptr) return file;
