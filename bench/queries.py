@@ -31,11 +31,16 @@ class Query:
         return f"{text} LIMIT {self.top}" if self.top else text
 
 
-def time_range(count: int) -> str:
-    """A condition that holds for the middle tenth of `count` generated documents."""
+def middle_times(count: int) -> tuple[int, int]:
+    """The bounds of `ts` in the middle tenth of `count` generated documents."""
     low, high = (
         START_MILLISECONDS + count * STEP_MILLISECONDS * percent // 100 for percent in (45, 55)
     )
+    return low, high
+
+
+def time_range(count: int) -> str:
+    low, high = middle_times(count)
     return f"{{ts:Int64}} >= {low} AND {{ts:Int64}} < {high}"
 
 

@@ -44,7 +44,7 @@ parallax_module(api/common USES net store)
 parallax_module(api/cosmos USES api_common index jobs_mirror script)
 parallax_module(api/tds USES net sql_system)
 parallax_module(api/kusto USES api_common kusto)
-parallax_module(api/admin USES api_common index jobs_mirror sql)
+parallax_module(api/admin USES api_common index jobs_mirror kusto sql)
 parallax_module(cli USES api_admin api_cosmos api_kusto api_tds import jobs_archive jobs_trigger
                 WRAPS boost CLI11::CLI11 ${EDIT_LIBRARY} ${UTF8PROC_LIBRARY})
 # These are mostly loops over columns, which -O2 leaves scalar.

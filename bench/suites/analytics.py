@@ -3,11 +3,13 @@
 import math
 import statistics
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
+from functools import partial
 
 from bench.context import Context
+from bench.kql_queries import as_kql
 from bench.options import Options
 from bench.queries import SHAPES, Rows
 from bench.report import Report, Row, megabytes, milliseconds, print_table, progress, times
@@ -20,6 +22,7 @@ from bench.tool import Dataset
 SYSTEMS: list[type[Warehouse]] = [Parallax, ClickHouse, DuckDb]
 TARGET_PEER = ClickHouse.name
 TARGET_RATIO = 1
+KQL_TARGET_RATIO = 1.2
 
 
 @dataclass(frozen=True)
@@ -53,12 +56,16 @@ def load(system: Warehouse, dataset: Dataset) -> Row:
 
 
 def time_queries(system: Warehouse, queries: Sequence[str], repeats: int) -> Result:
+    return time_calls([partial(system.query, sql) for sql in queries], repeats)
+
+
+def time_calls(queries: Sequence[Callable[[], Rows]], repeats: int) -> Result:
     seconds: list[list[float]] = [[] for _ in queries]
     answers: list[list[Rows]] = [[] for _ in queries]
     for _ in range(1 + repeats):
-        for index, sql in enumerate(queries):
+        for index, query in enumerate(queries):
             start = time.perf_counter()
-            answers[index].append(system.query(sql))
+            answers[index].append(query())
             seconds[index].append(time.perf_counter() - start)
     first = [runs[0] for runs in seconds]
     warm = [statistics.median(runs[1:]) for runs in seconds]
@@ -95,6 +102,32 @@ def report_times(
         report.add_ratio_target(title, TARGET_PEER, ratios[TARGET_PEER][-1], TARGET_RATIO)
 
 
+def compare_kql(context: Context, system: Parallax, dataset: Dataset) -> None:
+    """Runs the two languages by turns on one warm server."""
+    queries = SHAPES[dataset.shape](dataset.count)
+    names = [query.name for query in queries]
+    calls = [partial(system.query, system.translate(query)) for query in queries]
+    calls += [
+        partial(system.query_kql, as_kql(dataset.shape, name, dataset.count)) for name in names
+    ]
+    both, count = time_calls(calls, context.options.repeats), len(names)
+    answers = {Parallax.name: both.answers[:count], "KQL": both.answers[count:]}
+    results = {name: Result({}, each) for name, each in answers.items()}
+    check_answers(context.report, dataset.shape, names, results)
+
+    warm = both.seconds["warm median"]
+    sql, kql = ([*each, statistics.geometric_mean(each)] for each in (warm[:count], warm[count:]))
+    rows = [
+        [name, milliseconds(a), milliseconds(b), times(b / a)]
+        for name, a, b in zip([*names, "geometric mean"], sql, kql, strict=True)
+    ]
+    title = f"KQL: {dataset.count:,} {dataset.shape} documents, warm median"
+    print_table(title, ["Query", "T-SQL, ms", "KQL, ms", "KQL's time"], rows)
+    ratio = kql[-1] / sql[-1]
+    measured, target = f"{times(ratio)} T-SQL's time", f"at most {KQL_TARGET_RATIO}x"
+    context.report.add_target(title, measured, target, met=ratio <= KQL_TARGET_RATIO)
+
+
 def run_dataset(context: Context, dataset: Dataset) -> None:
     queries = SHAPES[dataset.shape](dataset.count)
     names = [query.name for query in queries]
@@ -105,6 +138,8 @@ def run_dataset(context: Context, dataset: Dataset) -> None:
             loads.append(load(system, dataset))
             texts = [system.translate(query) for query in queries]
             results[kind.name] = time_queries(system, texts, context.options.repeats)
+            if isinstance(system, Parallax):
+                compare_kql(context, system, dataset)
     check_answers(context.report, dataset.shape, names, results)
 
     title = f"Analytics: {dataset.count:,} {dataset.shape} documents"

@@ -113,6 +113,13 @@ class Parallax(Searchable, Warehouse):
         rows: Rows = self._api("sql", {"database": "bench", "query": sql})["rows"]
         return rows
 
+    def query_kql(self, text: str) -> Rows:
+        headers = {"Authorization": f"Bearer {self._key}"}
+        reply = self._request("POST", "/v2/rest/query", {"db": "bench", "csl": text}, headers)
+        frames = json.loads(reply)
+        rows: Rows = next(f["Rows"] for f in frames if f.get("TableKind") == "PrimaryResult")
+        return rows
+
     def _api(self, path: str, body: object = None, method: str = "POST") -> Any:
         headers = {"Authorization": f"Bearer {self._key}"}
         return json.loads(self._request(method, f"/api/{path}", body, headers))

@@ -70,17 +70,20 @@ CLI::App* AddServe(CLI::App& app, ServeArguments& arguments) {
   return serve;
 }
 
-CLI::App* AddSql(CLI::App& app, SqlArguments& arguments) {
-  CLI::App* sql = app.add_subcommand("sql", "Run T-SQL: a query, scripts, or else a shell");
-  sql->add_option("-d,--database", arguments.database, "Database whose containers are the tables");
-  sql->add_option("--format", arguments.format, "How to print the rows")
+CLI::App* AddQuery(CLI::App& app, const std::string& name, const std::string& language,
+                   QueryArguments& arguments) {
+  CLI::App* command =
+      app.add_subcommand(name, "Run " + language + ": a query, scripts, or else a shell");
+  command->add_option("-d,--database", arguments.database,
+                      "Database whose containers are the tables");
+  command->add_option("--format", arguments.format, "How to print the rows")
       ->check(CLI::IsMember({"table", "json", "csv"}))
       ->capture_default_str();
   CLI::Option* query =
-      sql->add_option("QUERY", arguments.query, "The query, or - for standard input");
-  sql->add_option("-f,--file", arguments.files, "A script to run; may be repeated")
+      command->add_option("QUERY", arguments.query, "The query, or - for standard input");
+  command->add_option("-f,--file", arguments.files, "A script to run; may be repeated")
       ->excludes(query);
-  return sql;
+  return command;
 }
 
 // An option whose value is one of the words in `choices`.
@@ -217,7 +220,8 @@ void AddLakeCommands(CLI::App& app, LakeArguments& arguments, LakeCommand& chose
 }
 
 CLI::App* AddQueries(CLI::App& app, QueriesArguments& arguments) {
-  CLI::App* queries = app.add_subcommand("queries", "List the running SQL queries, or cancel some");
+  CLI::App* queries =
+      app.add_subcommand("queries", "List the running SQL and KQL queries, or cancel some");
   queries->add_option("--cancel", arguments.cancelled, "The ids of the queries to cancel")
       ->type_name("ID");
   queries->add_option("--format", arguments.format, "How to print the list")
@@ -241,14 +245,15 @@ int RunCommandLine(int argument_count, char** arguments) {
   app.set_version_flag("--version", PARALLAX_VERSION);
   app.require_subcommand(1);
   ServeArguments serve_arguments;
-  SqlArguments sql_arguments;
+  QueryArguments query_arguments;
   ImportArguments import_arguments;
   ApplyArguments apply_arguments;
   JobArguments job_arguments;
   VerifyArguments verify_arguments;
   std::string status_format = "table";
   const CLI::App* serve = AddServe(app, serve_arguments);
-  const CLI::App* sql = AddSql(app, sql_arguments);
+  const CLI::App* sql = AddQuery(app, "sql", "T-SQL", query_arguments);
+  const CLI::App* kql = AddQuery(app, "kql", "KQL", query_arguments);
   QueriesArguments queries_arguments;
   const CLI::App* queries = AddQueries(app, queries_arguments);
   const CLI::App* import = AddImport(app, import_arguments);
@@ -267,7 +272,8 @@ int RunCommandLine(int argument_count, char** arguments) {
 
   Status status;
   if (serve->parsed()) status = Serve(serve_arguments);
-  if (sql->parsed()) status = Sql(sql_arguments);
+  if (sql->parsed()) status = Sql(query_arguments);
+  if (kql->parsed()) status = Kql(query_arguments);
   if (queries->parsed()) status = Queries(queries_arguments);
   if (import->parsed()) status = Import(import_arguments);
   if (apply->parsed()) status = Apply(apply_arguments);

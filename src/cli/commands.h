@@ -34,13 +34,14 @@ struct ServeArguments {
 };
 [[nodiscard]] Status Serve(const ServeArguments& arguments);
 
-struct SqlArguments {
+struct QueryArguments {
   std::string database;
   std::string format = "table";
   std::optional<std::string> query;  // "-" for standard input.
   std::vector<std::string> files;
 };
-[[nodiscard]] Status Sql(const SqlArguments& arguments);
+[[nodiscard]] Status Sql(const QueryArguments& arguments);
+[[nodiscard]] Status Kql(const QueryArguments& arguments);
 
 struct ImportArguments {
   std::string target;  // DB/CONTAINER

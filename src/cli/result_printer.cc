@@ -79,11 +79,12 @@ bool LooksLikeFormula(std::string_view text) {
 }
 
 void AppendCsvField(std::string& out, const Value& value, bool escape_controls) {
-  if (!value.is(Type::kString)) {
+  if (value.type() < Type::kString) {
     if (!value.is(Type::kNull)) out += value.json();
     return;
   }
-  std::string text = escape_controls ? EscapeControls(value.string()) : std::string(value.string());
+  const std::string_view raw = value.is(Type::kString) ? value.string() : value.json();
+  std::string text = escape_controls ? EscapeControls(raw) : std::string(raw);
   if (LooksLikeFormula(text)) text.insert(0, "'");
   // Some spreadsheets split at semicolons and tabs too.
   if (!text.empty() && text.find_first_of(",\"\r\n;\t") == std::string::npos) {

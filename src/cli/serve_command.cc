@@ -253,8 +253,8 @@ Status Serve(const ServeArguments& arguments) {
   const api::cosmos::CosmosApi cosmos(*store, *indexes, *jobs, backpressure, keeps_archive, key,
                                       *workers);
   const api::admin::Vitals vitals{*store, *jobs, *http, PARALLAX_VERSION};
-  const api::admin::AdminApi admin{*store,       *indexes, *lake, *engine,  sql_routes, *jobs,
-                                   backpressure, vitals,   key,   *workers, *analytics};
+  const api::admin::AdminApi admin{*store, *indexes,     *lake,  *engine, sql_routes, *kusto_tables,
+                                   *jobs,  backpressure, vitals, key,     *workers,   *analytics};
   const api::kusto::KustoApi kusto{kql, key, *workers, *analytics};
   api::tds::TdsApi tds_api(*sql, allows_plain_http);
   ASSIGN_OR_RETURN(auto tds, ListenForSql(arguments, tls));

@@ -62,6 +62,19 @@ Status ForEachBatch(import::Window& text, std::string_view name, const Run& run)
   return run_if_any(gatherer.Take());
 }
 
+// Gives `read` the file's text as UTF-8, and its name for messages.
+Status ReadText(const std::string& path,
+                const std::function<Status(import::Window&, std::string_view)>& read) {
+  const std::string name = path == "-" ? "input" : path;
+  const auto input = import::Input::Open(path, nullptr);
+  if (!input) return WithContext(name, input.error());
+  import::Window& bytes = (*input)->content();
+  if (bytes.Head(2) != "\xFF\xFE" && bytes.Head(2) != "\xFE\xFF") return read(bytes, name);
+  ASSIGN_OR_RETURN(import::Window::Source decoded, import::ToUtf8(bytes, "UTF-16"));
+  import::Window text(std::move(decoded));
+  return read(text, name);
+}
+
 }  // namespace
 
 std::optional<SqlBatch> BatchGatherer::AddLine(std::string_view line) {
@@ -121,16 +134,22 @@ void BatchGatherer::NoteToken(std::string_view token) {
 }
 
 Status ForEachBatchInFile(const std::string& path, const Run& run) {
-  const std::string name = path == "-" ? "input" : path;
-  const auto input = import::Input::Open(path, nullptr);
-  if (!input) return WithContext(name, input.error());
-  import::Window& bytes = (*input)->content();
-  if (bytes.Head(2) != "\xFF\xFE" && bytes.Head(2) != "\xFE\xFF") {
-    return ForEachBatch(bytes, name, run);
-  }
-  ASSIGN_OR_RETURN(import::Window::Source decoded, import::ToUtf8(bytes, "UTF-16"));
-  import::Window text(std::move(decoded));
-  return ForEachBatch(text, name, run);
+  return ReadText(path, [&](import::Window& text, std::string_view name) {
+    return ForEachBatch(text, name, run);
+  });
+}
+
+Result<std::string> ReadScript(const std::string& path) {
+  std::string script;
+  RETURN_IF_ERROR(ReadText(path, [&](import::Window& text, std::string_view name) -> Status {
+    import::SkipByteOrderMark(text);
+    script = text.Head(limits::kRequestBytes + 1);
+    if (!text.status()) return WithContext(name, text.status().error());
+    if (script.size() <= limits::kRequestBytes) return {};
+    return Fail(ErrorCode::kTooLarge, "{} is longer than the limit of {} bytes", name,
+                limits::kRequestBytes);
+  }));
+  return script;
 }
 
 Status ForEachBatchInText(std::string_view text, const Run& run) {

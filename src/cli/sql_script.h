@@ -55,4 +55,7 @@ class BatchGatherer {
 [[nodiscard]] Status ForEachBatchInText(std::string_view text,
                                         const std::function<Status(const SqlBatch&)>& run);
 
+// The whole of such a file.
+[[nodiscard]] Result<std::string> ReadScript(const std::string& path);
+
 }  // namespace parallax::cli

@@ -1,8 +1,6 @@
 #include "cli/sql_session.h"
 
-#include <cerrno>
 #include <cstdio>
-#include <cstring>
 #include <print>
 #include <utility>
 
@@ -104,12 +102,9 @@ Status SqlSession::Handle(const Value& event, Reply& reply) {
   return {};
 }
 
-// A blank line parts it from the result before, but not until it has something to show.
+// A result does not begin until it has something to show.
 ResultPrinter& SqlSession::ShowResult(Reply& reply) {
-  if (!std::exchange(reply.is_result_shown, true) && std::exchange(has_printed_result_, true) &&
-      format_ != ResultFormat::kJson) {
-    output_ += '\n';
-  }
+  if (!std::exchange(reply.is_result_shown, true)) BeginResult();
   return *reply.printer;
 }
 
@@ -121,13 +116,6 @@ Status SqlSession::Say(std::string_view text, bool is_error) {
     std::println(stream, "{}", EscapeControls(line.substr(0, line.find_last_not_of('\r') + 1)));
   }
   return Flush();
-}
-
-Status SqlSession::Flush() {
-  const bool is_written = std::fwrite(output_.data(), 1, output_.size(), stdout) == output_.size();
-  output_.clear();
-  if (is_written && std::fflush(stdout) == 0) return {};
-  return Fail(ErrorCode::kIo, "cannot write the result: {}", std::strerror(errno));
 }
 
 }  // namespace parallax::cli

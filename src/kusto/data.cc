@@ -152,11 +152,7 @@ Result<RowBatch> ReadRows(const Entity& table, std::string_view data, const Data
 }
 
 Result<std::string> Unzip(std::string_view bytes) {
-  import::Window zipped([rest = bytes](std::span<char> buffer) mutable -> Result<std::size_t> {
-    const std::size_t size = rest.copy(buffer.data(), buffer.size());
-    rest.remove_prefix(size);
-    return size;
-  });
+  import::Window zipped(import::SourceOf(bytes));
   if (!import::IsGzip(zipped)) return std::string(bytes);
   import::Window unzipped(import::Gunzip(zipped));
   std::string data;

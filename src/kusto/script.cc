@@ -4,6 +4,7 @@
 #include <array>
 
 #include "base/text.h"
+#include "lang/kql/lexer.h"
 
 namespace parallax::kusto {
 namespace {
@@ -45,6 +46,25 @@ std::vector<std::string_view> SplitScript(std::string_view script) {
   }
   end_piece(script.end());
   return pieces;
+}
+
+std::string HideMarkedStrings(std::string_view text) {
+  const auto is_marked = [&](char quote) {
+    return std::ranges::any_of(std::array{"h", "H", "h@", "H@"},
+                               [&](std::string mark) { return text.contains(mark += quote); });
+  };
+  if (!is_marked('\'') && !is_marked('"')) return std::string(text);
+  auto tokens = lang::kql::Tokenize(text);
+  if (!tokens) return "(hidden)";
+  std::string shown;
+  while (tokens->Peek().kind != lang::syntax::TokenKind::kEnd) {
+    const lang::syntax::Token& token = tokens->Next();
+    if (token.kind != lang::syntax::TokenKind::kString || AsciiLower(token.spelling[0]) != 'h')
+      continue;
+    shown.append(text.begin(), token.spelling.begin()).append("h'***'");
+    text = {token.spelling.end(), text.end()};
+  }
+  return shown.append(text);
 }
 
 }  // namespace parallax::kusto

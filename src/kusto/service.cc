@@ -15,7 +15,6 @@
 #include "kusto/limits.h"
 #include "kusto/query.h"
 #include "lang/kql/functions/values.h"
-#include "lang/kql/lexer.h"
 #include "sql/service.h"
 
 namespace parallax::kusto {
@@ -195,26 +194,6 @@ class Alarm {
   std::atomic<bool> has_rung_ = false;
   std::jthread thread_;
 };
-
-// A string that is marked with an 'h' is not to be shown.
-std::string HideMarkedStrings(std::string_view text) {
-  const auto is_marked = [&](char quote) {
-    return std::ranges::any_of(std::array{"h", "H", "h@", "H@"},
-                               [&](std::string mark) { return text.contains(mark += quote); });
-  };
-  if (!is_marked('\'') && !is_marked('"')) return std::string(text);
-  auto tokens = kql::Tokenize(text);
-  if (!tokens) return "(hidden)";
-  std::string shown;
-  while (tokens->Peek().kind != lang::syntax::TokenKind::kEnd) {
-    const lang::syntax::Token& token = tokens->Next();
-    if (token.kind != lang::syntax::TokenKind::kString || AsciiLower(token.spelling[0]) != 'h')
-      continue;
-    shown.append(text.begin(), token.spelling.begin()).append("h'***'");
-    text = {token.spelling.end(), text.end()};
-  }
-  return shown.append(text);
-}
 
 Status Run(const Call& call, Settings settings, Alarm& alarm, Listener& listener,
            sql::Registry::Seat& seat) {

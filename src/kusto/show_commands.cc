@@ -234,7 +234,6 @@ Result<Rows> ShowSchema(Command& command) {
   return rows;
 }
 
-// It flushes each table, so that the version at its location has every row that is counted.
 Result<Rows> ShowDetails(Command& command) {
   ASSIGN_OR_RETURN(const auto directory, command.Read());
   lake::Lake& lake = command.call.service.lake;
@@ -245,7 +244,7 @@ Result<Rows> ShowDetails(Command& command) {
     RETURN_IF_ERROR(CheckExists(*directory, Kind::kTable, name));
     const Entity table = EntityOf(*directory, name);
     const auto id = table.container != 0 ? table.container : directory->FindContainer(name)->id;
-    RETURN_IF_ERROR(lake.Flush(id));
+    RETURN_IF_ERROR(lake.TakeSnapshots({&id, 1}));  // So that the latest rows are counted.
     ASSIGN_OR_RETURN(const lake::TableStatus status, lake.Describe(id));
     const auto retention = table.policies.find("retention");
     rows.values.push_back(

@@ -100,6 +100,14 @@ Result<Tables::Editor> Tables::Edit(std::string_view database) {
   return editor;
 }
 
+std::shared_ptr<const store::Container> Tables::FindContainer(std::string_view database,
+                                                              std::string_view table) {
+  const auto directory = Read(database).value_or(nullptr);
+  const Entity* entity = directory != nullptr ? directory->Find(table) : nullptr;
+  if (entity == nullptr || directory->FindContainer(table) != nullptr) return nullptr;
+  return directory->catalog->ContainerWithId(entity->container);
+}
+
 Status Tables::Editor::Put(Entity entity, bool expects_no_rows) {
   const store::Database& database = *directory_->database;
   if (entity.kind != Kind::kDatabase)

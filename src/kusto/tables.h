@@ -57,6 +57,9 @@ class Tables {
 
   [[nodiscard]] Result<std::shared_ptr<const Directory>> Read(std::string_view database);
   [[nodiscard]] Result<Editor> Edit(std::string_view database);
+  // Null if there is no such table, or if a container with an analytical store has its name too.
+  std::shared_ptr<const store::Container> FindContainer(std::string_view database,
+                                                        std::string_view table);
 
   // Adds all of the rows or none, and returns once they are on disk.
   [[nodiscard]] Status Append(const Directory& directory, const Entity& table,

@@ -68,10 +68,14 @@ Result<std::string> Import(const AdminApi& api, const Call& call) {
                    call.request.body);
 }
 
-template <auto kAction>
+// An action that changes no row and no setting may be for one of KQL's own tables too.
+template <auto kAction, bool kTakesKustoTable = false>
 Result<std::string> OnTable(const AdminApi& api, const Call& call) {
-  ASSIGN_OR_RETURN(const auto container,
-                   api.store.catalog()->FindContainer(call.names[0], call.names[1]));
+  auto container =
+      kTakesKustoTable ? api.kusto_tables.FindContainer(call.names[0], call.names[1]) : nullptr;
+  if (container == nullptr) {
+    ASSIGN_OR_RETURN(container, api.store.catalog()->FindContainer(call.names[0], call.names[1]));
+  }
   return kAction({api.store, api.indexes, api.lake, api.engine, api.sql.service(), *container,
                   call.request.body, call.stop});
 }
@@ -109,8 +113,8 @@ constexpr auto kRoutes = std::to_array<Route>({
     {"POST", "api/jobs/*/pause", "", false, OnJob<PauseJob>},
     {"POST", "api/jobs/*/replay", "", false, Replay},
     {"POST", "api/jobs/*/resume", "", false, OnJob<ResumeJob>},
-    {"GET", "api/lake/*/*", "", false, OnTable<DescribeTable>, KeyRole::kReadOnly},
-    {"POST", "api/lake/*/*/flush", "", false, OnTable<FlushTable>},
+    {"GET", "api/lake/*/*", "", false, OnTable<DescribeTable, true>, KeyRole::kReadOnly},
+    {"POST", "api/lake/*/*/flush", "", false, OnTable<FlushTable, true>},
     {"PUT", "api/lake/*/*/partitioning", "", false, OnTable<SetPartitioning>},
     {"POST", "api/lake/*/*/purge", "", true, OnTable<PurgeRows>},
     {"PUT", "api/lake/*/*/representation", "", true, OnTable<SetRepresentation>},

@@ -8,6 +8,7 @@
 #include "engine/engine.h"
 #include "index/indexes.h"
 #include "jobs/runtime.h"
+#include "kusto/tables.h"
 #include "lake/lake.h"
 #include "net/http.h"
 #include "store/store.h"
@@ -28,6 +29,7 @@ struct AdminApi {
   lake::Lake& lake;
   engine::Engine& engine;
   SqlRoutes& sql;
+  parallax::kusto::Tables& kusto_tables;
   jobs::Runtime& jobs;
   Backpressure& backpressure;
   const Vitals& vitals;

@@ -90,7 +90,8 @@ Result<std::string> Execute(Service& service, const Request& request, Form form,
   // Several results need the table of contents that only a query's response has.
   DataSet results(form == Form::kVersion2 ? form : is_command ? Form::kCommand : Form::kVersion1);
   const Status outcome = service.Execute(request, results, stop);
-  const bool is_truncated = !outcome && outcome.error().number == parallax::kusto::kTruncated;
+  const bool is_truncated = !outcome && outcome.error().code == ErrorCode::kTooLarge &&
+                            outcome.error().number == parallax::kusto::kTruncated;
   if (!outcome && (!is_truncated || is_command)) return std::unexpected(outcome.error());
   return std::move(results).Finish(request.client.request_id, service.tables.store().clock().Now(),
                                    outcome ? std::nullopt : std::optional(outcome.error()));

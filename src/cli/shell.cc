@@ -1,4 +1,4 @@
-#include "cli/sql_shell.h"
+#include "cli/shell.h"
 
 #include <algorithm>
 #include <atomic>
@@ -11,6 +11,8 @@
 #include "base/text.h"
 #include "cli/line_editor.h"
 #include "cli/server_registry.h"
+#include "kusto/script.h"
+#include "lang/kql/lexer.h"
 #include "lang/tsql/quoting.h"
 #include "lang/tsql/secrets.h"
 
@@ -18,7 +20,7 @@ namespace parallax::cli {
 namespace {
 
 constexpr std::string_view kHelp =
-    R"(End a statement with ; or with GO on a line of its own. Ctrl-C cancels.
+    R"(Ctrl-C cancels.
   \l          list the databases
   \d          list the tables and views
   \d NAME     list the columns of one
@@ -28,10 +30,10 @@ constexpr std::string_view kHelp =
   \q          leave, as Ctrl-D does)";
 
 // For the signal handler.
-std::atomic<SqlSession*> running_session = nullptr;
+std::atomic<ClientSession*> running_session = nullptr;
 
 void OnInterrupt(int /*signal*/) {
-  if (SqlSession* session = running_session) session->Interrupt();
+  if (ClientSession* session = running_session) session->Interrupt();
 }
 
 std::string DescribeQuery(std::string_view table) {
@@ -54,17 +56,54 @@ std::string DescribeQuery(std::string_view table) {
       lang::tsql::QuoteString(table));
 }
 
-std::filesystem::path HistoryFile() {
+// What the shell needs to know of a language.
+struct Language {
+  std::string_view name;
+  std::string_view ending;  // What ends a statement, beside a semicolon.
+  std::string_view default_prompt;
+  std::string_view list_databases;
+  std::string (*describe)(std::string_view table);
+  std::string (*hide_secrets)(std::string_view text);
+};
+
+constexpr Language kSql{"sql",         "GO",
+                        "master",      "SELECT name FROM sys.databases ORDER BY name",
+                        DescribeQuery, lang::tsql::HideSecrets};
+
+constexpr Language kKql{"kql",
+                        "a blank line",
+                        "kql",
+                        ".show databases | project DatabaseName",
+                        [](std::string_view table) -> std::string {
+                          if (table.empty()) return ".show tables";
+                          return lang::kql::QuoteName(table) +
+                                 " | getschema | project ColumnName, ColumnType";
+                        },
+                        kusto::HideMarkedStrings};
+
+std::filesystem::path HistoryFile(const Language& language) {
   const Result<std::filesystem::path> registry = RegistryFolder();
-  return registry ? registry->native() + "-sql-history" : "";
+  return registry ? std::format("{}-{}-history", registry->native(), language.name) : "";
 }
 
+template <typename Session, typename Gatherer>
 class Shell {
  public:
-  explicit Shell(SqlSession& session) : session_(session), editor_(HistoryFile()) {}
+  Shell(Session& session, const Language& language)
+      : session_(session), language_(language), editor_(HistoryFile(language)) {
+    running_session = &session;
+    // With no SA_RESTART, the signal also ends a wait for the terminal.
+    struct sigaction action{};
+    action.sa_handler = OnInterrupt;
+    sigaction(SIGINT, &action, nullptr);
+  }
+  Shell(const Shell&) = delete;
+  Shell& operator=(const Shell&) = delete;
+  ~Shell() { running_session = nullptr; }
 
   void Run() {
-    std::println(stderr, R"(End a statement with ; or GO. \? gives help, and \q leaves.)");
+    std::println(stderr, R"(End a statement with ; or {}. \? gives help, and \q leaves.)",
+                 language_.ending);
     while (!is_leaving_) {
       session_.ClearInterrupt();
       const std::optional<std::string> input = editor_.Read(Prompt());
@@ -85,8 +124,8 @@ class Shell {
 
  private:
   std::string Prompt() const {
-    const std::string name =
-        session_.database().empty() ? "master" : EscapeControls(session_.database());
+    const std::string name = EscapeControls(session_.database().empty() ? language_.default_prompt
+                                                                        : session_.database());
     if (gatherer_.is_empty()) return name + "> ";
     return std::string(std::max<std::size_t>(CountCharacters(name), 1) - 1, ' ') + "-> ";
   }
@@ -107,8 +146,8 @@ class Shell {
   }
 
   Status Obey(std::string_view command, std::string_view argument) {
-    if (command == "\\l") return session_.Run({"SELECT name FROM sys.databases ORDER BY name"}, "");
-    if (command == "\\d") return session_.Run({DescribeQuery(argument)}, "");
+    if (command == "\\l") return session_.Run({std::string(language_.list_databases)}, "");
+    if (command == "\\d") return session_.Run({language_.describe(argument)}, "");
     if (command == "\\i" && !argument.empty() && argument != "-") {
       return session_.RunFile(std::string(argument));
     }
@@ -121,7 +160,7 @@ class Shell {
     } else if (command == "\\q" || command == "exit" || command == "quit") {
       is_leaving_ = true;
     } else {
-      std::println(stderr, "{}", kHelp);
+      std::println(stderr, "End a statement with ; or {}. {}", language_.ending, kHelp);
     }
     return {};
   }
@@ -139,7 +178,7 @@ class Shell {
   }
 
   void Remember(const std::string& entry) {
-    editor_.Remember(entry, lang::tsql::HideSecrets(entry));
+    editor_.Remember(entry, language_.hide_secrets(entry));
   }
 
   void Report(const Status& status) {
@@ -152,9 +191,10 @@ class Shell {
     }
   }
 
-  SqlSession& session_;
+  Session& session_;
+  const Language& language_;
   LineEditor editor_;
-  BatchGatherer gatherer_;
+  Gatherer gatherer_;
   bool is_timing_ = true;
   bool is_leaving_ = false;
 };
@@ -164,13 +204,13 @@ class Shell {
 Status RunShell(SqlSession& session) {
   // This shows up a wrong server, key or database before anything is typed.
   RETURN_IF_ERROR(session.Run({";"}, ""));
-  running_session = &session;
-  // With no SA_RESTART, the signal also ends a wait for the terminal.
-  struct sigaction action{};
-  action.sa_handler = OnInterrupt;
-  sigaction(SIGINT, &action, nullptr);
-  Shell(session).Run();
-  running_session = nullptr;
+  Shell<SqlSession, BatchGatherer>(session, kSql).Run();
+  return {};
+}
+
+Status RunShell(KqlSession& session) {
+  RETURN_IF_ERROR(session.Check());
+  Shell<KqlSession, RequestGatherer>(session, kKql).Run();
   return {};
 }
 
