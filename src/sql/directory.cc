@@ -120,6 +120,7 @@ Result<Database> Directory::FindDatabase(std::string_view name) const {
 
 std::vector<Schema> Directory::Schemas(const Database& database) const {
   std::vector<Schema> schemas;
+  schemas.reserve(kSystemSchemas.size());
   for (std::size_t i = 0; i < kSystemSchemas.size(); ++i) schemas.push_back(SystemSchema(i));
   const std::vector<Object> objects = is_restricted() ? Objects(database) : std::vector<Object>();
   for (const Entry& entry : entries_.List(Kind::kSchema, database.id)) {

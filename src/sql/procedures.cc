@@ -64,6 +64,7 @@ Result<std::vector<Constant>> Executor::Match(std::string_view name, std::string
   Frame frame;
   RETURN_IF_ERROR(Bind(routine, given, frame));
   std::vector<Constant> values;
+  values.reserve(routine.parameters.size());
   for (const batch::Declaration& declared : routine.parameters) {
     values.push_back({declared.type, std::move(frame.variables.at(declared.name).value)});
   }

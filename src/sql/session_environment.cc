@@ -176,6 +176,7 @@ Result<plan::ExpressionPtr> SessionEnvironment::CallFunction(std::string_view na
 
 std::vector<Column> ColumnsOf(const plan::Query& query) {
   std::vector<Column> columns;
+  columns.reserve(query.outputs.size());
   for (const auto& [name, value] : query.outputs) {
     columns.push_back({name, value->type.is(plan::TypeKind::kNull) ? plan::kInt32 : value->type});
   }

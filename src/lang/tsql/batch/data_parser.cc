@@ -137,7 +137,7 @@ Status BatchParser::ParseColumn(TableShape& shape) {
     } else if (tokens_.Accept("DEFAULT")) {
       ASSIGN_OR_RETURN(column.default_value, ParseValueList(1, 1));
     } else if (column.type.is_integer() && tokens_.Accept("IDENTITY")) {
-      Column::Identity& identity = column.identity.emplace();
+      Column::Identity& identity = column.identity.emplace(Column::Identity());
       column.is_nullable = false;
       if (!tokens_.Accept("(")) continue;
       ASSIGN_OR_RETURN(identity.first, ParseInteger());
