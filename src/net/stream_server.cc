@@ -63,10 +63,8 @@ Result<Descriptor> Bind(const std::string& host, std::uint16_t port) {
   SetOption(listener, SOL_SOCKET, SO_REUSEADDR, 1);
   if (bind(listener.get(), address->ai_addr, address->ai_addrlen) != 0 ||
       listen(listener.get(), SOMAXCONN) != 0) {
-    const std::error_code error(errno, std::generic_category());
-    return Fail(
-        error == std::errc::address_in_use ? ErrorCode::kAlreadyExists : ErrorCode::kUnavailable,
-        "cannot listen on {} port {}: {}", host, port, error.message());
+    return Fail(ErrorCode::kUnavailable, "cannot listen on {} port {}: {}", host, port,
+                std::generic_category().message(errno));
   }
   return listener;
 }

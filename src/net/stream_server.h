@@ -47,7 +47,7 @@ class StreamServer {
  public:
   using Handler = std::function<void(Peer&)>;
 
-  // Binds the port. Connections wait until Start. Fails with kAlreadyExists if the port is taken.
+  // Binds the port. Connections wait until Start.
   [[nodiscard]] static Result<std::unique_ptr<StreamServer>> Listen(StreamServerOptions options);
 
   // Disconnects every client, and waits for the handlers to return.

@@ -35,7 +35,9 @@ class SessionInspector final : public Inspector {
   Result<std::vector<Column>> Columns(const Database& database,
                                       const Object& object) const override;
   Result<plan::ExpressionPtr> ObjectId(plan::ExpressionPtr name) const override;
-  std::optional<Object> FindObject(std::string_view name) const override;
+
+  // The object that `name`, such as "[dbo].orders" or "shop..orders", stands for.
+  std::optional<Object> FindObject(std::string_view name) const;
 
   SessionState& state() const { return state_; }
   const Directory& directory() const { return *state_.directory; }

@@ -90,9 +90,6 @@ class Inspector {
 
   // What OBJECT_ID gives for `name`.
   [[nodiscard]] virtual Result<plan::ExpressionPtr> ObjectId(plan::ExpressionPtr name) const = 0;
-
-  // The object that `name`, such as "[dbo].orders" or "shop..orders", stands for.
-  virtual std::optional<Object> FindObject(std::string_view name) const = 0;
 };
 
 // The views, functions and procedures that describe the server to its clients. Names come in lower

@@ -62,7 +62,8 @@ GO
 CREATE TABLE sys.synonyms (
   name sysname, object_id int, schema_id int, base_object_name nvarchar(1035))
 GO
-CREATE TABLE sys.table_types (name sysname, user_type_id int, schema_id int, type_table_object_id int)
+CREATE TABLE sys.table_types (
+  name sysname, user_type_id int, schema_id int, type_table_object_id int)
 GO
 CREATE TABLE sys.triggers (
   name sysname, object_id int, parent_class tinyint, parent_id int, is_ms_shipped bit,

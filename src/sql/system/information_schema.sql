@@ -33,7 +33,8 @@ JOIN sys.spt_types t ON t.type_id = c.type_id
 GO
 CREATE VIEW INFORMATION_SCHEMA.COLUMNS AS
 SELECT database_name AS TABLE_CATALOG, schema_name AS TABLE_SCHEMA, table_name AS TABLE_NAME,
-  name AS COLUMN_NAME, column_id AS ORDINAL_POSITION, CAST(NULL AS nvarchar(4000)) AS COLUMN_DEFAULT,
+  name AS COLUMN_NAME, column_id AS ORDINAL_POSITION,
+  CAST(NULL AS nvarchar(4000)) AS COLUMN_DEFAULT,
   IIF(is_nullable = 1, 'YES', 'NO') COLLATE Latin1_General_CI_AS AS IS_NULLABLE,
   type_name AS DATA_TYPE,
   length AS CHARACTER_MAXIMUM_LENGTH,
@@ -52,7 +53,8 @@ FROM sys.spt_described_columns
 GO
 CREATE VIEW INFORMATION_SCHEMA.TABLE_PRIVILEGES AS
 SELECT CAST(N'dbo' AS sysname) AS GRANTOR, g.name AS GRANTEE, o.database_name AS TABLE_CATALOG,
-  o.schema_name AS TABLE_SCHEMA, o.name AS TABLE_NAME, CAST(p.name AS varchar(10)) AS PRIVILEGE_TYPE,
+  o.schema_name AS TABLE_SCHEMA, o.name AS TABLE_NAME,
+  CAST(p.name AS varchar(10)) AS PRIVILEGE_TYPE,
   'NO' AS IS_GRANTABLE
 FROM sys.spt_permissions p
 JOIN sys.spt_objects o ON o.object_id = p.major_id

@@ -40,7 +40,8 @@ SELECT t.name AS TYPE_NAME, CAST(v.code AS smallint) AS DATA_TYPE,
   CAST(CASE WHEN t.scale IN (7, 38) THEN 0 WHEN v.has_scale = 1 THEN t.scale END AS smallint)
     AS MINIMUM_SCALE,
   CAST(IIF(v.has_scale = 1, t.scale, NULL) AS smallint) AS MAXIMUM_SCALE,
-  CAST(o.sql_data_type AS smallint) AS SQL_DATA_TYPE, CAST(o.subcode AS smallint) AS SQL_DATETIME_SUB,
+  CAST(o.sql_data_type AS smallint) AS SQL_DATA_TYPE,
+  CAST(o.subcode AS smallint) AS SQL_DATETIME_SUB,
   CASE WHEN t.type_id IN (59, 62) THEN 2 WHEN v.is_number = 1 THEN 10 END AS NUM_PREC_RADIX,
   CAST(NULL AS smallint) AS INTERVAL_PRECISION, CAST(o.user_type AS smallint) AS USERTYPE
 FROM sys.spt_types t
@@ -94,13 +95,15 @@ SELECT database_name AS TABLE_QUALIFIER, schema_name AS TABLE_OWNER, table_name 
   c.name AS COLUMN_NAME, CAST(data_type AS smallint) AS DATA_TYPE, type_name AS TYPE_NAME,
   CASE WHEN length = -1 THEN 0 WHEN type_id = 36 THEN 36 ELSE ISNULL(length, precision) END
     AS [PRECISION],
-  COALESCE(c_bytes, IIF(length = -1, 0, NULL), IIF(radix = 10, precision + 2, max_length)) AS LENGTH,
+  COALESCE(c_bytes, IIF(length = -1, 0, NULL), IIF(radix = 10, precision + 2, max_length))
+    AS LENGTH,
   CAST(IIF(radix = 10 OR is_temporal = 1, scale, NULL) AS smallint) AS SCALE,
   CAST(radix AS smallint) AS RADIX, CAST(is_nullable AS smallint) AS NULLABLE,
   CAST(NULL AS varchar(254)) AS REMARKS, CAST(NULL AS nvarchar(4000)) AS COLUMN_DEF,
   CAST(sql_data_type AS smallint) AS SQL_DATA_TYPE, CAST(subcode AS smallint) AS SQL_DATETIME_SUB,
   CASE WHEN length = -1 THEN 0 WHEN length > 0 THEN max_length END AS CHAR_OCTET_LENGTH,
-  column_id AS ORDINAL_POSITION, CAST(IIF(is_nullable = 1, 'YES', 'NO') AS varchar(254)) AS IS_NULLABLE,
+  column_id AS ORDINAL_POSITION,
+  CAST(IIF(is_nullable = 1, 'YES', 'NO') AS varchar(254)) AS IS_NULLABLE,
   CAST(0 AS smallint) AS SS_IS_SPARSE, CAST(0 AS smallint) AS SS_IS_COLUMN_SET,
   CAST(0 AS smallint) AS SS_IS_COMPUTED, CAST(0 AS smallint) AS SS_IS_IDENTITY,
   CAST(NULL AS sysname) AS SS_UDT_CATALOG_NAME, CAST(NULL AS sysname) AS SS_UDT_SCHEMA_NAME,
@@ -135,7 +138,8 @@ SELECT TABLE_QUALIFIER, TABLE_OWNER, TABLE_NAME, COLUMN_NAME,
     AS DATA_TYPE,
   TYPE_NAME, IIF(LENGTH = 0, 2147483647, [PRECISION]) AS [PRECISION],
   IIF(LENGTH = 0, 2147483647, LENGTH) AS LENGTH, SCALE, RADIX, NULLABLE, REMARKS, COLUMN_DEF,
-  SQL_DATA_TYPE, SQL_DATETIME_SUB, IIF(LENGTH = 0, 2147483647, CHAR_OCTET_LENGTH) AS CHAR_OCTET_LENGTH,
+  SQL_DATA_TYPE, SQL_DATETIME_SUB,
+  IIF(LENGTH = 0, 2147483647, CHAR_OCTET_LENGTH) AS CHAR_OCTET_LENGTH,
   ORDINAL_POSITION, IS_NULLABLE, SS_DATA_TYPE
 FROM sys.spt_odbc_columns
 WHERE (@table_name IS NULL OR TABLE_NAME = @table_name OR TABLE_NAME LIKE @table_name)

@@ -31,7 +31,8 @@ WHERE (@table_name IS NULL OR name = @table_name)
   AND (@table_type IS NULL OR UPPER(@table_type) = IIF(is_view = 1, 'VIEW', 'TABLE'))
 ORDER BY 4, 2, 3
 GO
-CREATE PROCEDURE sys.sp_tables_rowset2 @table_schema sysname = NULL, @table_type nvarchar(255) = NULL
+CREATE PROCEDURE sys.sp_tables_rowset2
+  @table_schema sysname = NULL, @table_type nvarchar(255) = NULL
 AS
 EXEC sys.sp_tables_rowset NULL, @table_schema, @table_type
 GO
@@ -43,10 +44,11 @@ SELECT database_name AS TABLE_CATALOG, schema_name AS TABLE_SCHEMA, table_name A
   c.name AS COLUMN_NAME, CAST(NULL AS uniqueidentifier) AS COLUMN_GUID,
   CAST(NULL AS int) AS COLUMN_PROPID, column_id AS ORDINAL_POSITION,
   CAST(0 AS bit) AS COLUMN_HASDEFAULT, CAST(NULL AS nvarchar(2000)) AS COLUMN_DEFAULT,
-  IIF(type_id IN (98, 165, 167, 231), 0, 16) + IIF(is_nullable = 1, 96, 0) + IIF(length = -1, 128, 0)
-    + IIF(type_id IN (41, 42, 43), 1073741824, 0) AS COLUMN_FLAGS,
+  IIF(type_id IN (98, 165, 167, 231), 0, 16) + IIF(is_nullable = 1, 96, 0)
+    + IIF(length = -1, 128, 0) + IIF(type_id IN (41, 42, 43), 1073741824, 0) AS COLUMN_FLAGS,
   is_nullable AS IS_NULLABLE, CAST(oledb_type AS smallint) AS DATA_TYPE,
-  CAST(NULL AS uniqueidentifier) AS TYPE_GUID, IIF(length = -1, 0, length) AS CHARACTER_MAXIMUM_LENGTH,
+  CAST(NULL AS uniqueidentifier) AS TYPE_GUID,
+  IIF(length = -1, 0, length) AS CHARACTER_MAXIMUM_LENGTH,
   CASE WHEN length = -1 THEN 0 WHEN length > 0 THEN max_length END AS CHARACTER_OCTET_LENGTH,
   CAST(CASE WHEN type_id = 59 THEN 7 WHEN type_id = 62 THEN 15 WHEN radix = 10 THEN precision END
     AS smallint) AS NUMERIC_PRECISION,
@@ -75,7 +77,8 @@ WHERE (@table_name IS NULL OR table_name = @table_name)
   AND (@column_name IS NULL OR c.name = @column_name)
 ORDER BY 2, 3, 7
 GO
-CREATE PROCEDURE sys.sp_columns_100_rowset2 @table_schema sysname = NULL, @column_name sysname = NULL
+CREATE PROCEDURE sys.sp_columns_100_rowset2
+  @table_schema sysname = NULL, @column_name sysname = NULL
 AS
 EXEC sys.sp_columns_100_rowset NULL, @table_schema, @column_name
 GO

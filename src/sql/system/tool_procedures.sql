@@ -20,7 +20,8 @@ CREATE PROCEDURE sys.xp_msver @optname sysname = NULL
 AS
 SELECT * FROM (VALUES
   (1, N'ProductName', CAST(NULL AS int), N'Parallax'),
-  (2, N'ProductVersion', @@MICROSOFTVERSION / 256, CAST(SERVERPROPERTY('ProductVersion') AS sysname)),
+  (2, N'ProductVersion', @@MICROSOFTVERSION / 256, CAST(SERVERPROPERTY('ProductVersion')
+    AS sysname)),
   (3, N'Language', 1033, N'English')
 ) AS v ([Index], Name, Internal_Value, Character_Value)
 WHERE @optname IS NULL OR Name = @optname
