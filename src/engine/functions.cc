@@ -390,6 +390,19 @@ void RegisterRoutines(duckdb::ExtensionLoader& loader) {
   }
 }
 
+// Unlike coalesce, this passes on a dictionary, by which rows are grouped several times as fast.
+void OrEmpty(duckdb::DataChunk& input, duckdb::ExpressionState& /*state*/, duckdb::Vector& result) {
+  duckdb::UnifiedVectorFormat texts;
+  input.data[0].ToUnifiedFormat(texts);
+  idx_t first_null = texts.validity.CanHaveNull() ? 0 : input.size();
+  while (first_null < input.size() && !IsNull(texts, first_null)) ++first_null;
+  if (first_null == input.size()) return result.Reference(input.data[0]);
+  VectorOutput<std::string_view> output(result);
+  for (idx_t row = 0; row < input.size(); ++row) {
+    output.Set(row, IsNull(texts, row) ? std::string_view("") : Read<std::string_view>(texts, row));
+  }
+}
+
 }  // namespace
 
 std::string_view KernelName(const plan::Expression& call) {
@@ -412,6 +425,10 @@ void RegisterKernels(duckdb::DatabaseInstance& database) {
   duckdb::ExtensionLoader loader(database, "parallax");
   Register(loader, Lift<kernels::Identity>(kOpaque), false);
   Register(loader, Lift<kernels::CheckFinite>(kCheckFinite), false);
+  duckdb::ScalarFunction or_empty(duckdb::Identifier(std::string(kOrEmpty)), {LogicalType::VARCHAR},
+                                  LogicalType::VARCHAR, OrEmpty);
+  or_empty.SetNullHandling(duckdb::FunctionNullHandling::SPECIAL_HANDLING);
+  loader.RegisterFunction(std::move(or_empty));
   RegisterRoutines<bool, std::int64_t, plan::Wide, double, std::string>(loader);
   for (const auto& [function, kernel] : kKernels) {
     Register(loader, kernel, false);

@@ -17,6 +17,8 @@ namespace parallax::engine {
 inline constexpr std::string_view kCheckFinite = "px_finite";
 // Gives back a condition, which the optimizer then leaves alone.
 inline constexpr std::string_view kOpaque = "px_opaque";
+// Gives back text, or the empty string for null.
+inline constexpr std::string_view kOrEmpty = "px_or_empty";
 // Before the name of a kernel that can fail, names the variant that gives null instead.
 inline constexpr std::string_view kNullOnErrorPrefix = "try_";
 

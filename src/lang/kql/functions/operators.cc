@@ -246,6 +246,22 @@ Result<ExpressionPtr> HasTerms(const Expressions& operands, bool needs_all) {
 
 // --- Conditions.
 
+// The engine has faster loops for LIKE, and skips files by a prefix.
+ExpressionPtr PreferLike(const ExpressionPtr& test) {
+  using namespace std::string_view_literals;
+  if (!IsCall(test, Function::kMatchText)) return test;
+  const Expressions& given = test->arguments;
+  const std::optional<std::string> sought = ConstantString(given[1]);
+  const auto place = static_cast<Place>(std::get<std::int64_t>(given[2]->literal));
+  if (!sought || sought->find_first_of("%_\0"sv) != std::string::npos || place > Place::kEnd ||
+      std::get<bool>(given[3]->literal)) {
+    return test;
+  }
+  const std::string pattern = std::format("{}{}{}", place == Place::kStart ? "" : "%", *sought,
+                                          place == Place::kEnd ? "" : "%");
+  return plan::Test(Function::kSimpleLike, {given[0], plan::Text(pattern)});
+}
+
 ExpressionPtr Simplify(const ExpressionPtr& condition) {
   Expressions arguments = condition->arguments;
   const auto is_false_or_null = [](const ExpressionPtr& value) {
@@ -273,7 +289,7 @@ ExpressionPtr Simplify(const ExpressionPtr& condition) {
   if (stored == condition->arguments[0]) return condition;
   if (!is_false_or_null(Logic(condition->function, arguments))) return condition;
   arguments[0] = stored;
-  return Logic(condition->function, std::move(arguments));
+  return PreferLike(Logic(condition->function, std::move(arguments)));
 }
 
 Result<ExpressionPtr> BindPositive(std::string_view spelling, Expressions operands) {
