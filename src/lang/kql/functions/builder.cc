@@ -42,6 +42,12 @@ OwnedValue FoldStrict(Function function, const Expressions& all) {
   return engine::CallKernel(function, values, true).value_or(OwnedValue());
 }
 
+// In the engine's order, where NaN is the greatest number.
+bool IsBelow(const ExpressionPtr& a, const ExpressionPtr& b) {
+  const auto* real = std::get_if<double>(&b->literal);
+  return a->literal < b->literal || (real != nullptr && std::isnan(*real));
+}
+
 OwnedValue Fold(Function function, const Expressions& all) {
   const auto literal = [](const ExpressionPtr& each) -> const OwnedValue& { return each->literal; };
   const bool has_null = std::ranges::any_of(all, &plan::Expression::is_null);
@@ -67,8 +73,9 @@ OwnedValue Fold(Function function, const Expressions& all) {
     case Function::kLeast:
     case Function::kGreatest:
       if (known.empty()) return {};
-      return function == Function::kLeast ? std::ranges::min(known, {}, literal)->literal
-                                          : std::ranges::max(known, {}, literal)->literal;
+      return (function == Function::kLeast ? std::ranges::min(known, IsBelow)
+                                           : std::ranges::max(known, IsBelow))
+          ->literal;
     default: return has_null ? OwnedValue() : FoldStrict(function, all);
   }
 }

@@ -4,6 +4,7 @@
 #include <array>
 #include <cmath>
 #include <format>
+#include <functional>
 #include <limits>
 #include <utility>
 
@@ -202,10 +203,13 @@ Result<ExpressionPtr> IsIn(Expressions operands, bool ignores_case) {
     if (ignores_case || high == Type::kDynamic || ComparedAs(low, high)) continue;
     return Mismatch("in", TypeOf(value), TypeOf(each));
   }
+  std::erase_if(*list, std::mem_fn(&plan::Expression::is_null));
   if (list->empty()) return plan::Boolean(false);
   const Type type = ListType(value, *list);
   list->insert(list->begin(), value);
   for (ExpressionPtr& each : *list) {
+    // One that came from an array is spelled as it was there.
+    if (type == Type::kString && TypeOf(each) == Type::kBool) each = Convert(each, Type::kDynamic);
     ASSIGN_OR_RETURN(each, ignores_case ? Lowered(each) : Convert(each, type));
   }
   return OrFalse(Logic(Function::kIn, *std::move(list)));
