@@ -14,30 +14,63 @@ namespace {
 
 using plan::JsonKind;
 
+// Reads JSON that is known to be well formed, in one pass.
 class TreeReader {
  public:
-  Result<Dynamic> Read(const plan::JsonItem& item, std::size_t depth) {
-    if (item.is_scalar()) return Dynamic::OfScalar(item);
+  explicit TreeReader(std::string_view json) : rest_(json) {}
+
+  Result<Dynamic> Read(std::size_t depth) {
     if (depth > limits::kQueryDepth) {
       return Fail(ErrorCode::kTooLarge, "a dynamic value is nested too deeply");
     }
-    Dynamic::Array array;
-    Dynamic::Bag bag;
-    for (const auto& [key, value] : plan::ListJson(item)) {
-      if (++values_ > 4 * kMostElements) {
-        return Fail(ErrorCode::kTooLarge, "a dynamic value has too many elements");
-      }
-      ASSIGN_OR_RETURN(Dynamic member, Read(value, depth + 1));
-      if (item.kind == JsonKind::kArray) {
-        array.push_back(std::move(member));
-      } else {
-        bag.emplace_back(key.Text(), std::move(member));
-      }
+    if (++values_ > 4 * kMostElements) {
+      return Fail(ErrorCode::kTooLarge, "a dynamic value has too many elements");
     }
-    return item.kind == JsonKind::kArray ? Dynamic(std::move(array)) : Dynamic(std::move(bag));
+    if (Accept('[')) {
+      Dynamic::Array array;
+      while (!Accept(']')) {
+        ASSIGN_OR_RETURN(array.emplace_back(), Read(depth + 1));
+      }
+      return array;
+    }
+    if (!Accept('{')) return Dynamic::OfScalar(TakeScalar());
+    Dynamic::Bag bag;
+    while (!Accept('}')) {
+      bag.emplace_back(TakeScalar().Text(), Dynamic());
+      ASSIGN_OR_RETURN(bag.back().second, Read(depth + 1));
+    }
+    return bag;
   }
 
  private:
+  static bool IsGap(char c) { return c == ',' || c == ':' || c <= ' '; }
+
+  // Passes over commas and colons too.
+  bool Accept(char mark) {
+    while (IsGap(rest_.front())) rest_.remove_prefix(1);
+    if (rest_.front() != mark) return false;
+    rest_.remove_prefix(1);
+    return true;
+  }
+
+  plan::JsonItem TakeScalar() {
+    const char first = rest_.front();
+    std::size_t size = 1;
+    if (first == '"') {
+      while (rest_[size] != '"') size += rest_[size] == '\\' ? 2 : 1;
+      ++size;
+    } else {
+      const auto is_end = [](char c) { return IsGap(c) || c == ']' || c == '}'; };
+      size = std::ranges::find_if(rest_, is_end) - rest_.begin();
+    }
+    const JsonKind kind = first == '"'   ? JsonKind::kString
+                          : first == 'n' ? JsonKind::kNull
+                          : first > '9'  ? JsonKind::kBoolean
+                                         : JsonKind::kNumber;
+    return {kind, std::exchange(rest_, rest_.substr(size)).substr(0, size)};
+  }
+
+  std::string_view rest_;
   std::int64_t values_ = 0;
 };
 
@@ -53,7 +86,7 @@ std::string FormatReal(double value) {
 
 Result<Dynamic> Dynamic::Parse(std::string_view json) {
   ASSIGN_OR_RETURN(const plan::JsonItem item, plan::ParseJson(json));
-  return TreeReader().Read(item, 0);
+  return TreeReader(item.json).Read(0);
 }
 
 Dynamic Dynamic::OfScalar(const plan::JsonItem& item) {

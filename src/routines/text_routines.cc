@@ -55,32 +55,34 @@ Out Repeat(In a) {
   return text;
 }
 
-// Gives `visit` the pieces between occurrences of `delimiter`, and all of `text` if that is empty.
-void ForEachPiece(Text text, Text delimiter, const std::function<void(Text)>& visit) {
-  for (std::size_t end = 0; !delimiter.empty() && (end = Search(text, delimiter)) != Text::npos;) {
-    visit(text.substr(0, end));
-    text.remove_prefix(end + delimiter.size());
-  }
-  visit(text);
+// Takes off the start of `rest` as far as `delimiter`. After the last piece, `rest` is nothing.
+Text TakePiece(std::optional<Text>& rest, Text delimiter) {
+  const Text text = *std::exchange(rest, std::nullopt);
+  const std::size_t end = delimiter.empty() ? Text::npos : Search(text, delimiter);
+  if (end != Text::npos) rest = text.substr(end + delimiter.size());
+  return text.substr(0, end);
 }
 
 Out SplitText(In a) {
   Array pieces;
-  Integer index = 0;
-  ForEachPiece(a.text(0), a.text(1), [&](Text piece) {
-    if (a.size() > 2 ? index == a.integer(2) : index <= kMostElements) pieces.emplace_back(piece);
-    ++index;
-  });
-  if (std::ssize(pieces) <= kMostElements) return pieces;
-  return Fail(ErrorCode::kTooLarge, "split() may give {} pieces", kMostElements);
+  std::optional<Text> rest = a.text(0);
+  for (Integer index = 0; rest; ++index) {
+    const Text piece = TakePiece(rest, a.text(1));
+    if (a.size() == 2 || index == a.integer(2)) pieces.emplace_back(piece);
+    if (std::ssize(pieces) > kMostElements) {
+      return Fail(ErrorCode::kTooLarge, "split() gives no more than {} pieces", kMostElements);
+    }
+  }
+  return pieces;
 }
 
 Out ReplaceString(In a) {
   std::string text;
-  Text before;
-  ForEachPiece(a.text(0), a.text(1), [&](Text piece) {
-    if (a.CheckSize(text.size())) text.append(std::exchange(before, a.text(2))).append(piece);
-  });
+  for (std::optional<Text> rest = a.text(0); rest;) {
+    text += TakePiece(rest, a.text(1));
+    if (rest) text += a.text(2);
+    RETURN_IF_ERROR(a.CheckSize(text.size()));
+  }
   return text;
 }
 

@@ -510,7 +510,9 @@ Bound BindSingle(In a) {
     RETURN_IF_ERROR(CheckCount(a.name, a.size(), found->least_arguments, found->most_arguments));
     return found->bind(a);
   }
-  if (routines::FindRoutine(a.name) != nullptr) return CallRoutine(a.name, a.values);
+  if (!a.name.starts_with('$') && routines::FindRoutine(a.name) != nullptr) {
+    return CallRoutine(a.name, a.values);
+  }
   return Fail(ErrorCode::kUnsupported, "the function '{}' is unknown or not supported",
               Abbreviate(a.name));
 }
@@ -546,6 +548,7 @@ Result<std::vector<Term>> BindFunction(std::string_view name, std::span<const Te
 }
 
 Result<ExpressionPtr> CallFunction(std::string_view name, const Expressions& arguments) {
+  if (name.starts_with('$')) return CallRoutine(name, arguments);
   std::vector<Term> terms;
   for (const ExpressionPtr& argument : arguments) terms.push_back({argument});
   ASSIGN_OR_RETURN(const std::vector<Term> results, BindFunction(name, terms, 0));

@@ -18,7 +18,8 @@ namespace parallax::lang::kql {
                                                      std::span<const Term> arguments,
                                                      plan::Ticks now);
 
-// The same for the first or only result of a function that needs neither names nor the time.
+// The same for the first or only result of a function that needs neither names nor the time. This
+// also reaches the routines that are not for users.
 [[nodiscard]] Result<plan::ExpressionPtr> CallFunction(std::string_view name,
                                                        const plan::Expressions& arguments);
 
