@@ -83,7 +83,7 @@ ExpressionPtr InRange(const ExpressionPtr& value, const OwnedValue& least,
 
 bool IsConstant(const Expression& expression) {
   return expression.kind != Expression::Kind::kColumn && expression.relation == nullptr &&
-         expression.function != Function::kNewUuid &&
+         expression.function != Function::kNewUuid && expression.function != Function::kRandom &&
          std::ranges::all_of(expression.arguments,
                              [](const ExpressionPtr& argument) { return IsConstant(*argument); });
 }

@@ -263,6 +263,11 @@ Result<Values> Binder::BindCall(const Node& call, const Context& context) {
                      return BindFunction(call.text, each, now_);
                    }));
   Values results = ToValues(std::move(terms));
+  // An operator may use its operand twice, and must then see one value.
+  if ((call.text == "rand" || call.text == "new_guid") && context.rows != nullptr &&
+      context.grouping == nullptr) {
+    results[0].value = planner_.Define(*context.rows, results[0].value);
+  }
   // A function of an aggregate is named after it.
   if (context.grouping != nullptr && results[0].name.empty() && !arguments.empty()) {
     results[0].name = arguments[0].name;
