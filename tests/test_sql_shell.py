@@ -32,12 +32,12 @@ PRINT 'never'
 
 
 class Terminal:
-    def __init__(self, server, *arguments):
+    def __init__(self, server, *arguments, language="sql"):
         self.near, far = pty.openpty()
         termios.tcsetwinsize(far, (24, 200))
         # setsid makes it the controlling terminal, so that Ctrl-C becomes a signal.
         self.process = subprocess.Popen(
-            ["setsid", "--ctty", BINARY, "sql", *arguments],
+            ["setsid", "--ctty", BINARY, language, *arguments],
             stdin=far,
             stdout=far,
             stderr=far,
@@ -161,3 +161,18 @@ def test_rows_are_printed_as_they_come(server):
         lines = [process.stdout.readline() for _ in range(50_000)]
         process.kill()
     assert json.loads(lines[-1].rstrip(b",\n"))["value"] > 0
+
+
+def test_the_same_shell_takes_kql(server):
+    with Terminal(server, "-d", "shop", language="kql") as shell:
+        for line in ("let hidden = h'hunter2';", "orders", "| summarize sum(total)"):
+            assert shell.type(line + "\n").endswith("\n   -> ")
+        assert "15.5" in shell.type("\n")
+        assert "'nothing'" in shell.type("nothing | count;\n")
+        assert re.search(r"total +real", shell.type("\\d orders\n"))
+        shell.send("range x from 1 to 1000000000000 step 1 | where x % 7 == 9 | count;\n")
+        wait_until(lambda: "range x" in server.run("queries").stdout)
+        assert "Cancelled" in shell.type(CTRL_C)
+        assert "\nshop\n" in shell.type("\\l\n")
+    [history] = server.folder.rglob("*kql-history")
+    assert "hidden" in history.read_text() and "hunter2" not in history.read_text()

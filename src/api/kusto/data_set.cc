@@ -17,6 +17,9 @@ using parallax::kusto::RowsOf;
 constexpr std::int64_t kError = 2;
 constexpr std::int64_t kInfo = 4;
 
+// Version 1 has no kinds, but without this one the JavaScript SDK overlooks a failure.
+constexpr std::string_view kStatusKind = "QueryCompletionInformation";
+
 std::string_view CodeOf(const Error& error) {
   switch (error.code) {
     case ErrorCode::kInvalidArgument: return "General_BadRequest";
@@ -67,6 +70,7 @@ void DataSet::Open(std::string_view kind, std::string_view name,
     json.Key("TableKind").String(kind).Key("TableName").String(name);
   } else {
     json.Key("TableName").String(std::format("Table_{}", tables_));
+    if (kind == kStatusKind) json.Key("TableKind").String(kind);
   }
   ++tables_;
   json.Key("Columns").BeginArray();
@@ -140,7 +144,9 @@ void DataSet::FinishVersion1(const std::string& request_id, Timestamp now,
                            request_id});
   list("QueryProperties", "@ExtendedProperties");
   list("QueryStatus", "QueryStatus");
-  for (const Rows* rows : {&properties, &status, &contents}) AddTable("", "", *rows);
+  AddTable("", "", properties);
+  AddTable(kStatusKind, "", status);
+  AddTable("", "", contents);
 }
 
 // One SDK looks for a failure among the rows, and another in the last frame.
@@ -155,7 +161,7 @@ void DataSet::FinishVersion2(const std::string& request_id, Timestamp now,
   status.values.push_back({plan::ToTicks(now), request_id, failure ? kError : kInfo,
                            failure ? "Error" : "Info", std::int64_t{failure ? -1 : 0}, "QueryInfo",
                            std::format(R"({{"Count":1,"Text":{}}})", Quoted(StatusText(failure)))});
-  AddTable("QueryCompletionInformation", "QueryCompletionInformation", status);
+  AddTable(kStatusKind, kStatusKind, status);
   body_ +=
       std::format(R"(,{{"FrameType":"DataSetCompletion","HasErrors":{},"Cancelled":false{}{}}}])",
                   failure.has_value(), failure ? "," : "", errors);
