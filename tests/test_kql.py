@@ -3,6 +3,7 @@
 import json
 import random
 import re
+from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime, timedelta
 
 import pytest
@@ -120,6 +121,24 @@ def test_a_request_gives_several_results_and_a_chart(events):
     assert (chart["Visualization"], chart["Title"]) == ("piechart", "It's")
 
 
+def test_all_tables_are_read_at_one_moment(server):
+    """Each row reaches `first` before `second`, which the query names last."""
+
+    def write():
+        for number in range(60):
+            for name in ("first", "second"):
+                server.load("kql_moment", name, [{"id": str(number)}])
+
+    for name in ("first", "second"):
+        server.load("kql_moment", name, [{"id": "0"}])
+    query = "print toscalar(first | count) - toscalar(second | count)"
+    with ThreadPoolExecutor() as pool:
+        writing = pool.submit(write)
+        while not writing.done():
+            assert rows(server, "kql_moment", query) in ([[0]], [[1]])
+        writing.result()
+
+
 def test_parameters_stay_values(events):
     query = "declare query_parameters(s: string, t: datetime, n: int, d: dynamic); print s, t, n, d"
     given = {"s": "'; events //", "t": "datetime(2020-01-02)", "n": "-3", "d": "dynamic([1])"}
@@ -156,6 +175,7 @@ def doubling(first, step, last):
         "print a = 1" + " | where a > 0" * 5000,
         "print a = dynamic([1])" + " | mv-apply a on (take 1" * 300 + ")" * 300,
         "events" + " | join events on id" * 100,
+        "events | summarize by " + "1, " * 100_000 + "1",
         "let a = 1;" * 5000 + "print a",
         "let a = rand();" + "let a = a + 1;" * 4000 + "print a",
         doubling("rand()", "$ + $", "print a60"),
@@ -164,7 +184,7 @@ def doubling(first, step, last):
         f"let t = '{'x' * 500_000}'; events | where " + " or ".join(["id == t"] * 10_000),
         "range x from 1 to 5000 step 1 | evaluate pivot(x)",
     ],
-    ids=range(12),
+    ids=range(13),
 )
 def test_a_query_past_a_limit_is_refused(events, query):
     reply = ask(events, "kql", query)

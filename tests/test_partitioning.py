@@ -5,6 +5,7 @@ import urllib.parse
 from datetime import UTC, date, datetime, timedelta
 from pathlib import Path
 
+import kql_client
 import pytest
 from deltalake import DeltaTable
 from lake_harness import describe, partition, read_delta, table_call
@@ -134,6 +135,14 @@ def test_skipped_files_are_not_opened(server, log):
     (location / "year=2029").rename(location / "away")
     try:
         assert server.sql("log", "SELECT COUNT(id) FROM c WHERE YEAR(at) = 2030") == [[36]]
+        for condition in (
+            "where todatetime(at) >= datetime(2030-02-01)",
+            "extend day = bin(todatetime(at), 1d) | where day >= datetime(2030-02-01)",
+            "where unixtime_seconds_todatetime(seconds) > datetime(2030-01-31)",
+            "where month in (range(13, 23)) and id != ''",
+        ):
+            query = f"c | {condition} | summarize dcount(id)"
+            assert kql_client.rows(server, "log", query) == [[33]]
     finally:
         (location / "away").rename(location / "year=2029")
 

@@ -74,26 +74,23 @@ Status Binder::Enter() {
                 "deep; a function may not call itself",
                 kMostDepth);
   }
-  if (++work_ > kMostWork) {
-    return Fail(ErrorCode::kTooLarge,
-                "with its names and functions written out, the query has more than {} terms",
-                kMostWork);
-  }
-  return {};
+  return AddWork(1);
+}
+
+Status Binder::AddWork(std::size_t terms) {
+  work_ += terms;
+  if (work_ <= kMostWork) return {};
+  return Fail(ErrorCode::kTooLarge,
+              "with its names and functions written out, the query has more than {} terms",
+              kMostWork);
 }
 
 // Counts a value that is used again, since each use of it is written out in full.
 Status Binder::Spend(const plan::Expression& copied) {
   const auto* text = std::get_if<std::string>(&copied.literal);
-  work_ += text == nullptr ? 0 : text->size() / kBytesPerTerm;
-  Status status = Enter();
-  for (std::size_t i = 0; status && i < copied.arguments.size(); ++i) {
-    --depth_;
-    status = Spend(*copied.arguments[i]);
-    ++depth_;
-  }
-  --depth_;
-  return status;
+  RETURN_IF_ERROR(AddWork(1 + (text == nullptr ? 0 : text->size() / kBytesPerTerm)));
+  for (const ExpressionPtr& argument : copied.arguments) RETURN_IF_ERROR(Spend(*argument));
+  return {};
 }
 
 // --- Names and functions.
@@ -425,7 +422,7 @@ Status Binder::BindStage(const Operation& operation, Scope*& scope, Table& table
     RETURN_IF_ERROR((this->*handler.bind)(operation, scope, table));
     planner_.DefineAll(table, table.columns);
     table.name.clear();
-    work_ += table.columns.size() / kBytesPerTerm;
+    RETURN_IF_ERROR(AddWork(table.columns.size()));
     return planner_.CheckSize(table);
   });
 }

@@ -89,6 +89,7 @@ class Binder {
 
   // binder.cc: names, calls and pipelines.
   Status Enter();
+  Status AddWork(std::size_t terms);
   Status Spend(const plan::Expression& copied);
   Scope* NewScope(Scope* outer, std::string name);
   Scope* Let(const ast::Statement& let, Scope* scope);
@@ -195,7 +196,8 @@ class Binder {
                      Table& table);
   Status Apply(const Operation& operation, Scope* scope, Table& table);
   Status Partition(const Operation& operation, Scope* scope, Table& table);
-  Result<std::vector<Column>> FindSlots(Table table, const ExpressionPtr& bag);
+  Result<std::vector<Column>> FindSlots(Table table, const Value& column);
+  Result<std::vector<Column>> FindStoredSlots(const Table& table, const Values& members);
   Status Unpack(const Operation& operation, Scope* scope, Table& table);
 
   // parsing_operators.cc

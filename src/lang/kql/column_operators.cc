@@ -2,7 +2,6 @@
 #include <cmath>
 #include <ranges>
 
-#include "base/limits.h"
 #include "base/text.h"
 #include "lang/kql/binder.h"
 #include "lang/kql/errors.h"
@@ -18,6 +17,8 @@ using Kind = ast::Node::Kind;
 
 // The type of a range from its start, stop and step.
 Result<Type> TypeOfRange(const plan::Expressions& bounds) {
+  if (std::ranges::contains(bounds, Type::kDecimal, TypeOf))
+    return NotSupported("a range of decimals");
   const Type type = TypeOf(bounds[0]);
   if (type == Type::kDateTime || type == Type::kTimeSpan) {
     if (TypeOf(bounds[1]) == type && TypeOf(bounds[2]) == Type::kTimeSpan) return type;
@@ -156,7 +157,6 @@ Status Binder::Project(const Operation& operation, Scope* scope, Table& table) {
       if (!replaces) value.name = names.Take(value.name);
       assigned.push_back(std::move(value));
     }
-    if (assigned.size() > limits::kResultColumns) break;  // CheckSize refuses it.
   }
   if (!extends) table.columns.clear();
   for (Value& value : assigned) table.Put(std::move(value));
@@ -196,8 +196,7 @@ Status Binder::Choose(const Operation& operation, Scope* /*scope*/, Table& table
     if (pattern.is(Kind::kName) && table.Find(pattern.text) == nullptr) {
       return NoSuchColumn(table, pattern.text);
     }
-    work_ += rest.size();
-    RETURN_IF_ERROR(Spend(*plan::Integer(0)));
+    RETURN_IF_ERROR(AddWork(rest.size()));
     Values matches = Extract(rest, pattern.text, pattern.is(Kind::kPattern));
     if (item.is_descending) {
       std::ranges::sort(matches, {}, [&](const Value& column) {
@@ -225,6 +224,7 @@ Status Binder::ChooseByNames(const Operation& operation, Scope* scope, Table& ta
     for (const ExpressionPtr& each : ConstantElements(names)) {
       const std::optional<std::string> pattern = ConstantString(each);
       if (!pattern) return Invalid("project-by-names takes strings, and arrays of them");
+      RETURN_IF_ERROR(AddWork(table.columns.size()));
       chosen.append_range(Extract(table.columns, *pattern, true));
     }
   }

@@ -162,7 +162,11 @@ Status Binder::Partition(const Operation& operation, Scope* scope, Table& table)
 }
 
 // The properties that these bags have, by name, each with the type that all its values share.
-Result<std::vector<Column>> Binder::FindSlots(Table table, const ExpressionPtr& bag) {
+Result<std::vector<Column>> Binder::FindSlots(Table table, const Value& column) {
+  if (const auto members = column.origin ? stored_.Members(*column.origin) : std::nullopt) {
+    return FindStoredSlots(table, *members);
+  }
+  const ExpressionPtr& bag = column.value;
   ASSIGN_OR_RETURN(const ExpressionPtr type, CallFunction("gettype", {bag}));
   const plan::Expressions member = planner_.ExpandMembers(
       table, plan::When(plan::Test(Function::kEqual, {type, plan::Text("dictionary")}), bag));
@@ -197,6 +201,29 @@ Result<std::vector<Column>> Binder::FindSlots(Table table, const ExpressionPtr& 
   return slots;
 }
 
+// The same for a stored object, whose schema has the names and types. Only which of them these rows
+// have is left to find.
+Result<std::vector<Column>> Binder::FindStoredSlots(const Table& table, const Values& members) {
+  std::vector<Column> slots;
+  if (members.empty()) return slots;
+  Grouping grouping;
+  Values counts;
+  for (const Value& member : members) {
+    const ExpressionPtr held = KeyOf(member, "").value_or(member.value);
+    counts.push_back(
+        {planner_.AddMeasure(grouping, plan::kInt64, plan::AggregateFunction::kCount, {held})});
+    slots.push_back({member.name, held->type});
+  }
+  ASSIGN_OR_RETURN(
+      const std::vector<plan::Expressions> rows,
+      Fetch(planner_.Group({table.plan}, std::move(grouping), std::move(counts)), 1, "rows"));
+  std::vector<Column> present;
+  for (std::size_t i = 0; i < slots.size(); ++i) {
+    if (ConstantInteger(rows[0][i]) > 0) present.push_back(slots[i]);
+  }
+  return present;
+}
+
 Status Binder::Unpack(const Operation& operation, Scope* scope, Table& table) {
   const std::vector<ast::NodePtr>& arguments = operation.subject->operands;
   constexpr std::array kPlaces{"", "OutputColumnPrefix", "columnsConflict", "ignoredProperties"};
@@ -214,7 +241,7 @@ Status Binder::Unpack(const Operation& operation, Scope* scope, Table& table) {
   }
   const bool has_schema = !operation.schema.empty();
   ASSIGN_OR_RETURN(std::vector<Column> slots,
-                   has_schema ? operation.schema : FindSlots(table, bag.value));
+                   has_schema ? operation.schema : FindSlots(table, bag));
   std::erase_if(table.columns, [&](const Value& column) { return column.name == bag.name; });
   const Table source = table;
   const bool keeps_all = !has_schema || operation.options.contains("*");

@@ -84,7 +84,6 @@ Status Binder::Summarize(const Operation& operation, Scope* scope, Table& table)
        std::span(operation.items).first(is_distinct ? 0 : operation.items.size())) {
     ASSIGN_OR_RETURN(const Values values, BindItem(item, {scope, &table, &grouping}));
     columns.append_range(values);
-    if (columns.size() > limits::kResultColumns) break;  // CheckSize refuses it.
   }
   MakeNamesUnique(columns);
   table = planner_.Group(table, std::move(grouping), std::move(columns));

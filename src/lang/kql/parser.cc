@@ -14,15 +14,6 @@ namespace {
 using syntax::TokenKind;
 using Kind = ast::Statement::Kind;
 
-// Each name is looked for among all that come before it.
-constexpr std::size_t kMostStatements = 4096;
-
-Status CheckCount(std::size_t count, std::string_view what, syntax::Position position) {
-  if (count <= kMostStatements) return {};
-  return At(position,
-            Fail(ErrorCode::kTooLarge, "there are more than {} {}", kMostStatements, what));
-}
-
 // Calls `parse`, and gives the text that it went over.
 template <typename Parse>
 Result<std::string> TextOf(syntax::TokenStream& tokens, Parse parse) {
@@ -32,6 +23,12 @@ Result<std::string> TextOf(syntax::TokenStream& tokens, Parse parse) {
 }
 
 }  // namespace
+
+Status CheckLength(std::size_t count, std::string_view what, syntax::Position position) {
+  constexpr std::size_t kLongestList = limits::kResultColumns;
+  if (count <= kLongestList) return {};
+  return At(position, Fail(ErrorCode::kTooLarge, "there are more than {} {}", kLongestList, what));
+}
 
 Result<plan::Type> ParseType(syntax::TokenStream& tokens) {
   const std::optional<Type> type = FindType(tokens.Peek().text);
@@ -52,6 +49,7 @@ Result<std::vector<Column>> ParseSchema(syntax::TokenStream& tokens, bool* has_s
       continue;
     }
     Column& column = columns.emplace_back();
+    RETURN_IF_ERROR(CheckLength(columns.size(), "columns", position));
     ASSIGN_OR_RETURN(column.name, ParseName(tokens));
     RETURN_IF_ERROR(tokens.Expect(":"));
     ASSIGN_OR_RETURN(column.type, ParseType(tokens));
@@ -92,7 +90,7 @@ Result<std::vector<ast::Statement>> Parser::ParseQuery() {
   while (tokens_.Peek().kind != TokenKind::kEnd) {
     if (tokens_.Accept(";")) continue;
     ASSIGN_OR_RETURN(statements.emplace_back(), ParseStatement());
-    RETURN_IF_ERROR(CheckCount(statements.size(), "statements", statements.back().position));
+    RETURN_IF_ERROR(CheckLength(statements.size(), "statements", statements.back().position));
     if (tokens_.Peek().kind != TokenKind::kEnd && !tokens_.Sees(";")) {
       return tokens_.Unexpected("'|', ';' or the end of the query");
     }
@@ -156,7 +154,7 @@ Result<std::vector<ast::Parameter>> Parser::ParseParameters() {
     if (const std::string& name = parameters.back().name; !names.insert(name).second) {
       return At(position, Invalid("there are two parameters named '{}'", Abbreviate(name)));
     }
-    return CheckCount(parameters.size(), "parameters", position);
+    return CheckLength(parameters.size(), "parameters", position);
   }));
   return parameters;
 }
@@ -185,7 +183,7 @@ Status Parser::ParseBody(ast::Function& function) {
       function.result = std::move(statement.value);
     } else if (statement.kind == Kind::kLet) {
       function.lets.push_back(std::move(statement));
-      RETURN_IF_ERROR(CheckCount(function.lets.size(), "statements", position));
+      RETURN_IF_ERROR(CheckLength(function.lets.size(), "statements", position));
       RETURN_IF_ERROR(tokens_.Expect(";"));
     } else {
       return At(position, NotSupported("set or declare inside a function"));

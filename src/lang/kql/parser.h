@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <span>
 #include <string>
 #include <string_view>
@@ -11,6 +12,10 @@
 #include "lang/syntax/token_stream.h"
 
 namespace parallax::lang::kql {
+
+// Refuses too long a list of things that are searched one by one, as names and columns are.
+[[nodiscard]] Status CheckLength(std::size_t count, std::string_view what,
+                                 syntax::Position position);
 
 // Statements are in parser.cc, scalars in expression_parser.cc, and tabular operators in
 // operator_parser.cc. Trees are no deeper than kQueryDepth.
@@ -39,7 +44,9 @@ class Parser {
   // Calls `parse`, which gives a Status, for each of one or more things with commas between them.
   template <typename Parse>
   Status ParseList(Parse parse) {
+    std::size_t count = 0;
     do {
+      RETURN_IF_ERROR(CheckLength(++count, "items in the list", tokens_.position()));
       RETURN_IF_ERROR(parse());
     } while (tokens_.Accept(","));
     return {};

@@ -196,6 +196,7 @@ Result<Value> Binder::BindOperation(const Node& node, const Context& context) {
   for (const Value& column : context.rows->columns) {
     operands[0] = {Convert(column.value, Type::kString)};
     ASSIGN_OR_RETURN(tests.emplace_back(), Operate(node.text, operands));
+    RETURN_IF_ERROR(Spend(*tests.back().value));
   }
   return Operate("or", tests);
 }
@@ -279,19 +280,22 @@ Result<Values> Binder::BindCall(const Node& call, const Context& context) {
   return results;
 }
 
-// Writes out a `*` as the columns of the rows.
+// Writes out a `*` as the columns of the rows. One is implied at the end of pack_all().
 Result<Values> Binder::BindArguments(const Node& call, const Context& context) {
   Values arguments;
   const bool has_rows = context.rows != nullptr && context.grouping == nullptr;
+  const auto add_columns = [&] {
+    arguments.append_range(context.rows->columns);
+    return AddWork(context.rows->columns.size());
+  };
   for (const ast::NodePtr& each : call.operands) {
     if (each->is_star() && has_rows) {
-      arguments.append_range(context.rows->columns);
-      work_ += context.rows->columns.size();
+      RETURN_IF_ERROR(add_columns());
     } else {
       ASSIGN_OR_RETURN(arguments.emplace_back(), BindValue(*each, context));
     }
   }
-  if (call.text == "pack_all" && has_rows) arguments.append_range(context.rows->columns);
+  if (call.text == "pack_all" && has_rows) RETURN_IF_ERROR(add_columns());
   return arguments;
 }
 
@@ -308,8 +312,8 @@ Result<Values> Binder::CallAggregate(const Node& call, const Context& context) {
       ASSIGN_OR_RETURN(arguments.emplace_back(), BindValue(*each, {context.scope, context.rows}));
       continue;
     }
+    RETURN_IF_ERROR(AddWork(context.rows->columns.size()));
     for (const Value& column : context.rows->columns) {
-      ++work_;
       if (std::ranges::contains(context.grouping->key_columns, column.name)) continue;
       const bool is_given = !arguments.empty() && arguments[0].value == column.value;
       if (!is_given) arguments.push_back(column);

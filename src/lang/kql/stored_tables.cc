@@ -92,6 +92,20 @@ Value StoredTables::Member(const Origin& origin, std::string_view key) {
   return value;
 }
 
+std::optional<Values> StoredTables::Members(const Origin& origin) {
+  const std::vector<Path> fields = FieldsOf(origin);
+  if (fields.empty()) return std::nullopt;
+  std::set<std::string_view> keys;
+  for (const Path& path : fields) {
+    if (path.back()->type != Json::kObject) continue;
+    if (path.back()->overflowed) return std::nullopt;
+    for (const Field& child : path.back()->children) keys.insert(child.key);
+  }
+  Values members;
+  for (const std::string_view key : keys) members.emplace_back(Member(origin, key)).name = key;
+  return members;
+}
+
 std::optional<Value> StoredTables::FindHidden(const Table& table, std::string_view name) {
   const std::size_t mark = name.rfind(lake::kSiblingMark);
   const Value* column = mark == std::string_view::npos ? nullptr : table.Find(name.substr(0, mark));

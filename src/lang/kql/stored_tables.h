@@ -27,6 +27,9 @@ class StoredTables {
   // `value.key`, for a value that has this origin.
   Value Member(const Origin& origin, std::string_view key);
 
+  // Each property that its objects have had, by name. Nothing if some have no field.
+  std::optional<Values> Members(const Origin& origin);
+
   // A column that is not shown: one type of a property, such as price__string, or a property that
   // is past the table's limit on columns.
   std::optional<Value> FindHidden(const Table& table, std::string_view name);

@@ -24,8 +24,9 @@ Names::Names(const Values& taken) {
 
 std::string Names::Take(std::string_view name) {
   std::string free(name);
-  for (int number = 1; free.empty() || !taken_.insert(free).second; ++number) {
-    free = std::string(name.empty() ? "Column" : name) + std::to_string(number);
+  int& number = last_numbers_[free];
+  while (free.empty() || !taken_.insert(free).second) {
+    free = std::string(name.empty() ? "Column" : name) + std::to_string(++number);
   }
   return free;
 }
