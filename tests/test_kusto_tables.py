@@ -207,6 +207,22 @@ def test_only_an_empty_table_takes_more_than_one_transaction(kusto):
     assert kusto("T | count") == [[140]]
 
 
+@pytest.mark.slow
+def test_a_replacement_that_a_crash_cuts_short_leaves_nothing(tmp_path):
+    with Server(tmp_path) as server, ThreadPoolExecutor() as pool:
+        kusto, folders = Kusto(server, "d").create(), server.data / "lake/containers"
+        kusto(".set T <| print s='kept'")
+        server.flush("d", "T")
+        wide = "range x from 1 to 100000 step 1 | project strrep(strrep('a', 100), 100)"
+        pool.submit(kusto, f".set-or-replace T <| {wide}")
+        eventually(lambda: len(list(folders.iterdir())) == 2)
+        server.stop(signal.SIGKILL)
+        server.start()
+        kusto.connect()
+        assert kusto("T") == [["kept"]]
+        eventually(lambda: len(list(folders.iterdir())) == 1)
+
+
 def test_functions(kusto):
     kusto(".set T <| range x from 1 to 3 step 1")
     kusto(".create function with (docstring='d') Above(n: long = 1) {\n T | where x > n }")
@@ -295,8 +311,8 @@ def test_retention_spares_what_a_view_shows(kusto):
 
 
 def connect(source, kusto, **fields):
-    kusto(".create table T (id: string, value: long, at: datetime)")
-    rules = [{"column": name, "path": f"$.{name}"} for name in ("id", "value")]
+    kusto(".create table T (id: string, value: long, _lsn: long, at: datetime)")
+    rules = [{"column": name, "path": f"$.{name}"} for name in ("id", "value", "_lsn")]
     at = {"column": "at", "path": "$._ts", "transform": "DateTimeFromUnixSeconds"}
     mapping(kusto, "T", [*rules, at])
     source.apply(source.define("kustoConnection", table="T", mapping="M", **fields))
@@ -320,6 +336,7 @@ def test_connections(server, database):
     source.delete("a")
     source.control("resume")
     assert rows() == [["a", 2], ["a", 4], ["a", None]]
+    assert kusto("T | summarize arg_max(_lsn, value) by id | project value") == [[None]]
     assert "document 'a', column 'value': 'five'" in source.status()["warnings"][0]
 
     kusto(".clear table T data")

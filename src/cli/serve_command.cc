@@ -163,12 +163,12 @@ void Announce(const LocalServer& server, const std::string& authority, bool allo
   if (allows_plain_http)
     std::println("  AccountEndpoint=http://{}/;AccountKey={};", authority, server.key);
   std::println("  AccountEndpoint=https://{}/;AccountKey={};\n", authority, server.key);
-  std::println("  Data Source={};Fed=True;Application Token={}\n", server.endpoint, server.key);
   if (tds != nullptr) {
     std::println("  Server={},{};User ID={};Password={};TrustServerCertificate=True\n",
                  authority.substr(0, authority.rfind(':')), tds->port(), sql::kKeyLogin,
                  server.key);
   }
+  std::println("Kusto clients take {}, with the key as their token", server.endpoint);
   std::println("The read-only key is {}", read_only_key);
   std::println("For HTTPS, clients must trust {}", server.certificate_file);
   std::fflush(stdout);

@@ -7,10 +7,10 @@
 
 #include "base/text.h"
 #include "document/parser.h"
+#include "feed/change_writer.h"
 #include "jobs/fields.h"
 #include "jobs/log_source.h"
 #include "kusto/rows.h"
-#include "store/item.h"
 
 namespace parallax::kusto {
 namespace {
@@ -103,14 +103,13 @@ class TableSink final : public jobs::Sink {
       next.last_misfit =
           std::format("document '{}', {}", Abbreviate((*record)["id"].string()), error.message);
     };
-    const store::ItemWriter writer(*source_);
+    const feed::ChangeWriter writer(*source_);
     RowBatch rows;
     std::string text;
     std::size_t taken = 0;
     for (; taken < batch.events.size() && rows.CheckSize(); ++taken) {
-      const store::Change& change = batch.events[taken].change;
       text.clear();
-      writer.Append(text, change.stamp, change.body);
+      writer.AppendDocument(text, batch.events[taken].change);
       ASSIGN_OR_RETURN(record, parser_.Parse(text));
       Result<std::string> row = mapper.MapJson(*record, 1);
       row ? rows.Add(*std::move(row)) : mapper.on_misfit(row.error());
