@@ -202,9 +202,9 @@ Status Binder::BindJoinKeys(const ast::NodePtr& condition, Scope* scope, JoinKey
   for (const auto& [side, rows] :
        {std::pair("$left", keys.left), std::pair("$right", keys.right)}) {
     ASSIGN_OR_RETURN(const Value value, BindValue(*sides[side], {scope, rows}));
-    // A property of several types may still match a typed key.
-    const bool is_mixed = value.origin && value.origin->has_conflict;
-    ASSIGN_OR_RETURN(pair.emplace_back(), is_mixed ? value.value : KeyOf(value, "join on"));
+    // A stored property of several types, or of none yet, may still match a typed key.
+    const Result<ExpressionPtr> key = KeyOf(value, "join on");
+    ASSIGN_OR_RETURN(pair.emplace_back(), key || !value.origin ? key : value.value);
   }
   const bool has_dynamic = std::ranges::contains(pair, Type::kDynamic, TypeOf);
   ASSIGN_OR_RETURN(const Type type, has_dynamic ? Type::kDynamic : CommonType(pair));

@@ -110,6 +110,10 @@ Status Binder::BindForEach(const Operation& operation, const ExpressionPtr& key,
   table.subtables = {key, planner_.Group(rows, std::move(distinct), {}).plan, each};
   for (const Operation& stage : operation.subquery) {
     RETURN_IF_ERROR(BindStage(stage, scope, table, {}));
+    if (table.subtables.key == nullptr) {
+      return NotSupported(
+          "inside mv-apply or partition, a function that does not start from its input");
+    }
   }
   return {};
 }
@@ -125,14 +129,16 @@ Status Binder::Apply(const Operation& operation, Scope* scope, Table& table) {
 
   Table inner = planner_.Read(input);
   const Values before = inner.columns;
-  inner.subtables = {std::exchange(inner.order, {})[0].value};
   RETURN_IF_ERROR(Expand(operation, scope, inner));
   planner_.DefineAll(inner, inner.columns);
   std::set<std::string> expanded;
   for (std::size_t i = 0; i < before.size(); ++i) {
     if (inner.columns[i].value != before[i].value) expanded.insert(before[i].name);
   }
-  RETURN_IF_ERROR(BindForEach(operation, ExpressionPtr(inner.subtables.key), scope, inner));
+  const ExpressionPtr row = inner.order[0].value;
+  inner.order.erase(inner.order.begin());  // What is left is the index of each element.
+  inner.is_numbered = true;
+  RETURN_IF_ERROR(BindForEach(operation, row, scope, inner));
 
   table = planner_.Read(input);
   Table result{.columns = table.columns};

@@ -170,7 +170,7 @@ std::pair<ExpressionPtr, ExpressionPtr> Planner::Expand(Table& table, plan::Expa
                                                         ExpressionPtr array) {
   const ExpressionPtr element = NewColumn(PlanType(Type::kDynamic));
   const ExpressionPtr index = NewColumn(plan::kInt64);
-  if (table.order.empty() && !table.subtables.key) {
+  if (table.order.empty()) {
     const bool was_serialized = table.is_serialized;
     Number(table);
     table.is_serialized = was_serialized;
@@ -181,7 +181,7 @@ std::pair<ExpressionPtr, ExpressionPtr> Planner::Expand(Table& table, plan::Expa
       plan::Expand{table.plan.relation, kind, {std::move(array)}, {element->column, index->column}},
       terms);
   table.order.push_back({index});
-  table.is_numbered = table.order.size() == 1;
+  table.is_numbered = false;
   table.subtables.may_be_empty = true;
   return {element, index};
 }
