@@ -140,11 +140,15 @@ def test_delimited_text(kusto):
     kusto.ingest("T", "\ufeff'c\t3.0\tword\r\n", "tsv")
     mapping(kusto, "T", [{"Column": "n", "Properties": {"Ordinal": "1"}}], "csv")
     kusto.ingest("T", "x,4", "csv", "M")
+    kusto(""".ingest inline into table ['T'] [<|,5,"[1]"] [it's,6]""")
+    assert "has no ]" in kusto.error(".ingest inline into table T [x,7] [y")
     assert kusto("T | sort by n asc") == [
         ['a,"<|\nb', 1, {"k": 1}],
         ["#", 2, None],
         ["'c", 3, "word"],
         ["", 4, None],
+        ["<|", 5, [1]],
+        ["it's", 6, None],
     ]
 
 

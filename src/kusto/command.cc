@@ -16,31 +16,40 @@ using lang::syntax::Token;
 using lang::syntax::TokenKind;
 using lang::syntax::TokenStream;
 
-// A command's payload may be data that has no tokens, so it is cut off first. The mark may also be
-// in a string or a comment, but each try reads all that is before it, so there are only so many.
-constexpr int kMostMarks = 32;
-
-Result<std::pair<TokenStream, std::string_view>> SplitOffPayload(std::string_view text) {
+// Just after the first `mark` that is a token, and does not open the name of a table. It may also
+// be in a string or a comment, but each try reads all that is before it, so there are only so many.
+std::optional<std::size_t> FindEndOfMark(std::string_view text, std::string_view mark) {
+  constexpr int kMostTries = 32;
   std::size_t at = 0;
-  for (int marks = 0; marks < kMostMarks && (at = text.find("<|", at)) != text.npos; ++marks) {
-    at += 2;
-    Result<TokenStream> head = kql::Tokenize(text.substr(0, at));
-    for (std::size_t i = 0; head && head->Peek(i).kind != TokenKind::kEnd; ++i) {
-      if (head->Sees("<|", i)) return std::pair(*std::move(head), text.substr(at));
+  for (int tries = 0; tries < kMostTries && (at = text.find(mark, at)) != text.npos; ++tries) {
+    at += mark.size();
+    const Result<TokenStream> head = kql::Tokenize(text.substr(0, at));
+    for (std::size_t i = 1; head && head->Peek(i).kind != TokenKind::kEnd; ++i) {
+      if (head->Sees(mark, i) && !head->Sees("table [", i - 1) && !head->Sees("into [", i - 1))
+        return at;
     }
   }
-  ASSIGN_OR_RETURN(TokenStream tokens, kql::Tokenize(text));
-  return std::pair(std::move(tokens), std::string_view());
+  return std::nullopt;
+}
+
+// A payload may be data that has no tokens, so it is cut off first.
+Result<std::pair<TokenStream, std::string_view>> SplitOffPayload(std::string_view text) {
+  std::size_t end = FindEndOfMark(text, "<|").value_or(text.size());
+  if (TrimWhitespace(text).starts_with(".ingest"))
+    end = FindEndOfMark(text.substr(0, end), "[").value_or(end);
+  ASSIGN_OR_RETURN(TokenStream tokens, kql::Tokenize(text.substr(0, end)));
+  return std::pair(std::move(tokens), text.substr(end));
 }
 
 // The tokens that a word such as create-or-alter takes, or 0 if it is not there.
 std::size_t MatchWord(const TokenStream& tokens, std::size_t ahead, std::string_view word) {
   std::size_t count = 0;
   for (const std::string_view part : Split(word, '-')) {
-    if (count > 0 && !tokens.Sees("-", ahead + count++)) return 0;
-    if (!tokens.Sees(part, ahead + count++)) return 0;
+    if (count > 0 && !tokens.Sees("-", ahead + count - 1)) return 0;
+    if (!tokens.Sees(part, ahead + count)) return 0;
+    count += 2;
   }
-  return tokens.Sees("-", ahead + count) ? 0 : count;
+  return tokens.Sees("-", ahead + count - 1) ? 0 : count - 1;
 }
 
 struct Match {
@@ -62,9 +71,9 @@ std::optional<Match> TryForm(const TokenStream& tokens, const CommandForm& form)
     }
     std::size_t count = 0;
     for (const std::string_view word : Split(element, '|')) {
-      if (count > 0 || word.empty() || (count = MatchWord(tokens, match.length, word)) == 0)
-        continue;
-      match.words.push_back(word);
+      if (count > 0 || word.empty()) break;
+      count = MatchWord(tokens, match.length, word);
+      if (count > 0) match.words.push_back(word);
     }
     if (count == 0 && !element.ends_with('|')) return std::nullopt;
     match.length += count;

@@ -11,12 +11,41 @@ namespace {
 
 using Kind = Entity::Kind;
 
+// Takes records written as [a,b] [c,d], less the first bracket.
+Result<std::string> BracketsToLines(std::string_view text) {
+  std::string lines;
+  bool is_in_record = true;
+  bool is_quoted = false;
+  for (const char c : text) {
+    if (is_in_record) {
+      is_quoted = is_quoted != (c == '"');
+      is_in_record = is_quoted || c != ']';
+      lines += is_in_record ? c : '\n';
+    } else if (c == '[') {
+      is_in_record = true;
+    } else if (static_cast<unsigned char>(c) > ' ') {
+      return Fail(ErrorCode::kInvalidArgument,
+                  "nothing was ingested: there is text between ] and [");
+    }
+  }
+  if (!is_in_record) return lines;
+  return Fail(ErrorCode::kInvalidArgument, "nothing was ingested: the last record has no ]");
+}
+
+Result<std::string> TakeData(Command& command) {
+  if (command.tokens.Accept("[")) return BracketsToLines(command.payload);
+  ASSIGN_OR_RETURN(std::string_view data, command.TakePayload());
+  // It starts on the next line, unless this one has some.
+  data.remove_prefix(std::min(data.find_first_not_of(" \t\r"), data.size()));
+  return std::string(data.substr(data.starts_with('\n') ? 1 : 0));
+}
+
 Result<Rows> IngestInline(Command& command) {
   ASSIGN_OR_RETURN(auto properties, command.ParseProperties(
                                         {"format", "ingestionmapping", "ingestionmappingreference",
                                          "ingestionmappingtype", "csvmappingreference",
                                          "jsonmappingreference", "ignorefirstrecord"}));
-  ASSIGN_OR_RETURN(const std::string_view data, command.TakePayload());
+  ASSIGN_OR_RETURN(const std::string data, TakeData(command));
   DataOptions options;
   for (const auto& [name, value] : properties) {
     if (name.ends_with("mapping") || name.ends_with("reference")) options.mapping = value;
@@ -26,10 +55,7 @@ Result<Rows> IngestInline(Command& command) {
   const Call& call = command.call;
   const Clock& clock = call.service.tables.store().clock();
   const Timestamp started = clock.Now();
-  // The data starts on the next line, unless this one has some.
-  std::string_view rest = data.substr(std::min(data.find_first_not_of(" \t\r"), data.size()));
-  if (rest.starts_with('\n')) rest.remove_prefix(1);
-  RETURN_IF_ERROR(call.service.Ingest(call.request.database, command.names[0], rest, options));
+  RETURN_IF_ERROR(call.service.Ingest(call.request.database, command.names[0], data, options));
   Rows rows = RowsOf("ExtentId:guid ItemLoaded Duration:timespan HasErrors:bool OperationId:guid");
   rows.values.push_back(
       {NewGuid(), "inline", plan::ToTicks(clock.Now()) - plan::ToTicks(started), false, NewGuid()});
