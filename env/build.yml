@@ -13,6 +13,7 @@ dependencies:
   - libparquet=25.0
   - simdjson=4.6
   - libutf8proc=2
+  - icu=78
   - re2=2025.11
   - quickjs=2025.09
   - croaring=4.7

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "base/descriptor.h"
+#include "base/format.h"
 
 namespace parallax {
 namespace {
@@ -145,7 +146,7 @@ Result<std::string> FileSystem::ReadWhole(const Path& path) {
 
 Status FileSystem::WriteAtomically(const Path& path, std::string_view contents) {
   // Readers of a Delta table pass over names that start with a dot.
-  const Path draft = path.parent_path() / std::format(".{}.draft", path.filename().string());
+  const Path draft = path.parent_path() / Formatted(".{}.draft", path.filename().string());
   ASSIGN_OR_RETURN(const auto file, Create(draft));
   RETURN_IF_ERROR(file->Append(contents));
   RETURN_IF_ERROR(file->Sync());

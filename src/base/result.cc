@@ -1,5 +1,7 @@
 #include "base/result.h"
 
+#include "base/format.h"
+
 namespace parallax {
 
 std::string_view ErrorCodeName(ErrorCode code) {
@@ -28,11 +30,11 @@ std::string_view ErrorCodeName(ErrorCode code) {
 
 std::unexpected<Error> FormatFailure(ErrorCode code, std::string_view format,
                                      std::format_args arguments) {
-  return std::unexpected(Error{code, std::vformat(format, arguments)});
+  return std::unexpected(Error{code, FormatArguments(format, arguments)});
 }
 
 std::unexpected<Error> WithContext(std::string_view context, Error error) {
-  error.message = std::format("{}: {}", context, error.message);
+  error.message = Formatted("{}: {}", context, error.message);
   return std::unexpected(std::move(error));
 }
 

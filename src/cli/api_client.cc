@@ -4,6 +4,7 @@
 #include <thread>
 
 #include "api/common/backpressure.h"
+#include "base/format.h"
 #include "base/text.h"
 #include "cli/server_registry.h"
 #include "document/parser.h"
@@ -40,7 +41,7 @@ Result<net::ClientOptions> Locate() {
   } else if (servers.size() > 1) {
     std::string choices;
     for (const LocalServer& server : servers) {
-      choices += std::format("\n  {} ({})", server.endpoint, server.data_folder);
+      choices += Formatted("\n  {} ({})", server.endpoint, server.data_folder);
     }
     return Fail(ErrorCode::kInvalidArgument,
                 "several servers are running: set PARALLAX_ENDPOINT to one of{}", choices);

@@ -6,6 +6,7 @@
 #include <map>
 
 #include "base/encoding.h"
+#include "base/format.h"
 #include "base/text.h"
 #include "cli/json_file.h"
 #include "document/json_writer.h"
@@ -195,7 +196,7 @@ Result<std::string> TriggerOfFunction(const Value& json, const Path& file, std::
   document::JsonWriter trigger(definition);
   trigger.BeginObject().Key("kind").String("trigger").Key("name").String(name);
   trigger.Key("format").String("azureFunctions").Key("function").String(function);
-  trigger.Key("url").String(std::format("{}/{}", handler, EncodePercent(function)));
+  trigger.Key("url").String(Formatted("{}/{}", handler, EncodePercent(function)));
   for (const auto& [field, value] : settings) {
     const auto number = field == "maxItems" ? ParseNumber<std::int64_t>(value) : std::nullopt;
     if (!number) {

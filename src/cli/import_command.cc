@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "base/encoding.h"
+#include "base/format.h"
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/import_uploader.h"
@@ -20,7 +21,7 @@ namespace {
 std::string Counted(std::uint64_t count, std::string_view noun) {
   std::string digits = std::to_string(count);
   for (auto at = std::ssize(digits) - 3; at > 0; at -= 3) digits.insert(at, ",");
-  return std::format("{} {}{}", digits, noun, count == 1 ? "" : "s");
+  return Formatted("{} {}{}", digits, noun, count == 1 ? "" : "s");
 }
 
 // Messages quote files, whose control characters must not reach a terminal as commands.
@@ -48,8 +49,8 @@ Result<std::string> RequestTarget(const ImportArguments& arguments) {
                 "expected DB/CONTAINER before the files, such as shop/orders, but found '{}'",
                 arguments.target);
   }
-  std::string target = std::format("/api/import/{}/{}?overwrite={}", EncodePercent(names[0]),
-                                   EncodePercent(names[1]), arguments.overwrite);
+  std::string target = Formatted("/api/import/{}/{}?overwrite={}", EncodePercent(names[0]),
+                                 EncodePercent(names[1]), arguments.overwrite);
   if (arguments.partition_key) target += "&partitionKey=" + EncodePercent(*arguments.partition_key);
   return target;
 }
@@ -129,7 +130,7 @@ class Importer {
     const std::string label = Printable(std::filesystem::path(name).filename().string());
     const auto show = [&](std::string_view stage, std::optional<double> fraction) {
       const std::string written = Counted(uploader_.totals().written, "document");
-      bar_.Show(fraction, std::format("{}  {} {}", written, stage, label));
+      bar_.Show(fraction, Formatted("{}  {} {}", written, stage, label));
     };
     const std::uint64_t records_before = uploader_.records();
     uploader_.StartFile(name);
@@ -137,9 +138,9 @@ class Importer {
     if (!uploader_.status()) return;
     if (!read) {
       ++failed_files_;
-      Report(std::format("{}: {}", name, read.error().message));
+      Report(Formatted("{}: {}", name, read.error().message));
     } else if (uploader_.records() == records_before) {
-      Report(std::format("{}: note: the file holds no records", name));
+      Report(Formatted("{}: note: the file holds no records", name));
     }
   }
 

@@ -1,5 +1,6 @@
 #include "cli/import_uploader.h"
 
+#include "base/format.h"
 #include "base/limits.h"
 
 namespace parallax::cli {
@@ -21,7 +22,7 @@ Status ImportUploader::Reject(std::uint64_t position, std::string reason) {
 }
 
 void ImportUploader::Note(std::uint64_t position, std::string message) {
-  report_(std::format("{}:{}: note: {}", file_, position, message));
+  report_(Formatted("{}:{}: note: {}", file_, position, message));
 }
 
 Status ImportUploader::Flush() {
@@ -51,7 +52,7 @@ Status ImportUploader::Settle() {
   if (!status_ && totals_.written > 0 && !sent_.records.empty()) {
     const Record& first = sent_.records.front();
     status_ = WithContext(
-        std::format("nothing from {}:{} on is known to be imported", first.file, first.position),
+        Formatted("nothing from {}:{} on is known to be imported", first.file, first.position),
         status_.error());
   }
   return status_;
@@ -83,7 +84,7 @@ Status ImportUploader::Count(const Result<std::string>& reply) {
   for (const Record& record : sent_.records) {
     if (record.problem.empty()) continue;
     ++totals_.rejected;
-    report_(std::format("{}:{}: {}", record.file, record.position, record.problem));
+    report_(Formatted("{}:{}: {}", record.file, record.position, record.problem));
   }
   if (answered == std::ssize(lines)) return {};
   return Fail(ErrorCode::kInternal, "the server answered for {} of {} records", answered,

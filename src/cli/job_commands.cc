@@ -2,11 +2,11 @@
 
 #include <algorithm>
 #include <chrono>
-#include <format>
 #include <print>
 #include <sstream>
 
 #include "base/encoding.h"
+#include "base/format.h"
 #include "base/text.h"
 #include "cli/api_client.h"
 #include "cli/function_json.h"
@@ -42,7 +42,7 @@ Status AddRequests(const std::string& file, const ApplyArguments& arguments,
     requests.emplace_back(file, *trigger, arguments.name.empty());
   } else if (json->is(document::Type::kArray)) {
     for (int number = 1; const Value& job : *json)
-      requests.emplace_back(std::format("{}, job {}", file, number++), std::string(job.json()));
+      requests.emplace_back(Formatted("{}, job {}", file, number++), std::string(job.json()));
   } else {
     requests.emplace_back(file, std::string(json->json()));
   }
@@ -75,7 +75,7 @@ std::string OutputOf(const Value& job) {
   const Value& letters = definition["deadLetter"];
   if (!letters.exists()) return "";
   const Value& database = (letters["database"].exists() ? letters : definition)["database"];
-  return std::format("{}/{}", database.string(), letters["container"].string());
+  return Formatted("{}/{}", database.string(), letters["container"].string());
 }
 
 Status Report(std::string_view reply, std::string_view field) {
@@ -111,7 +111,7 @@ void WriteQueryRow(document::JsonWriter& row, const Value& query) {
   std::istringstream words{std::string(query["text"].string())};
   for (std::string word; words >> word;) text.append(text.empty() ? "" : " ").append(word);
   for (const char* key : {"id", "login", "database", "protocol"}) row.Write(query[key]);
-  row.Json(std::format("{:.1f}", query["seconds"].number())).Write(query["rows"]);
+  row.Json(Formatted("{:.1f}", query["seconds"].number())).Write(query["rows"]);
   row.String(Abbreviate(text));
 }
 
@@ -119,7 +119,7 @@ void WriteContainerRow(JsonWriter& row, const Value& container) {
   std::string paths;
   for (const Value& path : container["partitionKey"])
     paths.append(paths.empty() ? "" : ", ").append(path.string());
-  row.String(std::format("{}/{}", container["database"].string(), container["name"].string()));
+  row.String(Formatted("{}/{}", container["database"].string(), container["name"].string()));
   row.String(paths).Write(container["documents"]).Write(container["bytes"]);
   row.String(container["analyticalStore"].boolean() ? "on" : "off");
 }
@@ -192,7 +192,7 @@ Result<std::vector<std::string>> ListOutputsOf(const std::string& container) {
       if (place.empty() || std::ranges::contains(places, place)) continue;
       places.push_back(place);
       const std::string_view kind = job["kind"].string();
-      outputs.push_back(std::format("{} ({})", place, kind == "trigger" ? "dead letters" : kind));
+      outputs.push_back(Formatted("{} ({})", place, kind == "trigger" ? "dead letters" : kind));
     }
   }
   return outputs;
@@ -224,7 +224,7 @@ Status ShowStatus(const std::string& format) {
 Status Queries(const QueriesArguments& arguments) {
   ASSIGN_OR_RETURN(ApiClient client, ApiClient::Connect());
   for (const int id : arguments.cancelled) {
-    RETURN_IF_ERROR(client.Send("DELETE", std::format("/api/queries/{}", id)));
+    RETURN_IF_ERROR(client.Send("DELETE", Formatted("/api/queries/{}", id)));
     std::println("query {}: cancelled", id);
   }
   if (!arguments.cancelled.empty()) return {};

@@ -6,6 +6,7 @@
 
 #include <unistd.h>
 
+#include "base/format.h"
 #include "base/text.h"
 #include "document/json_writer.h"
 #include "document/parser.h"
@@ -65,10 +66,9 @@ Status KqlSession::Run(const SqlBatch& batch, std::string_view source) {
     const bool holds_the_rest = command.starts_with(".execute");
     const Status sent = Send({command.begin(), holds_the_rest ? script.end() : command.end()});
     if (!sent && commands.size() > 1) {
-      return WithContext(
-          std::format("the command at {}{}{}", source, source.empty() ? "line " : ":",
-                      std::count(script.begin(), command.begin(), '\n') + 1),
-          sent.error());
+      return WithContext(Formatted("the command at {}{}{}", source, source.empty() ? "line " : ":",
+                                   std::count(script.begin(), command.begin(), '\n') + 1),
+                         sent.error());
     }
     if (!sent || holds_the_rest) return sent;
   }

@@ -5,6 +5,7 @@
 #include <print>
 #include <thread>
 
+#include "base/format.h"
 #include "base/text.h"
 #include "cli/job_commands.h"
 #include "cli/result_printer.h"
@@ -39,8 +40,8 @@ Status Change(std::string_view target, std::string_view route, std::string_view 
     const Value& percent = (*table)["percentBuilt"];
     const std::int64_t files = (*table)["filesToRepartition"].integer();
     if (!percent.exists() && files == 0) break;
-    std::string progress = percent.exists() ? std::format("{}% built", percent.integer())
-                                            : std::format("{} files to repartition", files);
+    std::string progress = percent.exists() ? Formatted("{}% built", percent.integer())
+                                            : Formatted("{} files to repartition", files);
     if (progress != shown) std::println(stderr, "{}", progress);
     shown = std::move(progress);
   }
@@ -61,9 +62,8 @@ Status SetAnalyticalTtl(const LakeArguments& arguments) {
   const auto ttl = ParseNumber<std::int64_t>(word == "forever" ? "-1" : word == "off" ? "0" : word);
   if (!ttl)
     return Fail(ErrorCode::kInvalidArgument, "the TTL must be forever, off or a number of seconds");
-  return Change(
-      arguments.target, "/ttl",
-      std::format(R"({{"ttl":{},"discardArchive":{}}})", *ttl, arguments.discard_archive));
+  return Change(arguments.target, "/ttl",
+                Formatted(R"({{"ttl":{},"discardArchive":{}}})", *ttl, arguments.discard_archive));
 }
 
 Status SetPartitioning(const LakeArguments& arguments) {

@@ -9,6 +9,7 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include "base/format.h"
 #include "base/text.h"
 
 namespace parallax::cli {
@@ -35,7 +36,7 @@ void ProgressBar::Show(std::optional<double> fraction, std::string_view text) {
   if (fraction) {
     const double done = std::clamp(*fraction, 0.0, 1.0);
     const std::string filled(static_cast<std::size_t>(done * kBarCells), '#');
-    line = std::format("[{:-<{}}] {:3.0f}%  ", filled, kBarCells, done * 100);
+    line = Formatted("[{:-<{}}] {:3.0f}%  ", filled, kBarCells, done * 100);
   }
   line += text;
   // A line that wrapped could not be drawn over.

@@ -1,7 +1,6 @@
 #include "cli/result_printer.h"
 
 #include <algorithm>
-#include <format>
 #include <set>
 #include <string_view>
 #include <utility>
@@ -9,6 +8,7 @@
 
 #include <utf8proc.h>
 
+#include "base/format.h"
 #include "base/limits.h"
 #include "base/text.h"
 #include "document/json_writer.h"
@@ -104,7 +104,7 @@ std::vector<std::string> UniqueNames(const Value& columns) {
   for (const Value& column : columns) {
     std::string name(column["name"].string());
     if (name.empty() || used.contains(name)) {
-      name = std::format("{}_{}", name.empty() ? "column" : name, names.size() + 1);
+      name = Formatted("{}_{}", name.empty() ? "column" : name, names.size() + 1);
       while (given.contains(name) || used.contains(name)) name += '_';
     }
     used.insert(name);
@@ -137,7 +137,7 @@ class TablePrinter final : public ResultPrinter {
 
   void Finish() override {
     PrintPage();
-    out_ += std::format("({} row{})\n", rows_, rows_ == 1 ? "" : "s");
+    out_ += Formatted("({} row{})\n", rows_, rows_ == 1 ? "" : "s");
   }
 
   void Abandon() override {
@@ -232,7 +232,7 @@ std::string EscapeControls(std::string_view text) {
     if (code == '\n' || code == '\t') {
       escaped += code == '\n' ? "\\n" : "\\t";
     } else if (IsControl(code)) {
-      escaped += std::format("\\u{:04x}", code);
+      escaped += Formatted("\\u{:04x}", code);
     } else {
       escaped += bytes;
     }

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <print>
 
+#include "base/format.h"
 #include "cli/lake_commands.h"
 #include "cli/result_printer.h"
 #include "cli/table_client.h"
@@ -31,10 +32,10 @@ std::string ColumnText(const Value& steps) {
 std::string Remark(const Value& type) {
   std::string remark;
   if (type["conflict"].boolean())
-    remark = std::format("conflict, as in {}", type["exampleId"].json());
+    remark = Formatted("conflict, as in {}", type["exampleId"].json());
   if (const Value& rounded = type["rounded"]; rounded.exists()) {
-    remark += std::format("{}{} rounded, as in {}", remark.empty() ? "" : "; ",
-                          rounded["rows"].integer(), rounded["exampleId"].json());
+    remark += Formatted("{}{} rounded, as in {}", remark.empty() ? "" : "; ",
+                        rounded["rows"].integer(), rounded["exampleId"].json());
   }
   return remark;
 }

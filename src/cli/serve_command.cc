@@ -12,6 +12,7 @@
 #include "api/cosmos/replies.h"
 #include "api/kusto/kusto_api.h"
 #include "api/tds/tds_api.h"
+#include "base/format.h"
 #include "base/log.h"
 #include "cli/commands.h"
 #include "cli/credentials.h"
@@ -152,9 +153,8 @@ Result<std::unique_ptr<net::StreamServer>> ListenForSql(const ServeArguments& ar
 
 // How a client on this machine reaches the server.
 std::string Authority(const std::string& host, std::uint16_t port) {
-  if (net::IsWildcard(host))
-    return std::format("{}:{}", host == "::" ? "[::1]" : "127.0.0.1", port);
-  return host.contains(':') ? std::format("[{}]:{}", host, port) : std::format("{}:{}", host, port);
+  if (net::IsWildcard(host)) return Formatted("{}:{}", host == "::" ? "[::1]" : "127.0.0.1", port);
+  return host.contains(':') ? Formatted("[{}]:{}", host, port) : Formatted("{}:{}", host, port);
 }
 
 void Announce(const LocalServer& server, const std::string& authority, bool allows_plain_http,
@@ -267,7 +267,7 @@ Status Serve(const ServeArguments& arguments) {
   });
 
   const std::string authority = Authority(arguments.host, http->port());
-  const LocalServer local{std::format("{}://{}", allows_plain_http ? "http" : "https", authority),
+  const LocalServer local{Formatted("{}://{}", allows_plain_http ? "http" : "https", authority),
                           key.text(), Absolute(tls.certificate), data};
   const Result<Registration> registration = Registration::Make(local);
   if (!registration) {

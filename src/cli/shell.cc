@@ -8,6 +8,7 @@
 #include <print>
 #include <utility>
 
+#include "base/format.h"
 #include "base/text.h"
 #include "cli/line_editor.h"
 #include "cli/server_registry.h"
@@ -41,7 +42,7 @@ std::string DescribeQuery(std::string_view table) {
     return "SELECT TABLE_SCHEMA AS [schema], TABLE_NAME AS name, LOWER(TABLE_TYPE) AS type "
            "FROM INFORMATION_SCHEMA.TABLES ORDER BY 1, 2";
   }
-  return std::format(
+  return Formatted(
       "DECLARE @id int = OBJECT_ID(N{}); "
       "IF @id IS NULL THROW 50000, 'there is no such table or view', 1; "
       "SELECT COLUMN_NAME AS name, DATA_TYPE + CASE "
@@ -83,7 +84,7 @@ constexpr Language kKql{"kql",
 
 std::filesystem::path HistoryFile(const Language& language) {
   const Result<std::filesystem::path> registry = RegistryFolder();
-  return registry ? std::format("{}-{}-history", registry->native(), language.name) : "";
+  return registry ? Formatted("{}-{}-history", registry->native(), language.name) : "";
 }
 
 template <typename Session, typename Gatherer>
@@ -169,7 +170,7 @@ class Shell {
   void Submit(SqlBatch batch, std::string_view go) {
     gatherer_ = {};
     if (TrimWhitespace(batch.text).empty()) return;
-    Remember(go.empty() ? batch.text : std::format("{}\n{}", batch.text, go));
+    Remember(go.empty() ? batch.text : Formatted("{}\n{}", batch.text, go));
     batch.first_line = 1;
     const auto start = std::chrono::steady_clock::now();
     Report(session_.Run(batch, ""));

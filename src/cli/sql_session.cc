@@ -6,6 +6,7 @@
 
 #include <unistd.h>
 
+#include "base/format.h"
 #include "base/text.h"
 #include "document/json_writer.h"
 
@@ -82,7 +83,7 @@ Status SqlSession::Handle(const Value& event, Reply& reply) {
       ShowResult(reply).Finish();
       reply.printer.reset();
     } else if (done["rows"].is_number() && format_ == ResultFormat::kTable) {
-      output_ += std::format("({} row{} affected)\n", rows, rows == 1 ? "" : "s");
+      output_ += Formatted("({} row{} affected)\n", rows, rows == 1 ? "" : "s");
     }
   } else if (const Value& error = event["error"]; error.exists()) {
     reply.has_failed = true;
@@ -90,8 +91,8 @@ Status SqlSession::Handle(const Value& event, Reply& reply) {
     const std::uint64_t line = reply.batch.first_line + error["line"].integer() - 1;
     const std::int64_t number = error["number"].integer();
     return Say(
-        std::format("{}{}{}: error{}: {}", reply.source, reply.source.empty() ? "line " : ":", line,
-                    number == 0 ? "" : std::format(" {}", number), error["message"].string()),
+        Formatted("{}{}{}: error{}: {}", reply.source, reply.source.empty() ? "line " : ":", line,
+                  number == 0 ? "" : Formatted(" {}", number), error["message"].string()),
         /*is_error=*/true);
   } else if (const Value& remark = event["message"]; remark.exists()) {
     return Say(remark["message"].string(), /*is_error=*/false);

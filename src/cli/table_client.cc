@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "base/encoding.h"
+#include "base/format.h"
 #include "base/text.h"
 #include "cli/result_printer.h"
 
@@ -17,8 +18,8 @@ Result<TableClient> TableClient::Connect(std::string_view target) {
     return Fail(ErrorCode::kInvalidArgument, "name the container as DB/CONTAINER");
   }
   ASSIGN_OR_RETURN(ApiClient api, ApiClient::Connect());
-  return TableClient(std::move(api), std::format("/api/lake/{}/{}", EncodePercent(names[0]),
-                                                 EncodePercent(names[1])));
+  return TableClient(std::move(api), Formatted("/api/lake/{}/{}", EncodePercent(names[0]),
+                                               EncodePercent(names[1])));
 }
 
 Result<const Value*> TableClient::Send(std::string_view method, std::string_view route,

@@ -2,6 +2,7 @@
 #include <array>
 #include <print>
 
+#include "base/format.h"
 #include "cli/api_client.h"
 #include "cli/commands.h"
 #include "cli/result_printer.h"
@@ -24,22 +25,22 @@ constexpr auto kDifferences = std::to_array<std::pair<std::string_view, std::str
 void PrintLine(std::string_view line) { std::println("{}", EscapeControls(line)); }
 
 void PrintCheck(const Value& check) {
-  const std::string title = std::format("{} {}", check["kind"].string(), check["name"].string());
+  const std::string title = Formatted("{} {}", check["kind"].string(), check["name"].string());
   if (check["error"].exists())
-    return PrintLine(std::format("{}: NOT CHECKED: {}", title, check["error"].string()));
+    return PrintLine(Formatted("{}: NOT CHECKED: {}", title, check["error"].string()));
   const Value& counts = check["counts"];
   std::string verdict;
   std::int64_t total = 0;
   for (const auto& [field, words] : kDifferences) {
     const std::int64_t count = counts[field].integer();
-    if (count > 0) verdict += std::format("{} {} {}", total == 0 ? "DIFFERS:" : ",", count, words);
+    if (count > 0) verdict += Formatted("{} {} {}", total == 0 ? "DIFFERS:" : ",", count, words);
     total += count;
   }
-  PrintLine(std::format("{}: {} (documents: {} in {}, {} in {})", title,
-                        total == 0 ? "equal" : verdict, counts["source"].integer(),
-                        check["source"].string(), counts["target"].integer(),
-                        check["target"].string()));
-  for (const Value& example : check["examples"]) PrintLine(std::format("  {}", example.string()));
+  PrintLine(Formatted("{}: {} (documents: {} in {}, {} in {})", title,
+                      total == 0 ? "equal" : verdict, counts["source"].integer(),
+                      check["source"].string(), counts["target"].integer(),
+                      check["target"].string()));
+  for (const Value& example : check["examples"]) PrintLine(Formatted("  {}", example.string()));
   const std::int64_t unnamed = total - std::ranges::distance(check["examples"]);
   if (unnamed > 0) std::println("  and {} more, which a higher --examples names", unnamed);
 }

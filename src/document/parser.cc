@@ -6,6 +6,7 @@
 
 #include <simdjson.h>
 
+#include "base/format.h"
 #include "base/limits.h"
 #include "base/text.h"
 
@@ -148,8 +149,8 @@ class TreeBuilder {
       node.number_ = *nearest;
       return true;
     }
-    return Refuse(std::format("{} is not a JSON number, or is beyond the range of a double",
-                              Abbreviate(node.json_)));
+    return Refuse(Formatted("{} is not a JSON number, or is beyond the range of a double",
+                            Abbreviate(node.json_)));
   }
 
   template <typename Source>
@@ -160,7 +161,7 @@ class TreeBuilder {
       return Check(source.is_null().get(ignored));
     }
     if (node.json_ != "true" && node.json_ != "false") {
-      return Refuse(std::format("'{}' is not a JSON value", Abbreviate(node.json_)));
+      return Refuse(Formatted("'{}' is not a JSON value", Abbreviate(node.json_)));
     }
     node.type_ = Type::kBoolean;
     node.integer_ = node.json_ == "true" ? 1 : 0;
@@ -169,7 +170,7 @@ class TreeBuilder {
 
   bool CheckDepth(std::size_t depth) {
     return depth <= limits::kDocumentDepth ||
-           Refuse(std::format("it nests deeper than {} levels", limits::kDocumentDepth));
+           Refuse(Formatted("it nests deeper than {} levels", limits::kDocumentDepth));
   }
 
   bool CheckNamesDiffer(const Value& object) {
@@ -196,7 +197,7 @@ class TreeBuilder {
   }
 
   bool RefuseRepeat(std::string_view key) {
-    return Refuse(std::format("an object has two properties named '{}'", Abbreviate(key)));
+    return Refuse(Formatted("an object has two properties named '{}'", Abbreviate(key)));
   }
 
   std::vector<Value>& nodes_;

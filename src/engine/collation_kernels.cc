@@ -45,12 +45,13 @@ class LikeMatcher {
   // Gives the text from where the match starts, once any '%' that opens the pattern has had its
   // share. Backtracks only to the last '%', which is enough, and keeps the time within text *
   // pattern.
-  std::optional<Text> Match(Text text, Text pattern, bool ignore_trailing_spaces) const {
+  Result<std::optional<Text>> Match(Text text, Text pattern, bool ignore_trailing_spaces) const {
     const std::size_t slack = ignore_trailing_spaces ? text.size() - TrimEnd(text, " ").size() : 0;
     const std::size_t after_opening = TrimStart(pattern, "%").size();
     std::optional<Text> after_wildcard;
     Text retry_from;
     Text start = text;
+    std::size_t compared_bytes = 0;  // Of the pattern, in attempts that failed.
     while (!pattern.empty() || text.size() > slack) {
       if (pattern.starts_with('%') && escape_ != "%") {
         pattern.remove_prefix(1);
@@ -61,6 +62,9 @@ class LikeMatcher {
         return std::nullopt;
       } else if (pattern.empty() || !TakeElement(pattern, TakeCharacter(text))) {
         if (!after_wildcard) return std::nullopt;
+        compared_bytes += after_wildcard->size() - pattern.size();
+        if (compared_bytes > kMostComparedBytes)
+          return Fail(ErrorCode::kExhausted, "the pattern is too complex for so long a string");
         TakeCharacter(retry_from);
         text = retry_from;
         pattern = *after_wildcard;
@@ -71,6 +75,9 @@ class LikeMatcher {
   }
 
  private:
+  // A match cannot be interrupted.
+  static constexpr std::size_t kMostComparedBytes = 100'000'000;
+
   bool TakeElement(Text& pattern, Text character) const {
     const Text first = TakeCharacter(pattern);
     if (first == escape_) return !pattern.empty() && AreEqual(TakeCharacter(pattern), character);
@@ -193,12 +200,17 @@ Result<Text> CheckEscape(Text escape) {
   return plan::QueryError(506, "ESCAPE needs exactly one character");
 }
 
-bool Like(Text text, Text pattern, Text escape, Collation collation, bool ignore_trailing_spaces) {
-  return LikeMatcher(escape, collation).Match(text, pattern, ignore_trailing_spaces).has_value();
+Result<bool> Like(Text text, Text pattern, Text escape, Collation collation,
+                  bool ignore_trailing_spaces) {
+  ASSIGN_OR_RETURN(const auto start,
+                   LikeMatcher(escape, collation).Match(text, pattern, ignore_trailing_spaces));
+  return start.has_value();
 }
 
-Integer FindPattern(Text text, Text pattern, Collation collation, bool ignore_trailing_spaces) {
-  const auto start = LikeMatcher("", collation).Match(text, pattern, ignore_trailing_spaces);
+Result<Integer> FindPattern(Text text, Text pattern, Collation collation,
+                            bool ignore_trailing_spaces) {
+  ASSIGN_OR_RETURN(const auto start,
+                   LikeMatcher("", collation).Match(text, pattern, ignore_trailing_spaces));
   if (!start) return 0;
   return 1 + static_cast<Integer>(CountCharacters(text.substr(0, text.size() - start->size())));
 }

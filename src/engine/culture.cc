@@ -3,7 +3,6 @@
 #include "engine/culture.h"
 
 #include <algorithm>
-#include <format>
 #include <iterator>
 #include <memory>
 #include <span>
@@ -15,6 +14,7 @@
 #include <unicode/strenum.h>
 
 #include "base/characters.h"
+#include "base/format.h"
 #include "base/text.h"
 #include "engine/kernels.h"
 #include "plan/query_error.h"
@@ -188,7 +188,7 @@ Result<const Culture*> FindCulture(std::string_view name) {
       return &culture;
   }
   return std::unexpected(Error{ErrorCode::kUnsupported,
-                               std::format("the culture '{}' is not supported", Abbreviate(name)),
+                               Formatted("the culture '{}' is not supported", Abbreviate(name)),
                                9818});
 }
 

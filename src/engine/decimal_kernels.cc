@@ -4,6 +4,7 @@
 #include <boost/multiprecision/cpp_int.hpp>
 
 #include "base/characters.h"
+#include "base/format.h"
 #include "base/text.h"
 #include "engine/kernels.h"
 #include "plan/query_error.h"
@@ -38,7 +39,7 @@ Big Rescale(const Big& value, Integer from, Integer to,
 }
 
 std::unexpected<Error> DecimalOverflow(Integer precision, Integer scale) {
-  return Overflow(std::format("decimal({},{})", precision, scale));
+  return Overflow(Formatted("decimal({},{})", precision, scale));
 }
 
 Result<Wide> Fit(const Big& value, Integer value_scale, Integer precision, Integer scale) {
@@ -120,7 +121,7 @@ Result<Wide> DoubleToDecimal(double value, Integer precision, Integer scale) {
     if (std::abs(rounded) < PowerOfTen(precision)) return rounded;
   }
   // Enough spare digits that printing cannot round a value up to a half.
-  return TextToDecimal(std::format("{:.{}f}", value, scale + 25), precision, scale);
+  return TextToDecimal(Formatted("{:.{}f}", value, scale + 25), precision, scale);
 }
 
 Result<Wide> TextToDecimal(Text text, Integer precision, Integer scale) {
@@ -164,7 +165,7 @@ Result<Wide> TextToMoney(Text text) {
     }
     rest = TrimStart(after, " ");
   }
-  std::string numeral = std::format("{}0{}", sign, rest);
+  std::string numeral = Formatted("{}0{}", sign, rest);
   std::erase(numeral, ',');
   Result<Wide> value = TextToDecimal(numeral, kMaxPrecision, plan::kMoneyScale);
   if (value || value.error().number == 8115) return value;

@@ -7,6 +7,7 @@
 #include <duckdb/common/exception.hpp>
 
 #include "base/encoding.h"
+#include "base/format.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "engine/kernels.h"
@@ -46,7 +47,7 @@ std::unexpected<Error> Translate(ExceptionType type, std::string_view text) {
     return Fail(ErrorCode::kCancelled, "the query was cancelled");
   }
   if (type == ExceptionType::IO) return Fail(ErrorCode::kIo, "{}", text);
-  log::Warning(std::format("the query engine failed: {}", text));
+  log::Warning(Formatted("the query engine failed: {}", text));
   if (type == ExceptionType::NOT_IMPLEMENTED || type == ExceptionType::BINDER) {
     return Fail(ErrorCode::kUnsupported,
                 "the query has a form, such as a correlated subquery in an outer join, that is "
@@ -60,8 +61,8 @@ std::unexpected<Error> Translate(ExceptionType type, std::string_view text) {
 void ThrowThroughDuckDb(const Error& error) {
   // Of this type, it may come even from a function that DuckDB runs once per distinct value.
   throw duckdb::Exception(ExceptionType::EXECUTOR,
-                          std::format("{}:{}:{}:{}:", kOwnMark, static_cast<int>(error.code),
-                                      error.number, EncodeHex(error.message)));
+                          Formatted("{}:{}:{}:{}:", kOwnMark, static_cast<int>(error.code),
+                                    error.number, EncodeHex(error.message)));
 }
 
 Error TranslateError(const duckdb::ErrorData& error) {

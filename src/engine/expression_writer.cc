@@ -1,7 +1,6 @@
 #include "engine/expression_writer.h"
 
-#include <format>
-
+#include "base/format.h"
 #include "engine/functions.h"
 #include "engine/relation_spelling.h"
 #include "engine/sql_spelling.h"
@@ -44,7 +43,7 @@ void ExpressionWriter::WriteList(std::span<const ExpressionPtr> values,
   WriteEach(values, separator, [&](const ExpressionPtr& value) { WriteValue(*value); });
 }
 
-void ExpressionWriter::WriteName(plan::ColumnId column) { sql_ += std::format("v{}", column); }
+void ExpressionWriter::WriteName(plan::ColumnId column) { sql_ += Formatted("v{}", column); }
 
 void ExpressionWriter::WriteAlias(plan::ColumnId column) {
   sql_ += " AS ";
@@ -167,7 +166,7 @@ void ExpressionWriter::WriteMeasure(const plan::Measure& measure,
   sql_.append(is_finite ? kCheckFinite : "CAST").append("(");
   sql_.append(AggregateName(measure.function)).append(measure.is_distinct ? "(DISTINCT " : "(");
   if (measure.function == AggregateFunction::kIsLeftOut) {
-    sql_ += std::format("k{}", measure.arguments[0]->column);
+    sql_ += Formatted("k{}", measure.arguments[0]->column);
   } else if (measure.function == AggregateFunction::kSum ||
              measure.function == AggregateFunction::kAverage) {
     WriteUnchecked(*measure.arguments[0]);
@@ -177,7 +176,7 @@ void ExpressionWriter::WriteMeasure(const plan::Measure& measure,
   WriteOrder(measure.order);
   sql_ += window != nullptr && SkipsNulls(*window) ? " IGNORE NULLS)" : ")";
   if (window != nullptr) WriteOver(*window);
-  sql_ += is_finite ? ")" : std::format(" AS {})", SqlType(measure.type));
+  sql_ += is_finite ? ")" : Formatted(" AS {})", SqlType(measure.type));
   WriteAlias(measure.column);
 }
 

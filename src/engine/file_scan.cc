@@ -9,6 +9,7 @@
 #include <arrow/record_batch.h>
 #include <duckdb/main/extension/extension_loader.hpp>
 
+#include "base/format.h"
 #include "engine/scan.h"
 #include "engine/scan_column.h"
 
@@ -178,7 +179,7 @@ duckdb::unique_ptr<duckdb::FunctionData> Bind(ClientContext& context,
   const std::vector<plan::FileColumn>& columns = ScanOf(*bound).columns;
   for (idx_t i = 0; i < std::max<idx_t>(columns.size(), 1); ++i) {
     types.push_back(VectorType(columns.empty() ? kNoColumn : columns[i]));
-    names.emplace_back(std::format("c{}", i));
+    names.emplace_back(Formatted("c{}", i));
   }
   return bound;
 }

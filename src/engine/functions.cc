@@ -11,6 +11,7 @@
 #include <duckdb.hpp>
 #include <duckdb/main/extension/extension_loader.hpp>
 
+#include "base/format.h"
 #include "base/limits.h"
 #include "engine/dictionary_memo.h"
 #include "engine/errors.h"
@@ -333,8 +334,7 @@ void Register(duckdb::ExtensionLoader& loader, const Kernel& kernel, bool null_o
   duckdb::vector<LogicalType> types = kernel.types();
   const LogicalType result_type = types.back();
   types.pop_back();
-  const std::string name =
-      std::format("{}{}", null_on_error ? kNullOnErrorPrefix : "", kernel.name);
+  const std::string name = Formatted("{}{}", null_on_error ? kNullOnErrorPrefix : "", kernel.name);
   duckdb::ScalarFunction function(
       duckdb::Identifier(name), std::move(types), result_type,
       [execute = kernel.execute, null_on_error](

@@ -1,9 +1,9 @@
 #include <algorithm>
-#include <format>
 #include <span>
 #include <utility>
 #include <vector>
 
+#include "base/format.h"
 #include "base/limits.h"
 #include "base/text.h"
 #include "engine/kernels.h"
@@ -51,7 +51,7 @@ Result<std::string> Overwrite(Text json, const char* from, const char* to, Text 
 Result<std::string> AddMember(Text json, const JsonItem& container, Text member) {
   const char* close = container.json.end() - 1;
   const bool is_empty = TrimWhitespace(container.json.substr(1)).size() == 1;
-  return Overwrite(json, close, close, std::format("{}{}", is_empty ? "" : ",", member));
+  return Overwrite(json, close, close, Formatted("{}{}", is_empty ? "" : ",", member));
 }
 
 // One comma goes with it: that after it, or else that before.
@@ -118,8 +118,8 @@ Result<std::string> JsonModify(Text json, Text path, Text value) {
   if (!parent || parent->kind != JsonKind::kObject || key == nullptr) return std::string(json);
   if (removes) return target ? RemoveMember(json, *parent, *target) : std::string(json);
   return AddMember(json, *parent,
-                   parsed.appends ? std::format("\"{}\":[{}]", plan::EscapeJson(*key), value)
-                                  : std::format("\"{}\":{}", plan::EscapeJson(*key), value));
+                   parsed.appends ? Formatted("\"{}\":[{}]", plan::EscapeJson(*key), value)
+                                  : Formatted("\"{}\":{}", plan::EscapeJson(*key), value));
 }
 
 Result<std::string> EscapeJson(Text text) {

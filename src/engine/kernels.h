@@ -117,10 +117,10 @@ Result<std::string> Replace(Text text, Text sought, Text replacement, plan::Coll
 Result<std::string> Translate(Text text, Text characters, Text replacements,
                               plan::Collation collation);
 Result<Text> CheckEscape(Text escape);
-bool Like(Text text, Text pattern, Text escape, plan::Collation collation,
-          bool ignore_trailing_spaces);
-Integer FindPattern(Text text, Text pattern, plan::Collation collation,
-                    bool ignore_trailing_spaces);
+Result<bool> Like(Text text, Text pattern, Text escape, plan::Collation collation,
+                  bool ignore_trailing_spaces);
+Result<Integer> FindPattern(Text text, Text pattern, plan::Collation collation,
+                            bool ignore_trailing_spaces);
 
 // --- Cultures.
 Result<std::optional<std::string>> Format(Bytes variant, Text pattern, Text culture);

@@ -1,10 +1,10 @@
 // .NET's standard and custom patterns for numbers.
 
 #include <algorithm>
-#include <format>
 #include <utility>
 #include <vector>
 
+#include "base/format.h"
 #include "base/text.h"
 #include "engine/culture.h"
 #include "plan/type_facts.h"
@@ -76,7 +76,7 @@ Numeral ToNumeral(const plan::Variant& number, int wanted_digits = 0) {
   if (const auto* value = std::get_if<double>(&number.value)) {
     const int sure = SureDigits(number.type);
     std::string text =
-        std::format("{:.{}e}", std::abs(*value), wanted_digits > sure ? sure + 1 : sure - 1);
+        Formatted("{:.{}e}", std::abs(*value), wanted_digits > sure ? sure + 1 : sure - 1);
     const std::size_t mark = text.find('e');
     const int size = ParseNumber<int>(Text(text).substr(mark + 2)).value_or(0);
     const int exponent = text[mark + 1] == '-' ? -size : size;
@@ -84,7 +84,7 @@ Numeral ToNumeral(const plan::Variant& number, int wanted_digits = 0) {
   }
   const auto* integer = std::get_if<std::int64_t>(&number.value);
   const plan::Wide value = integer != nullptr ? *integer : std::get<plan::Wide>(number.value);
-  const std::string digits = std::format("{}", value < 0 ? -value : value);
+  const std::string digits = Formatted("{}", value < 0 ? -value : value);
   return {value < 0, digits, static_cast<int>(digits.size()) - number.type.scale};
 }
 
@@ -94,7 +94,7 @@ bool EndsGroup(std::size_t after, const Culture& culture) {
 }
 
 std::string WithPoint(Text fraction, const Culture& culture) {
-  return fraction.empty() ? "" : std::format("{}{}", culture.point, fraction);
+  return fraction.empty() ? "" : Formatted("{}{}", culture.point, fraction);
 }
 
 // With no sign.
@@ -111,9 +111,9 @@ std::string Fixed(Numeral& numeral, int decimals, bool is_grouped, const Culture
 
 std::string Scientific(const Numeral& numeral, int decimals, char mark, int exponent_digits,
                        const Culture& culture) {
-  return std::format("{}{}{}{}{:+0{}}", numeral.sign(), numeral.Digits(0, 1),
-                     WithPoint(numeral.Digits(1, decimals), culture), mark, numeral.exponent(),
-                     exponent_digits + 1);
+  return Formatted("{}{}{}{}{:+0{}}", numeral.sign(), numeral.Digits(0, 1),
+                   WithPoint(numeral.Digits(1, decimals), culture), mark, numeral.exponent(),
+                   exponent_digits + 1);
 }
 
 std::string Fill(Text shape, Text number) {
@@ -132,14 +132,14 @@ std::string General(const plan::Variant& number, std::optional<int> precision, c
     return Scientific(numeral, numeral.size() - 1, mark, 2, culture);
   }
   const int decimals = keeps_scale ? number.type.scale : numeral.fraction_size();
-  return std::format("{}{}", numeral.sign(), Fixed(numeral, decimals, false, culture));
+  return Formatted("{}{}", numeral.sign(), Fixed(numeral, decimals, false, culture));
 }
 
 // The sure digits if they read back as the same value, and otherwise two more.
 std::string RoundTrip(const plan::Variant& number, const Culture& culture) {
   const double value = std::get<double>(number.value);
   const int sure = SureDigits(number.type);
-  double read = ParseNumber<double>(std::format("{:.{}e}", value, sure - 1)).value_or(0);
+  double read = ParseNumber<double>(Formatted("{:.{}e}", value, sure - 1)).value_or(0);
   if (number.type.is(TypeKind::kReal)) read = static_cast<float>(read);
   return General(number, read == value ? sure : sure + 2, 'E', culture);
 }
@@ -148,8 +148,8 @@ std::string Hexadecimal(const plan::Variant& number, int least_digits, bool is_u
   const int spare = 64 - 8 * plan::StorageBytes(number.type);
   const auto bits =
       static_cast<std::uint64_t>(std::get<std::int64_t>(number.value)) << spare >> spare;
-  return is_upper ? std::format("{:0{}X}", bits, least_digits)
-                  : std::format("{:0{}x}", bits, least_digits);
+  return is_upper ? Formatted("{:0{}X}", bits, least_digits)
+                  : Formatted("{:0{}x}", bits, least_digits);
 }
 
 std::optional<std::string> Standard(const plan::Variant& number, char letter,
@@ -166,7 +166,7 @@ std::optional<std::string> Standard(const plan::Variant& number, char letter,
       return Fill(numeral.is_negative() ? culture.negative_money : culture.money, text);
     }
     case 'd':
-      return std::format("{}{}", numeral.sign(), numeral.Whole(std::max(precision.value_or(1), 1)));
+      return Formatted("{}{}", numeral.sign(), numeral.Whole(std::max(precision.value_or(1), 1)));
     case 'e':
       numeral.RoundToDigits(precision.value_or(6) + 1);
       return Scientific(numeral, precision.value_or(6), mark, 3, culture);
@@ -174,7 +174,7 @@ std::optional<std::string> Standard(const plan::Variant& number, char letter,
     case 'n':
     case 'p': {
       const std::string text = Fixed(numeral, precision.value_or(2), kind != 'f', culture);
-      return std::format("{}{}", numeral.sign(), Fill(kind == 'p' ? culture.percent : "n", text));
+      return Formatted("{}{}", numeral.sign(), Fill(kind == 'p' ? culture.percent : "n", text));
     }
     case 'g': return General(number, precision, mark, culture);
     case 'r':
@@ -233,8 +233,8 @@ class Picture {
         if (!fraction.empty()) text += culture.point;
       } else if (kind == Kind::kExponent) {
         const Text sign = exponent < 0 ? "-" : (literal[1] == '+' ? "+" : "");
-        text += std::format("{}{}{:0{}}", literal[0], sign, std::abs(exponent),
-                            std::ranges::count(literal, '0'));
+        text += Formatted("{}{}{:0{}}", literal[0], sign, std::abs(exponent),
+                          std::ranges::count(literal, '0'));
       } else {
         text += literal;
       }
@@ -307,8 +307,8 @@ std::string Custom(Numeral numeral, Text pattern, const Culture& culture) {
   const Picture& picture = has_own_sign ? negative : positive;
   const int exponent = picture.Fit(numeral);
   if (numeral.is_zero()) return (zero.is_empty() ? positive : zero).Draw(numeral, 0, culture);
-  return std::format("{}{}", has_own_sign ? "" : numeral.sign(),
-                     picture.Draw(numeral, exponent, culture));
+  return Formatted("{}{}", has_own_sign ? "" : numeral.sign(),
+                   picture.Draw(numeral, exponent, culture));
 }
 
 }  // namespace

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "base/format.h"
 #include "base/text.h"
 #include "engine/kernels.h"
 #include "plan/query_error.h"
@@ -135,21 +136,21 @@ Result<Integer> DoubleToInteger(double value) {
   return static_cast<Integer>(value);
 }
 
-std::string DoubleToText(double value) { return WidenExponent(std::format("{:g}", value)); }
+std::string DoubleToText(double value) { return WidenExponent(Formatted("{:g}", value)); }
 
 std::string DoubleToScientific(double value, Integer digits) {
-  return WidenExponent(std::format("{:.{}e}", value, digits - 1));
+  return WidenExponent(Formatted("{:.{}e}", value, digits - 1));
 }
 
 std::optional<std::string> DoubleToFixed(double value, Integer length, Integer decimals) {
   constexpr Integer kMostDecimals = 16;
   constexpr Integer kSignificantDigits = 17;
   if (length < 1 || length > 8000 || decimals < 0) return std::nullopt;
-  const Integer whole = std::ssize(std::format("{:.0f}", std::trunc(value)));
+  const Integer whole = std::ssize(Formatted("{:.0f}", std::trunc(value)));
   decimals = std::clamp<Integer>(length - whole - 1, 0, std::min(decimals, kMostDecimals));
   // The nudge takes an exact half away from zero, where printing would take it to even.
   const long double nudged = std::nextafter(static_cast<long double>(value), value * 2.0L);
-  std::string text = std::format("{:.{}f}", nudged, decimals);
+  std::string text = Formatted("{:.{}f}", nudged, decimals);
   // Rounding may have made a new digit, for which the last zero gives way.
   if (std::ssize(text) > length && decimals > 0) text.resize(decimals > 1 ? length : length - 1);
   if (std::ssize(text) > length) return std::string(length, '*');
@@ -206,7 +207,7 @@ Result<double> TextToDouble(Text text) {
 Result<Text> FitNumeral(Text text, Integer length, bool star_if_too_long) {
   if (std::ssize(text) <= length) return text;
   if (star_if_too_long) return "*";
-  return Overflow(std::format("{} characters", length));
+  return Overflow(Formatted("{} characters", length));
 }
 
 }  // namespace parallax::engine::kernels

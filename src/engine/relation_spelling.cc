@@ -1,18 +1,19 @@
 #include "engine/relation_spelling.h"
 
 #include <algorithm>
-#include <format>
 #include <utility>
+
+#include "base/format.h"
 
 namespace parallax::engine {
 namespace {
 
 std::string SqlBound(std::optional<std::int64_t> rows, std::string_view unbounded) {
   constexpr std::int64_t kFarthest = std::int64_t{1} << 61;  // Row numbers are added to it.
-  if (!rows) return std::format("UNBOUNDED {}", unbounded);
+  if (!rows) return Formatted("UNBOUNDED {}", unbounded);
   if (*rows == 0) return "CURRENT ROW";
-  return std::format("{} {}", std::min(std::abs(*rows), kFarthest),
-                     *rows < 0 ? "PRECEDING" : "FOLLOWING");
+  return Formatted("{} {}", std::min(std::abs(*rows), kFarthest),
+                   *rows < 0 ? "PRECEDING" : "FOLLOWING");
 }
 
 }  // namespace
@@ -68,8 +69,8 @@ std::string_view JoinName(plan::JoinKind kind) {
 }
 
 std::string SqlFrame(const plan::Frame& frame) {
-  return std::format("{} BETWEEN {} AND {}", frame.has_peers ? "RANGE" : "ROWS",
-                     SqlBound(frame.first, "PRECEDING"), SqlBound(frame.last, "FOLLOWING"));
+  return Formatted("{} BETWEEN {} AND {}", frame.has_peers ? "RANGE" : "ROWS",
+                   SqlBound(frame.first, "PRECEDING"), SqlBound(frame.last, "FOLLOWING"));
 }
 
 }  // namespace parallax::engine

@@ -16,6 +16,7 @@
 #include <duckdb/planner/filter/table_filter_functions.hpp>
 #include <duckdb/planner/table_filter_set.hpp>
 
+#include "base/format.h"
 #include "engine/scan_column.h"
 #include "lake/table_version.h"
 
@@ -304,7 +305,7 @@ duckdb::unique_ptr<duckdb::FunctionData> Bind(ClientContext& context,
   bound->scan = FindScan(context, input.inputs.at(0).GetValue<std::uint32_t>());
   for (idx_t i = 0; i < std::max<idx_t>(bound->scan->columns.size(), 1); ++i) {
     types.push_back(VectorType(bound->ColumnAt(i).type));
-    names.emplace_back(std::format("c{}", i));
+    names.emplace_back(Formatted("c{}", i));
   }
   for (const lake::LivePart& live : bound->scan->snapshot.version->parts) {
     if (live.live_rows() == 0) continue;

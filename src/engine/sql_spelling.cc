@@ -1,9 +1,9 @@
 #include "engine/sql_spelling.h"
 
 #include <algorithm>
-#include <format>
 
 #include "base/encoding.h"
+#include "base/format.h"
 
 namespace parallax::engine {
 namespace {
@@ -14,11 +14,11 @@ using plan::Representation;
 
 struct LiteralSpeller {
   std::string operator()(std::monostate /*null*/) const { return "NULL"; }
-  std::string operator()(const auto& value) const { return std::format("'{}'", value); }
+  std::string operator()(const auto& value) const { return Formatted("'{}'", value); }
   std::string operator()(const std::string& text) const {
     const auto is_plain = [](char c) { return c >= ' ' && c <= '~' && c != '\'' && c != '\\'; };
-    if (std::ranges::all_of(text, is_plain)) return std::format("'{}'", text);
-    return std::format("decode(from_hex('{}'))", EncodeHex(text));
+    if (std::ranges::all_of(text, is_plain)) return Formatted("'{}'", text);
+    return Formatted("decode(from_hex('{}'))", EncodeHex(text));
   }
 };
 
@@ -27,9 +27,9 @@ struct LiteralSpeller {
 std::string SqlLiteral(const plan::OwnedValue& value, const plan::Type& type) {
   const auto* bytes = std::get_if<std::string>(&value);
   if (bytes != nullptr && type.representation() == Representation::kBytes) {
-    return std::format("from_hex('{}')", EncodeHex(*bytes));
+    return Formatted("from_hex('{}')", EncodeHex(*bytes));
   }
-  return std::format("{}::{}", std::visit(LiteralSpeller(), value), SqlType(type));
+  return Formatted("{}::{}", std::visit(LiteralSpeller(), value), SqlType(type));
 }
 
 std::string_view SqlType(const plan::Type& type) {

@@ -1,8 +1,8 @@
 #include "engine/sql_writer.h"
 
-#include <format>
 #include <span>
 
+#include "base/format.h"
 #include "engine/expansions.h"
 #include "engine/expression_writer.h"
 #include "engine/relation_spelling.h"
@@ -38,15 +38,14 @@ class SqlWriter final : public ExpressionWriter {
       std::string list;
       const auto select = [&](plan::ColumnId id, const auto& column, auto& columns) {
         if (!used_.contains(id)) return;
-        list += std::format("{}c{} AS v{}", list.empty() ? "" : ", ", columns.size(), id);
+        list += Formatted("{}c{} AS v{}", list.empty() ? "" : ", ", columns.size(), id);
         columns.push_back(column);
       };
       for (const auto& column : table.columns) select(column.id, column, scan.columns);
       for (const auto& [id, source] : table.file_columns) select(id, source, scan.files.columns);
       scan.files.set = table.files;
-      selects.push_back(std::format("SELECT {} FROM {}({})", list.empty() ? "1" : list,
-                                    table.files ? kFileScanFunction : kScanFunction,
-                                    selects.size()));
+      selects.push_back(Formatted("SELECT {} FROM {}({})", list.empty() ? "1" : list,
+                                  table.files ? kFileScanFunction : kScanFunction, selects.size()));
     }
     std::size_t copied = 0;
     for (const auto& [offset, table] : pending_scans_) {
@@ -100,7 +99,7 @@ class SqlWriter final : public ExpressionWriter {
     if (!rows) return;
     sql_.append(clause).append("least(");
     WriteValue(*rows);
-    sql_ += std::format(", {})", kMostRows);
+    sql_ += Formatted(", {})", kMostRows);
   }
 
   template <typename Node>
@@ -154,7 +153,7 @@ class SqlWriter final : public ExpressionWriter {
     sql_ += " FROM ";
     WriteSource(*aggregate.input);
     for (std::size_t i = 1; i <= aggregate.keys.size(); ++i) {
-      sql_ += std::format("{}{}", i == 1 ? " GROUP BY " : ", ", i);
+      sql_ += Formatted("{}{}", i == 1 ? " GROUP BY " : ", ", i);
     }
   }
 
@@ -162,20 +161,20 @@ class SqlWriter final : public ExpressionWriter {
   void WriteGroupingSets(const plan::Aggregate& aggregate) {
     sql_ += "SELECT ";
     for (const plan::Definition& key : aggregate.keys) {
-      sql_ += std::format("k{0} AS v{0}, ", key.column);
+      sql_ += Formatted("k{0} AS v{0}, ", key.column);
     }
     WriteEach(aggregate.measures, ", ", [&](const auto& measure) { WriteMeasure(measure); });
     sql_ += " FROM (SELECT *";
     for (const plan::Definition& key : aggregate.keys) {
       sql_ += ", ";
       WriteValue(*key.value);
-      sql_ += std::format(" AS k{}", key.column);
+      sql_ += Formatted(" AS k{}", key.column);
     }
     WriteClauses(*aggregate.input);
     sql_ += ") GROUP BY GROUPING SETS ((";
     WriteEach(aggregate.sets, "), (", [&](const std::vector<std::size_t>& set) {
       WriteEach(set, ", ",
-                [&](std::size_t key) { sql_ += std::format("k{}", aggregate.keys[key].column); });
+                [&](std::size_t key) { sql_ += Formatted("k{}", aggregate.keys[key].column); });
     });
     sql_ += "))";
   }
@@ -193,10 +192,10 @@ class SqlWriter final : public ExpressionWriter {
     if (expand.expansion == plan::Expansion::kSeries) return WriteSeries(expand);
     sql_ += "SELECT * EXCLUDE (item)";
     for (std::size_t i = 0; i < expand.columns.size(); ++i) {
-      sql_ += std::format(", item.c{} AS v{}", i, expand.columns[i]);
+      sql_ += Formatted(", item.c{} AS v{}", i, expand.columns[i]);
     }
-    sql_ += std::format(" FROM (SELECT *, unnest({}({}, {}, ", kExpandFunction,
-                        std::to_underlying(expand.expansion), expand.keeps_empty);
+    sql_ += Formatted(" FROM (SELECT *, unnest({}({}, {}, ", kExpandFunction,
+                      std::to_underlying(expand.expansion), expand.keeps_empty);
     WriteList(expand.arguments);
     sql_ += expand.arguments.size() == 1 ? ", '')) AS item FROM " : ")) AS item FROM ";
     WriteSource(*expand.input);
@@ -216,7 +215,7 @@ class SqlWriter final : public ExpressionWriter {
   void WriteNode(const plan::Join& join) {
     sql_ += "SELECT * FROM ";
     WriteSource(*join.left);
-    sql_ += std::format(" {} JOIN {}", JoinName(join.kind), join.is_lateral ? "LATERAL " : "");
+    sql_ += Formatted(" {} JOIN {}", JoinName(join.kind), join.is_lateral ? "LATERAL " : "");
     WriteSource(*join.right);
     if (join.kind == plan::JoinKind::kCross) return;
     sql_ += " ON ";
@@ -230,7 +229,7 @@ class SqlWriter final : public ExpressionWriter {
   }
 
   void WriteNode(const plan::SharedScan& scan) {
-    sql_ += std::format("SELECT * FROM (FROM s{}", scan.shared);
+    sql_ += Formatted("SELECT * FROM (FROM s{}", scan.shared);
     WriteColumnNames(scan.columns);
   }
 
@@ -241,9 +240,9 @@ class SqlWriter final : public ExpressionWriter {
   }
 
   void WriteShared(const plan::Shared& shared) {
-    sql_ += std::format("s{}(", shared.id);
+    sql_ += Formatted("s{}(", shared.id);
     for (std::size_t i = 0; i < shared.start.values.size(); ++i) {
-      sql_ += std::format("{}c{}", i == 0 ? "" : ", ", i);
+      sql_ += Formatted("{}c{}", i == 0 ? "" : ", ", i);
     }
     sql_ += shared.step ? ") AS (" : ") AS MATERIALIZED (";
     WriteBranch(shared.start);

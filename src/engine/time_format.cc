@@ -1,8 +1,8 @@
 // .NET's standard and custom patterns for DateTime, DateTimeOffset and TimeSpan.
 
 #include <algorithm>
-#include <format>
 
+#include "base/format.h"
 #include "engine/culture.h"
 #include "engine/kernels.h"
 #include "plan/calendar.h"
@@ -15,7 +15,7 @@ using plan::TypeKind;
 using Text = std::string_view;
 
 std::string Padded(std::int64_t number, std::size_t digits) {
-  return std::format("{:0{}}", number, digits);
+  return Formatted("{:0{}}", number, digits);
 }
 
 class TimeWriter {
@@ -117,7 +117,7 @@ class TimeWriter {
 
 // The custom pattern that a standard one stands for.
 std::optional<std::string> Expand(char letter, const Culture& culture) {
-  const auto both = [](Text date, Text time) { return std::format("{} {}", date, time); };
+  const auto both = [](Text date, Text time) { return Formatted("{} {}", date, time); };
   switch (letter) {
     case 'd': return std::string(culture.short_date);
     case 'D': return std::string(culture.long_date);
@@ -147,9 +147,9 @@ std::optional<std::string> ExpandForSpan(char letter, Ticks ticks, const Culture
   switch (letter) {
     case 'c':
     case 't':
-    case 'T': return std::format("hh':'mm':'ss{}", has_fraction ? "'.'fffffff" : "");
-    case 'g': return std::format("h':'mm':'ss'{}'FFFFFFF", has_fraction ? culture.point : "");
-    case 'G': return std::format("d':'hh':'mm':'ss'{}'fffffff", culture.point);
+    case 'T': return Formatted("hh':'mm':'ss{}", has_fraction ? "'.'fffffff" : "");
+    case 'g': return Formatted("h':'mm':'ss'{}'FFFFFFF", has_fraction ? culture.point : "");
+    case 'G': return Formatted("d':'hh':'mm':'ss'{}'fffffff", culture.point);
     default: return std::nullopt;
   }
 }

@@ -1,10 +1,10 @@
 #include <algorithm>
 #include <bit>
-#include <format>
 #include <utility>
 
 #include "base/characters.h"
 #include "base/encoding.h"
+#include "base/format.h"
 #include "base/text.h"
 #include "engine/kernels.h"
 #include "plan/json_path.h"
@@ -92,13 +92,13 @@ std::string Spell(const Variant& variant, Text date, Text gap, Text time, Text o
   const std::string pattern = type.is(TypeKind::kDate) ? std::string(date)
                               : type.is(TypeKind::kTimeOfDay)
                                   ? std::string(time)
-                                  : std::format("{}{}{}", date, gap, time);
+                                  : Formatted("{}{}{}", date, gap, time);
   if (!type.is(TypeKind::kZonedTime)) {
     return plan::FormatTime(Instant(variant), pattern, plan::ScaleOf(type));
   }
   const auto zoned = plan::ZonedTime::Unpack(Digits(variant));
-  return std::format("{}{}{}", plan::FormatTime(zoned.local(), pattern, type.scale), offset_gap,
-                     plan::FormatOffset(zoned.offset_minutes));
+  return Formatted("{}{}{}", plan::FormatTime(zoned.local(), pattern, type.scale), offset_gap,
+                   plan::FormatOffset(zoned.offset_minutes));
 }
 
 }  // namespace
@@ -154,7 +154,7 @@ Result<std::string> VariantToText(Bytes variant, bool is_exact) {
   const Variant held = Variant::Unpack(variant);
   const Type& type = held.type;
   if (const auto* number = std::get_if<double>(&held.value)) {
-    return is_exact ? std::format("{}", *number) : DoubleToText(*number);
+    return is_exact ? Formatted("{}", *number) : DoubleToText(*number);
   }
   if (is_exact) return plan::FormatValue(held.value, type);
   if (type.is(TypeKind::kBytes)) {

@@ -1,5 +1,6 @@
 #include "feed/sweeper.h"
 
+#include "base/format.h"
 #include "base/log.h"
 
 namespace parallax::feed {
@@ -42,8 +43,8 @@ bool Sweeper::SweepIfDue(const store::Container& container, Visit& visit,
   visit = {container.version, end->sequence, next_deadline.value_or(Timestamp()),
            steady_clock::now() + kRestPerWork * (steady_clock::now() - started)};
   if (!next_deadline && store_.EndOfLog(container.id)) {
-    log::Warning(std::format("cannot remove expired documents of '{}'; will retry: {}",
-                             container.name, next_deadline.error().message));
+    log::Warning(Formatted("cannot remove expired documents of '{}'; will retry: {}",
+                           container.name, next_deadline.error().message));
     visit.resting_until += std::chrono::minutes(1);
   }
   return true;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <functional>
 
+#include "base/format.h"
 #include "base/log.h"
 #include "base/thread_pool.h"
 #include "feed/sleep.h"
@@ -65,8 +66,8 @@ Timestamp Trimmer::TrimIfDue(const store::Container& container, Visit& visit) {
   visit = {.settings = container.version, .last_change = end->sequence};
   if (!progress) {
     if (!store_.EndOfLog(container.id)) return Timestamp::max();
-    log::Warning(std::format("cannot trim the change log of '{}'; will retry: {}", container.name,
-                             progress.error().message));
+    log::Warning(Formatted("cannot trim the change log of '{}'; will retry: {}", container.name,
+                           progress.error().message));
     return visit.due = now + kRetryAfter;
   }
   visit.is_held_by_pin = progress->is_held_by_pin;

@@ -9,6 +9,7 @@
 #include <arrow/util/float16.h>
 
 #include "base/encoding.h"
+#include "base/format.h"
 #include "base/text.h"
 
 namespace parallax::import {
@@ -115,8 +116,7 @@ Result<std::string> FormatTimestamp(const arrow::Array& array, std::int64_t inde
 
 std::string FormatDuration(std::int64_t ticks, Precision precision) {
   const std::uint64_t length = ticks < 0 ? -static_cast<std::uint64_t>(ticks) : ticks;
-  std::string text =
-      std::format("{}PT{}", ticks < 0 ? "-" : "", length / precision.ticks_per_second);
+  std::string text = Formatted("{}PT{}", ticks < 0 ? "-" : "", length / precision.ticks_per_second);
   AppendFraction(text, length, precision);
   return text + 'S';
 }
@@ -216,7 +216,7 @@ Status ArrowJsonWriter::WriteStruct(const arrow::StructArray& array, std::int64_
   for (int field = 0; field < array.num_fields(); ++field) {
     const std::string& name = array.type()->field(field)->name();
     if (Status status = WriteValue(*array.field(field), index, out.Key(name)); !status) {
-      return WithContext(std::format("in '{}'", Abbreviate(name)), std::move(status).error());
+      return WithContext(Formatted("in '{}'", Abbreviate(name)), std::move(status).error());
     }
   }
   out.EndObject();
@@ -266,7 +266,7 @@ template <typename Float>
 Status ArrowJsonWriter::WriteFloat(Float value, Writer& out) const {
   if (std::isfinite(value)) {
     // A float gets the shortest digits that give the same float, not those of the wider double.
-    std::is_same_v<Float, float> ? out.Json(std::format("{}", value)) : out.Double(value);
+    std::is_same_v<Float, float> ? out.Json(Formatted("{}", value)) : out.Double(value);
   } else if (nan_as_null_) {
     out.Null();
   } else {

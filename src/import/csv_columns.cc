@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <unordered_set>
 
+#include "base/format.h"
 #include "base/text.h"
 #include "import/csv_cells.h"
 
@@ -20,18 +21,18 @@ std::vector<CsvColumn> NameColumns(const CsvLayout& layout, std::span<const Colu
   for (std::size_t index = 0; index < profiles.size(); ++index) {
     const std::string& original = layout.header[index];
     if (original.empty() && profiles[index].values == 0 && !profiles[index].markers) continue;
-    const std::string stem = original.empty() ? std::format("column{}", index + 1) : original;
+    const std::string stem = original.empty() ? Formatted("column{}", index + 1) : original;
     std::string name = stem;
     const auto [suffix, is_first] = last_suffixes.try_emplace(original, 1);
     if (!is_first || original.empty()) {
-      while (!taken.insert(name).second) name = std::format("{}_{}", stem, ++suffix->second);
+      while (!taken.insert(name).second) name = Formatted("{}_{}", stem, ++suffix->second);
     }
     if (name != original) {
       sink.Note(layout.header_line,
-                std::format("column {} has {}, so it is called '{}'; if the names are on "
-                            "another line, pass --header-line",
-                            index + 1, original.empty() ? "no name" : "a name that is taken",
-                            Abbreviate(name)));
+                Formatted("column {} has {}, so it is called '{}'; if the names are on "
+                          "another line, pass --header-line",
+                          index + 1, original.empty() ? "no name" : "a name that is taken",
+                          Abbreviate(name)));
     }
     columns.push_back({.index = index, .name = std::move(name)});
   }
@@ -75,8 +76,8 @@ class TypeChooser {
     if (column.type == ColumnType::kNumber) RETURN_IF_ERROR(CheckMark(profile, reading, column));
     if (column.type != ColumnType::kText && profile.markers) {
       Note(profile.markers, column.name,
-           std::format("was read as null (cells like it: {})", profile.markers.count),
-           std::format("to keep it, pass --type '{}=text'", column.name));
+           Formatted("was read as null (cells like it: {})", profile.markers.count),
+           Formatted("to keep it, pass --type '{}=text'", column.name));
     }
     return {};
   }
@@ -107,7 +108,7 @@ class TypeChooser {
     }
     if (reading.grouped) {
       Note(reading.grouped, column.name, "was read as a number with thousands separators",
-           std::format("if it is not, pass --decimal or --type '{}=text'", column.name));
+           Formatted("if it is not, pass --decimal or --type '{}=text'", column.name));
     }
     return {};
   }
@@ -116,8 +117,8 @@ class TypeChooser {
   void ExplainText(const ColumnProfile& profile, const Reading& reading, const std::string& name) {
     const auto is_exception = [&](const Tally& tally) { return 2 * tally.count <= profile.values; };
     const auto explain = [&](const Tally& tally, std::string_view type) {
-      Note(tally, name, std::format("is not a {}, so the whole column is text", type),
-           std::format("to reject such rows instead, pass --type '{}={}'", name, type));
+      Note(tally, name, Formatted("is not a {}, so the whole column is text", type),
+           Formatted("to reject such rows instead, pass --type '{}={}'", name, type));
     };
     if (!profile.comma.misfits && profile.comma.fractions && !options_.decimal_mark) {
       Note(reading.misfits, name, "makes the whole column text",
@@ -134,8 +135,8 @@ class TypeChooser {
 
   void Note(const Tally& tally, std::string_view name, std::string_view what,
             std::string_view fix) {
-    sink_.Note(tally.line, std::format("'{}' in column '{}' {}; {}", tally.example,
-                                       Abbreviate(name), what, fix));
+    sink_.Note(tally.line,
+               Formatted("'{}' in column '{}' {}; {}", tally.example, Abbreviate(name), what, fix));
   }
 
   char separator_;

@@ -4,6 +4,7 @@
 #include <map>
 #include <span>
 
+#include "base/format.h"
 #include "base/limits.h"
 #include "base/text.h"
 #include "document/parser.h"
@@ -160,9 +161,9 @@ Result<CsvLayout> FindCsvLayout(Window& text, const CsvOptions& options, Sink& s
     RETURN_IF_ERROR(CheckHeader(header, options));
     for (const SampleRow& title : rows.first(index)) {
       sink.Note(title.line,
-                std::format("passed over '{}' as a title above the header on line {}; "
-                            "if that is wrong, pass --header-line",
-                            title.extent > 0 ? Abbreviate(title.cells[0]) : "", header.line));
+                Formatted("passed over '{}' as a title above the header on line {}; "
+                          "if that is wrong, pass --header-line",
+                          title.extent > 0 ? Abbreviate(title.cells[0]) : "", header.line));
     }
     layout.header_line = header.line;
     layout.header = header.cells;

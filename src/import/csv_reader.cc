@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "base/format.h"
 #include "base/limits.h"
 #include "base/text.h"
 #include "document/json_writer.h"
@@ -44,9 +45,9 @@ class CsvReader {
     }
     ASSIGN_OR_RETURN(columns_, ChooseColumns(layout_, profiles, options_, sink_));
     if (totals && totals.line == last_line) {
-      sink_.Note(last_line, std::format("the last row, '{}', is imported like the others; if it "
-                                        "holds their totals, take it out or sums will count twice",
-                                        totals.example));
+      sink_.Note(last_line, Formatted("the last row, '{}', is imported like the others; if it "
+                                      "holds their totals, take it out or sums will count twice",
+                                      totals.example));
     }
     for (const CsvColumn& column : columns_) {
       document::JsonWriter(keys_.emplace_back()).Key(column.name);
@@ -66,7 +67,7 @@ class CsvReader {
                              : sink_.Reject(row->line, std::move(status).error().message));
     }
     if (text.status()) return {};
-    return WithContext(std::format("nothing could be read from line {} on", rows.line()),
+    return WithContext(Formatted("nothing could be read from line {} on", rows.line()),
                        text.status().error());
   }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/format.h"
 #include "base/limits.h"
 #include "base/text.h"
 #include "import/sink.h"
@@ -111,8 +112,8 @@ CsvRows::Outcome CsvRows::ParseQuotedCell(std::string_view text, bool is_all, st
   }
   const std::string start = Abbreviate(text.substr(at, text.find_first_of("\r\n", at) - at));
   row_.problem = is_closed_on_line
-                     ? std::format("a quote inside a quoted value must be doubled: {}", start)
-                     : std::format("a quote is never closed: {}", start);
+                     ? Formatted("a quote inside a quoted value must be doubled: {}", start)
+                     : Formatted("a quote is never closed: {}", start);
   return Outcome::kMalformed;
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "base/format.h"
 #include "base/limits.h"
 #include "base/text.h"
 #include "import/json_lookahead.h"
@@ -58,7 +59,7 @@ class JsonReader {
       RETURN_IF_ERROR(place_ == Place::kTop ? ReadAtTop(next) : ReadInArray(next));
     }
     if (const Status& status = text_.status(); !status) {
-      return WithContext(std::format("nothing could be read past line {}", line_), status.error());
+      return WithContext(Formatted("nothing could be read past line {}", line_), status.error());
     }
     if (place_ == Place::kTop) return {};
     return sink_.Reject(last_filled_line_, "the file is truncated: its array is never closed");
@@ -150,8 +151,8 @@ class JsonReader {
   }
 
   Status RejectNonObject() {
-    return sink_.Reject(record_line_, std::format("expected a JSON object, found {}",
-                                                  Abbreviate(TrimWhitespace(record_))));
+    return sink_.Reject(record_line_, Formatted("expected a JSON object, found {}",
+                                                Abbreviate(TrimWhitespace(record_))));
   }
 
   Status RejectAndResume(std::string reason) {

@@ -8,6 +8,7 @@
 #include <parquet/metadata.h>
 #include <parquet/schema.h>
 
+#include "base/format.h"
 #include "base/limits.h"
 #include "import/arrow_json.h"
 #include "import/arrow_result.h"
@@ -37,8 +38,8 @@ Status CheckTypes(const parquet::schema::Node& node, Sink& sink) {
       RETURN_IF_ERROR(CheckTypes(*group.field(i), sink));
   } else if (static_cast<const parquet::schema::PrimitiveNode&>(node).physical_type() ==
              parquet::Type::INT96) {
-    sink.Note(1, std::format("the INT96 timestamps of column '{}' are read to the microsecond",
-                             node.path()->ToDotString()));
+    sink.Note(1, Formatted("the INT96 timestamps of column '{}' are read to the microsecond",
+                           node.path()->ToDotString()));
   }
   return {};
 }
@@ -71,7 +72,7 @@ Status ReadParquet(Input& input, bool nan_as_null, Sink& sink) {
   ArrowJsonWriter writer(nan_as_null);
   std::int64_t row = 0;
   while (row < metadata->num_rows()) {
-    const std::string context = std::format("nothing could be read from row {} on", row + 1);
+    const std::string context = Formatted("nothing could be read from row {} on", row + 1);
     ASSIGN_OR_RETURN(const auto batch, FromArrow(context, batches->Next()));
     if (!batch) return Fail(ErrorCode::kCorruption, "{}: {}", context, kDamaged);
     RETURN_IF_ERROR(FromArrow(context, batch->Validate()));
@@ -80,7 +81,7 @@ Status ReadParquet(Input& input, bool nan_as_null, Sink& sink) {
       ++row;
       Result<std::string_view> json = writer.Write(*rows, i);
       if (!json && json.error().code == ErrorCode::kUnsupported) {
-        return WithContext(std::format("stopped at row {}", row), json.error());
+        return WithContext(Formatted("stopped at row {}", row), json.error());
       }
       if (json && json->size() > limits::kDocumentBytes) {
         json = Fail(ErrorCode::kTooLarge, "{}", TooLargeReason());

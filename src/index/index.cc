@@ -4,6 +4,7 @@
 #include <array>
 #include <ranges>
 
+#include "base/format.h"
 #include "base/log.h"
 #include "feed/cursor.h"
 #include "index/merge.h"
@@ -244,8 +245,8 @@ void Index::Report(const Error& error) {
   if (stop_.stop_requested() || is_damaged_ || !store_.EndOfLog(container_)) return;
   resting_until_ = steady_clock::now() + options_.retry_delay;
   if (error.code == ErrorCode::kCorruption) is_damaged_ = true;
-  log::Warning(std::format("the index in {} will be {}: {}", folder_.path().string(),
-                           is_damaged_ ? "rebuilt" : "retried", error.message));
+  log::Warning(Formatted("the index in {} will be {}: {}", folder_.path().string(),
+                         is_damaged_ ? "rebuilt" : "retried", error.message));
 }
 
 bool Index::MayWork() const {

@@ -8,6 +8,7 @@
 #include "base/crypto.h"
 #include "base/encoding.h"
 #include "base/errand.h"
+#include "base/format.h"
 #include "base/text.h"
 #include "document/parser.h"
 #include "feed/follower.h"
@@ -184,9 +185,9 @@ class FollowedIndexes final : public Indexes {
 
   Worker Make(ContainerId container, const Policy& policy) {
     // The last part keeps it apart from a like one whose files are still being removed.
-    const std::string start = std::format("{}-{:016x}-", container, policy.fingerprint());
+    const std::string start = Formatted("{}-{:016x}-", container, policy.fingerprint());
     std::string name =
-        std::format("{}{:016x}-{}", start, store_.committed(), EncodeHex(RandomBytes(4)));
+        Formatted("{}{:016x}-{}", start, store_.committed(), EncodeHex(RandomBytes(4)));
     const auto found = std::ranges::find_last_if(unclaimed_, [&](const std::string& each) {
                          return each.starts_with(start);
                        }).begin();

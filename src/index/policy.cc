@@ -4,6 +4,7 @@
 #include <array>
 #include <set>
 
+#include "base/format.h"
 #include "base/limits.h"
 #include "base/murmur.h"
 #include "base/text.h"
@@ -146,7 +147,7 @@ Result<Policy> Policy::Of(const Value& json) {
       const std::string_view path = rule["path"].string();
       RETURN_IF_ERROR(root->AddRule(path, includes));
       // SDKs send the default back with these spelt out.
-      if (path != (includes ? "/*" : kEtagRule)) rules.insert(std::format("{} {}", name, path));
+      if (path != (includes ? "/*" : kEtagRule)) rules.insert(Formatted("{} {}", name, path));
     }
   }
   if (!root->includes_all && !json["includedPaths"].empty()) {

@@ -2,15 +2,16 @@
 
 #include <algorithm>
 
+#include "base/format.h"
 #include "index/merge.h"
 
 namespace parallax::index {
 namespace {
 
 // Of the names that start at one sequence, the longest stretch sorts last.
-std::string NameStart(Sequence after) { return std::format("{:016x}-", after); }
+std::string NameStart(Sequence after) { return Formatted("{:016x}-", after); }
 std::string NameOf(Sequence after, Sequence through) {
-  return std::format("{}{:016x}.run", NameStart(after), through);
+  return Formatted("{}{:016x}.run", NameStart(after), through);
 }
 
 }  // namespace

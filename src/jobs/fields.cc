@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/format.h"
 #include "base/text.h"
 #include "lang/nosql/date_time.h"
 
@@ -61,7 +62,7 @@ Result<std::int64_t> IntegerField(const Value& object, std::string_view name, st
   if (!field.exists()) return fallback;
   if (field.is(Type::kInteger) && field.integer() >= least && field.integer() <= most)
     return field.integer();
-  return MustBe(name, std::format("a whole number from {} to {}", least, most));
+  return MustBe(name, Formatted("a whole number from {} to {}", least, most));
 }
 
 Result<bool> FlagField(const Value& object, std::string_view name, bool fallback) {

@@ -4,6 +4,7 @@
 #include <random>
 #include <utility>
 
+#include "base/format.h"
 #include "base/log.h"
 #include "document/parser.h"
 #include "jobs/definition.h"
@@ -248,7 +249,7 @@ void Job::Conclude(const Turn& turn, const Result<bool>& caught_up) {
     has_news_ |= !*caught_up;
     const bool had_let_go = std::exchange(record_.has_let_go, false);
     if (std::exchange(failures_in_a_row_, 0) > 0)
-      log::Info(std::format("{} '{}' has recovered", preset_.kind, name_));
+      log::Info(Formatted("{} '{}' has recovered", preset_.kind, name_));
     if (had_let_go || record_.stopped_since) Save();
   }
   changed_.notify_all();
@@ -257,8 +258,8 @@ void Job::Conclude(const Turn& turn, const Result<bool>& caught_up) {
 void Job::NoteFailure(const Error& error) {
   is_stuck_ = error.code == ErrorCode::kExpired;
   if (failures_in_a_row_ == 0 || is_stuck_) {
-    log::Warning(std::format("{} '{}' {}: {}", preset_.kind, name_,
-                             is_stuck_ ? "has stopped" : "failed, and will retry", error.message));
+    log::Warning(Formatted("{} '{}' {}: {}", preset_.kind, name_,
+                           is_stuck_ ? "has stopped" : "failed, and will retry", error.message));
   }
   ++errors_;
   last_error_ = {error.message, services_.store.clock().Now()};
@@ -299,8 +300,8 @@ void Job::CheckHold(std::uint64_t watch) {
   const milliseconds held =
       std::min(lag->age, services_.store.clock().Now() - *record_.stopped_since);
   if (held < *longest) return WatchHold(*longest - held);
-  log::Warning(std::format("{} '{}' has been stopped for {}, and no longer holds the log",
-                           preset_.kind, name_, *longest));
+  log::Warning(Formatted("{} '{}' has been stopped for {}, and no longer holds the log",
+                         preset_.kind, name_, *longest));
   record_.has_let_go = true;
   ++epoch_;
   services_.ledger.Put(id_, record_);

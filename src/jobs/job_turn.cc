@@ -1,5 +1,6 @@
 #include <utility>
 
+#include "base/format.h"
 #include "base/log.h"
 #include "document/parser.h"
 #include "jobs/job.h"
@@ -146,8 +147,8 @@ void Job::Forget(const Turn& turn) {
     return pipeline.sink->Forget(turn.stop);
   });
   if (!forgotten && forgotten.error().code != ErrorCode::kNotFound) {
-    log::Warning(std::format("cannot clear up after {} '{}': {}", preset_.kind, name_,
-                             forgotten.error().message));
+    log::Warning(Formatted("cannot clear up after {} '{}': {}", preset_.kind, name_,
+                           forgotten.error().message));
   }
 }
 

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "base/crypto.h"
+#include "base/format.h"
 #include "base/text.h"
 #include "routines/types.h"
 
@@ -100,7 +101,7 @@ Result<Rows> ExecuteScript(Command& command) {
       outcome = RunCommand(command.call, text, "").transform([](const Outcome&) {});
     }
     if (!outcome && throws)
-      return WithContext(std::format("the command '{}' failed", Abbreviate(text)), outcome.error());
+      return WithContext(Formatted("the command '{}' failed", Abbreviate(text)), outcome.error());
     rows.values.push_back({NewGuid(), verb, std::string(text),
                            has_stopped ? "Skipped"
                            : outcome   ? "Completed"
@@ -147,8 +148,8 @@ Result<Outcome> RunCommand(const Call& call, std::string_view text,
   ASSIGN_OR_RETURN(outcome.rows, match.form->run(command));
   if (command.Has("async")) {
     const std::string id = NewGuid();
-    call.service.operations.Add({id, std::format(".{}", command.words.front()),
-                                 call.request.database, started, clock.Now()});
+    call.service.operations.Add(
+        {id, Formatted(".{}", command.words.front()), call.request.database, started, clock.Now()});
     outcome.rows = RowsOf("OperationId:guid");
     outcome.rows.values.push_back({id});
   }

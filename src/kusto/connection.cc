@@ -5,6 +5,7 @@
 #include <utility>
 #include <vector>
 
+#include "base/format.h"
 #include "base/text.h"
 #include "document/parser.h"
 #include "feed/change_writer.h"
@@ -54,7 +55,7 @@ class Writes final : public jobs::Source {
 // What a connection keeps in its table.
 struct Progress {
   std::string Encode() const {
-    return std::format("{} {} {}", checkpoint.sequence, misfits, last_misfit);
+    return Formatted("{} {} {}", checkpoint.sequence, misfits, last_misfit);
   }
 
   static Progress Decode(std::string_view text) {
@@ -75,7 +76,7 @@ class TableSink final : public jobs::Sink {
             std::string_view table, std::string_view mapping)
       : tables_(tables),
         source_(std::move(source)),
-        memo_(std::format("connection/{}", job)),
+        memo_(Formatted("connection/{}", job)),
         table_(table),
         mapping_(mapping) {}
 
@@ -101,7 +102,7 @@ class TableSink final : public jobs::Sink {
     mapper.on_misfit = [&](const Error& error) {
       ++next.misfits;
       next.last_misfit =
-          std::format("document '{}', {}", Abbreviate((*record)["id"].string()), error.message);
+          Formatted("document '{}', {}", Abbreviate((*record)["id"].string()), error.message);
     };
     const feed::ChangeWriter writer(*source_);
     RowBatch rows;
@@ -131,8 +132,8 @@ class TableSink final : public jobs::Sink {
 
   std::vector<std::string> warnings() const override {
     if (progress_.misfits == 0) return {};
-    return {std::format("{} values did not fit the table, and were left out; the last: {}",
-                        progress_.misfits, progress_.last_misfit)};
+    return {Formatted("{} values did not fit the table, and were left out; the last: {}",
+                      progress_.misfits, progress_.last_misfit)};
   }
 
  private:
@@ -167,7 +168,7 @@ Result<jobs::Pipeline> Make(Tables& tables, const jobs::Definition& definition) 
   return jobs::Pipeline{
       .source = std::make_unique<Writes>(store, source->id, job != nullptr ? job->version : 0),
       .sink = std::move(sink),
-      .target = std::format("{}/{}", source->database_name, table),
+      .target = Formatted("{}/{}", source->database_name, table),
       .start = start};
 }
 

@@ -5,6 +5,7 @@
 #include <utility>
 #include <vector>
 
+#include "base/format.h"
 #include "base/text.h"
 #include "document/parser.h"
 #include "external/csv_splitter.h"
@@ -102,7 +103,7 @@ class Reader {
   // Of the record that has failed.
   std::string Place() const {
     const auto before = data_.substr(0, data_.size() - rest_.size());
-    return std::format("record {}, at line {}", count_, std::ranges::count(before, '\n') + 1);
+    return Formatted("record {}, at line {}", count_, std::ranges::count(before, '\n') + 1);
   }
 
   RowBatch batch;

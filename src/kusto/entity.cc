@@ -6,6 +6,7 @@
 #include <set>
 #include <utility>
 
+#include "base/format.h"
 #include "base/text.h"
 #include "kusto/limits.h"
 #include "plan/calendar.h"
@@ -78,8 +79,8 @@ metastore::Entry Entity::ToEntry(metastore::Id database) const {
   for (const auto& [policy, json] : policies)
     entry.options[std::string(kPolicyPrefix) + policy] = json;
   for (const Mapping& mapping : mappings) {
-    entry.options[std::format("{}{} {}", kMappingPrefix, mapping.kind(), mapping.name)] =
-        std::format("{} {}", mapping.modified.time_since_epoch().count(), mapping.ToJson());
+    entry.options[Formatted("{}{} {}", kMappingPrefix, mapping.kind(), mapping.name)] =
+        Formatted("{} {}", mapping.modified.time_since_epoch().count(), mapping.ToJson());
   }
   return entry;
 }
@@ -151,7 +152,7 @@ Status Entity::MergeColumn(const kql::Column& column) {
     return IsReserved(property, type) || std::ranges::contains(dropped_properties, property) ||
            std::ranges::contains(columns, property, &kql::DeclaredColumn::property);
   };
-  for (int number = 1; is_taken(); ++number) property = std::format("{}_{}", column.name, number);
+  for (int number = 1; is_taken(); ++number) property = Formatted("{}_{}", column.name, number);
   columns.push_back({{column.name, routines::PlanType(type)}, std::move(property)});
   return {};
 }

@@ -4,6 +4,7 @@
 #include <thread>
 #include <utility>
 
+#include "base/format.h"
 #include "kusto/command.h"
 #include "lang/kql/declarations.h"
 #include "store/item.h"
@@ -29,7 +30,7 @@ Result<std::optional<Entity>> Draft(const Command& command, const Directory& dir
 Status CheckCompiles(const Call& call, const Entity& draft, const std::string& query) {
   const auto program = Compile(call, call.request.database, query, {.draft = &draft});
   if (program) return {};
-  return WithContext(std::format("the {} '{}' is not valid", KindName(draft.kind), draft.name),
+  return WithContext(Formatted("the {} '{}' is not valid", KindName(draft.kind), draft.name),
                      program.error());
 }
 

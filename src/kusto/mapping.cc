@@ -5,6 +5,7 @@
 #include <set>
 #include <utility>
 
+#include "base/format.h"
 #include "base/text.h"
 #include "document/json_writer.h"
 #include "lang/kql/lexer.h"
@@ -125,7 +126,7 @@ Result<Mapping> Mapping::Parse(std::string_view text, bool is_json) {
                   Abbreviate(rule->column));
     }
     if (!rule) {
-      return WithContext(std::format("in element {} of the mapping", mapping.rules.size() + 1),
+      return WithContext(Formatted("in element {} of the mapping", mapping.rules.size() + 1),
                          rule.error());
     }
     mapping.rules.push_back(*std::move(rule));

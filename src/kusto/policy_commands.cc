@@ -3,6 +3,7 @@
 #include <map>
 #include <utility>
 
+#include "base/format.h"
 #include "base/text.h"
 #include "document/json_writer.h"
 #include "kusto/command.h"
@@ -149,8 +150,8 @@ Result<Rows> OnPolicy(Command& command) {
   const auto json = owner.policies.find(policy->word);
   Rows rows = RowsOf("PolicyName EntityName Policy ChildEntities EntityType");
   rows.values.push_back({std::string(policy->name),
-                         kind == Kind::kDatabase ? std::format("[{}]", database)
-                                                 : std::format("[{}].[{}]", database, owner.name),
+                         kind == Kind::kDatabase ? Formatted("[{}]", database)
+                                                 : Formatted("[{}].[{}]", database, owner.name),
                          json == owner.policies.end() ? "null" : json->second, "",
                          kind == Kind::kDatabase ? "Database"
                          : kind == Kind::kView   ? "MaterializedView"

@@ -4,6 +4,7 @@
 #include <string>
 #include <utility>
 
+#include "base/format.h"
 #include "lang/kql/lexer.h"
 
 namespace parallax::kusto {
@@ -32,9 +33,9 @@ class StoredNames final : public kql::Environment {
     if (entity->kind == Kind::kFunction) return entity->function;
     if (entity->kind == Kind::kView && !is_source) {
       return kql::StoredFunction{
-          .body = std::format("{{let {} = {};{}", kql::QuoteName(entity->source),
-                              kql::QuoteName(std::string(kSourcePrefix).append(name)),
-                              entity->function.body.substr(1))};
+          .body = Formatted("{{let {} = {};{}", kql::QuoteName(entity->source),
+                            kql::QuoteName(std::string(kSourcePrefix).append(name)),
+                            entity->function.body.substr(1))};
     }
     const std::int64_t oldest =
         directory->OldestSecond(*entity, call_.service.tables.store().clock().Now());

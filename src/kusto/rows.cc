@@ -6,6 +6,7 @@
 #include <map>
 #include <utility>
 
+#include "base/format.h"
 #include "base/text.h"
 #include "document/json_writer.h"
 #include "document/parser.h"
@@ -31,7 +32,7 @@ void WriteValue(JsonWriter& json, const plan::Value& value, Type type) {
     json.Boolean(*boolean);
   } else if (real != nullptr && std::isfinite(*real)) {
     // With a point, even a whole number makes a column of doubles.
-    std::string digits = std::format("{}", *real);
+    std::string digits = Formatted("{}", *real);
     json.Json(digits.append(digits.find_first_of(".e") == std::string::npos ? ".0" : ""));
   } else if (real != nullptr) {
     json.String(std::isnan(*real) ? "NaN" : *real > 0 ? "Infinity" : "-Infinity");
@@ -237,7 +238,7 @@ Result<std::string> Mapper::Map(std::size_t number, const Read& read) {
                                : target.rule.constant ? from(*target.rule.constant)
                                                       : read(target);
     if (!value) {
-      auto misfit = WithContext(std::format("column '{}'", target.rule.column), value.error());
+      auto misfit = WithContext(Formatted("column '{}'", target.rule.column), value.error());
       if (!on_misfit) return misfit;
       on_misfit(misfit.error());
       continue;

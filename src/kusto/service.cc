@@ -10,6 +10,7 @@
 #include <thread>
 #include <utility>
 
+#include "base/format.h"
 #include "base/text.h"
 #include "kusto/command.h"
 #include "kusto/limits.h"
@@ -60,7 +61,7 @@ struct Settings {
   Status Apply(const kql::Properties& options) {
     for (const auto& [name, text] : options) {
       if (const Status set = Set(AsciiLower(name), text); !set)
-        return WithContext(std::format("the option '{}'", Abbreviate(name)), set.error());
+        return WithContext(Formatted("the option '{}'", Abbreviate(name)), set.error());
     }
     return {};
   }

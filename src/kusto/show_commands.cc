@@ -3,6 +3,7 @@
 #include <cctype>
 #include <utility>
 
+#include "base/format.h"
 #include "base/text.h"
 #include "document/json_writer.h"
 #include "kusto/command.h"
@@ -39,7 +40,7 @@ std::string Quote(std::string_view text) {
 std::string CslSchema(std::span<const kql::Column> columns) {
   std::string text;
   for (const kql::Column& column : columns)
-    text += std::format("{}{}:{}", text.empty() ? "" : ",", Spell(column.name), CslType(column));
+    text += Formatted("{}{}:{}", text.empty() ? "" : ",", Spell(column.name), CslType(column));
   return text;
 }
 
@@ -138,32 +139,31 @@ Rows SchemaAsScript(const Directory& directory) {
   Rows rows = RowsOf("DatabaseSchemaScript");
   const auto add = [&](std::string text) { rows.values.push_back({std::move(text)}); };
   const auto notes = [](const Entity& entity) {
-    return std::format("folder={}, docstring={}", Quote(entity.folder), Quote(entity.doc_string));
+    return Formatted("folder={}, docstring={}", Quote(entity.folder), Quote(entity.doc_string));
   };
   for (const Entity* table : directory.List(Kind::kTable)) {
     const std::string name = kql::QuoteName(table->name);
-    add(std::format(".create-merge table {} ({}) with ({})", name, CslSchema(table->Schema()),
-                    notes(*table)));
+    add(Formatted(".create-merge table {} ({}) with ({})", name, CslSchema(table->Schema()),
+                  notes(*table)));
     for (const Mapping& mapping : table->mappings) {
-      add(std::format(".create-or-alter table {} ingestion {} mapping {} {}", name,
-                      AsciiLower(mapping.kind()), Quote(mapping.name), Quote(mapping.ToJson())));
+      add(Formatted(".create-or-alter table {} ingestion {} mapping {} {}", name,
+                    AsciiLower(mapping.kind()), Quote(mapping.name), Quote(mapping.ToJson())));
     }
   }
   for (const Entity* each : directory.List(Kind::kFunction)) {
-    add(std::format(".create-or-alter function with ({}, skipvalidation=true) {}{} {}",
-                    notes(*each), kql::QuoteName(each->name), each->function.parameters,
-                    each->function.body));
+    add(Formatted(".create-or-alter function with ({}, skipvalidation=true) {}{} {}", notes(*each),
+                  kql::QuoteName(each->name), each->function.parameters, each->function.body));
   }
   for (const Entity* view : directory.List(Kind::kView)) {
-    add(std::format(".create-or-alter materialized-view with ({}) {} on table {} {}", notes(*view),
-                    kql::QuoteName(view->name), kql::QuoteName(view->source), view->function.body));
+    add(Formatted(".create-or-alter materialized-view with ({}) {} on table {} {}", notes(*view),
+                  kql::QuoteName(view->name), kql::QuoteName(view->source), view->function.body));
   }
   for (const auto& [name, entity] : directory.entities) {
     for (const auto& [policy, json] : entity.policies) {
-      add(std::format(".alter {} {} policy {} {}",
-                      entity.kind == Kind::kView ? "materialized-view" : KindName(entity.kind),
-                      kql::QuoteName(name.empty() ? directory.database->name : name), policy,
-                      Quote(json)));
+      add(Formatted(".alter {} {} policy {} {}",
+                    entity.kind == Kind::kView ? "materialized-view" : KindName(entity.kind),
+                    kql::QuoteName(name.empty() ? directory.database->name : name), policy,
+                    Quote(json)));
     }
   }
   return rows;

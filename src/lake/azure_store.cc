@@ -7,6 +7,7 @@
 #include <azure/core/http/curl_transport.hpp>
 #include <azure/storage/blobs.hpp>
 
+#include "base/format.h"
 #include "lake/object_services.h"
 
 namespace parallax::lake {
@@ -173,7 +174,7 @@ Result<std::unique_ptr<ObjectStore>> ConnectToAzure(const std::string& uri, cons
   ASSIGN_OR_RETURN(const std::string key,
                    token.empty() ? RequiredSetting("AZURE_STORAGE_ACCOUNT_KEY") : "");
   ASSIGN_OR_RETURN(std::string url, EndpointSetting("AZURE_STORAGE_ENDPOINT"));
-  if (url.empty()) url = std::format("https://{}.blob.core.windows.net", account);
+  if (url.empty()) url = Formatted("https://{}.blob.core.windows.net", account);
   const std::string container = root.substr(0, root.find('/'));
   url += '/' + container;
   if (!token.empty()) url += token.starts_with('?') ? token : '?' + token;

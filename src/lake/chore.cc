@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/format.h"
 #include "base/log.h"
 
 namespace parallax::lake {
@@ -62,7 +63,7 @@ void ChorePool::Work(const std::stop_token& stop) {
     const Result<Rest> rest = chore->work_();
     if (!rest) {
       log::Warning(
-          std::format("cannot {}; will retry: {}", chore->description_, rest.error().message));
+          Formatted("cannot {}; will retry: {}", chore->description_, rest.error().message));
     }
     lock.lock();
     chore->is_running_ = false;

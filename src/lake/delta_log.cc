@@ -4,6 +4,7 @@
 #include <limits>
 #include <optional>
 
+#include "base/format.h"
 #include "base/text.h"
 #include "document/parser.h"
 #include "lake/delta_checkpoint.h"
@@ -17,7 +18,7 @@ constexpr std::string_view kCommitSuffix = ".json";
 constexpr std::string_view kCheckpointSuffix = ".checkpoint.parquet";
 
 std::string NameOf(std::int64_t version, std::string_view suffix) {
-  return std::format("{:0{}}{}", version, kVersionDigits, suffix);
+  return Formatted("{:0{}}{}", version, kVersionDigits, suffix);
 }
 
 // Also of a draft, whose name starts with a dot.
@@ -114,7 +115,7 @@ Result<Timestamp> DeltaLog::TimeOf(std::int64_t version) const {
 Status DeltaLog::Commit(const DeltaState& previous, const DeltaState& next,
                         Operation operation) const {
   const std::string name = NameOf(next.version, kCommitSuffix);
-  const std::filesystem::path draft = folder_ / std::format(".{}.draft", name);
+  const std::filesystem::path draft = folder_ / Formatted(".{}.draft", name);
   RETURN_IF_ERROR(files_->CreateFolder(folder_));
   RETURN_IF_ERROR(files_->SyncFolder(folder_.parent_path()));  // The names of the new files.
   ASSIGN_OR_RETURN(const auto file, files_->Create(draft));
@@ -131,8 +132,8 @@ Status DeltaLog::WriteCheckpoint(const DeltaState& state) const {
   RETURN_IF_ERROR(
       files_->WriteAtomically(folder_ / NameOf(state.version, kCheckpointSuffix), contents));
   return files_->WriteAtomically(folder_ / "_last_checkpoint",
-                                 std::format(R"({{"version":{},"size":{}}})", state.version,
-                                             std::ranges::count(actions, '\n') - 1));
+                                 Formatted(R"({{"version":{},"size":{}}})", state.version,
+                                           std::ranges::count(actions, '\n') - 1));
 }
 
 Status DeltaLog::RemoveBefore(std::int64_t version) const {

@@ -2,8 +2,9 @@
 
 #include <algorithm>
 #include <array>
-#include <format>
 #include <utility>
+
+#include "base/format.h"
 
 namespace parallax::lake {
 namespace {
@@ -37,7 +38,7 @@ std::string FoldAsSpark(std::string_view name) {
 template <typename Predicate>
 std::string FreeName(const std::string& wanted, Predicate is_taken) {
   std::string name = wanted;
-  for (int number = 2; is_taken(name); ++number) name = std::format("{}_{}", wanted, number);
+  for (int number = 2; is_taken(name); ++number) name = Formatted("{}_{}", wanted, number);
   return name;
 }
 

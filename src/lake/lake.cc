@@ -7,6 +7,7 @@
 #include <ranges>
 #include <utility>
 
+#include "base/format.h"
 #include "base/log.h"
 #include "feed/follower.h"
 #include "lake/archive.h"
@@ -87,7 +88,7 @@ class DeltaLake final : public Lake {
     ASSIGN_OR_RETURN(const Found found, Find(container));
     auto version = found.table->PastVersion(moment);
     if (!version) {
-      return WithContext(std::format("cannot read the past of '{}'", found.container->name),
+      return WithContext(Formatted("cannot read the past of '{}'", found.container->name),
                          version.error());
     }
     return SnapshotOf(found, *std::move(version));
@@ -103,8 +104,8 @@ class DeltaLake final : public Lake {
   void FlushAll(std::chrono::milliseconds patience) override {
     const auto deadline = std::chrono::steady_clock::now() + patience;
     const auto warn = [](std::string_view location, const Error& error) {
-      log::Warning(std::format("{} may lack the latest writes until the next start: {}", location,
-                               error.message));
+      log::Warning(Formatted("{} may lack the latest writes until the next start: {}", location,
+                             error.message));
     };
     const std::vector<TablePointer> tables = Tables();
     for (const TablePointer& table : tables) table->StopAt(deadline);
@@ -139,18 +140,17 @@ class DeltaLake final : public Lake {
     };
     if (length(ttl_seconds) >= length(container.settings.analytical_ttl_seconds)) return {};
     const std::string effect =
-        ttl_seconds
-            ? std::format("the lower TTL would discard each {} seconds after its last write",
-                          *ttl_seconds)
-            : "turning it off would discard them";
+        ttl_seconds ? Formatted("the lower TTL would discard each {} seconds after its last write",
+                                *ttl_seconds)
+                    : "turning it off would discard them";
     const Result<std::uint64_t> archived = CountArchived(container.id);
     if (archived == 0) return {};
     return Fail(ErrorCode::kForbidden,
                 "the analytical store of '{}' {}, and {}. To go ahead, run: parallax "
                 "lake ttl DB/CONTAINER {} --discard-archive",
                 container.name,
-                archived ? std::format("has the only copy of {} expired documents", *archived)
-                         : std::format("may have archived rows ({})", archived.error().message),
+                archived ? Formatted("has the only copy of {} expired documents", *archived)
+                         : Formatted("may have archived rows ({})", archived.error().message),
                 effect, ttl_seconds.value_or(0));
   }
 
@@ -251,7 +251,7 @@ class DeltaLake final : public Lake {
                                                [this, chores](Duty duty) { Wake(*chores, duty); });
     for (std::size_t i = 0; i < chores->size(); ++i) {
       (*chores)[i] = std::make_shared<Chore>(
-          std::format("{} {}", kDutyVerbs[i], LocationOf(*table)),
+          Formatted("{} {}", kDutyVerbs[i], LocationOf(*table)),
           [weak = std::weak_ptr(table), duty = static_cast<Duty>(i)]() -> Result<Rest> {
             const TablePointer kept = weak.lock();
             return kept != nullptr ? kept->Do(duty) : Rest();

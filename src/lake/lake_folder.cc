@@ -4,6 +4,7 @@
 #include <cctype>
 
 #include "base/crypto.h"
+#include "base/format.h"
 #include "base/log.h"
 #include "lake/table_record.h"
 
@@ -86,8 +87,8 @@ Result<Rest> RemoveDroppedTables(store::Store& store, FileSystem& files, const L
       if (facts->dropped == Timestamp()) {
         facts->dropped = now;
         RETURN_IF_ERROR(record.Update([&](TableFacts& saved) { saved = *facts; }));
-        log::Info(std::format("the table {} may hold archived rows, so it stays until {:%F}", name,
-                              now + options.archive_grace));
+        log::Info(Formatted("the table {} may hold archived rows, so it stays until {:%F}", name,
+                            now + options.archive_grace));
       }
       if (const Timestamp due = facts->dropped + options.archive_grace; now < due) {
         rest = Sooner(rest, due - now);
@@ -102,8 +103,8 @@ Result<Rest> RemoveDroppedTables(store::Store& store, FileSystem& files, const L
 
 Path TablePath(const Path& folder, const store::Container& container) {
   return folder / kTablesFolder /
-         std::format("{}.{}.{}", SafeName(container.database_name), SafeName(container.name),
-                     container.analytical_since);
+         Formatted("{}.{}.{}", SafeName(container.database_name), SafeName(container.name),
+                   container.analytical_since);
 }
 
 }  // namespace parallax::lake

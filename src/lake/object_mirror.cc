@@ -8,6 +8,7 @@
 #include <set>
 #include <system_error>
 
+#include "base/format.h"
 #include "base/lru_cache.h"
 #include "base/text.h"
 #include "lake/delta_log.h"
@@ -126,7 +127,7 @@ class Mirror final : public ObjectMirror {
   void StartUploads() override { uploader_->Start(); }
 
   std::string UriOf(const Path& path) const override {
-    return path == root_ ? remote_->uri() : std::format("{}/{}", remote_->uri(), KeyOf(path));
+    return path == root_ ? remote_->uri() : Formatted("{}/{}", remote_->uri(), KeyOf(path));
   }
   Status AwaitUploads(Time deadline) override { return uploader_->Await(deadline); }
   std::optional<Timestamp> RetentionCutoff() const override { return uploader_->RetentionCutoff(); }
@@ -296,7 +297,7 @@ class Mirror final : public ObjectMirror {
   Status CheckLogOf(const std::string& key) {
     const std::vector<std::string_view> steps = Split(key, '/');
     if (steps.size() < 3) return {};  // It is not inside a table.
-    const std::string log = std::format("{}/{}/{}", steps[0], steps[1], DeltaLog::kFolderName);
+    const std::string log = Formatted("{}/{}/{}", steps[0], steps[1], DeltaLog::kFolderName);
     if (const std::scoped_lock lock(mutex_); checked_logs_.contains(log)) return {};
     ASSIGN_OR_RETURN(const std::vector<std::string> ours, ListLocal(root_ / log));
     if (ours.empty()) return {};

@@ -9,6 +9,7 @@
 #include <arrow/array.h>
 
 #include "base/encoding.h"
+#include "base/format.h"
 #include "base/text.h"
 #include "document/json_writer.h"
 #include "document/parser.h"
@@ -213,7 +214,7 @@ std::string Partitioning::text() const {
     json.String(
         key.finest == DatePart::kNone
             ? key.path_text
-            : std::format("{}({})", kPartNames[std::to_underlying(key.finest) - 1], key.path_text));
+            : Formatted("{}({})", kPartNames[std::to_underlying(key.finest) - 1], key.path_text));
   }
   json.EndArray();
   return text;

@@ -7,6 +7,7 @@
 #include <arrow/io/interfaces.h>
 #include <arrow/util/io_util.h>
 
+#include "base/format.h"
 #include "base/text.h"
 #include "lake/object_services.h"
 
@@ -99,7 +100,7 @@ class S3Store final : public ObjectStore {
   }
 
  private:
-  std::string PathOf(const std::string& key) const { return std::format("{}/{}", root_, key); }
+  std::string PathOf(const std::string& key) const { return Formatted("{}/{}", root_, key); }
 
   const std::shared_ptr<arrow::fs::FileSystem> files_;
   const std::string uri_;

@@ -4,6 +4,7 @@
 #include <array>
 #include <utility>
 
+#include "base/format.h"
 #include "base/limits.h"
 #include "base/text.h"
 #include "document/json_writer.h"
@@ -47,7 +48,7 @@ std::string_view ExampleOf(Type type) {
 void ListExamples(const Field& field, const std::string& before, const std::string& after,
                   std::vector<std::string>& documents) {
   if (!field.is_wrapper) {
-    documents.push_back(std::format("{}{}{}", before, ExampleOf(field.type), after));
+    documents.push_back(Formatted("{}{}{}", before, ExampleOf(field.type), after));
   }
   for (const Field& child : field.children) {
     if (field.is_wrapper) {

@@ -5,6 +5,7 @@
 #include <optional>
 #include <utility>
 
+#include "base/format.h"
 #include "base/text.h"
 #include "document/parser.h"
 #include "lake/live_rows.h"
@@ -22,7 +23,7 @@ std::string StepText(std::string_view key) {
   const bool is_bare = !key.empty() && !key.contains('/') && !key.starts_with('"') &&
                        !key.starts_with('\'') && key != "*" && key != "?" && key != "[]";
   const std::string_view quote = is_bare ? "" : key.contains('"') ? "'" : "\"";
-  return std::format("/{0}{1}{0}", quote, key);
+  return Formatted("/{0}{1}{0}", quote, key);
 }
 
 struct Row {

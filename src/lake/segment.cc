@@ -10,6 +10,7 @@
 #include <parquet/file_reader.h>
 #include <parquet/metadata.h>
 
+#include "base/format.h"
 #include "lake/arrow_bridge.h"
 #include "lake/dictionary_reader.h"
 #include "lake/file_statistics.h"
@@ -151,7 +152,7 @@ Result<std::vector<Block>> Segment::Blocks() const {
 }
 
 Result<std::shared_ptr<arrow::Array>> Segment::Read(const Block& block, FieldPath path) const {
-  const std::string cache_key = std::format("{}/{}/{}", file_.name, block.index, PathName(path));
+  const std::string cache_key = Formatted("{}/{}/{}", file_.name, block.index, PathName(path));
   if (auto cached = folder_->cache().Find(cache_key)) return cached;
   return WithReader([&](const Reader& reader) -> Result<std::shared_ptr<arrow::Array>> {
     const SchemaField* field = FindField(*reader.file, path);

@@ -1,10 +1,10 @@
 #include "metastore/password.h"
 
-#include <format>
 #include <vector>
 
 #include "base/crypto.h"
 #include "base/encoding.h"
+#include "base/format.h"
 #include "base/text.h"
 
 namespace parallax::metastore {
@@ -14,8 +14,8 @@ constexpr int kIterations = 210'000;
 constexpr std::size_t kSaltBytes = 16;
 
 std::string Hash(std::string_view password, int iterations, std::string_view salt) {
-  return std::format("pbkdf2-sha512${}${}${}", iterations, salt,
-                     EncodeBase64(Pbkdf2Sha512(password, salt, iterations)));
+  return Formatted("pbkdf2-sha512${}${}${}", iterations, salt,
+                   EncodeBase64(Pbkdf2Sha512(password, salt, iterations)));
 }
 
 }  // namespace

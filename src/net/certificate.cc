@@ -9,6 +9,7 @@
 
 #include "base/crypto.h"
 #include "base/encoding.h"
+#include "base/format.h"
 
 namespace parallax::net {
 namespace {
@@ -37,7 +38,7 @@ bool AddExtension(X509* certificate, int id, const std::string& value) {
 bool Describe(X509* certificate, EVP_PKEY* key, std::span<const std::string> hosts) {
   std::string names;
   for (const std::string& host : hosts) {
-    names += std::format("{}{}:{}", names.empty() ? "" : ",", IsAddress(host) ? "IP" : "DNS", host);
+    names += Formatted("{}{}:{}", names.empty() ? "" : ",", IsAddress(host) ? "IP" : "DNS", host);
   }
   // Trust stores look certificates up by subject, so each gets its own.
   const std::string subject = "Parallax " + EncodeHex(RandomBytes(4));

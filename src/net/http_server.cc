@@ -4,7 +4,6 @@
 #include <array>
 #include <atomic>
 #include <condition_variable>
-#include <format>
 #include <functional>
 #include <mutex>
 #include <optional>
@@ -21,6 +20,7 @@
 #include <boost/asio/write.hpp>
 #include <boost/beast/http/status.hpp>
 
+#include "base/format.h"
 #include "base/limits.h"
 #include "base/text.h"
 #include "base/thread_pool.h"
@@ -178,8 +178,8 @@ class Connection : public std::enable_shared_from_this<Connection> {
     if (await_ready() && !piece.empty()) {
       stream_->is_ready = false;
       asio::post(socket_.get_executor(), [self = shared_from_this(),
-                                          chunk = std::format("{:x}\r\n{}\r\n", piece.size(),
-                                                              piece)] { self->WritePiece(chunk); });
+                                          chunk = Formatted("{:x}\r\n{}\r\n", piece.size(),
+                                                            piece)] { self->WritePiece(chunk); });
     }
     if (await_ready()) return {};
     return Fail(ErrorCode::kCancelled, "the reply was cancelled");

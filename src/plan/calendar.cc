@@ -6,6 +6,7 @@
 #include <format>
 #include <iterator>
 
+#include "base/format.h"
 #include "plan/value.h"
 
 namespace parallax::plan {
@@ -82,14 +83,14 @@ std::string FormatTime(Ticks ticks, std::string_view pattern, std::int64_t scale
       case 'I': append(HijriDateOf(ticks).year, 4); break;
       case 'J': text += kHijriMonths[HijriDateOf(ticks).month - 1]; break;
       case 'j': append(HijriDateOf(ticks).month, 2); break;
-      case 'i': text += std::format("{:2}", HijriDateOf(ticks).day); break;
+      case 'i': text += Formatted("{:2}", HijriDateOf(ticks).day); break;
       case 'm': append(date.month, 2); break;
       case 'b': text += MonthName(date.month).substr(0, 3); break;
       case 'd': append(date.day, 2); break;
-      case 'e': text += std::format("{:2}", date.day); break;
+      case 'e': text += Formatted("{:2}", date.day); break;
       case 'H': append(hour, 2); break;
       case 'h': append((hour + 11) % 12 + 1, 1); break;
-      case 'l': text += std::format("{:2}", (hour + 11) % 12 + 1); break;
+      case 'l': text += Formatted("{:2}", (hour + 11) % 12 + 1); break;
       case 'p': text += hour < 12 ? "AM" : "PM"; break;
       case 'M': append(ticks / kTicksPerMinute % 60, 2); break;
       case 'S': append(ticks / kTicksPerSecond % 60, 2); break;
@@ -107,8 +108,8 @@ std::string FormatTime(Ticks ticks, std::string_view pattern, std::int64_t scale
 }
 
 std::string FormatOffset(std::int64_t minutes) {
-  return std::format("{}{:02}:{:02}", minutes < 0 ? '-' : '+', std::abs(minutes) / 60,
-                     std::abs(minutes) % 60);
+  return Formatted("{}{:02}:{:02}", minutes < 0 ? '-' : '+', std::abs(minutes) / 60,
+                   std::abs(minutes) % 60);
 }
 
 std::string FormatIsoTime(Ticks ticks, const Type& type) {

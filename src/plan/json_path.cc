@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <charconv>
-#include <format>
 
 #include "base/encoding.h"
+#include "base/format.h"
 #include "base/text.h"
 #include "base/unicode.h"
 #include "plan/query_error.h"
@@ -101,7 +101,7 @@ class Cursor {
   std::unexpected<Error> Malformed(int number = 13609, std::string_view what = "text") const {
     const std::string_view before = text_.substr(0, at_);
     return QueryError(number, "the JSON {} is not properly formatted: unexpected {} at position {}",
-                      what, at_end() ? "end" : std::format("'{}'", Abbreviate(text_.substr(at_))),
+                      what, at_end() ? "end" : Formatted("'{}'", Abbreviate(text_.substr(at_))),
                       CountCharacters(before));
   }
 
@@ -211,11 +211,11 @@ Result<JsonPath> JsonPath::Parse(std::string_view text, bool may_append) {
 }
 
 std::string JsonPath::ToString() const {
-  std::string text = std::format("{}{}$", appends ? "append " : "", is_strict ? "strict " : "");
+  std::string text = Formatted("{}{}$", appends ? "append " : "", is_strict ? "strict " : "");
   for (const Step& step : steps) {
     const auto* key = std::get_if<std::string>(&step);
-    text += key != nullptr ? std::format(".\"{}\"", EscapeJson(*key))
-                           : std::format("[{}]", std::get<std::size_t>(step));
+    text += key != nullptr ? Formatted(".\"{}\"", EscapeJson(*key))
+                           : Formatted("[{}]", std::get<std::size_t>(step));
   }
   return text;
 }
@@ -290,7 +290,7 @@ std::string EscapeJson(std::string_view text) {
     } else if (const std::size_t at = kEscapeMeanings.find(c); at != std::string_view::npos) {
       escaped += {'\\', kEscapeLetters[at]};
     } else {
-      escaped += std::format("\\u{:04x}", static_cast<int>(c));
+      escaped += Formatted("\\u{:04x}", static_cast<int>(c));
     }
   }
   return escaped;

@@ -2,11 +2,11 @@
 
 #include <algorithm>
 #include <array>
-#include <format>
 #include <type_traits>
 #include <utility>
 
 #include "base/encoding.h"
+#include "base/format.h"
 #include "plan/calendar.h"
 
 namespace parallax::plan {
@@ -106,8 +106,8 @@ std::string FormatValue(const Value& value, const Type& type) {
     return FormatIsoTime(time.local(), type) + FormatOffset(time.offset_minutes);
   }
   if (const auto* number = std::get_if<double>(&value)) {
-    return type.is(TypeKind::kReal) ? std::format("{}", static_cast<float>(*number))
-                                    : std::format("{}", *number);
+    return type.is(TypeKind::kReal) ? Formatted("{}", static_cast<float>(*number))
+                                    : Formatted("{}", *number);
   }
   return std::get<bool>(value) ? "1" : "0";
 }
@@ -122,7 +122,7 @@ Wide PowerOfTen(std::int64_t exponent) {
 }
 
 std::string FormatDecimal(Wide unscaled, std::int64_t scale) {
-  std::string text = std::format("{:0{}}", unscaled, scale + (unscaled < 0 ? 2 : 1));
+  std::string text = Formatted("{:0{}}", unscaled, scale + (unscaled < 0 ? 2 : 1));
   if (scale > 0) text.insert(text.size() - scale, ".");
   return text;
 }

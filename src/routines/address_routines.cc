@@ -4,10 +4,10 @@
 #include <array>
 #include <bit>
 #include <cctype>
-#include <format>
 
 #include <arpa/inet.h>
 
+#include "base/format.h"
 #include "base/text.h"
 #include "routines/routine.h"
 
@@ -45,7 +45,7 @@ std::optional<std::uint32_t> ParseQuad(Text text) {
 }
 
 std::string FormatQuad(std::uint32_t bits) {
-  return std::format("{}.{}.{}.{}", bits >> 24, bits >> 16 & 255, bits >> 8 & 255, bits & 255);
+  return Formatted("{}.{}.{}.{}", bits >> 24, bits >> 16 & 255, bits >> 8 & 255, bits & 255);
 }
 
 // An address, and perhaps a slash and the length of its prefix.
@@ -123,7 +123,7 @@ Out ParseIpv4(In a) { return NetworkAt(a, 0, 1, Family::kIpv4).transform(&Networ
 Out ParseIpv6(In a) {
   const std::optional<Network> network = NetworkAt(a, 0, 1, Family::kEither);
   if (!network) return {};
-  std::string text = std::format("{:032x}", network->Masked(network->prefix));
+  std::string text = Formatted("{:032x}", network->Masked(network->prefix));
   for (std::size_t at = 28; at > 0; at -= 4) text.insert(at, ":");
   return text;
 }
@@ -136,7 +136,7 @@ Out FormatIpv4(In a, bool with_prefix) {
   if (!network || a.integer(1) < 0 || a.integer(1) > 32) return {};
   network->prefix = std::min(network->prefix, kIpv4Start + a.integer(1));
   const std::string text = FormatQuad(network->ipv4());
-  return with_prefix ? std::format("{}/{}", text, network->prefix - kIpv4Start) : text;
+  return with_prefix ? Formatted("{}/{}", text, network->prefix - kIpv4Start) : text;
 }
 
 Out RangeToCidrList(In a) {
@@ -147,7 +147,7 @@ Out RangeToCidrList(In a) {
   const std::uint64_t end = std::uint64_t{std::max(*first, *last)} + 1;
   for (std::uint64_t at = std::min(*first, *last); at < end;) {
     const int free_bits = std::min(std::countr_zero(at), std::bit_width(end - at) - 1);
-    blocks.emplace_back(std::format("{}/{}", FormatQuad(at), 32 - free_bits));
+    blocks.emplace_back(Formatted("{}/{}", FormatQuad(at), 32 - free_bits));
     at += std::uint64_t{1} << free_bits;
   }
   return blocks;

@@ -2,11 +2,11 @@
 
 #include <algorithm>
 #include <array>
-#include <format>
 #include <map>
 #include <unordered_map>
 #include <unordered_set>
 
+#include "base/format.h"
 #include "base/text.h"
 #include "routines/routine.h"
 
@@ -107,14 +107,14 @@ Out Merge(In a) {
 
 // (JSON values joined by commas, the most properties)
 Out CollectBags(In a) {
-  const std::string json = std::format("[{}]", a.text(0));
+  const std::string json = Formatted("[{}]", a.text(0));
   std::unordered_set<std::string> seen;
   std::string merged;
   for (const plan::JsonMember& bag : plan::ListJson({JsonKind::kArray, json})) {
     if (bag.value.kind != JsonKind::kObject) continue;
     for (const auto& [key, value] : plan::ListJson(bag.value)) {
       if (std::ssize(seen) >= a.integer(1) || !seen.insert(key.Text()).second) continue;
-      merged += std::format("{}{}:{}", merged.empty() ? "" : ",", key.json, value.json);
+      merged += Formatted("{}{}:{}", merged.empty() ? "" : ",", key.json, value.json);
     }
   }
   return "{" + merged + "}";
@@ -210,7 +210,7 @@ class PathLister {
       for (const Dynamic& element : *array) RETURN_IF_ERROR(Visit(element, path + "[0]"));
     } else if (const auto* bag = value.get<Bag>()) {
       for (const auto& [key, member] : *bag) {
-        RETURN_IF_ERROR(Visit(member, std::format("{}['{}']", path, key)));
+        RETURN_IF_ERROR(Visit(member, Formatted("{}['{}']", path, key)));
       }
     }
     return {};

@@ -1,10 +1,10 @@
 #include "routines/decimal.h"
 
 #include <algorithm>
-#include <format>
 
 #include <boost/multiprecision/cpp_int.hpp>
 
+#include "base/format.h"
 #include "base/text.h"
 
 namespace parallax::routines {
@@ -91,9 +91,9 @@ std::optional<Wide> ParseDecimal(std::string_view text) {
 
 std::string FormatDecimal(Wide decimal) {
   const auto [digits, exponent] = Unpack(decimal);
-  if (std::abs(exponent) > 2 * kDigits) return std::format("{}E{:+}", digits, exponent);
+  if (std::abs(exponent) > 2 * kDigits) return Formatted("{}E{:+}", digits, exponent);
   if (exponent < 0) return plan::FormatDecimal(digits, -exponent);
-  return std::format("{}{}", digits, std::string(exponent, '0'));
+  return Formatted("{}{}", digits, std::string(exponent, '0'));
 }
 
 std::optional<Wide> CalculateDecimal(char operation, Wide a, Wide b) {

@@ -3,13 +3,13 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <format>
 
 #include <xxhash.h>
 #include <zlib.h>
 
 #include "base/crypto.h"
 #include "base/encoding.h"
+#include "base/format.h"
 #include "base/text.h"
 #include "document/parser.h"
 #include "routines/routine.h"
@@ -106,8 +106,8 @@ Out HashInteger(In a) {
 
 // (bits, the fewest digits)
 Out ToHex(In a) {
-  return std::format("{:0{}x}", static_cast<std::uint64_t>(a.integer(0)),
-                     std::clamp<Integer>(a.integer(1), 1, 16));
+  return Formatted("{:0{}x}", static_cast<std::uint64_t>(a.integer(0)),
+                   std::clamp<Integer>(a.integer(1), 1, 16));
 }
 
 Out FormatBytes(In a) {
@@ -121,7 +121,7 @@ Out FormatBytes(In a) {
   }
   if (!a.text(2).empty() && *unit != a.text(2)) return {};
   const double scale = std::pow(10.0, std::clamp<Integer>(a.integer(1), 0, 15));
-  return std::format("{} {}", std::round(size * scale) / scale, *unit);
+  return Formatted("{} {}", std::round(size * scale) / scale, *unit);
 }
 
 constexpr auto kRoutines = std::to_array<Routine>({

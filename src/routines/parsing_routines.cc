@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <array>
-#include <format>
 #include <unordered_set>
 
 #include "base/encoding.h"
+#include "base/format.h"
 #include "base/text.h"
 #include "document/parser.h"
 #include "routines/regex.h"
@@ -103,7 +103,7 @@ Out ParseVersion(In a) {
   for (std::size_t i = 0; i < 4; ++i) {
     const auto part = i < parts.size() ? ParseNumber<std::uint32_t>(parts[i]) : 0;
     if (!part || *part > 99'999'999) return {};
-    digits += std::format("{:08}", *part);
+    digits += Formatted("{:08}", *part);
   }
   return digits;
 }

@@ -2,12 +2,12 @@
 
 #include <algorithm>
 #include <array>
-#include <format>
 #include <map>
 #include <numeric>
 #include <unordered_map>
 
 #include "base/characters.h"
+#include "base/format.h"
 #include "base/text.h"
 #include "routines/regex.h"
 #include "routines/routine.h"
@@ -256,9 +256,8 @@ Out Trim(In a, bool at_start, bool at_end) {
   Text text = a.text(1);
   for (const bool is_start : {true, false}) {
     if (!(is_start ? at_start : at_end)) continue;
-    ASSIGN_OR_RETURN(const Regex regex,
-                     Regex::Compile(std::format("{}(?:{}){}", is_start ? "^" : "", a.text(0),
-                                                is_start ? "" : "$")));
+    ASSIGN_OR_RETURN(const Regex regex, Regex::Compile(Formatted("{}(?:{}){}", is_start ? "^" : "",
+                                                                 a.text(0), is_start ? "" : "$")));
     RETURN_IF_ERROR(regex.FindEach(text, 0, [&](Groups groups) {
       is_start ? text.remove_prefix(groups[0].size()) : text.remove_suffix(groups[0].size());
       return true;

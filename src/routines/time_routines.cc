@@ -3,12 +3,12 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <format>
 #include <memory>
 
 #include <unicode/basictz.h>
 #include <unicode/strenum.h>
 
+#include "base/format.h"
 #include "base/text.h"
 #include "routines/routine.h"
 
@@ -52,11 +52,11 @@ std::optional<std::string> FormatField(Text field, Ticks ticks, bool is_span) {
   const Integer hour = clock / kTicksPerHour;
   const auto padded = [&](Integer number, std::size_t most_digits) -> std::optional<std::string> {
     if (field.size() > most_digits) return std::nullopt;
-    return std::format("{:0{}}", number, field.size());
+    return Formatted("{:0{}}", number, field.size());
   };
   if (Text(" /-:,._[]").contains(field[0])) return std::string(field);
   if (AsciiLower(field[0]) == 'f' && field.size() <= plan::kMaxTimeScale) {
-    std::string digits = std::format("{:07}", clock % kTicksPerSecond).substr(0, field.size());
+    std::string digits = Formatted("{:07}", clock % kTicksPerSecond).substr(0, field.size());
     return field[0] == 'f' ? digits : digits.erase(digits.find_last_not_of('0') + 1);
   }
   switch (field[0]) {

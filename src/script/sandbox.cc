@@ -8,6 +8,7 @@
 
 #include <quickjs/quickjs.h>
 
+#include "base/format.h"
 #include "base/limits.h"
 #include "base/text.h"
 #include "script/confinement.h"
@@ -54,8 +55,8 @@ std::string PlaceIn(std::string_view stack) {
     frame.remove_prefix(frame.ends_with(')') ? frame.find('(') + 1 : 3);
     const std::vector<std::string_view> parts = Split(frame, ':');
     if (parts.size() >= 3 && !parts.front().empty()) {
-      return std::format(" (line {} of {})", Abbreviate(parts[parts.size() - 2]),
-                         Abbreviate(parts.front()));
+      return Formatted(" (line {} of {})", Abbreviate(parts[parts.size() - 2]),
+                       Abbreviate(parts.front()));
     }
   }
   return "";

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "base/format.h"
 #include "base/limits.h"
 #include "document/json_writer.h"
 #include "document/parser.h"
@@ -19,8 +20,8 @@ constexpr auto kWindUpTime = std::chrono::seconds(1);
 // A statement that sets a global to the script's function, as `adapter` wraps it. The source starts
 // on the first line, so that messages count its lines rightly.
 std::string Definition(const Script& script, std::string_view global, std::string_view adapter) {
-  return std::format("var {} = ({})((function () {{ var __script = {}\n; return __script; }})());",
-                     global, adapter, script.source);
+  return Formatted("var {} = ({})((function () {{ var __script = {}\n; return __script; }})());",
+                   global, adapter, script.source);
 }
 
 void AppendLog(std::string& log, std::string_view text) {
@@ -96,7 +97,7 @@ Result<std::optional<std::string>> Run(const Script& script, const Invocation& i
 Status Functions::Define(const Script& script, Deadline deadline) {
   constexpr std::string_view kOverJson =
       "f => (...texts) => JSON.stringify(f(...texts.map(t => t ? JSON.parse(t) : undefined)))";
-  const std::string global = std::format("__function{}", globals_.size());
+  const std::string global = Formatted("__function{}", globals_.size());
   RETURN_IF_ERROR(sandbox_.Evaluate(script.name, Definition(script, global, kOverJson), deadline));
   globals_.emplace(script.name, global);
   return {};

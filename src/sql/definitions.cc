@@ -6,6 +6,7 @@
 #include <set>
 #include <utility>
 
+#include "base/format.h"
 #include "lang/tsql/collation.h"
 #include "lang/tsql/compiler.h"
 #include "lang/tsql/errors.h"
@@ -52,8 +53,7 @@ Status CheckName(const Entry& entry) {
 Status AllowOptions(const Entry& entry, std::initializer_list<std::string_view> allowed) {
   for (const auto& [name, value] : entry.options) {
     if (std::ranges::contains(allowed, name)) continue;
-    return NotSupported(
-        std::format("the option {} of a {}", Abbreviate(name), KindName(entry.kind)));
+    return NotSupported(Formatted("the option {} of a {}", Abbreviate(name), KindName(entry.kind)));
   }
   return {};
 }
@@ -194,8 +194,8 @@ class Definer {
       default: break;
     }
     return std::unexpected(Error{ErrorCode::kAlreadyExists,
-                                 std::format("the name '{}' is taken, so the {} cannot be made",
-                                             entry_.name, KindName(entry_.kind)),
+                                 Formatted("the name '{}' is taken, so the {} cannot be made",
+                                           entry_.name, KindName(entry_.kind)),
                                  number});
   }
 
@@ -329,7 +329,7 @@ class Definer {
 Status RequireOwner(const SessionState& state, std::string_view action) {
   if (state.identity.role == Role::kOwner) return {};
   return std::unexpected(Error{ErrorCode::kForbidden,
-                               std::format("permission denied: {} needs the account key", action),
+                               Formatted("permission denied: {} needs the account key", action),
                                262});
 }
 

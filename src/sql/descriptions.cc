@@ -1,10 +1,10 @@
 #include "sql/descriptions.h"
 
-#include <format>
 #include <initializer_list>
 #include <string>
 #include <utility>
 
+#include "base/format.h"
 #include "sql/types.h"
 
 namespace parallax::sql {
@@ -55,14 +55,14 @@ std::int64_t WireLength(const TypeFacts& facts) { return facts.bytes < 0 ? 65535
 std::string Declaration(const plan::Type& type) {
   const std::string_view name = plan::BaseTypeName(type);
   if (type.is(TypeKind::kText) || type.is(TypeKind::kBytes)) {
-    return std::format("{}({})", name, type.length == 0 ? "max" : std::to_string(type.length));
+    return Formatted("{}({})", name, type.length == 0 ? "max" : std::to_string(type.length));
   }
   if (type.is(TypeKind::kDecimal)) {
-    return std::format("{}({},{})", name, type.precision, type.scale);
+    return Formatted("{}({},{})", name, type.precision, type.scale);
   }
   const bool has_scale =
       type.is(TypeKind::kTimeOfDay) || type.is(TypeKind::kTime) || type.is(TypeKind::kZonedTime);
-  return has_scale ? std::format("{}({})", name, type.scale) : std::string(name);
+  return has_scale ? Formatted("{}({})", name, type.scale) : std::string(name);
 }
 
 lang::tsql::Rows DescribeColumns(std::span<const Column> columns, std::string_view collation) {

@@ -4,6 +4,7 @@
 #include <string>
 #include <utility>
 
+#include "base/format.h"
 #include "base/text.h"
 #include "external/files.h"
 #include "lang/tsql/compiler.h"
@@ -42,7 +43,7 @@ Status CheckDataSource(const external::Files& files, const Entry& source) {
     const bool is_of_files = name == "TYPE" && (EqualsIgnoreAsciiCase(value, "HADOOP") ||
                                                 EqualsIgnoreAsciiCase(value, "BLOB_STORAGE"));
     if (name == "LOCATION" || name == "CREDENTIAL" || is_of_files) continue;
-    return lang::tsql::NotSupported(std::format("this {} of a data source", Abbreviate(name)));
+    return lang::tsql::NotSupported(Formatted("this {} of a data source", Abbreviate(name)));
   }
   return files.locations().Check(source.option("LOCATION"));
 }
@@ -65,7 +66,7 @@ Result<std::vector<external::Field>> TakeColumns(const plan::Query& query, Entry
     const plan::Type& type = columns[i].type;
     column.type = Declaration(type);
     if (type.is(plan::TypeKind::kText))
-      column.type += std::format(" COLLATE {}", plan::CollationName(type.collation));
+      column.type += Formatted(" COLLATE {}", plan::CollationName(type.collation));
     fields.push_back({column.name, type});
   }
   return fields;

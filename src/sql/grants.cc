@@ -2,6 +2,7 @@
 #include <set>
 #include <utility>
 
+#include "base/format.h"
 #include "lang/tsql/errors.h"
 #include "sql/definitions.h"
 
@@ -114,7 +115,7 @@ Status ApplyMembership(SessionState& state, const lang::tsql::batch::Membership&
     role = made->name;
   } else if (role != kDataReader && role != kDeniedReader) {
     if (!role.starts_with("db_")) return Missing("role", membership.role);
-    return lang::tsql::NotSupported(std::format("membership of {}", Abbreviate(role)));
+    return lang::tsql::NotSupported(Formatted("membership of {}", Abbreviate(role)));
   }
   const auto user = directory.entries().Find(Kind::kUser, database.id, membership.member);
   if (!user) return Missing("user", membership.member);

@@ -6,6 +6,7 @@
 #include <string>
 #include <utility>
 
+#include "base/format.h"
 #include "base/text.h"
 #include "lang/tsql/errors.h"
 
@@ -113,7 +114,7 @@ class Substituter {
     if (digits < 0 && how.flags.contains('0') && !how.flags.contains('-')) {
       digits = how.width - std::ssize(prefix);
     }
-    const std::string format = std::format("{{:0{}{}}}", std::max<std::int64_t>(digits, 1), base);
+    const std::string format = Formatted("{{:0{}{}}}", std::max<std::int64_t>(digits, 1), base);
     return prefix + std::vformat(format, std::make_format_args(bits));
   }
 

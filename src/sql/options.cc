@@ -5,6 +5,7 @@
 #include <optional>
 #include <utility>
 
+#include "base/format.h"
 #include "base/text.h"
 #include "lang/tsql/errors.h"
 
@@ -69,7 +70,7 @@ Result<std::int64_t> Within(std::string_view name, std::string_view value, std::
 }  // namespace
 
 Status Options::SetWord(std::string_view name, std::string_view word) {
-  const std::string setting = std::format("{} {}", Abbreviate(name), word);
+  const std::string setting = Formatted("{} {}", Abbreviate(name), word);
   for (const auto& [option, member] : kSwitches) {
     if (option != name || setting == "ANSI_DEFAULTS OFF") continue;
     this->*member = word == "ON";
@@ -99,7 +100,7 @@ Status Options::SetValue(std::string_view name, std::string_view value) {
   } else if (name == "LANGUAGE" && (lower == "us_english" || lower == "english")) {
     query = {query.now};
   } else if (name != "DEADLOCK_PRIORITY" && (name != "QUERY_GOVERNOR_COST_LIMIT" || value != "0")) {
-    return NotSupported(std::format("SET {} {}", Abbreviate(name), Abbreviate(value)));
+    return NotSupported(Formatted("SET {} {}", Abbreviate(name), Abbreviate(value)));
   }
   return {};
 }

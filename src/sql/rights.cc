@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <array>
-#include <format>
 #include <utility>
 
+#include "base/format.h"
 #include "base/text.h"
 
 namespace parallax::sql {
@@ -23,7 +23,7 @@ Entry GrantEntry(metastore::Id holder, const Permission& permission) {
   const std::string_view on = kTargetNames[std::to_underlying(permission.on)];
   return {.kind = Kind::kGrant,
           .parent = holder,
-          .name = std::format("{} {} {}", permission.name, on, permission.target),
+          .name = Formatted("{} {} {}", permission.name, on, permission.target),
           .options = {{"PERMISSION", permission.name},
                       {"ON", std::string(on)},
                       {"TARGET", std::to_string(permission.target)},

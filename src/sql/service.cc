@@ -3,6 +3,7 @@
 #include <string>
 #include <utility>
 
+#include "base/format.h"
 #include "base/text.h"
 #include "lang/tsql/batch/batch.h"
 #include "lang/tsql/compiler.h"
@@ -22,7 +23,7 @@ std::unexpected<Error> Refusal(int number, std::string message) {
 }
 
 std::unexpected<Error> WrongLogin(std::string_view user) {
-  return Refusal(18456, std::format("Login failed for user '{}'.", Abbreviate(user)));
+  return Refusal(18456, Formatted("Login failed for user '{}'.", Abbreviate(user)));
 }
 
 // The text of the query, for the procedures that carry one. Other values are never shown.
@@ -84,7 +85,7 @@ class LocalSession final : public Session {
       return WrongLogin(login);
     }
     if (state_.database.id != kLostDatabase) return {};
-    return Refusal(4060, std::format("Cannot open database '{}'.", state_.first_database));
+    return Refusal(4060, Formatted("Cannot open database '{}'.", state_.first_database));
   }
 
   Result<plan::Query> CompileOver(const store::Container& container, std::string_view text) {
@@ -135,8 +136,7 @@ class LocalService final : public Service {
     const auto login = server_.metastore.Read().Find(Kind::kLogin, metastore::kServer, user);
     if (!metastore::IsPassword(password, login ? login->secret : "")) return WrongLogin(user);
     if (login->option(kDisabled) == "ON") {
-      return Refusal(18470,
-                     std::format("Login failed for user '{}': it is disabled.", login->name));
+      return Refusal(18470, Formatted("Login failed for user '{}': it is disabled.", login->name));
     }
     return Start({Role::kAnalyst, login->name, login->id}, login->secret,
                  database.empty() ? login->option("DEFAULT_DATABASE") : database, std::move(client))

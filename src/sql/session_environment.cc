@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "base/format.h"
 #include "base/limits.h"
 #include "base/text.h"
 #include "lang/tsql/batch/batch.h"
@@ -74,12 +75,11 @@ Result<NamedTable> SessionEnvironment::FindTable(const ast::Name& name) {
   if (name.parts.size() < 3 && current.id == kLostDatabase) {
     RETURN_IF_ERROR(directory_->FindDatabase(current.name));
   }
-  const std::string reason =
-      name.parts.size() < 3 && current.id == metastore::kServer
-          ? "choose a database, or write database.dbo.container"
-          : std::format("database '{}' has no such container or view{}",
-                        name.parts.size() == 3 ? name.parts[0] : current.name,
-                        reads_everything() ? "" : " that you may read");
+  const std::string reason = name.parts.size() < 3 && current.id == metastore::kServer
+                                 ? "choose a database, or write database.dbo.container"
+                                 : Formatted("database '{}' has no such container or view{}",
+                                             name.parts.size() == 3 ? name.parts[0] : current.name,
+                                             reads_everything() ? "" : " that you may read");
   return NotFound(208, "invalid object name '{}': {}", name.ToString(), reason);
 }
 
@@ -141,7 +141,7 @@ Result<plan::ExpressionPtr> SessionEnvironment::FindVariable(std::string_view na
   if (name.starts_with("@@")) {
     ASSIGN_OR_RETURN(plan::ExpressionPtr value, CallFunction(name, {}));
     if (value != nullptr) return value;
-    return lang::tsql::NotSupported(std::format("the variable {}", Abbreviate(name)));
+    return lang::tsql::NotSupported(Formatted("the variable {}", Abbreviate(name)));
   }
   if (place_ == Place::kBatch) {
     const auto& variables = state_.frame->variables;

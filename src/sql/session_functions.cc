@@ -4,6 +4,7 @@
 #include <string>
 #include <utility>
 
+#include "base/format.h"
 #include "base/text.h"
 #include "lang/tsql/batch/batch.h"
 #include "lang/tsql/errors.h"
@@ -50,7 +51,7 @@ Result<const std::string*> ConstantText(const Call& call, std::size_t index) {
   if (argument.kind == plan::Expression::Kind::kLiteral) {
     return std::get_if<std::string>(&argument.literal);
   }
-  return lang::tsql::NotSupported(std::format("a column as argument {} here", index + 1));
+  return lang::tsql::NotSupported(Formatted("a column as argument {} here", index + 1));
 }
 
 Answer DatabaseName(const Call& call) {

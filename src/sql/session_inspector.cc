@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "base/format.h"
 #include "lang/tsql/batch/batch.h"
 #include "lang/tsql/collation.h"
 #include "lang/tsql/compiler.h"
@@ -141,7 +142,7 @@ Result<std::vector<Column>> SessionInspector::Columns(const Database& database,
     if (!columns.empty()) return columns;
   }
   const std::string text =
-      std::format("SELECT * FROM {}.{}", QuoteName(object.schema.name), QuoteName(object.name));
+      Formatted("SELECT * FROM {}.{}", QuoteName(object.schema.name), QuoteName(object.name));
   ASSIGN_OR_RETURN(const auto statement, lang::tsql::Parser::Parse(text));
   SessionEnvironment environment({state_, database, true}, SessionEnvironment::Place::kSystemView);
   return lang::tsql::Compile(statement, environment, state_.server.lake).transform(ColumnsOf);

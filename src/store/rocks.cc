@@ -16,6 +16,7 @@
 #include <rocksdb/table.h>
 
 #include "base/encoding.h"
+#include "base/format.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "store/layout.h"
@@ -42,7 +43,7 @@ class ErrorLogger final : public rocksdb::Logger {
     if (level != rocksdb::ERROR_LEVEL && level != rocksdb::FATAL_LEVEL) return;
     std::array<char, 1024> line{};
     std::vsnprintf(line.data(), line.size(), format, arguments);
-    log::Warning(std::format("RocksDB: {}", line.data()));
+    log::Warning(Formatted("RocksDB: {}", line.data()));
   }
 };
 
@@ -122,11 +123,11 @@ Result<std::unique_ptr<Rocks>> Rocks::Open(const StoreOptions& options) {
     return Fail(ErrorCode::kUnavailable, "{} is in use by another server", options.folder.string());
   }
   if (auto opened = Check(status); !opened) {
-    return WithContext(std::format("cannot open {}", options.folder.string()), opened.error());
+    return WithContext(Formatted("cannot open {}", options.folder.string()), opened.error());
   }
   if (!exists) {
     RETURN_IF_ERROR(options.file_system->WriteAtomically(
-        format_file, std::format("{}\n", layout::kFormatVersion)));
+        format_file, Formatted("{}\n", layout::kFormatVersion)));
   }
   return rocks;
 }

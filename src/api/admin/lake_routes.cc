@@ -4,6 +4,7 @@
 #include <limits>
 #include <utility>
 
+#include "base/format.h"
 #include "base/text.h"
 #include "document/json_writer.h"
 #include "document/parser.h"
@@ -103,8 +104,8 @@ Result<std::vector<std::string>> FindRids(const LakeCall& call, std::string_view
     return Fail(ErrorCode::kInvalidArgument,
                 "the condition is empty: to erase only the history, leave it out");
   }
-  const std::string text = std::format("SELECT _rid FROM {} WHERE (\n{}\n)",
-                                       lang::tsql::QuoteName(call.container.name), condition);
+  const std::string text = Formatted("SELECT _rid FROM {} WHERE (\n{}\n)",
+                                     lang::tsql::QuoteName(call.container.name), condition);
   ASSIGN_OR_RETURN(const plan::Query query, call.sql.CompileOver(call.container, text));
   for (const plan::Table& table : query.tables) RETURN_IF_ERROR(RefuseMixedColumns(table));
   std::vector<std::string> rids;
@@ -207,7 +208,7 @@ Result<std::string> PurgeRows(const LakeCall& call) {
   }
   const bool is_confirmed = (*body)["confirm"].boolean();
   if (is_confirmed) RETURN_IF_ERROR(Erase(call, rids));
-  return std::format(R"({{"rows":{},"erased":{}}})", rids.size(), is_confirmed);
+  return Formatted(R"({{"rows":{},"erased":{}}})", rids.size(), is_confirmed);
 }
 
 }  // namespace parallax::api::admin

@@ -1,5 +1,6 @@
 #include "api/admin/schema_routes.h"
 
+#include "base/format.h"
 #include "document/json_writer.h"
 #include "document/parser.h"
 #include "lake/schema_change.h"
@@ -60,7 +61,7 @@ Result<std::string> SetRepresentation(const LakeCall& call) {
         call.lake.ChangeSchema(call.container.id, lake::ChangeRepresentation(representation)));
   }
   RETURN_IF_ERROR(lake::ChooseRepresentation(call.store, call.container.id, representation));
-  return std::format(R"({{"representation":"{}"}})", lake::RepresentationName(representation));
+  return Formatted(R"({{"representation":"{}"}})", lake::RepresentationName(representation));
 }
 
 Result<std::string> SetPlainType(const LakeCall& call) {

@@ -9,6 +9,7 @@
 #include "api/admin/sql_reply.h"
 #include "base/crypto.h"
 #include "base/encoding.h"
+#include "base/format.h"
 #include "base/limits.h"
 #include "base/text.h"
 #include "document/json_writer.h"
@@ -72,7 +73,7 @@ Result<std::vector<sql::Parameter>> ArgumentsOf(const Value& request) {
       parameter.type = type;
       parameter.value = std::move(value);
       declarations +=
-          std::format("{}{} {}", declarations.empty() ? "" : ",", parameter.name, spelling);
+          Formatted("{}{} {}", declarations.empty() ? "" : ",", parameter.name, spelling);
     };
     switch (given.type()) {
       case Type::kBoolean: set(plan::kBoolean, "bit", given.boolean()); break;
@@ -182,7 +183,7 @@ std::string SqlRoutes::ListQueries() const {
     json.BeginObject().Key("id").Integer(session.session_id).Key("login").String(session.login);
     json.Key("database").String(session.database).Key("protocol").String(session.client.protocol);
     json.Key("program").String(session.client.program).Key("host").String(session.client.host);
-    json.Key("started").String(std::format("{:%FT%T}Z", started));
+    json.Key("started").String(Formatted("{:%FT%T}Z", started));
     json.Key("seconds").Double(std::chrono::duration<double>(now - started).count());
     json.Key("rows").Integer(rows).Key("text").String(text).EndObject();
   }

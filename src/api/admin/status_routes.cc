@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "api/admin/job_routes.h"
+#include "base/format.h"
 #include "document/json_writer.h"
 #include "store/internal_container.h"
 #include "store/item.h"
@@ -19,22 +20,22 @@ class MetricsText {
 
   // A name that ends in _total is a counter's.
   void Begin(std::string_view name, std::string_view help) {
-    name_ = std::format("parallax_{}", name);
-    text_ += std::format("# HELP {0} {1}\n# TYPE {0} {2}\n", name_, help,
-                         name.ends_with("_total") ? "counter" : "gauge");
+    name_ = Formatted("parallax_{}", name);
+    text_ += Formatted("# HELP {0} {1}\n# TYPE {0} {2}\n", name_, help,
+                       name.ends_with("_total") ? "counter" : "gauge");
   }
 
   void Add(Labels labels, double value) {
     text_ += name_;
     for (char separator = '{'; const auto& [label, text] : labels) {
-      text_ += std::format("{}{}=\"", std::exchange(separator, ','), label);
+      text_ += Formatted("{}{}=\"", std::exchange(separator, ','), label);
       for (const char c : text) {
         if (c == '\\' || c == '"' || c == '\n') text_ += '\\';
         text_ += c == '\n' ? 'n' : c;
       }
       text_ += '"';
     }
-    text_ += std::format("{} {}\n", std::empty(labels) ? "" : "}", value);
+    text_ += Formatted("{} {}\n", std::empty(labels) ? "" : "}", value);
   }
 
   std::string Finish() && { return std::move(text_); }
@@ -138,7 +139,7 @@ std::string Vitals::Metrics() const {
 
   text.Begin("http_responses_total", "HTTP responses, by the class of their status.");
   for (const int hundreds : {2, 3, 4, 5}) {
-    text.Add({{"status", std::format("{}xx", hundreds)}},
+    text.Add({{"status", Formatted("{}xx", hundreds)}},
              static_cast<double>(http.responses(hundreds)));
   }
   AddContainerMetrics(text, store);

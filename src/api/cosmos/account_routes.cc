@@ -1,5 +1,6 @@
 #include "api/cosmos/replies.h"
 #include "api/cosmos/routes.h"
+#include "base/format.h"
 #include "base/limits.h"
 #include "document/json_writer.h"
 #include "document/parser.h"
@@ -12,7 +13,7 @@ Answer ReadAccount(const Call& call) {
   if (host.empty() || !document::IsValidUtf8(host)) {
     return Fail(ErrorCode::kInvalidArgument, "the request needs a Host header");
   }
-  const std::string endpoint = std::format("http{}://{}/", call.request.is_tls ? "s" : "", host);
+  const std::string endpoint = Formatted("http{}://{}/", call.request.is_tls ? "s" : "", host);
 
   std::string body;
   document::JsonWriter json(body);
@@ -31,7 +32,7 @@ Answer ReadAccount(const Call& call) {
   json.Key("readPolicy").Json(R"({"primaryReadCoefficient":1,"secondaryReadCoefficient":1})");
   // .NET plans some queries for itself, within these.
   json.Key("queryEngineConfiguration")
-      .String(std::format(
+      .String(Formatted(
           R"({{"maxSqlQueryInputLength":{},"maxJoinsPerSqlQuery":{},"maxLogicalAndPerSqlQuery":2000,)"
           R"("maxLogicalOrPerSqlQuery":2000,"maxUdfRefPerSqlQuery":10,)"
           R"("maxInExpressionItemsCount":16000,"sqlAllowAggregateFunctions":true,)"

@@ -5,6 +5,7 @@
 #include "api/cosmos/routes.h"
 #include "api/cosmos/view_json.h"
 #include "base/encoding.h"
+#include "base/format.h"
 #include "index/indexes.h"
 #include "store/resource_id.h"
 
@@ -33,7 +34,7 @@ void Append(std::string& out, const Call& call, const std::shared_ptr<const Cont
   WriteSystemProperties(json, ResourceId::Of(*container).ToString(), store::SelfLink(*container),
                         container->version, container->modified);
   for (const std::string_view feed : {"docs", "sprocs", "triggers", "udfs", "conflicts"}) {
-    json.Key(std::format("_{}", feed)).String(std::format("{}/", feed));
+    json.Key(Formatted("_{}", feed)).String(Formatted("{}/", feed));
   }
   json.EndObject();
 }
@@ -130,7 +131,7 @@ Answer DeleteContainer(const Call& call) {
 Answer ListRanges(const Call& call) {
   const Container& container = *call.container;
   // Ranges never change, so the container's id serves as their version.
-  const std::string etag = std::format("\"{}\"", container.id);
+  const std::string etag = Formatted("\"{}\"", container.id);
   net::Response response = MakeResponse(304, "");
   if (call.request.Header("if-none-match") != etag) {
     FeedPage page(ResourceId::Of(container).ToString(), "PartitionKeyRanges");
@@ -146,10 +147,9 @@ Answer ListRanges(const Call& call) {
           .Key("throughputFraction")
           .Double(1.0 / store::kRangesPerContainer);
       json.Key("status").String("online").Key("parents").Json("[]");
-      WriteSystemProperties(
-          json, rid.ToString(),
-          std::format("{}pkranges/{}/", store::SelfLink(container), rid.ToString()),
-          container.version, container.modified);
+      WriteSystemProperties(json, rid.ToString(),
+                            Formatted("{}pkranges/{}/", store::SelfLink(container), rid.ToString()),
+                            container.version, container.modified);
       json.EndObject();
     }
     response = std::move(page).Finish();

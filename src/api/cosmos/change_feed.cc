@@ -7,6 +7,7 @@
 #include "api/cosmos/query_scope.h"
 #include "api/cosmos/replies.h"
 #include "api/cosmos/signature.h"
+#include "base/format.h"
 #include "base/limits.h"
 #include "base/text.h"
 #include "feed/change_writer.h"
@@ -123,7 +124,7 @@ Answer ReadChangeFeed(const Call& call) {
   const bool has_nothing_new = page.count() == 0;
   net::Response response = has_nothing_new ? MakeResponse(304, "") : std::move(page).Finish();
   if (has_nothing_new) response.AddHeader("x-ms-item-count", "0");
-  response.AddHeader("etag", std::format("\"{}\"", end.token));
+  response.AddHeader("etag", Formatted("\"{}\"", end.token));
   AddUsage(response, call, request.range);
   return response;
 }
@@ -144,8 +145,8 @@ void AddUsage(net::Response& response, const Call& call, std::optional<store::Ra
   const std::uint64_t kibibytes = (total.bytes + limits::kKibibyte - 1) / limits::kKibibyte;
   response.AddHeader(
       "x-ms-resource-usage",
-      std::format("documentSize={0};documentsSize={1};documentsCount={2};collectionSize={1};",
-                  total.bytes / limits::kMebibyte, kibibytes, total.documents));
+      Formatted("documentSize={0};documentsSize={1};documentsCount={2};collectionSize={1};",
+                total.bytes / limits::kMebibyte, kibibytes, total.documents));
 }
 
 }  // namespace parallax::api::cosmos

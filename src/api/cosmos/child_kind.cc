@@ -8,6 +8,7 @@
 #include "api/cosmos/resources.h"
 #include "api/cosmos/script_resources.h"
 #include "base/encoding.h"
+#include "base/format.h"
 #include "base/text.h"
 #include "store/resource_id.h"
 
@@ -41,7 +42,7 @@ Parent Parent::Of(const Call& call) {
     return {call.database->id, ResourceId::Of(*call.database).ToString(), link};
   }
   const std::string rid = RidOf(call, *call.user);
-  return {call.user->id, rid, std::format("{}users/{}/", link, rid)};
+  return {call.user->id, rid, Formatted("{}users/{}/", link, rid)};
 }
 
 std::string RidOf(const Call& call, const store::Child& child) {

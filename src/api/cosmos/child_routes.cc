@@ -3,6 +3,7 @@
 #include "api/cosmos/resource_path.h"
 #include "api/cosmos/resources.h"
 #include "api/cosmos/routes.h"
+#include "base/format.h"
 #include "base/limits.h"
 #include "document/parser.h"
 
@@ -21,7 +22,7 @@ Status Append(const Call& call, const Child& child, std::string& out) {
   }
   const std::string rid = RidOf(call, child);
   WriteSystemProperties(json, rid,
-                        std::format("{}{}/{}/", Parent::Of(call).self_link, child.kind, rid),
+                        Formatted("{}{}/{}/", Parent::Of(call).self_link, child.kind, rid),
                         child.version, child.modified);
   if (const auto decorate = ChildKind::Of(child.kind).decorate) {
     RETURN_IF_ERROR(decorate(call, child, json));

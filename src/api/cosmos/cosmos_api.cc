@@ -12,6 +12,7 @@
 #include "api/cosmos/resource_path.h"
 #include "api/cosmos/routes.h"
 #include "api/cosmos/session.h"
+#include "base/format.h"
 #include "base/text.h"
 #include "store/resource_id.h"
 
@@ -248,7 +249,7 @@ Status CosmosApi::Dispatch(const Route& route, Call&& call, net::Reply& reply) c
 void CosmosApi::Schedule(Weight weight, WriteRoute run, Call call, net::Reply reply,
                          Backpressure::Ticket ticket) const {
   // A request with no partition key either needs none, or is refused as soon as it runs.
-  const std::string partition = std::format(
+  const std::string partition = Formatted(
       "{} {}", call.container->id, call.Partition().value_or(store::PartitionKey()).encoded_values);
   if (weight == Weight::kScript)
     call.on_conflict = [this, partition] { scheduler_.Claim(partition); };

@@ -8,6 +8,7 @@
 #include "api/cosmos/resource_path.h"
 #include "api/cosmos/resources.h"
 #include "api/cosmos/routes.h"
+#include "base/format.h"
 #include "base/text.h"
 #include "document/parser.h"
 #include "store/resource_id.h"
@@ -91,7 +92,7 @@ Status Append(std::string& out, const Offer& offer) {
   json.BeginObject().Key("id").String(child.name).Key("content").Json(child.body);
   json.Key("offerVersion").String("V2").Key("offerType").String("Invalid");
   json.Key("resource").String(offer.owner_link).Key("offerResourceId").String(offer.owner_rid);
-  WriteSystemProperties(json, child.name, std::format("offers/{}/", child.name), child.version,
+  WriteSystemProperties(json, child.name, Formatted("offers/{}/", child.name), child.version,
                         child.modified);
   json.EndObject();
   return {};

@@ -7,6 +7,7 @@
 #include <span>
 
 #include "api/cosmos/query_settings.h"
+#include "base/format.h"
 #include "base/limits.h"
 #include "base/text.h"
 #include "document/json_writer.h"
@@ -194,8 +195,8 @@ Result<Patch> Patch::Parse(const store::Container& container, const Value& reque
   Patch patch;
   for (const Value& json : operations) {
     const std::string label =
-        std::format("patch operation {} ({} {})", patch.operations_.size() + 1,
-                    Abbreviate(json["op"].string()), Abbreviate(json["path"].string()));
+        Formatted("patch operation {} ({} {})", patch.operations_.size() + 1,
+                  Abbreviate(json["op"].string()), Abbreviate(json["path"].string()));
     Result<Operation> operation = ParseOperation(container, json);
     if (!operation) return WithContext(label, operation.error());
     patch.operations_.emplace_back(*std::move(operation)).label = label;

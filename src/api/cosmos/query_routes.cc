@@ -6,6 +6,7 @@
 #include "api/cosmos/query_settings.h"
 #include "api/cosmos/script_resources.h"
 #include "base/encoding.h"
+#include "base/format.h"
 #include "base/text.h"
 #include "document/json_writer.h"
 #include "index/source.h"
@@ -51,7 +52,7 @@ std::string Metrics(const lang::nosql::Page& page,
                                  ? 1
                                  : std::min(1.0, static_cast<double>(page.rows.size()) /
                                                      static_cast<double>(page.documents_read));
-  return std::format(
+  return Formatted(
       "totalExecutionTimeInMs={:.2f};retrievedDocumentCount={};retrievedDocumentSize={};"
       "outputDocumentCount={};outputDocumentSize={};indexUtilizationRatio={:.2f}",
       elapsed.count(), page.documents_read, page.bytes_read, page.rows.size(), output_bytes,
@@ -153,8 +154,8 @@ Answer QueryDocuments(const Call& call) {
     ASSIGN_OR_RETURN(const store::LogEnd end, call.store.EndOfLog(call.container->id));
     options.read_ahead = call.read_ahead;
     options.request_name =
-        std::format("{} {} {} {} {}", call.container->version, end.sequence, EncodeHex(scope.start),
-                    EncodeHex(scope.end), call.request.body);
+        Formatted("{} {} {} {} {}", call.container->version, end.sequence, EncodeHex(scope.start),
+                  EncodeHex(scope.end), call.request.body);
   }
   index::IndexedSource source(*call.indexes, *call.container, std::move(scope));
   return RunPage(call, *body, query, source,

@@ -5,6 +5,7 @@
 #include "api/common/backpressure.h"
 #include "api/common/http.h"
 #include "base/crypto.h"
+#include "base/format.h"
 #include "base/limits.h"
 #include "document/json_writer.h"
 
@@ -57,7 +58,7 @@ std::string& FeedPage::Add() {
 }
 
 net::Response FeedPage::Finish(std::string_view continuation) && {
-  body_ += std::format(R"(],"_count":{}}})", count_);
+  body_ += Formatted(R"(],"_count":{}}})", count_);
   const std::size_t charge = ReadCharge(body_.size());
   net::Response response = MakeResponse(200, std::move(body_), charge);
   response.AddHeader("x-ms-item-count", std::to_string(count_));

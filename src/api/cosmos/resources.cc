@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/format.h"
 #include "store/item.h"
 #include "store/resource_id.h"
 
@@ -14,7 +15,7 @@ std::string EncodeRid(std::string_view bytes) {
 }
 
 std::string SelfLink(const store::Database& database) {
-  return std::format("dbs/{}/", store::ResourceId::Of(database).ToString());
+  return Formatted("dbs/{}/", store::ResourceId::Of(database).ToString());
 }
 
 void WriteSystemProperties(document::JsonWriter& json, std::string_view rid,

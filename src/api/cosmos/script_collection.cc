@@ -6,6 +6,7 @@
 #include "api/cosmos/query_settings.h"
 #include "api/cosmos/replies.h"
 #include "api/cosmos/script_resources.h"
+#include "base/format.h"
 #include "base/limits.h"
 #include "document/json_writer.h"
 #include "document/parser.h"
@@ -79,7 +80,7 @@ class TransactionSource final : public index::ItemSource {
 std::string ScriptCollection::self_link() const { return store::SelfLink(*call_.container); }
 
 std::string ScriptCollection::name_link() const {
-  return std::format("dbs/{}/colls/{}", call_.container->database_name, call_.container->name);
+  return Formatted("dbs/{}/colls/{}", call_.container->database_name, call_.container->name);
 }
 
 bool ScriptCollection::has_room() const { return bytes_ < limits::kTransactionBytes; }

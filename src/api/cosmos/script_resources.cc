@@ -4,6 +4,7 @@
 #include <array>
 
 #include "api/cosmos/child_kind.h"
+#include "base/format.h"
 #include "base/limits.h"
 #include "base/text.h"
 #include "document/parser.h"
@@ -65,7 +66,7 @@ Status AdmitScript(const store::Child& script, const store::Children& siblings) 
 }
 
 std::unexpected<Error> ScriptFailed(std::string_view feed, std::string_view name, Error error) {
-  return WithContext(std::format("{} '{}'", ChildKind::Of(feed).noun, name), std::move(error));
+  return WithContext(Formatted("{} '{}'", ChildKind::Of(feed).noun, name), std::move(error));
 }
 
 Result<std::string> ContainerFunctions::Call(std::string_view name,

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "base/crypto.h"
+#include "base/format.h"
 #include "document/json_writer.h"
 #include "kusto/command.h"
 
@@ -54,7 +55,7 @@ std::string ErrorJson(const Error& error) {
   JsonWriter json(body);
   json.BeginObject().Key("error").BeginObject().Key("code").String(CodeOf(error));
   json.Key("message").String(error.message);
-  json.Key("@type").String(std::format("Parallax.{}", ErrorCodeName(error.code)));
+  json.Key("@type").String(Formatted("Parallax.{}", ErrorCodeName(error.code)));
   json.Key("@message").String(error.message).Key("@permanent").Boolean(!may_pass);
   json.EndObject().EndObject();
   return body;
@@ -69,7 +70,7 @@ void DataSet::Open(std::string_view kind, std::string_view name,
     json.Key("FrameType").String("DataTable").Key("TableId").Integer(tables_);
     json.Key("TableKind").String(kind).Key("TableName").String(name);
   } else {
-    json.Key("TableName").String(std::format("Table_{}", tables_));
+    json.Key("TableName").String(Formatted("Table_{}", tables_));
     if (kind == kStatusKind) json.Key("TableKind").String(kind);
   }
   ++tables_;
@@ -120,7 +121,7 @@ std::string DataSet::Finish(const std::string& request_id, Timestamp now,
   if (form_ == Form::kVersion1) FinishVersion1(request_id, now, failure);
   Close();
   body_.replace(0, 1, R"({"Tables":[)").append("]");
-  if (failure) body_ += std::format(R"(,"Exceptions":[{}])", Quoted(failure->message));
+  if (failure) body_ += Formatted(R"(,"Exceptions":[{}])", Quoted(failure->message));
   return std::move(body_ += '}');
 }
 
@@ -153,18 +154,18 @@ void DataSet::FinishVersion1(const std::string& request_id, Timestamp now,
 void DataSet::FinishVersion2(const std::string& request_id, Timestamp now,
                              const std::optional<Error>& failure) {
   const std::string errors =
-      failure ? std::format(R"("OneApiErrors":[{}])", ErrorJson(*failure)) : "";
-  if (failure) body_ += std::format("{}{{{}}}", body_.back() == '[' ? "" : ",", errors);
+      failure ? Formatted(R"("OneApiErrors":[{}])", ErrorJson(*failure)) : "";
+  if (failure) body_ += Formatted("{}{{{}}}", body_.back() == '[' ? "" : ",", errors);
   Rows status = RowsOf(
       "Timestamp:datetime ClientRequestId Level:int LevelName StatusCode:int EventTypeName "
       "Payload");
   status.values.push_back({plan::ToTicks(now), request_id, failure ? kError : kInfo,
                            failure ? "Error" : "Info", std::int64_t{failure ? -1 : 0}, "QueryInfo",
-                           std::format(R"({{"Count":1,"Text":{}}})", Quoted(StatusText(failure)))});
+                           Formatted(R"({{"Count":1,"Text":{}}})", Quoted(StatusText(failure)))});
   AddTable(kStatusKind, kStatusKind, status);
   body_ +=
-      std::format(R"(,{{"FrameType":"DataSetCompletion","HasErrors":{},"Cancelled":false{}{}}}])",
-                  failure.has_value(), failure ? "," : "", errors);
+      Formatted(R"(,{{"FrameType":"DataSetCompletion","HasErrors":{},"Cancelled":false{}{}}}])",
+                failure.has_value(), failure ? "," : "", errors);
 
   Rows properties = RowsOf("TableId:int Key Value:dynamic");
   for (std::int64_t id = 1; const Table& result : results_) {

@@ -4,6 +4,7 @@
 
 #include "api/tds/bytes.h"
 #include "base/encoding.h"
+#include "base/format.h"
 #include "base/limits.h"
 
 namespace parallax::api::tds {
@@ -31,7 +32,7 @@ Result<Message> Channel::Receive(std::size_t most_bytes) {
     const std::uint8_t status = header[1];
     const std::size_t length = LoadBigEndian<std::uint16_t>(std::string_view(header).substr(2));
     if (length < kHeaderBytes || length > kMostPacketBytes)
-      return Malformed(std::format("a packet has {} bytes", length));
+      return Malformed(Formatted("a packet has {} bytes", length));
     if (is_first) {
       message.type = type;
       message.resets_session = (status & (kReset | kResetButKeepTransaction)) != 0;

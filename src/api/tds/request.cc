@@ -2,10 +2,10 @@
 
 #include <array>
 #include <cstdint>
-#include <format>
 #include <utility>
 
 #include "api/tds/value_reader.h"
+#include "base/format.h"
 #include "base/limits.h"
 #include "base/text.h"
 
@@ -31,7 +31,7 @@ Result<std::string> ReadProcedureName(Reader& reader) {
     return Unsupported("a server-side cursor");
   if (!name.empty()) return name;
   if (number - kFirstPlainProcedure >= kNumberedProcedures.size())
-    return Malformed(std::format("there is no procedure number {}", number));
+    return Malformed(Formatted("there is no procedure number {}", number));
   return kNumberedProcedures[number - kFirstPlainProcedure];
 }
 
@@ -70,8 +70,7 @@ Result<Call> ReadCall(Reader& reader) {
     }
     Result<sql::Parameter> parameter = ReadParameter(reader);
     if (!parameter) {
-      return WithContext(std::format("parameter {}", call.parameters.size() + 1),
-                         parameter.error());
+      return WithContext(Formatted("parameter {}", call.parameters.size() + 1), parameter.error());
     }
     call.parameters.push_back(*std::move(parameter));
   }

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "base/format.h"
 #include "base/limits.h"
 #include "document/json_writer.h"
 
@@ -66,9 +67,9 @@ Result<std::optional<Row>> FileSink::RowOf(const Event& event, const std::stop_t
   if (auto shaped = Shape({change.key, change.stamp, body}, stop); !shaped) {
     row.operation = "unfit";
     row.document = body;
-    warnings_ = {std::format("{} was kept as it is, in a row marked unfit: {}",
-                             mirror::NameDocument(*mapping_.spec().source, body),
-                             shaped.error().message)};
+    warnings_ = {Formatted("{} was kept as it is, in a row marked unfit: {}",
+                           mirror::NameDocument(*mapping_.spec().source, body),
+                           shaped.error().message)};
   } else if (std::optional<std::string>& document = *shaped) {
     row.document = *std::move(document);
   } else {
@@ -94,7 +95,7 @@ Result<std::optional<std::string>> FileSink::Shape(const mirror::Version& versio
 }
 
 std::string FileSink::FileName() const {
-  return std::format("{:020}.{}", rows_.front().sequence, format_.extension);
+  return Formatted("{:020}.{}", rows_.front().sequence, format_.extension);
 }
 
 void FileSink::CloseFile() {

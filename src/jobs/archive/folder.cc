@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <vector>
 
+#include "base/format.h"
 #include "document/json_writer.h"
 #include "document/parser.h"
 
@@ -85,7 +86,7 @@ Status Folder::Commit(const Checkpoint& checkpoint) {
 Status Folder::SetFilesAside() {
   RETURN_IF_ERROR(Open());
   const std::int64_t replays = marker_.replays + 1;
-  const std::filesystem::path aside = path_ / std::format("_before-replay-{}", replays);
+  const std::filesystem::path aside = path_ / Formatted("_before-replay-{}", replays);
   ASSIGN_OR_RETURN(std::vector<std::string> names, files_.List(path_));
   std::erase_if(names, std::not_fn(IsData));
   if (!names.empty()) {

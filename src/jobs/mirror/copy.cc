@@ -3,6 +3,7 @@
 #include <array>
 #include <map>
 
+#include "base/format.h"
 #include "base/text.h"
 #include "document/path.h"
 #include "jobs/fields.h"
@@ -26,7 +27,7 @@ struct Target {
   std::string_view container;
   std::optional<PartitionScheme> partitioning;
 
-  std::string path() const { return std::format("{}/{}", database, container); }
+  std::string path() const { return Formatted("{}/{}", database, container); }
 };
 
 Result<Target> ReadTarget(const Value& definition) {
@@ -86,7 +87,7 @@ Status CheckRoute(const store::Catalog& catalog, std::string_view job, const std
                   name);
     }
     sources[filled->path()] =
-        std::format("{}/{}", (*other)["database"].string(), (*other)["container"].string());
+        Formatted("{}/{}", (*other)["database"].string(), (*other)["container"].string());
   }
   std::string route = source + " -> " + target;
   for (std::string at = source; at != target;) {

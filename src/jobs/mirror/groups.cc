@@ -1,5 +1,6 @@
 #include "jobs/mirror/groups.h"
 
+#include "base/format.h"
 #include "base/packing.h"
 #include "base/text.h"
 #include "jobs/mirror/memo_tree.h"
@@ -23,7 +24,7 @@ std::string NameGroup(const GroupTally& tally) {
   std::string keys;
   for (const std::string& key : tally.keys())
     keys.append(keys.empty() ? "" : ",").append(key.empty() ? "undefined" : Abbreviate(key));
-  return std::format("the group [{}]", keys);
+  return Formatted("the group [{}]", keys);
 }
 
 }  // namespace

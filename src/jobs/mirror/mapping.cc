@@ -4,6 +4,7 @@
 
 #include "base/crypto.h"
 #include "base/encoding.h"
+#include "base/format.h"
 #include "base/limits.h"
 #include "base/text.h"
 #include "document/json_writer.h"
@@ -133,7 +134,7 @@ std::string NameDocument(const store::Container& container, std::string_view bod
     partition.append(partition.empty() ? "" : ",");
     partition.append(value.exists() ? Abbreviate(value.json()) : "{}");
   }
-  return std::format("the document {} in partition [{}]", document["id"].json(), partition);
+  return Formatted("the document {} in partition [{}]", document["id"].json(), partition);
 }
 
 }  // namespace parallax::jobs::mirror

@@ -4,6 +4,7 @@
 #include <optional>
 #include <span>
 
+#include "base/format.h"
 #include "base/limits.h"
 #include "jobs/log_source.h"
 #include "jobs/mirror/groups.h"
@@ -202,7 +203,7 @@ class MirrorSink final : public Sink {
                                      }));
     if (count > warnings_.size()) {
       warnings_.push_back(
-          std::format("{} rows in all are left out: parallax verify lists them", count));
+          Formatted("{} rows in all are left out: parallax verify lists them", count));
     }
     return {};
   }

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/encoding.h"
+#include "base/format.h"
 #include "base/murmur.h"
 #include "base/packing.h"
 
@@ -59,10 +60,8 @@ Result<std::optional<Problem>> Placer::Attempt(const std::string& origin, const 
                                                const std::string& body) {
   const auto kept_out = [&](Kind kind, std::string_view by) {
     const std::string row = NameDocument(*spec_.target, body);
-    return Problem{.kind = kind,
-                   .reason = std::format("it would be {}, {}", row, by),
-                   .key = key,
-                   .body = body};
+    return Problem{
+        .kind = kind, .reason = Formatted("it would be {}, {}", row, by), .key = key, .body = body};
   };
   ASSIGN_OR_RETURN(const std::string_view held, memos_.Read(Memo::kOutput, origin));
   const bool is_held = held == key;

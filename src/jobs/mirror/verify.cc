@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "base/format.h"
 #include "base/murmur.h"
 #include "base/text.h"
 #include "jobs/mirror/copy.h"
@@ -117,8 +118,8 @@ class Comparer {
     expected_keys_.Add(item.key.bytes);
     if (AreSame(found->body, item.body)) return {};
     return Note(result_.different, [&] {
-      return std::format("{} differs from {} of the target", subject(),
-                         NameDocument(*spec_.target, found->body));
+      return Formatted("{} differs from {} of the target", subject(),
+                       NameDocument(*spec_.target, found->body));
     });
   }
 

@@ -3,6 +3,7 @@
 #include <array>
 #include <vector>
 
+#include "base/format.h"
 #include "base/text.h"
 #include "document/json_writer.h"
 #include "document/parser.h"
@@ -74,7 +75,7 @@ Status DeadLetters::Create() const {
 Status DeadLetters::Add(const Event& event, std::string_view reason) {
   RETURN_IF_ERROR(Create());
   ASSIGN_OR_RETURN(const auto container, store_->catalog()->FindContainer(database_, container_));
-  const std::string id = std::format("{}-{}", id_, event.change.stamp.sequence);
+  const std::string id = Formatted("{}-{}", id_, event.change.stamp.sequence);
   document::Parser parser;
   std::vector<store::Item> items;
   const auto add_letter = [&](std::string_view letter_id, const auto& write_change) -> Status {
@@ -93,7 +94,7 @@ Status DeadLetters::Add(const Event& event, std::string_view reason) {
   if (!add_letter(id, [&](JsonWriter& json) { json.Key("change").Json(event.change.body); })) {
     const std::vector<std::string_view> pieces = CutIntoPieces(event.change.body);
     for (std::int64_t part = 1; const std::string_view piece : pieces) {
-      RETURN_IF_ERROR(add_letter(std::format("{}-{}", id, part), [&](JsonWriter& json) {
+      RETURN_IF_ERROR(add_letter(Formatted("{}-{}", id, part), [&](JsonWriter& json) {
         json.Key("part").Integer(part).Key("parts").Integer(std::ssize(pieces));
         json.Key("text").String(piece);
       }));

@@ -4,6 +4,8 @@
 #include <array>
 #include <utility>
 
+#include "base/format.h"
+
 namespace parallax::jobs::trigger {
 namespace {
 
@@ -53,8 +55,8 @@ Status Delivery::CountRefusal(DeadLetters& letters, const Event& event, Error re
 
 std::vector<std::string> Delivery::warnings() const {
   if (!dead_letters_ || dead_letters_->count() == 0) return {};
-  return {std::format("refused changes set aside in {}: {}", dead_letters_->place(),
-                      dead_letters_->count())};
+  return {Formatted("refused changes set aside in {}: {}", dead_letters_->place(),
+                    dead_letters_->count())};
 }
 
 }  // namespace parallax::jobs::trigger

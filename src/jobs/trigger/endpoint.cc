@@ -5,6 +5,7 @@
 
 #include <curl/curl.h>
 
+#include "base/format.h"
 #include "base/limits.h"
 
 namespace parallax::jobs::trigger {
@@ -29,8 +30,8 @@ Result<std::string> OriginOf(const std::string& text, std::string_view field) {
   const std::string scheme = PartOf(url.get(), CURLUPART_SCHEME);
   if (parsed != CURLUE_OK || text.contains('\0') || (scheme != "http" && scheme != "https"))
     return Fail(ErrorCode::kInvalidArgument, "'{}' must be an http:// or https:// URL", field);
-  return std::format("{}://{}:{}", scheme, PartOf(url.get(), CURLUPART_HOST),
-                     PartOf(url.get(), CURLUPART_PORT));
+  return Formatted("{}://{}:{}", scheme, PartOf(url.get(), CURLUPART_HOST),
+                   PartOf(url.get(), CURLUPART_PORT));
 }
 
 // The multi interface, for one transfer at a time, because it can be woken to stop.

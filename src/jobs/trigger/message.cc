@@ -6,6 +6,7 @@
 
 #include "base/crypto.h"
 #include "base/encoding.h"
+#include "base/format.h"
 #include "base/text.h"
 #include "document/json_writer.h"
 #include "jobs/fields.h"
@@ -41,7 +42,7 @@ Result<std::string> HeaderLine(const Value& header) {
     return Fail(ErrorCode::kInvalidArgument, "the trigger sets the header {} itself", name);
   if (TrimWhitespace(header.string()).empty() || !std::ranges::all_of(header.string(), fits_value))
     return Fail(ErrorCode::kInvalidArgument, "the header {} must be printable ASCII text", name);
-  return std::format("{}: {}", name, header.string());
+  return Formatted("{}: {}", name, header.string());
 }
 
 }  // namespace
@@ -97,12 +98,12 @@ Message MessageFormat::Compose(std::span<const Event> events, Timestamp now) con
   // Receivers may drop a repeated id, so only the very same changes have the same one.
   std::string sequences;
   for (const Event& event : events) AppendLittleEndian(sequences, event.change.stamp.sequence);
-  const std::string id = std::format("{}-{}", id_, EncodeHex(Sha256(sequences).substr(0, 16)));
+  const std::string id = Formatted("{}-{}", id_, EncodeHex(Sha256(sequences).substr(0, 16)));
   const std::int64_t seconds = store::EpochSeconds(now);
   const std::string signature =
-      HmacSha256(signing_key_, std::format("{}.{}.{}", id, seconds, message.body));
+      HmacSha256(signing_key_, Formatted("{}.{}.{}", id, seconds, message.body));
   message.headers.push_back("webhook-id: " + id);
-  message.headers.push_back(std::format("webhook-timestamp: {}", seconds));
+  message.headers.push_back(Formatted("webhook-timestamp: {}", seconds));
   message.headers.push_back("webhook-signature: v1," + EncodeBase64(signature));
   return message;
 }

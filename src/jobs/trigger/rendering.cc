@@ -5,6 +5,7 @@
 #include <optional>
 #include <utility>
 
+#include "base/format.h"
 #include "base/text.h"
 #include "document/parser.h"
 #include "feed/change_writer.h"
@@ -67,8 +68,7 @@ Result<Query> CompileFilter(const store::Container& container, bool is_latest_on
   ASSIGN_OR_RETURN(const document::Value* nothing, parser.Parse("{}"));
   const Result<bool> tried =
       query.and_then([&](const Query& each) { return each.Matches(*nothing); });
-  if (!tried)
-    return WithContext(std::format("in the filter '{}'", Abbreviate(text)), tried.error());
+  if (!tried) return WithContext(Formatted("in the filter '{}'", Abbreviate(text)), tried.error());
   if (!is_latest_only) RETURN_IF_ERROR(CheckFitsEnvelope(text));
   return query;
 }
@@ -110,8 +110,8 @@ class Rendering final : public Transform {
 
  private:
   Status SetAside(const Event& event, const Error& error, const std::stop_token& stop) {
-    const std::string reason = std::format("the filter fails on the change with sequence {}: {}",
-                                           event.change.stamp.sequence, error.message);
+    const std::string reason = Formatted("the filter fails on the change with sequence {}: {}",
+                                         event.change.stamp.sequence, error.message);
     if (dead_letters_ && !stop.stop_requested()) return dead_letters_->Add(event, reason);
     return Fail(ErrorCode::kInvalidArgument, "{}; mend the filter, or give a deadLetter", reason);
   }

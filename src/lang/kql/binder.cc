@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "base/format.h"
 #include "base/limits.h"
 #include "base/text.h"
 #include "lang/kql/errors.h"
@@ -188,7 +189,7 @@ Status Binder::Pass(const ast::Parameter& parameter, const Node& argument, const
   if (slot.value->type() == *parameter.type) return {};
   const Result<ExpressionPtr> converted = ConvertImplicitly(slot.value->value, *parameter.type);
   if (!converted) {
-    return WithContext(std::format("the argument for '{}'", Abbreviate(parameter.name)),
+    return WithContext(Formatted("the argument for '{}'", Abbreviate(parameter.name)),
                        converted.error());
   }
   slot.value = {*converted};
@@ -199,7 +200,7 @@ Status Binder::Pass(const ast::Parameter& parameter, const Node& argument, const
 Error Binder::InFunction(const Callee& callee, std::string_view name, Error error) {
   if (!callee.is_stored || error.code == ErrorCode::kTooLarge) return error;
   is_located_ = false;
-  return WithContext(std::format("in '{}'", Abbreviate(name)), std::move(error)).error();
+  return WithContext(Formatted("in '{}'", Abbreviate(name)), std::move(error)).error();
 }
 
 // --- Tables.
@@ -317,7 +318,7 @@ Result<Table> Binder::BindDefinition(Scope& name) {
   if (name.table) return *std::exchange(name.table, std::nullopt);
   if (name.value) return Invalid("'{}' is a value, and not a table", Abbreviate(name.name));
   if (name.definition == nullptr) {
-    return NotSupported(std::format("reading '{}' twice inside a subquery", Abbreviate(name.name)));
+    return NotSupported(Formatted("reading '{}' twice inside a subquery", Abbreviate(name.name)));
   }
   ASSIGN_OR_RETURN(Table table, name.stages
                                     ? BindPipeline(*name.definition, name.closure, *name.stages)
@@ -413,7 +414,7 @@ Status Binder::BindStage(const Operation& operation, Scope*& scope, Table& table
     }
     const Handler& handler = *std::ranges::find(kHandlers, name, &Handler::name);
     if (table.subtables.key && !handler.keeps_to_subtables) {
-      return NotSupported(std::format("{} inside mv-apply or partition", name));
+      return NotSupported(Formatted("{} inside mv-apply or partition", name));
     }
     if (operation.name == "evaluate" && table.plan.relation == nullptr) {
       return Invalid("{} needs an input", name);

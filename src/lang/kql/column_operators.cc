@@ -2,6 +2,7 @@
 #include <cmath>
 #include <ranges>
 
+#include "base/format.h"
 #include "base/text.h"
 #include "lang/kql/binder.h"
 #include "lang/kql/errors.h"
@@ -75,7 +76,7 @@ Status Binder::Print(const Operation& operation, Scope* scope, Table& table) {
   for (const ast::Item& item : operation.items) {
     ASSIGN_OR_RETURN(Values values, BindItem(item, {scope}));
     if (item.names.empty() && values.size() == 1) {
-      values[0].name = std::format("print_{}", table.columns.size());
+      values[0].name = Formatted("print_{}", table.columns.size());
     }
     for (Value& value : values) table.columns.push_back({value.value, names.Take(value.name)});
   }

@@ -2,6 +2,7 @@
 #include <map>
 #include <set>
 
+#include "base/format.h"
 #include "base/limits.h"
 #include "base/text.h"
 #include "lang/kql/binder.h"
@@ -77,7 +78,7 @@ std::vector<UnitedColumn> UniteColumns(std::span<const Table> branches, bool onl
     const auto& seen = types[name];
     for (const auto& [type, count] : seen) {
       if (only_common && count < branches.size()) continue;
-      const std::string typed = std::format("{}_{}", name, TypeName(type));
+      const std::string typed = Formatted("{}_{}", name, TypeName(type));
       columns.push_back({name, {seen.size() == 1 ? name : names.Take(typed), PlanType(type)}});
     }
   }
@@ -106,7 +107,7 @@ Result<Table> Unite(Planner& planner, std::vector<Table> branches, bool only_com
     Table& branch = branches[i];
     Values values;
     if (!source.empty()) {
-      const std::string name = branch.name.empty() ? std::format("{}{}", unnamed, i) : branch.name;
+      const std::string name = branch.name.empty() ? Formatted("{}{}", unnamed, i) : branch.name;
       values.push_back({plan::Text(name), source});
     }
     for (const UnitedColumn& each : united) {
@@ -128,10 +129,10 @@ std::pair<std::string, std::string> MatchOfTerm(std::string_view term, bool mind
   if (!term.contains('*')) {
     const std::string_view before = is_open_after ? "contains" : "hassuffix";
     const std::string_view whole = is_open_after ? "hasprefix" : "has";
-    return {std::format("{}{}", is_open_before ? before : whole, minds_case ? "_cs" : ""),
+    return {Formatted("{}{}", is_open_before ? before : whole, minds_case ? "_cs" : ""),
             std::string(term)};
   }
-  std::string regex = std::format("{}{}", minds_case ? "" : "(?i)", is_open_before ? "" : "\\b");
+  std::string regex = Formatted("{}{}", minds_case ? "" : "(?i)", is_open_before ? "" : "\\b");
   std::string_view separator;
   for (const std::string_view part : Split(term, '*')) {
     regex.append(std::exchange(separator, ".*")).append(QuoteForRegex(part));
@@ -225,7 +226,7 @@ Status Binder::Join(const Operation& operation, Scope* scope, Table& table) {
                                        "fullouter", "leftsemi", "rightsemi", "leftanti", "anti",
                                        "leftantisemi", "rightanti", "rightantisemi"}));
   if (table.subtables.key && (kind.starts_with("right") || kind == "fullouter")) {
-    return NotSupported(std::format("a {} join inside mv-apply or partition", kind));
+    return NotSupported(Formatted("a {} join inside mv-apply or partition", kind));
   }
   RETURN_IF_ERROR(CountJoin());
   ASSIGN_OR_RETURN(Table right, BindTable(*operation.subject, scope));

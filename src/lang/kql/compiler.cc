@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "base/format.h"
 #include "base/text.h"
 #include "document/json_writer.h"
 #include "lang/kql/binder.h"
@@ -103,7 +104,7 @@ Status Binder::Declare(const ast::Parameter& parameter, Scope*& scope) {
     ASSIGN_OR_RETURN(const ExpressionPtr fallback, BindConstant(*parameter.fallback, scope));
     value = ConvertImplicitly(fallback, *parameter.type);
   }
-  if (!value) return WithContext(std::format("the query parameter '{}'", name), value.error());
+  if (!value) return WithContext(Formatted("the query parameter '{}'", name), value.error());
   scope = NewScope(scope, parameter.name);
   scope->value = {*value};
   return {};
@@ -129,7 +130,7 @@ Status Binder::AddResult(const Node& node, Scope* scope, Program& program) {
 Status Binder::Render(const Operation& operation, Scope* scope, Table& table) {
   const std::string& chart = operation.options.at("name");
   if (!std::ranges::contains(kCharts, chart)) {
-    return NotSupported(std::format("the visualization '{}'", Abbreviate(chart)));
+    return NotSupported(Formatted("the visualization '{}'", Abbreviate(chart)));
   }
   std::map<std::string_view, plan::Expressions> given;
   for (const ast::Item& item : operation.keys) {
@@ -137,7 +138,7 @@ Status Binder::Render(const Operation& operation, Scope* scope, Table& table) {
       return EqualsIgnoreAsciiCase(each.name, item.names[0]);
     });
     if (property == kChartProperties.end()) {
-      return NotSupported(std::format("the property '{}' of render", Abbreviate(item.names[0])));
+      return NotSupported(Formatted("the property '{}' of render", Abbreviate(item.names[0])));
     }
     const Node& value = *item.value;
     const bool is_word = value.is(Kind::kName) && (table.Find(value.text) != nullptr ||

@@ -1,3 +1,4 @@
+#include "base/format.h"
 #include "lang/kql/binder.h"
 #include "lang/kql/errors.h"
 #include "lang/kql/functions/aggregates.h"
@@ -53,7 +54,7 @@ struct Binder::Axis {
     }
     length = plan::Call(plan::kInt64, Function::kGreatest, {length, plan::Integer(0)});
     return plan::InRange(length, {}, kMostBins, 0,
-                         std::format("a series may have at most {} values", kMostBins));
+                         Formatted("a series may have at most {} values", kMostBins));
   }
 
   Result<ExpressionPtr> Places(const ExpressionPtr& first, const ExpressionPtr& length) const {

@@ -2,6 +2,7 @@
 #include <array>
 #include <utility>
 
+#include "base/format.h"
 #include "base/text.h"
 #include "lang/kql/declarations.h"
 #include "lang/kql/errors.h"
@@ -99,7 +100,7 @@ Result<Operation> Parser::ParseOperation(bool is_source) {
   const auto* syntax = std::ranges::find_if(
       kSyntaxes, [&](const Syntax& each) { return each.name == name || each.synonym == name; });
   if (syntax == kSyntaxes.end()) {
-    return At(operation.position, NotSupported(std::format("the operator '{}'", Abbreviate(name))));
+    return At(operation.position, NotSupported(Formatted("the operator '{}'", Abbreviate(name))));
   }
   if (!is_source && (name == "print" || name == "range" || name == "datatable")) {
     return At(operation.position, Invalid("{} takes no input, so it cannot follow '|'", name));
@@ -407,7 +408,7 @@ Status Parser::ParseEvaluate(Operation& operation) {
   if (!SeesNameAnd("(")) return tokens_.Unexpected("a call of a plugin");
   const std::string& plugin = tokens_.Peek().text;
   if (plugin != "pivot" && plugin != "bag_unpack") {
-    return At(tokens_.position(), NotSupported(std::format("the plugin '{}'", Abbreviate(plugin))));
+    return At(tokens_.position(), NotSupported(Formatted("the plugin '{}'", Abbreviate(plugin))));
   }
   ASSIGN_OR_RETURN(operation.subject, ParseReference());
   if (!tokens_.Accept(":")) return {};

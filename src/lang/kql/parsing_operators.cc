@@ -2,6 +2,7 @@
 #include <array>
 #include <map>
 
+#include "base/format.h"
 #include "base/text.h"
 #include "lang/kql/binder.h"
 #include "lang/kql/errors.h"
@@ -71,16 +72,16 @@ Result<std::string> RegexOf(const ast::Operation& operation, std::string_view ki
   std::string regex = is_regex ? "" : "(?s)^";
   if (flags != operation.options.end()) {
     if (!is_regex || flags->second.find_first_not_of("imsU") != std::string::npos) {
-      return NotSupported(std::format("flags={} with kind={}", Abbreviate(flags->second), kind));
+      return NotSupported(Formatted("flags={} with kind={}", Abbreviate(flags->second), kind));
     }
-    regex = std::format("(?{})", flags->second);
+    regex = Formatted("(?{})", flags->second);
   }
   const std::vector<ast::Item>& items = operation.items;
   for (std::size_t i = 0; i < items.size(); ++i) {
     if (const ast::NodePtr& part = items[i].value) {
       const std::string text = part->literal ? ConstantString(part->literal).value_or("") : "";
       regex += part->is_star() ? ".*?"
-               : is_regex      ? std::format("(?:{})", WithoutCaptures(text))
+               : is_regex      ? Formatted("(?:{})", WithoutCaptures(text))
                                : QuoteForRegex(text);
       continue;
     }
@@ -94,7 +95,7 @@ Result<std::string> RegexOf(const ast::Operation& operation, std::string_view ki
       return Invalid("'*' cannot follow the string column '{}'", Abbreviate(items[i].names[0]));
     }
     if (!shape.empty() && (is_regex || precedes_star)) {
-      regex += std::format("({}){}", shape, kind == "relaxed" && i + 2 == items.size() ? "?" : "");
+      regex += Formatted("({}){}", shape, kind == "relaxed" && i + 2 == items.size() ? "?" : "");
     } else {
       regex += is_regex || precedes_star ? "(.*)" : "(.*?)";
     }

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <array>
 
+#include "base/format.h"
 #include "lang/kql/binder.h"
 #include "lang/kql/errors.h"
 #include "lang/kql/functions/operators.h"
@@ -123,7 +124,7 @@ Result<ExpressionPtr> RowNumber(Runs& runs, const Expressions& given) {
 Result<ExpressionPtr> CumulativeSum(Runs& runs, const Expressions& given) {
   const Type type = TypeOf(given[0]) == Type::kInt ? Type::kLong : TypeOf(given[0]);
   if (type != Type::kLong && type != Type::kReal && type != Type::kTimeSpan) {
-    return NotSupported(std::format("row_cumsum() of a {}", TypeName(type)));
+    return NotSupported(Formatted("row_cumsum() of a {}", TypeName(type)));
   }
   const ExpressionPtr term = plan::Retype(PlanType(type), given[0]);
   return plan::Call(term->type, Function::kCoalesce,

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "base/format.h"
 #include "base/limits.h"
 #include "base/text.h"
 #include "lang/kql/binder.h"
@@ -226,7 +227,7 @@ Result<Value> Binder::BindMembership(const Node& node, const Context& context) {
   const Values columns{{planner_.AddKey(distinct, list.value)}};
   ASSIGN_OR_RETURN(const std::vector<plan::Expressions> rows,
                    Fetch(planner_.Group(table, std::move(distinct), columns), kMostListed,
-                         std::format("values in the table after {}", node.text)));
+                         Formatted("values in the table after {}", node.text)));
   Values operands{std::move(value)};
   for (const plan::Expressions& row : rows) operands.push_back({row[0]});
   if (rows.empty()) operands.push_back({Constant(Type::kDynamic, std::string("[]"))});

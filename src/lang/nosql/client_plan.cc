@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <limits>
 
+#include "base/format.h"
 #include "document/json_writer.h"
 #include "lang/nosql/program.h"
 #include "lang/nosql/ranking.h"
@@ -37,12 +38,12 @@ std::span<const Expression> ItemsOf(const Select& select) {
 std::string Partial(const Expression& call) {
   const std::string_view argument = call.operands[0].text;
   if (call.aggregate == Aggregate::kAverage) {
-    return std::format(R"({{"item": {{"sum": SUM({0}), "count": COUNT({0})}}}})", argument);
+    return Formatted(R"({{"item": {{"sum": SUM({0}), "count": COUNT({0})}}}})", argument);
   }
   if (call.aggregate != Aggregate::kMin && call.aggregate != Aggregate::kMax)
-    return std::format(R"({{"item": {}}})", call.text);
-  return std::format(R"({{"item": {0}, "item2": {{"{1}": {0}, "count": COUNT({2})}}}})", call.text,
-                     call.aggregate == Aggregate::kMin ? "min" : "max", argument);
+    return Formatted(R"({{"item": {}}})", call.text);
+  return Formatted(R"({{"item": {0}, "item2": {{"{1}": {0}, "count": COUNT({2})}}}})", call.text,
+                   call.aggregate == Aggregate::kMin ? "min" : "max", argument);
 }
 
 // The projection as one expression.
@@ -56,15 +57,15 @@ std::string Payload(const Select& select) {
 }
 
 std::string FromAndWhere(const Select& select) {
-  return std::format("\nFROM {}{}{}", select.from_text, select.where ? "\nWHERE " : "",
-                     select.where ? select.where->text : "");
+  return Formatted("\nFROM {}{}{}", select.from_text, select.where ? "\nWHERE " : "",
+                   select.where ? select.where->text : "");
 }
 
 // Each range must give the rows that the offset will drop, too.
 std::string LimitForRange(const Select& select) {
   if (!select.limit || select.has_top || select.is_distinct) return "";
   constexpr std::uint64_t kMost = std::numeric_limits<std::uint32_t>::max();
-  return std::format("\nOFFSET 0 LIMIT {}", std::min(select.offset + *select.limit, kMost));
+  return Formatted("\nOFFSET 0 LIMIT {}", std::min(select.offset + *select.limit, kMost));
 }
 
 Result<std::string> RewriteGrouped(const Select& select) {
@@ -79,13 +80,13 @@ Result<std::string> RewriteGrouped(const Select& select) {
            FromAndWhere(select);
   }
   const std::size_t count = select.group_by.size();
-  return std::format("SELECT [{}] AS groupByItems, {} AS payload{}\nGROUP BY {}",
-                     CommaList(count,
-                               [&](std::size_t i) {
-                                 return std::format(R"({{"item": {}}})", select.group_by[i].text);
-                               }),
-                     Payload(select), FromAndWhere(select),
-                     CommaList(count, [&](std::size_t i) { return select.group_by[i].text; }));
+  return Formatted("SELECT [{}] AS groupByItems, {} AS payload{}\nGROUP BY {}",
+                   CommaList(count,
+                             [&](std::size_t i) {
+                               return Formatted(R"({{"item": {}}})", select.group_by[i].text);
+                             }),
+                   Payload(select), FromAndWhere(select),
+                   CommaList(count, [&](std::size_t i) { return select.group_by[i].text; }));
 }
 
 Result<std::string> RewriteOrdered(const Select& select) {
@@ -93,26 +94,26 @@ Result<std::string> RewriteOrdered(const Select& select) {
   if (first.slot != kDocumentSlot)
     return CannotMerge("an ORDER BY whose FROM does not start with whole documents");
   const std::vector<SortKey>& keys = select.order_by;
-  return std::format(
+  return Formatted(
       "SELECT {}{}._rid, [{}] AS orderByItems, {} AS payload\nFROM {}\nWHERE {}\nORDER BY {}{}",
-      select.has_top && !select.is_distinct ? std::format("TOP {} ", select.limit.value_or(0)) : "",
+      select.has_top && !select.is_distinct ? Formatted("TOP {} ", select.limit.value_or(0)) : "",
       first.alias,
       CommaList(
           keys.size(),
-          [&](std::size_t i) { return std::format(R"({{"item": {}}})", keys[i].expression.text); }),
+          [&](std::size_t i) { return Formatted(R"({{"item": {}}})", keys[i].expression.text); }),
       Payload(select), select.from_text, SpellFilter(select, kFilterMark),
       CommaList(keys.size(),
                 [&](std::size_t i) {
-                  return std::format("{}{}", keys[i].expression.text,
-                                     keys[i].has_direction && keys[i].is_descending ? " DESC" : "");
+                  return Formatted("{}{}", keys[i].expression.text,
+                                   keys[i].has_direction && keys[i].is_descending ? " DESC" : "");
                 }),
       LimitForRange(select));
 }
 
 std::string RewriteUnordered(const Select& select) {
-  return std::format("SELECT {}{}{}{}", select.is_distinct ? "DISTINCT " : "",
-                     select.shape == Shape::kStar ? "*" : "VALUE " + Payload(select),
-                     FromAndWhere(select), LimitForRange(select));
+  return Formatted("SELECT {}{}{}{}", select.is_distinct ? "DISTINCT " : "",
+                   select.shape == Shape::kStar ? "*" : "VALUE " + Payload(select),
+                   FromAndWhere(select), LimitForRange(select));
 }
 
 // Empty if each range can run the query as it is.
@@ -217,7 +218,7 @@ std::string DescribeRanking(const Select& select) {
   }
   json.EndArray().Key("componentWeights").BeginArray();
   // The Java SDK fails on a weight that is written as an integer.
-  for (const SortKey& key : select.order_by) json.Json(std::format("{:.16e}", key.weight));
+  for (const SortKey& key : select.order_by) json.Json(Formatted("{:.16e}", key.weight));
   json.EndArray().Key("skip").Json(select.limit && !select.has_top ? std::to_string(select.offset)
                                                                    : "null");
   json.Key("take").Json(select.limit ? std::to_string(*select.limit) : "null");
@@ -240,8 +241,7 @@ Result<std::string> WriteClientPlan(const Select& select, bool is_one_range, boo
   if (const Select* inner = CountedDistinct(select); inner != nullptr && counts_distinct) {
     const std::string alias =
         select.shape == Shape::kList ? Quoted(select.projection.keys[0]) : "null";
-    return Describe(*inner, RewriteUnordered(*inner),
-                    std::format(R"({{"dCountAlias":{}}})", alias));
+    return Describe(*inner, RewriteUnordered(*inner), Formatted(R"({{"dCountAlias":{}}})", alias));
   }
   return std::unexpected(rewritten.error());
 }

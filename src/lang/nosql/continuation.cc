@@ -1,13 +1,14 @@
 #include "lang/nosql/continuation.h"
 
 #include "base/encoding.h"
+#include "base/format.h"
 #include "base/text.h"
 
 namespace parallax::lang::nosql {
 namespace {
 
 std::string Mark(bool is_sorted, std::uint32_t shape) {
-  return is_sorted ? std::format("s{:x}", shape) : "k";
+  return is_sorted ? Formatted("s{:x}", shape) : "k";
 }
 
 }  // namespace
@@ -30,8 +31,8 @@ Result<Continuation> Continuation::Parse(std::string_view token, bool is_sorted,
 }
 
 std::string Continuation::ToString() const {
-  return std::format("{}.{}.{}.{}.{}", Mark(is_sorted, shape), ties, rows_before,
-                     now.time_since_epoch().count(), EncodeBase64(key));
+  return Formatted("{}.{}.{}.{}.{}", Mark(is_sorted, shape), ties, rows_before,
+                   now.time_since_epoch().count(), EncodeBase64(key));
 }
 
 }  // namespace parallax::lang::nosql

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/format.h"
 #include "base/text.h"
 
 namespace parallax::lang::nosql {
@@ -33,7 +34,7 @@ Status Function::CheckCount(std::size_t count) const {
   const std::size_t most = signature.size() - (signature.contains('|') ? 1 : 0);
   const bool repeats = signature.ends_with('*');
   if (count >= least && (repeats || count <= most)) return {};
-  const std::string rest = repeats ? " or more" : (most > least ? std::format(" to {}", most) : "");
+  const std::string rest = repeats ? " or more" : (most > least ? Formatted(" to {}", most) : "");
   return Fail(ErrorCode::kInvalidArgument, "{} takes {}{} argument(s), not {}", name, least, rest,
               count);
 }

@@ -10,6 +10,7 @@
 #include <unordered_map>
 
 #include "base/encoding.h"
+#include "base/format.h"
 #include "base/murmur.h"
 #include "document/parser.h"
 #include "lang/nosql/continuation.h"
@@ -358,10 +359,10 @@ class Pager {
 
 // A fingerprint of what the keys of a query's rows are made of.
 std::uint32_t ShapeOf(const Select& select) {
-  std::string parts = std::format("{} {}", select.is_distinct, select.is_grouped());
+  std::string parts = Formatted("{} {}", select.is_distinct, select.is_grouped());
   for (const SortKey& key : select.order_by)
-    parts += std::format(" {} {}", key.expression.text, key.is_descending);
-  for (const Expression& key : select.group_by) parts += std::format(" {}", key.text);
+    parts += Formatted(" {} {}", key.expression.text, key.is_descending);
+  for (const Expression& key : select.group_by) parts += Formatted(" {}", key.text);
   return Murmur32(parts);
 }
 

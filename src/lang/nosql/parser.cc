@@ -4,6 +4,7 @@
 #include <array>
 #include <limits>
 
+#include "base/format.h"
 #include "base/limits.h"
 #include "lang/nosql/grammar.h"
 
@@ -132,7 +133,7 @@ Status Grammar::ParseProjection(Select& select) {
     ASSIGN_OR_RETURN(projection.operands.emplace_back(), ParseExpression());
     ASSIGN_OR_RETURN(std::string name, ParseAlias());
     if (name.empty()) name = ImpliedName(projection.operands.back());
-    projection.keys.push_back(name.empty() ? std::format("${}", ++unnamed) : name);
+    projection.keys.push_back(name.empty() ? Formatted("${}", ++unnamed) : name);
   } while (tokens_.Accept(","));
   return CheckKeysDiffer(projection);
 }

@@ -3,6 +3,7 @@
 
 #include <re2/re2.h>
 
+#include "base/format.h"
 #include "base/limits.h"
 #include "lang/nosql/functions.h"
 
@@ -52,7 +53,7 @@ Result<std::string> WithModifiers(std::string_view pattern, std::string_view mod
   }
   std::string regex;
   for (const char flag : {'i', 'm', 's'}) {
-    if (modifiers.contains(flag)) regex += std::format("(?{})", flag);
+    if (modifiers.contains(flag)) regex += Formatted("(?{})", flag);
   }
   const bool drops_spaces = modifiers.contains('x');
   bool is_escaped = false;

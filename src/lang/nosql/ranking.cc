@@ -5,6 +5,7 @@
 #include <numeric>
 #include <set>
 
+#include "base/format.h"
 #include "base/limits.h"
 #include "document/parser.h"
 #include "lang/nosql/spelling.h"
@@ -78,10 +79,10 @@ void Fuse(const Select& select, std::vector<Hit>& hits) {
 
 TextStatistics TextStatistics::Marks(const Select& select) {
   constexpr std::string_view kStart = "{documentdb-formattablehybridsearchquery";
-  TextStatistics marks{std::format("{}-totaldocumentcount}}", kStart)};
+  TextStatistics marks{Formatted("{}-totaldocumentcount}}", kStart)};
   for (std::size_t i = 0; i < select.order_by.size(); ++i) {
-    marks.scores.emplace_back(std::format("{}-totalwordcount-{}}}", kStart, i),
-                              std::format("{}-hitcountsarray-{}}}", kStart, i));
+    marks.scores.emplace_back(Formatted("{}-totalwordcount-{}}}", kStart, i),
+                              Formatted("{}-hitcountsarray-{}}}", kStart, i));
   }
   return marks;
 }
@@ -118,13 +119,13 @@ std::string RankedQueries::StatisticsQuery() const {
     const std::string_view text = key.expression.operands[0].text;
     const std::vector<std::string> terms = TermsOf(key.expression);
     counts +=
-        std::format(R"({}{{"totalWordCount": SUM(_FullTextWordCount({})), "hitCounts": [{}]}})",
-                    counts.empty() ? "" : ", ", text, CommaList(terms.size(), [&](std::size_t i) {
-                      return std::format("COUNTIF(FullTextContains({}, {}))", text, terms[i]);
-                    }));
+        Formatted(R"({}{{"totalWordCount": SUM(_FullTextWordCount({})), "hitCounts": [{}]}})",
+                  counts.empty() ? "" : ", ", text, CommaList(terms.size(), [&](std::size_t i) {
+                    return Formatted("COUNTIF(FullTextContains({}, {}))", text, terms[i]);
+                  }));
   }
-  return std::format("SELECT COUNT(1) AS documentCount, [{}] AS fullTextStatistics\nFROM {}",
-                     counts, select_.from_text);
+  return Formatted("SELECT COUNT(1) AS documentCount, [{}] AS fullTextStatistics\nFROM {}", counts,
+                   select_.from_text);
 }
 
 std::uint64_t RankedQueries::candidates() const {
@@ -136,13 +137,11 @@ std::uint64_t RankedQueries::candidates() const {
 std::string RankedQueries::Score(std::size_t key, const TextStatistics& statistics) const {
   const SortKey& sort = select_.order_by[key];
   const Expression& score = sort.expression;
-  if (!IsText(sort))
-    return std::format("_Score({}{})", IsNearestLeast(score) ? "-" : "", score.text);
+  if (!IsText(sort)) return Formatted("_Score({}{})", IsNearestLeast(score) ? "-" : "", score.text);
   const std::vector<std::string> terms = TermsOf(score);
-  return std::format("_FullTextScore({}, [{}], {}, {}, {})", score.operands[0].text,
-                     CommaList(terms.size(), [&](std::size_t i) { return terms[i]; }),
-                     statistics.documents, statistics.scores[key].words,
-                     statistics.scores[key].hits);
+  return Formatted("_FullTextScore({}, [{}], {}, {}, {})", score.operands[0].text,
+                   CommaList(terms.size(), [&](std::size_t i) { return terms[i]; }),
+                   statistics.documents, statistics.scores[key].words, statistics.scores[key].hits);
 }
 
 std::string RankedQueries::ScoreQuery(std::size_t key, const TextStatistics& statistics,
@@ -150,16 +149,16 @@ std::string RankedQueries::ScoreQuery(std::size_t key, const TextStatistics& sta
   const auto score_or_worst = [&](std::size_t i) {
     const SortKey& sort = select_.order_by[i];
     const std::string_view least = IsText(sort) ? "-1" : "-1e300";
-    return std::format("({} ?? {})", Score(i, statistics), sort.is_descending ? least : "1e300");
+    return Formatted("({} ?? {})", Score(i, statistics), sort.is_descending ? least : "1e300");
   };
-  return std::format(R"(SELECT TOP {0} {1}._rid, [{{"item": {2}}}] AS orderByItems, )"
-                     R"({{"payload": {3}, "componentScores": [{4}]}} AS payload)"
-                     "\nFROM {5}\nWHERE {6}\nORDER BY {2}{7}",
-                     candidates(), select_.sources[0].alias, Score(key, statistics),
-                     SpellProjection(select_, [](const Expression& item) { return item.text; }),
-                     CommaList(select_.order_by.size(), score_or_worst), select_.from_text,
-                     SpellFilter(select_, filter),
-                     select_.order_by[key].is_descending ? " DESC" : "");
+  return Formatted(R"(SELECT TOP {0} {1}._rid, [{{"item": {2}}}] AS orderByItems, )"
+                   R"({{"payload": {3}, "componentScores": [{4}]}} AS payload)"
+                   "\nFROM {5}\nWHERE {6}\nORDER BY {2}{7}",
+                   candidates(), select_.sources[0].alias, Score(key, statistics),
+                   SpellProjection(select_, [](const Expression& item) { return item.text; }),
+                   CommaList(select_.order_by.size(), score_or_worst), select_.from_text,
+                   SpellFilter(select_, filter),
+                   select_.order_by[key].is_descending ? " DESC" : "");
 }
 
 Result<RankedQueries::Rows> RankedQueries::Run(

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/format.h"
 #include "base/limits.h"
 #include "base/text.h"
 #include "lang/nosql/binder.h"
@@ -53,7 +54,7 @@ Status Settings::Check() const {
                   Abbreviate(name));
     }
     if (const Status checked = CheckComputedProperty(query); !checked) {
-      return WithContext(std::format("computed property '{}'", Abbreviate(name)), checked.error());
+      return WithContext(Formatted("computed property '{}'", Abbreviate(name)), checked.error());
     }
   }
   for (const Embedding& embedding : embeddings) {

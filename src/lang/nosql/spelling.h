@@ -4,6 +4,7 @@
 #include <string>
 #include <string_view>
 
+#include "base/format.h"
 #include "document/json_writer.h"
 #include "lang/nosql/ast.h"
 
@@ -40,10 +41,10 @@ std::string SpellProjection(const Select& select, const Spell& spell) {
 
 // What a row of a query must pass to be there at all, and `filter`.
 inline std::string SpellFilter(const Select& select, std::string_view filter) {
-  std::string all = select.where ? std::format("({}) AND ", select.where->text) : "";
-  all += std::format("({})", filter);
+  std::string all = select.where ? Formatted("({}) AND ", select.where->text) : "";
+  all += Formatted("({})", filter);
   if (select.shape == Select::Shape::kValue)
-    all += std::format(" AND IS_DEFINED({})", select.projection.text);
+    all += Formatted(" AND IS_DEFINED({})", select.projection.text);
   return all;
 }
 

@@ -5,6 +5,7 @@
 
 #include "base/crypto.h"
 #include "base/encoding.h"
+#include "base/format.h"
 #include "base/limits.h"
 #include "document/parser.h"
 #include "lang/nosql/binder.h"
@@ -34,12 +35,12 @@ Status CheckClauses(const Select& select) {
 
 Status CheckRepeatable(const Expression& expression) {
   if (expression.op == Op::kUserCall) {
-    return syntax::At(expression.position, Refuse(std::format("the user-defined function udf.{}",
-                                                              Abbreviate(expression.name))));
+    return syntax::At(expression.position, Refuse(Formatted("the user-defined function udf.{}",
+                                                            Abbreviate(expression.name))));
   }
   if (expression.op == Op::kCall && expression.function->is_volatile) {
-    return syntax::At(expression.position, Refuse(std::format("the non-deterministic function {}",
-                                                              expression.function->name)));
+    return syntax::At(expression.position, Refuse(Formatted("the non-deterministic function {}",
+                                                            expression.function->name)));
   }
   Status status;
   ForEachChild(expression, [&](const Expression& child) {
@@ -57,7 +58,7 @@ Status CheckExpressions(const Select& select) {
   for (const Expression& call : select.aggregates) {
     if (GroupTally::Supports(call.aggregate)) continue;
     return syntax::At(call.position,
-                      Refuse(std::format("the aggregate {}", PlanName(call.aggregate))));
+                      Refuse(Formatted("the aggregate {}", PlanName(call.aggregate))));
   }
   if (select.is_grouped() && select.projection.op != Op::kObject) {
     return Refuse("SELECT VALUE of a group, unless it is an object such as {total: COUNT(1)},");

@@ -6,6 +6,7 @@
 
 #include <utf8proc.h>
 
+#include "base/format.h"
 #include "base/limits.h"
 #include "base/text.h"
 
@@ -126,7 +127,7 @@ class Lexer {
         Advance();
       }
     }
-    return Malformed(std::format("the quotation has no closing {}", quoting.close));
+    return Malformed(Formatted("the quotation has no closing {}", quoting.close));
   }
 
   Status ReadEscape(std::string& text) {
@@ -182,7 +183,7 @@ class Lexer {
     if (Accept(longest)) return TokenKind::kSymbol;
     const Character next = PeekCharacter();
     if (next.category == UTF8PROC_CATEGORY_CC) return Malformed("unexpected control character");
-    return Malformed(std::format("unexpected character '{}'", rest_.substr(0, next.bytes)));
+    return Malformed(Formatted("unexpected character '{}'", rest_.substr(0, next.bytes)));
   }
 
   // Combining marks count as letters.

@@ -2,12 +2,13 @@
 
 #include <vector>
 
+#include "base/format.h"
 #include "base/text.h"
 
 namespace parallax::lang::syntax {
 
 std::unexpected<Error> At(Position position, std::unexpected<Error> failure) {
-  failure.error().message += std::format(" (line {}, column {})", position.line, position.column);
+  failure.error().message += Formatted(" (line {}, column {})", position.line, position.column);
   return failure;
 }
 

@@ -1,5 +1,6 @@
 #include "lang/syntax/token_stream.h"
 
+#include "base/format.h"
 #include "base/text.h"
 
 namespace parallax::lang::syntax {
@@ -46,14 +47,14 @@ bool TokenStream::Accept(std::string_view phrase) {
 }
 
 Status TokenStream::Expect(std::string_view phrase) {
-  if (!Accept(phrase)) return Unexpected(std::format("'{}'", phrase));
+  if (!Accept(phrase)) return Unexpected(Formatted("'{}'", phrase));
   return {};
 }
 
 std::unexpected<Error> TokenStream::Unexpected(std::string_view expected) const {
   const std::string place = Peek().kind == TokenKind::kEnd
                                 ? "at the end of the query"
-                                : std::format("near '{}'", Abbreviate(Peek().spelling));
+                                : Formatted("near '{}'", Abbreviate(Peek().spelling));
   auto failure =
       Fail(ErrorCode::kInvalidArgument, "incorrect syntax {}: expected {}", place, expected);
   failure.error().number = dialect_.syntax_error_number;

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "base/format.h"
 #include "base/text.h"
 #include "lang/tsql/errors.h"
 #include "lang/tsql/types.h"
@@ -35,7 +36,7 @@ Result<Collation> FindCollation(std::string_view name) {
     return QueryError(448, "invalid collation '{}'", Abbreviate(name));
   }
   if (!lower.starts_with("latin1_general_") && !lower.starts_with("sql_latin1_general_")) {
-    return NotSupported(std::format("the alphabet of the collation {}", Abbreviate(name)));
+    return NotSupported(Formatted("the alphabet of the collation {}", Abbreviate(name)));
   }
   if (ends[0] == "cs")
     return ends[1] == "as" ? Collation::kCaseSensitive : Collation::kAccentInsensitive;

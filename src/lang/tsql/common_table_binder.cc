@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/format.h"
 #include "lang/tsql/binder.h"
 #include "lang/tsql/conversion.h"
 #include "lang/tsql/errors.h"
@@ -131,9 +132,9 @@ Result<Binder::Bound> Binder::BindStep(const ast::Term& term) {
       plan::Call(plan::kInt64, Function::kAdd, {recursion_->round, plan::Integer(1)});
   if (max_recursion_ > 0) {
     round = plan::InRange(round, {}, max_recursion_, 530,
-                          std::format("the recursion has not ended after {} rounds; OPTION "
-                                      "(MAXRECURSION n) sets that limit",
-                                      max_recursion_));
+                          Formatted("the recursion has not ended after {} rounds; OPTION "
+                                    "(MAXRECURSION n) sets that limit",
+                                    max_recursion_));
   }
   step.columns.push_back({.value = std::move(round)});
   return step;

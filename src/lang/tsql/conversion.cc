@@ -4,6 +4,7 @@
 #include <array>
 #include <utility>
 
+#include "base/format.h"
 #include "lang/tsql/collation.h"
 #include "lang/tsql/errors.h"
 #include "lang/tsql/styles.h"
@@ -258,7 +259,7 @@ class Converter {
       return Step(to_, Function::kBytesToTime, {value_, Option(to_.kind)});
     }
     if (to_.is_temporal() || to_.is(TypeKind::kDecimal)) {
-      return NotSupported(std::format("converting varbinary to {}", plan::BaseTypeName(to_)));
+      return NotSupported(Formatted("converting varbinary to {}", plan::BaseTypeName(to_)));
     }
     const ExpressionPtr bits =
         Call(to_.is_integer() ? to_ : plan::kInt64, Function::kBytesToInteger,
@@ -309,7 +310,7 @@ class Converter {
         options_.null_on_error ? Boolean(true) : plan::Test(Function::kIsNull, {value_});
     const ExpressionPtr otherwise = plan::Checked(
         plan::Null(to_), may_be_null, 529,
-        std::format("a sql_variant holds a type that cannot be converted to {}", TypeName(to_)));
+        Formatted("a sql_variant holds a type that cannot be converted to {}", TypeName(to_)));
     plan::Expressions branches;
     for (const auto& [last_kind, type] : families) {
       ConversionOptions options{.null_on_error = options_.null_on_error};

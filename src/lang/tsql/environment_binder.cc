@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/format.h"
 #include "lang/tsql/binder.h"
 #include "lang/tsql/errors.h"
 #include "lang/tsql/rowset_binder.h"
@@ -21,7 +22,7 @@ bool DropsNoRows(const plan::Relation& relation) {
 
 std::unexpected<Error> ViewFailure(const NamedTable& view, const Environment& caller, Error cause) {
   if (caller.reads_everything()) {
-    return WithContext(std::format("in the view '{}'", view.name.back()), std::move(cause));
+    return WithContext(Formatted("in the view '{}'", view.name.back()), std::move(cause));
   }
   return QueryError(4413, "could not use the view '{}' because of binding errors",
                     view.name.back());
@@ -139,7 +140,7 @@ Result<plan::ExpressionPtr> Binder::BindSessionFunction(const ast::Expression& c
   Result<plan::ExpressionPtr> value =
       context_->environment->CallFunction(call.text, arguments.value_or(plan::Expressions()));
   if (value && *value == nullptr) {
-    auto failure = NotSupported(std::format("the function {}", Abbreviate(call.text)));
+    auto failure = NotSupported(Formatted("the function {}", Abbreviate(call.text)));
     failure.error().number = 195;
     return At(call.position, std::move(failure));
   }

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <array>
 
+#include "base/format.h"
 #include "lang/tsql/errors.h"
 #include "lang/tsql/functions.h"
 #include "lang/tsql/parser.h"
@@ -125,7 +126,7 @@ ast::Expression StringNode(syntax::Position position, std::string text) {
 Result<std::string> ParseMoney(syntax::TokenStream& tokens) {
   const bool is_negative = !tokens.Accept("+") && tokens.Accept("-");
   if (tokens.Peek().kind != TokenKind::kNumber) return tokens.Unexpected("an amount of money");
-  return std::format("${}{}", is_negative ? "-" : "", tokens.Next().text);
+  return Formatted("${}{}", is_negative ? "-" : "", tokens.Next().text);
 }
 
 }  // namespace
@@ -135,7 +136,7 @@ std::span<const Parser::Operator> Parser::operators() { return kOperators; }
 Result<ast::Expression> Parser::Apply(const Operator& op, syntax::Position position,
                                       std::vector<Node> operands) {
   if (op.meaning.kind == Kind::kNull) {
-    return At(position, NotSupported(std::format("the {} operator", op.phrase)));
+    return At(position, NotSupported(Formatted("the {} operator", op.phrase)));
   }
   Node node{.kind = op.meaning.kind,
             .position = position,
@@ -237,7 +238,7 @@ Result<ast::Expression> Parser::ParseOperand() {
     if (tokens_.Sees("(") && IsFileFunction(node.name.parts.back())) {
       RETURN_IF_ERROR(ParseFileFunction(tokens_, node.name));
     } else if (tokens_.Sees("(")) {
-      return At(node.position, NotSupported(std::format("the function {}", node.name.ToString())));
+      return At(node.position, NotSupported(Formatted("the function {}", node.name.ToString())));
     }
   }
   return node;
@@ -329,7 +330,7 @@ Result<ast::Expression> Parser::ParseEscape() {
     node.type = *type;
     RETURN_IF_ERROR(tokens_.Expect(")"));
   } else if (tokens_.Accept("FN")) {
-    const std::string name = std::format("{{fn {}}}", tokens_.Peek().text);
+    const std::string name = Formatted("{{fn {}}}", tokens_.Peek().text);
     if (!tokens_.Sees("(", 1)) return tokens_.Unexpected("a function");
     ASSIGN_OR_RETURN(node, ParseCall());
     if (FindScalarFunction(name) != nullptr) node.text = name;

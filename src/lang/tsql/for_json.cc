@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "base/format.h"
 #include "base/text.h"
 #include "lang/tsql/comparison.h"
 #include "lang/tsql/errors.h"
@@ -21,7 +22,7 @@ using plan::Function;
 constexpr std::size_t kMostLevels = 32;
 constexpr plan::Type kText = plan::NationalText();
 
-std::string Key(std::string_view name) { return std::format("\"{}\":", plan::EscapeJson(name)); }
+std::string Key(std::string_view name) { return Formatted("\"{}\":", plan::EscapeJson(name)); }
 
 class ObjectBuilder {
  public:

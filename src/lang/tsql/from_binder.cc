@@ -1,3 +1,4 @@
+#include "base/format.h"
 #include "base/limits.h"
 #include "lang/tsql/binder.h"
 #include "lang/tsql/conversion.h"
@@ -79,7 +80,7 @@ Result<Binder::Bound> Binder::BindDerivedTable(const ast::TableSource& source, S
 Result<Binder::Bound> Binder::BindTableFunction(const ast::TableSource& call, Scope& scope,
                                                 RelationPtr input, bool keeps_empty) {
   if (!IsTableFunction(call.function)) {
-    return At(call.position, NotSupported(std::format("the table function {}", call.function)));
+    return At(call.position, NotSupported(Formatted("the table function {}", call.function)));
   }
   if (call.json_columns.size() > limits::kResultColumns) return TooManyColumns(call.position);
   plan::Expressions arguments;
@@ -104,7 +105,7 @@ Result<RelationPtr> Binder::AddToScope(const ast::TableSource& source, Bound bou
   const std::string name = source.alias ? *source.alias
                            : source.kind == Kind::kCommonTable
                                ? statement_->common_tables[source.index].name
-                               : std::format("{} {}", source.function, scope.table_count() + 1);
+                               : Formatted("{} {}", source.function, scope.table_count() + 1);
   RETURN_IF_ERROR(scope.AddDerivedTable({source.position, {name}}, std::move(bound.columns)));
   return bound.relation;
 }

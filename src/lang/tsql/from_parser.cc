@@ -5,6 +5,7 @@
 #include <chrono>
 #include <sstream>
 
+#include "base/format.h"
 #include "base/text.h"
 #include "lang/tsql/collation.h"
 #include "lang/tsql/errors.h"
@@ -92,7 +93,7 @@ Status SkipHint(syntax::TokenStream& tokens, Phrases hints) {
   if (!AcceptAny(tokens, hints)) {
     if (tokens.Peek().kind != TokenKind::kWord) return tokens.Unexpected("a hint");
     return At(tokens.position(),
-              NotSupported(std::format("the hint {}", Abbreviate(tokens.Peek().text))));
+              NotSupported(Formatted("the hint {}", Abbreviate(tokens.Peek().text))));
   }
   const bool has_value = tokens.Accept("=") || tokens.Peek().kind == TokenKind::kNumber;
   if (tokens.Sees("(")) {

@@ -1,5 +1,6 @@
 // TOP, OFFSET and FETCH.
 
+#include "base/format.h"
 #include "lang/tsql/binder.h"
 #include "lang/tsql/conversion.h"
 #include "lang/tsql/errors.h"
@@ -81,7 +82,7 @@ Result<ExpressionPtr> Binder::BindRowCount(const ast::Expression& node, Scope* o
   Scope scope(registry_, outer);
   ASSIGN_OR_RETURN(ExpressionPtr count, BindValue(node, scope));
   const std::string rule =
-      std::format("{} needs a whole number from 0", is_offset ? "OFFSET" : "TOP or FETCH");
+      Formatted("{} needs a whole number from 0", is_offset ? "OFFSET" : "TOP or FETCH");
   // An integer literal past the range of int is a decimal.
   const bool is_whole = count->type.is_integer() ||
                         (count->type.is(plan::TypeKind::kDecimal) && count->type.scale == 0);

@@ -4,6 +4,7 @@
 #include <random>
 #include <utility>
 
+#include "base/format.h"
 #include "lang/tsql/arithmetic.h"
 #include "lang/tsql/conversion.h"
 #include "lang/tsql/errors.h"
@@ -131,7 +132,7 @@ Lowered Not(const FunctionCall& call) { return Complement(call.arguments[0]); }
 // The integer type whose bits the first argument is.
 Result<Type> BitsType(const FunctionCall& call) {
   const Type& type = call.arguments[0]->type;
-  if (type.is(TypeKind::kBytes)) return NotSupported(std::format("{} of varbinary", call.name));
+  if (type.is(TypeKind::kBytes)) return NotSupported(Formatted("{} of varbinary", call.name));
   if (type.is(TypeKind::kNull)) return plan::kInt32;
   if (!type.is_integer()) return call.WrongType(0);
   return Type{type.kind};
@@ -161,7 +162,7 @@ ExpressionPtr UpTo(std::int64_t greatest, const ExpressionPtr& value, std::strin
 
 ExpressionPtr BitOffset(const FunctionCall& call, const Type& type) {
   return UpTo(8 * plan::StorageBytes(type) - 1, call.arguments[1],
-              std::format("the bit offsets of {}", TypeName(type)));
+              Formatted("the bit offsets of {}", TypeName(type)));
 }
 
 Lowered GetBit(const FunctionCall& call) {

@@ -5,6 +5,7 @@
 #include <cctype>
 #include <utility>
 
+#include "base/format.h"
 #include "base/limits.h"
 #include "base/text.h"
 #include "lang/tsql/collation.h"
@@ -36,13 +37,13 @@ Status ReadConnection(std::string_view text, ast::ContainerAddress& address) {
     const std::size_t equals = setting.find('=');
     const std::string name = AsciiLower(TrimWhitespace(setting.substr(0, equals)));
     if (equals == std::string_view::npos || !std::ranges::contains(kConnectionSettings, name)) {
-      return invalid(std::format(
+      return invalid(Formatted(
           "setting {} is none of account=, database=, region=, endpoint=, key= and AuthType=",
           number));
     }
     const std::string_view meaning = name == "accountkey" ? "key" : std::string_view(name);
     if (!settings.emplace(meaning, TrimWhitespace(setting.substr(equals + 1))).second) {
-      return invalid(std::format("it gives {} twice", meaning));
+      return invalid(Formatted("it gives {} twice", meaning));
     }
   }
   address.database = settings["database"];
@@ -73,7 +74,7 @@ std::unexpected<Error> Unexpected(const TokenStream& tokens, std::string_view ex
 
 Status Expect(TokenStream& tokens, std::string_view symbol) {
   if (tokens.Accept(symbol)) return {};
-  return Unexpected(tokens, std::format("'{}'", symbol));
+  return Unexpected(tokens, Formatted("'{}'", symbol));
 }
 
 Result<std::string> ParseString(TokenStream& tokens) {
@@ -150,7 +151,7 @@ Result<ast::ContainerAddress> AddressOf(external::Options options) {
   RETURN_IF_ERROR(ReadConnection(Take(options, "CONNECTION").value_or(""), address));
   if (address.container.empty()) return QueryError(102, "OPENROWSET needs an OBJECT");
   if (options.empty()) return address;
-  return NotSupported(std::format("the option {} here", Abbreviate(options.begin()->first)));
+  return NotSupported(Formatted("the option {} here", Abbreviate(options.begin()->first)));
 }
 
 Status ParseColumnType(TokenStream& tokens, Parser& parser, RowsetColumn& column) {
@@ -222,7 +223,7 @@ bool IsFileFunction(std::string_view name) {
 Status ParseFileFunction(TokenStream& tokens, ast::Name& name) {
   RETURN_IF_ERROR(tokens.Expect("("));
   const bool has_number = tokens.Peek().kind == TokenKind::kNumber;
-  name.parts.back() += std::format("({})", has_number ? tokens.Next().text : "");
+  name.parts.back() += Formatted("({})", has_number ? tokens.Next().text : "");
   return tokens.Expect(")");
 }
 

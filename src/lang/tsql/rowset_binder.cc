@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/format.h"
 #include "base/limits.h"
 #include "base/text.h"
 #include "lake/property.h"
@@ -319,7 +320,7 @@ Result<BoundRowset> BindFiles(const FileSource& source, plan::Collation collatio
   add_function("filename()", FileColumn::Kind::kFileName, 0);
   add_function("filepath()", FileColumn::Kind::kFilePath, 0);
   for (std::size_t i = 0; i < source.wildcards; ++i) {
-    add_function(std::format("filepath({})", i + 1), FileColumn::Kind::kWildcard, i);
+    add_function(Formatted("filepath({})", i + 1), FileColumn::Kind::kWildcard, i);
   }
   return Finish(columns.table(), std::move(bound), registry);
 }

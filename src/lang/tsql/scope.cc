@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/format.h"
 #include "lang/tsql/errors.h"
 
 namespace parallax::lang::tsql {
@@ -125,8 +126,8 @@ Result<std::optional<NamedColumn>> Scope::FindIn(const Source& source,
   if (path.size() == 1) return column;
   if (!column.origin) {
     return NotSupported(
-        std::format("reading a field of '{}', which is grouped, combined or computed,",
-                    Abbreviate(column.name)));
+        Formatted("reading a field of '{}', which is grouped, combined or computed,",
+                  Abbreviate(column.name)));
   }
   NamedColumn::Origin nested = *column.origin;
   nested.path.insert(nested.path.end(), path.begin() + 1, path.end());

@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 
+#include "base/format.h"
 #include "lang/tsql/conversion.h"
 #include "lang/tsql/errors.h"
 #include "lang/tsql/types.h"
@@ -91,7 +92,7 @@ Result<ExpressionPtr> SpellTime(const ExpressionPtr& value, std::optional<std::i
   const std::string_view gap = date.empty() || time.empty() ? "" : (is_iso ? "T" : " ");
   const auto write = [&](const ExpressionPtr& ticks, std::string_view suffix) {
     return Call(kText, Function::kTimeToText,
-                {ticks, plan::Text(std::format("{}{}{}{}", date, gap, time, suffix)),
+                {ticks, plan::Text(Formatted("{}{}{}{}", date, gap, time, suffix)),
                  Integer(is_old ? 3 : type.scale)});
   };
   if (!type.is(TypeKind::kZonedTime) || time.empty()) return write(LocalTicks(value), "");
@@ -111,7 +112,7 @@ Result<ExpressionPtr> SpellFloat(const ExpressionPtr& value, std::int64_t style)
     case 3: return scientific(17);
     case kIsoStyle: return scientific(value->type.is(TypeKind::kReal) ? 8 : 16);
     case 128:
-    case 129: return NotSupported(std::format("style {} for a float", style));
+    case 129: return NotSupported(Formatted("style {} for a float", style));
     default: return Call(kText, Function::kDoubleToText, {value});
   }
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "base/format.h"
 #include "base/text.h"
 #include "lang/tsql/collation.h"
 #include "lang/tsql/conversion.h"
@@ -53,7 +54,7 @@ Result<ExpressionPtr> ReadJsonColumn(const ast::JsonColumn& column, const Expres
                       Abbreviate(column.name));
   }
   if (type.representation() == plan::Representation::kBytes) {
-    return NotSupported(std::format("a column of type {} in OPENJSON", TypeName(type)));
+    return NotSupported(Formatted("a column of type {} in OPENJSON", TypeName(type)));
   }
   const ExpressionPtr first_container = plan::Option(plan::JsonKind::kArray);
   const ExpressionPtr is_scalar = plan::Test(Function::kLess, {kind, first_container});

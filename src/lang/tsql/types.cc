@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "base/encoding.h"
+#include "base/format.h"
 #include "base/text.h"
 #include "lang/tsql/collation.h"
 #include "lang/tsql/conversion.h"
@@ -125,7 +126,7 @@ Type CommonString(Type common, std::span<const plan::ExpressionPtr> values) {
 
 plan::ExpressionPtr BytesLiteral(std::string_view digits) {
   const std::string bytes =
-      DecodeHex(std::format("{}{}", digits.size() % 2 == 1 ? "0" : "", digits)).value_or("");
+      DecodeHex(Formatted("{}{}", digits.size() % 2 == 1 ? "0" : "", digits)).value_or("");
   const bool is_bounded = std::ssize(bytes) <= LongestBounded(plan::kBytes);
   const int length = is_bounded ? std::max(static_cast<int>(bytes.size()), 1) : 0;
   return plan::Literal({.kind = TypeKind::kBytes, .length = length}, bytes);
@@ -136,7 +137,7 @@ plan::ExpressionPtr BytesLiteral(std::string_view digits) {
 Result<Type> FindType(std::string_view name, std::span<const int> sizes, int default_length) {
   const auto* found = std::ranges::find_if(
       kTypes, [&](const auto& entry) { return EqualsIgnoreAsciiCase(entry.first, name); });
-  if (found == kTypes.end()) return NotSupported(std::format("the type {}", Abbreviate(name)));
+  if (found == kTypes.end()) return NotSupported(Formatted("the type {}", Abbreviate(name)));
   Type type = found->second;
   if (sizes.empty()) {
     if (type.length == kUnsized) type.length = default_length;
@@ -149,8 +150,8 @@ Result<Type> FindType(std::string_view name, std::span<const int> sizes, int def
 int LongestBounded(const Type& type) { return type.is_national ? 4000 : 8000; }
 
 std::string TypeName(const Type& type) {
-  if (type.is(TypeKind::kDecimal)) return std::format("decimal({},{})", type.precision, type.scale);
-  if (HasTimeScale(type)) return std::format("{}({})", plan::BaseTypeName(type), type.scale);
+  if (type.is(TypeKind::kDecimal)) return Formatted("decimal({},{})", type.precision, type.scale);
+  if (HasTimeScale(type)) return Formatted("{}({})", plan::BaseTypeName(type), type.scale);
   return std::string(plan::BaseTypeName(type));
 }
 

@@ -9,6 +9,7 @@
 #include <variant>
 #include <vector>
 
+#include "base/format.h"
 #include "base/text.h"
 #include "lang/tsql/types.h"
 #include "sql/system/base_tables.h"
@@ -80,7 +81,7 @@ class Catalog final : public SystemCatalog {
     // The views of SQL Server 2000, such as sysobjects, need no schema.
     if (name.starts_with("sys") && !name.contains('_') && (schema.empty() || schema == "dbo"))
       schema = "sys";
-    const auto found = views_.find(std::format("{}.{}", schema, name));
+    const auto found = views_.find(Formatted("{}.{}", schema, name));
     if (found == views_.end()) return std::nullopt;
     View view = found->second;
     if (auto* rows = std::get_if<Rows>(&view)) Fill(name, {inspector, database, objects_}, *rows);
@@ -93,7 +94,7 @@ class Catalog final : public SystemCatalog {
   }
 
   std::optional<Procedure> FindProcedure(std::string_view name) const override {
-    const auto found = procedures_.find(std::format("sys.{}", name));
+    const auto found = procedures_.find(Formatted("sys.{}", name));
     if (found == procedures_.end()) return std::nullopt;
     return found->second;
   }

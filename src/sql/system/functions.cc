@@ -4,12 +4,12 @@
 #include <array>
 #include <concepts>
 #include <cstdint>
-#include <format>
 #include <functional>
 #include <string>
 #include <utility>
 #include <vector>
 
+#include "base/format.h"
 #include "base/limits.h"
 #include "base/text.h"
 #include "lang/tsql/lookup.h"
@@ -303,8 +303,8 @@ Bound HasPermission(const FunctionCall& call) {
 
 // Drivers find the version after " - ".
 Bound Version(const FunctionCall& call) {
-  return Fact(std::format("Microsoft SQL Server compatible (Parallax {}) - {}", call.version,
-                          kProductVersion))
+  return Fact(Formatted("Microsoft SQL Server compatible (Parallax {}) - {}", call.version,
+                        kProductVersion))
       .As(plan::NationalText(300));
 }
 

@@ -4,6 +4,7 @@
 #include <simdjson.h>
 
 #include "base/encoding.h"
+#include "base/format.h"
 #include "document/json_writer.h"
 #include "support/check.h"
 #include "support/random_json.h"
@@ -40,7 +41,7 @@ TEST(Parser, KnowsWhichNumbersADoubleRounds) {
 TEST(Parser, RefusesWhatItCouldNotKeep) {
   Parser parser;
   std::string wide = "{";
-  for (int i = 0; i < 100; ++i) wide += std::format(R"("k{}":1,)", i);
+  for (int i = 0; i < 100; ++i) wide += Formatted(R"("k{}":1,)", i);
   for (const std::string& bad : std::initializer_list<std::string>{
            "", "nul", "{} {}", "1 2", "[1,]", "01", "1e999", R"("\ud800")", R"({"a":1,"\u0061":2})",
            wide + R"("k7":2})", std::string(130, '[') + std::string(130, ']')}) {

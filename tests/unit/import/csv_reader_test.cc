@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "base/format.h"
 #include "base/text.h"
 #include "document/parser.h"
 #include "import/csv_rows.h"
@@ -25,8 +26,8 @@ Recording Read(std::string_view text, const CsvOptions& options = {}, std::size_
 
 // Reads `cells` as the column v of a file, and gives their JSON with spaces between.
 std::string Column(const Lines& cells, char separator = ',', const CsvOptions& options = {}) {
-  std::string text = std::format("k{}v\n", separator);
-  for (const std::string& cell : cells) text += std::format("x{}\"{}\"\n", separator, cell);
+  std::string text = Formatted("k{}v\n", separator);
+  for (const std::string& cell : cells) text += Formatted("x{}\"{}\"\n", separator, cell);
   const Recording recording = Read(text, options);
   std::string values = recording.failure;
   document::Parser parser;

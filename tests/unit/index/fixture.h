@@ -8,6 +8,7 @@
 
 #include <gtest/gtest.h>
 
+#include "base/format.h"
 #include "document/parser.h"
 #include "index/indexes.h"
 #include "index/source.h"
@@ -59,7 +60,7 @@ class IndexTest : public testing::Test {
 
   void SetPolicy(std::string_view policy) {
     store::ContainerSettings settings = container_->settings;
-    settings.client_properties = std::format(R"({{"indexingPolicy":{}}})", policy);
+    settings.client_properties = Formatted(R"({{"indexingPolicy":{}}})", policy);
     container_ = Must(store_->ReplaceContainer(*container_, settings));
   }
 

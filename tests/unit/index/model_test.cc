@@ -3,6 +3,7 @@
 #include <stop_token>
 #include <thread>
 
+#include "base/format.h"
 #include "index/fixture.h"
 #include "support/random_json.h"
 
@@ -29,68 +30,67 @@ std::string Scalar(Dice& dice) {
       {"null", "true", "false", "-0.0", "1.0", "0.5", "-1e300", "9007199254740993", R"("")",
        R"("a")", R"("ab")", R"("é\u0000")", R"("7")"});
   if (dice.OneIn(6))
-    return std::format(R"("{}{}")", std::string(116 + dice.Below(6), 'a'), dice.Below(3));
+    return Formatted(R"("{}{}")", std::string(116 + dice.Below(6), 'a'), dice.Below(3));
   return dice.OneIn(2) ? std::string(dice.Pick(kPlain)) : std::to_string(dice.Below(8));
 }
 
 std::string Document(Dice& dice, std::size_t id, bool is_sparse) {
-  std::string json = std::format(R"({{"id":"{}","p":{})", id, id % 3 == 0 ? 0 : id % 40);
+  std::string json = Formatted(R"({{"id":"{}","p":{})", id, id % 3 == 0 ? 0 : id % 40);
   if (dice.OneIn(8)) return json + R"(,"gone":true})";
   const auto value = [&] { return dice.OneIn(12) ? test::RandomValue(dice, 1) : Scalar(dice); };
   if (!is_sparse || !dice.OneIn(4)) json += R"(,"a":)" + value();
   if (!dice.OneIn(5)) json += R"(,"b":)" + value();
-  if (!dice.OneIn(3)) json += std::format(R"(,"o":{{"x":{}}})", value());
-  if (!dice.OneIn(3))
-    json += std::format(R"(,"tags":[{},{},{{"x":{}}}])", value(), value(), value());
+  if (!dice.OneIn(3)) json += Formatted(R"(,"o":{{"x":{}}})", value());
+  if (!dice.OneIn(3)) json += Formatted(R"(,"tags":[{},{},{{"x":{}}}])", value(), value(), value());
   return json + "}";
 }
 
 std::string Predicate(Dice& dice, int depth) {
   if (depth > 0 && dice.OneIn(2))
-    return std::format("({} {} {})", Predicate(dice, depth - 1), dice.OneIn(3) ? "OR" : "AND",
-                       Predicate(dice, depth - 1));
+    return Formatted("({} {} {})", Predicate(dice, depth - 1), dice.OneIn(3) ? "OR" : "AND",
+                     Predicate(dice, depth - 1));
   const std::string_view path = dice.Pick(kPaths);
   const std::string x = Scalar(dice);
   const std::string y = Scalar(dice);
   switch (dice.Below(17)) {
-    case 0: return std::format("{} IN ({}, {}, 3)", path, x, y);
-    case 1: return std::format("({} BETWEEN {} AND {})", path, x, y);
-    case 2: return std::format("STARTSWITH({}, {})", path, x);
-    case 3: return std::format("ARRAY_CONTAINS(c.tags, {})", x);
-    case 4: return std::format("ARRAY_CONTAINS(c.tags, {{x: {}}}, true)", x);
-    case 5: return std::format("EXISTS(SELECT 1 FROM t IN c.tags WHERE t > {} AND t <= {})", x, y);
-    case 6: return std::format("NOT ({})", Predicate(dice, 0));
+    case 0: return Formatted("{} IN ({}, {}, 3)", path, x, y);
+    case 1: return Formatted("({} BETWEEN {} AND {})", path, x, y);
+    case 2: return Formatted("STARTSWITH({}, {})", path, x);
+    case 3: return Formatted("ARRAY_CONTAINS(c.tags, {})", x);
+    case 4: return Formatted("ARRAY_CONTAINS(c.tags, {{x: {}}}, true)", x);
+    case 5: return Formatted("EXISTS(SELECT 1 FROM t IN c.tags WHERE t > {} AND t <= {})", x, y);
+    case 6: return Formatted("NOT ({})", Predicate(dice, 0));
     case 7:
-      return std::format(
+      return Formatted(
           "{}({})",
           dice.Pick(std::array{"IS_NUMBER", "IS_STRING", "IS_NULL", "IS_BOOL", "IS_DEFINED"}),
           path);
-    case 8: return std::format("c.tags[1] = {}", x);
-    case 11: return std::format("c.p = {}", dice.Below(2));
-    case 12: return std::format("{} = {}", kPaths[dice.Below(4)], dice.Below(8));
+    case 8: return Formatted("c.tags[1] = {}", x);
+    case 11: return Formatted("c.p = {}", dice.Below(2));
+    case 12: return Formatted("{} = {}", kPaths[dice.Below(4)], dice.Below(8));
     case 13:
       return dice.Pick(
           std::array{"STARTSWITH(c.id, '3')", "c.a LIKE 'a%'", "STARTSWITH(c.b, 'a')"});
     case 9:
     case 10:
-      return std::format("{} {} {}", path, dice.Pick(std::array{"<", "<=", ">", ">=", "!="}), x);
-    default: return std::format("{} = {}", path, x);
+      return Formatted("{} {} {}", path, dice.Pick(std::array{"<", "<=", ">", ">=", "!="}), x);
+    default: return Formatted("{} = {}", path, x);
   }
 }
 
 // `guard` is a further condition.
 std::string QueryText(Dice& dice, std::string_view guard = "true") {
   std::string text =
-      std::format("FROM c {} WHERE {}", dice.OneIn(8) ? "JOIN t IN c.tags" : "", guard);
+      Formatted("FROM c {} WHERE {}", dice.OneIn(8) ? "JOIN t IN c.tags" : "", guard);
   if (!dice.OneIn(4)) text += " AND " + Predicate(dice, 2);
   if (dice.OneIn(10)) return "SELECT c.b, COUNT(1) AS n " + text + " GROUP BY c.b";
   const std::size_t keys = dice.OneIn(3) ? 0 : 1 + dice.Below(2) + (dice.OneIn(8) ? 1 : 0);
   for (std::size_t i = 0; i < keys; ++i) {
-    text += std::format("{} {} {}", i == 0 ? " ORDER BY" : ",",
-                        dice.OneIn(2) ? kPaths[dice.Below(5)] : dice.Pick(kPaths),
-                        dice.OneIn(2) ? "DESC" : "ASC");
+    text += Formatted("{} {} {}", i == 0 ? " ORDER BY" : ",",
+                      dice.OneIn(2) ? kPaths[dice.Below(5)] : dice.Pick(kPaths),
+                      dice.OneIn(2) ? "DESC" : "ASC");
   }
-  if (dice.OneIn(2)) text += std::format(" OFFSET {} LIMIT {}", dice.Below(5), 1 + dice.Below(25));
+  if (dice.OneIn(2)) text += Formatted(" OFFSET {} LIMIT {}", dice.Below(5), 1 + dice.Below(25));
   return (dice.OneIn(10) ? "SELECT DISTINCT VALUE c.b " : "SELECT VALUE [c.id, c._etag] ") + text;
 }
 
@@ -155,8 +155,8 @@ TEST_F(IndexTest, ShowsWholeTransactionsAndEveryUntouchedRowUnderConcurrentWrite
     for (Dice own(5); !stop.stop_requested();) {
       const std::size_t pair = own.Below(30);
       const std::size_t amount = own.Below(100);
-      Write({std::format(R"({{"id":"x{}","p":1,"n":{},"a":{}}})", pair, amount, Scalar(own)),
-             std::format(R"({{"id":"y{}","p":2,"n":-{},"b":{}}})", pair, amount, Scalar(own))});
+      Write({Formatted(R"({{"id":"x{}","p":1,"n":{},"a":{}}})", pair, amount, Scalar(own)),
+             Formatted(R"({{"id":"y{}","p":2,"n":-{},"b":{}}})", pair, amount, Scalar(own))});
     }
   });
   for (int i = 0; i < 300; ++i) {

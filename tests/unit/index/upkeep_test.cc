@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <fstream>
 
+#include "base/format.h"
 #include "index/fixture.h"
 #include "index/policy.h"
 #include "support/random_json.h"
@@ -21,7 +22,7 @@ class UpkeepTest : public IndexTest {
     for (int first = 0; first < kDocuments; first += 250) {
       std::vector<std::string> documents;
       for (int i = first; i < first + 250; ++i) {
-        documents.push_back(std::format(
+        documents.push_back(Formatted(
             R"({{"id":"{0}","p":{1},"n":{0},"kind":{2},"name":"name-{0}","tags":["t{3}"]{4}}})", i,
             i % 100, i % 3, i % 500, i % 2 == 0 ? R"(,"even":1)" : ""));
       }
@@ -58,7 +59,7 @@ TEST_F(UpkeepTest, ASelectiveQueryReadsLittleMoreThanItGives) {
   EXPECT_EQ(Reads("SELECT * FROM c WHERE c.missing = 1"), 0);
   for (const char* order :
        {"c.n", "c.name DESC", "c.kind", "c.even", "c.even DESC", "c._ts DESC", "c.missing"})
-    EXPECT_EQ(Reads(std::format("SELECT TOP 10 * FROM c ORDER BY {}", order)), 12) << order;
+    EXPECT_EQ(Reads(Formatted("SELECT TOP 10 * FROM c ORDER BY {}", order)), 12) << order;
   EXPECT_LE(Reads("SELECT * FROM c ORDER BY c.kind DESC"), kDocuments * 1.1);
 }
 
@@ -111,7 +112,7 @@ TEST_F(UpkeepTest, ADamagedFileChangesNoAnswerAndIsRebuilt) {
         << "damage";
     Restart();
     for (const char* path : {"c.id", "c.p", "c.n", "c.kind", "c.name", "c.even", "c.tags", "c._ts"})
-      Reads(std::format("SELECT VALUE c.id FROM c ORDER BY {} OFFSET 2900 LIMIT 100", path));
+      Reads(Formatted("SELECT VALUE c.id FROM c ORDER BY {} OFFSET 2900 LIMIT 100", path));
     Reads("SELECT VALUE COUNT(1) FROM c JOIN t IN c.tags WHERE t > ''");
     WaitUntilBuilt();
     EXPECT_EQ(Reads("SELECT * FROM c WHERE c.n = 7"), 1);

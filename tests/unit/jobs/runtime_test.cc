@@ -7,6 +7,7 @@
 
 #include <gtest/gtest.h>
 
+#include "base/format.h"
 #include "document/parser.h"
 #include "jobs/fields.h"
 #include "jobs/log_source.h"
@@ -110,7 +111,7 @@ class RuntimeTest : public testing::Test {
   void Apply(std::string_view kind) {
     document::Parser parser;
     Must(runtime_->Apply(*Must(parser.Parse(
-        std::format(R"({{"kind":"{}","name":"j","database":"d","container":"c"}})", kind)))));
+        Formatted(R"({{"kind":"{}","name":"j","database":"d","container":"c"}})", kind)))));
   }
 
   // In the notation of Output::text.

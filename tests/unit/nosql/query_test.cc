@@ -10,6 +10,7 @@
 #include <gtest/gtest.h>
 
 #include "base/encoding.h"
+#include "base/format.h"
 #include "document/parser.h"
 
 namespace parallax::lang::nosql {
@@ -299,9 +300,9 @@ TEST(NoSqlFuzz, MutatedQueriesGiveValidRowsOrAnError) {
       const std::string extreme =
           dice.Of({"NaN", "-1e308", "9223372036854775807", "-9223372036854775808", "undefined", "c",
                    "''", "[]", "180"});
-      word = dice.Of({"", other, std::format("{} {}", word, other),
+      word = dice.Of({"", other, Formatted("{} {}", word, other),
                       extreme + word.substr(std::min(word.find_first_of(",)]"), word.size())),
-                      std::format("{}{},", word.substr(0, word.find('(') + 1), extreme),
+                      Formatted("{}{},", word.substr(0, word.find('(') + 1), extreme),
                       word.substr(0, dice.Below(word.size() + 1))});
     }
     std::string text;

@@ -4,6 +4,7 @@
 
 #include <gtest/gtest.h>
 
+#include "base/format.h"
 #include "document/parser.h"
 #include "support/check.h"
 
@@ -20,13 +21,13 @@ TEST(ViewQueryTest, RecomputesEachGroupOnceHoweverFewFitInAScan) {
     ++scans;
     document::Parser parser;
     for (int n = 0; n < 30; ++n)
-      visit(*Must(parser.Parse(std::format(R"({{"g":"g{}","n":{}}})", n * 7 % 10, n))));
+      visit(*Must(parser.Parse(Formatted(R"({{"g":"g{}","n":{}}})", n * 7 % 10, n))));
     return Status();
   };
   std::multimap<std::string, std::string> expected;
   for (int n = 0; n < 10; ++n) {
-    const std::string group = std::format("g{}", n * 7 % 10);
-    expected.emplace(group, std::format(R"({{"g":"{}","sum":{}}})", group, 3 * n + 30));
+    const std::string group = Formatted("g{}", n * 7 % 10);
+    expected.emplace(group, Formatted(R"({{"g":"{}","sum":{}}})", group, 3 * n + 30));
   }
   std::multimap<std::string, std::string> rows;
   const auto keep = [&](const std::string& group, Result<ViewQuery::Row> row) {

@@ -4,6 +4,7 @@
 
 #include <gtest/gtest.h>
 
+#include "base/format.h"
 #include "base/text.h"
 #include "engine/engine.h"
 #include "engine/sql_writer.h"
@@ -39,7 +40,7 @@ TEST(Compiler, AJsonPathReadsOnlyTheColumnThatItLeadsTo) {
 TEST(Compiler, OnlyASummaryThatIsMentionedTwiceIsShared) {
   SchemaOnlyLake lake;
   const auto scans = [&](std::string_view body) {
-    return lake.Compile(std::format("WITH a AS ({}) SELECT 1 FROM a, a b", body))
+    return lake.Compile(Formatted("WITH a AS ({}) SELECT 1 FROM a, a b", body))
         .value()
         .tables.size();
   };

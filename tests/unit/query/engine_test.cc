@@ -8,6 +8,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "base/format.h"
 #include "engine/sandbox.h"
 #include "query/fixture.h"
 
@@ -27,20 +28,20 @@ class EngineTest : public testing::Test {
     std::string sum = "CAST(0 AS bigint)";
     std::string tables;
     for (int i = 0; i < digits; ++i) {
-      sum = std::format("({}) * 10 + t{}.d", sum, i);
-      tables += std::format("{}digits t{}", i > 0 ? ", " : "", i);
+      sum = Formatted("({}) * 10 + t{}.d", sum, i);
+      tables += Formatted("{}digits t{}", i > 0 ? ", " : "", i);
     }
     return lake_
-        .Compile(std::format("WITH digits AS (SELECT d FROM (VALUES (0), (1), (2), (3), (4), (5), "
-                             "(6), (7), (8), (9)) v(d)), numbers AS (SELECT {} AS n FROM {}) {}",
-                             sum, tables, select))
+        .Compile(Formatted("WITH digits AS (SELECT d FROM (VALUES (0), (1), (2), (3), (4), (5), "
+                           "(6), (7), (8), (9)) v(d)), numbers AS (SELECT {} AS n FROM {}) {}",
+                           sum, tables, select))
         .value();
   }
 
   plan::Query Endless() { return OverNumbers(14, "SELECT MAX(n % 7) FROM numbers"); }
   static Status Ignore(std::span<const plan::Value> /*row*/) { return {}; }
 
-  const fs::path folder_ = fs::temp_directory_path() / std::format("engine-test-{}", getpid());
+  const fs::path folder_ = fs::temp_directory_path() / Formatted("engine-test-{}", getpid());
   SchemaOnlyLake lake_;
 };
 

@@ -2,6 +2,7 @@
 
 #include <gtest/gtest.h>
 
+#include "base/format.h"
 #include "feed/cursor.h"
 #include "feed/sweeper.h"
 #include "store/store.h"
@@ -47,8 +48,8 @@ class ExpiryTest : public testing::Test {
     std::string log;
     feed::Cursor cursor = Must(feed::Cursor::Open(*store_, container_->id, 0, store_->committed()));
     while (const Change* change = Must(cursor.Next())) {
-      log += std::format("{}{}{} ", "CRDX"[static_cast<int>(change->kind)], change->key.substr(1),
-                         change->supersedes() != 0 ? "!" : "");
+      log += Formatted("{}{}{} ", "CRDX"[static_cast<int>(change->kind)], change->key.substr(1),
+                       change->supersedes() != 0 ? "!" : "");
     }
     return log;
   }

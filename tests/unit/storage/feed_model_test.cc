@@ -7,6 +7,7 @@
 
 #include <gtest/gtest.h>
 
+#include "base/format.h"
 #include "feed/cursor.h"
 #include "feed/page.h"
 #include "feed/versions.h"
@@ -35,7 +36,7 @@ struct Entry {
   std::string previous;
 
   std::string Line() const {
-    return std::format("{} {} {:?} {} <- {}", lsn, kind, key, body, previous);
+    return Formatted("{} {} {:?} {} <- {}", lsn, kind, key, body, previous);
   }
 };
 
@@ -86,7 +87,7 @@ class FeedModel {
   void Write() {
     std::map<std::string, std::string> writes;
     for (int count = 1 + Below(6); count > 0; --count)
-      writes[AnyKey()] = Below(4) == 0 ? "" : std::format(R"({{"v":{}}})", ++version_);
+      writes[AnyKey()] = Below(4) == 0 ? "" : Formatted(R"({{"v":{}}})", ++version_);
     store_.Write({writes.begin(), writes.end()});
     const auto before = lsns_;
     for (const auto& [key, body] : writes) {
@@ -283,7 +284,7 @@ TEST(FeedModel, BothModesAgreeWithTheWholeHistory) {
   for (const unsigned seed : {1, 2, 3}) {
     FeedModel model(seed);
     for (int step = 0; step < 700; ++step) {
-      SCOPED_TRACE(std::format("seed {}, step {}", seed, step));
+      SCOPED_TRACE(Formatted("seed {}, step {}", seed, step));
       ASSERT_NO_FATAL_FAILURE(model.Step());
     }
     EXPECT_GT(model.refusals(), 3);

@@ -8,6 +8,7 @@
 
 #include <gtest/gtest.h>
 
+#include "base/format.h"
 #include "document/parser.h"
 #include "lake/lake.h"
 #include "lake/live_rows.h"
@@ -71,7 +72,7 @@ class Node {
       for (const auto& [id, body] : changes) {
         const auto key =
             Must(store::MakeItem(*container_,
-                                 *Must(parser.Parse(std::format(R"({{"id":"{}"}})", id)))))
+                                 *Must(parser.Parse(Formatted(R"({{"id":"{}"}})", id)))))
                 .key;
         RETURN_IF_ERROR(body.empty() ? transaction.Delete(key) : transaction.Put(key, body));
       }
@@ -128,11 +129,11 @@ class Writer {
     Documents next = history_.back();
     std::vector<std::pair<std::string, std::string>> changes;
     for (std::size_t count = 1 + dice_.Below(5); count > 0; --count) {
-      const std::string id = std::format("{}{}", letter_, dice_.Below(60));
+      const std::string id = Formatted("{}{}", letter_, dice_.Below(60));
       const std::string body =
           dice_.OneIn(4) ? ""
-                         : std::format(R"({{"id":"{}","k":{},"n":{},"v":{}}})", id, dice_.Below(3),
-                                       dice_.Below(1'000'000), RandomValue(dice_, 1));
+                         : Formatted(R"({{"id":"{}","k":{},"n":{},"v":{}}})", id, dice_.Below(3),
+                                     dice_.Below(1'000'000), RandomValue(dice_, 1));
       changes.emplace_back(id, body);
       next.erase(id);
       if (!body.empty()) next[id] = Canonical(*Must(parser.Parse(body)));
@@ -187,7 +188,7 @@ void RunModel(std::uint64_t seed, int cycles, const std::string& unsynced_suffix
     if (node.Columns() != rows) throw std::runtime_error("the columns differ from the rows");
     for (std::size_t i = 0; i < kWriters; ++i) {
       if (!writers[i].Resume(rows, before[i], after[i] + 1) || writers[i].stale_answers() > 0) {
-        throw std::runtime_error(std::format("cycle {} lost, split or hid a transaction", cycle));
+        throw std::runtime_error(Formatted("cycle {} lost, split or hid a transaction", cycle));
       }
     }
 

@@ -6,6 +6,7 @@
 #include <gtest/gtest.h>
 
 #include "base/encoding.h"
+#include "base/format.h"
 #include "document/parser.h"
 #include "store/partition_hash.h"
 #include "store/resource_id.h"
@@ -38,7 +39,7 @@ TEST(PartitionScheme, SpreadsKeysEvenlyOverRanges) {
     const auto scheme = Must(PartitionScheme::Make(kind, {"/id"}));
     std::array<int, kRangesPerContainer> counts{};
     for (int n = 0; n < 4000; ++n) {
-      ++counts.at(Must(scheme.KeyFromValues(*Must(parser.Parse(std::format("[{}]", n))))).range);
+      ++counts.at(Must(scheme.KeyFromValues(*Must(parser.Parse(Formatted("[{}]", n))))).range);
     }
     for (const int count : counts) EXPECT_NEAR(count, 1000, 100);
   }

@@ -8,6 +8,7 @@
 
 #include "base/crypto.h"
 #include "base/encoding.h"
+#include "base/format.h"
 #include "feed/cursor.h"
 #include "feed/page.h"
 #include "feed/trimmer.h"
@@ -117,7 +118,7 @@ TEST_F(RetentionTest, TheTrimmerWakesForAgeForAPinAndForAPolicy) {
 TEST_F(RetentionTest, TheTrimmerGivesDiskBack) {
   for (int round = 0; round < 60; ++round) {
     FeedStore::Writes writes;
-    for (int key = 0; key < 50; ++key) writes.emplace_back(std::format("1{}", key), Noise(1000));
+    for (int key = 0; key < 50; ++key) writes.emplace_back(Formatted("1{}", key), Noise(1000));
     store_.Write(writes);
   }
   const std::size_t before = DiskBytes();

@@ -4,6 +4,7 @@
 
 #include <gtest/gtest.h>
 
+#include "base/format.h"
 #include "document/parser.h"
 #include "lake/live_rows.h"
 #include "lake/table.h"
@@ -25,15 +26,14 @@ std::string WithoutSystemProperties(const Value& object) {
   for (const Value& each : object) {
     if (!store::IsSystemProperty(each.key())) properties[each.key()] = test::Canonical(each);
   }
-  return std::format("{}", properties);
+  return Formatted("{}", properties);
 }
 
 // Every path of the schema outside wrappers, as ChangePlainType takes it.
 void CollectPaths(const Field& parent, const std::string& prefix, std::vector<std::string>& paths) {
   for (const Field& field : parent.children) {
     if (field.key == "id" || store::IsSystemProperty(field.key)) continue;
-    paths.push_back(prefix +
-                    (parent.type == Type::kArray ? "/[]" : std::format("/'{}'", field.key)));
+    paths.push_back(prefix + (parent.type == Type::kArray ? "/[]" : Formatted("/'{}'", field.key)));
     CollectPaths(field, std::string(paths.back()), paths);
   }
 }
@@ -74,7 +74,7 @@ class ModelledTable {
         const std::string id = std::to_string(dice_.Below(60));
         const std::string properties = test::RandomProperties(dice_, 2);
         const Value& object = *Must(parser_.Parse(
-            std::format(R"({{"id":"{}"{}{}}})", id, properties.empty() ? "" : ",", properties)));
+            Formatted(R"({{"id":"{}"{}{}}})", id, properties.empty() ? "" : ",", properties)));
         const store::Item item = Must(store::MakeItem(*container_, object));
         RETURN_IF_ERROR(transaction.Put(item.key, item.body));
         model_[id] = WithoutSystemProperties(object);

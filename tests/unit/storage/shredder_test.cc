@@ -5,6 +5,7 @@
 #include <arrow/array.h>
 #include <gtest/gtest.h>
 
+#include "base/format.h"
 #include "base/text.h"
 #include "document/parser.h"
 #include "lake/chunk.h"
@@ -108,13 +109,13 @@ TEST_P(EachRepresentation, RandomDocumentsComeBackWhole) {
 TEST(Shredder, APropertyKeepsItsFirstType) {
   RoundTrip trip;
   for (const char* price : {"null", "9007199254740993", R"("free")", "0.5", "[1]"}) {
-    trip.Add(std::format(R"({{"price":{}}})", price));
+    trip.Add(Formatted(R"({{"price":{}}})", price));
     trip.Flush();
   }
   trip.Check();
   std::string columns;
   for (const Field& field : trip.schema().children) {
-    if (field.key == "price") columns += std::format("{} {};", field.name, TypeName(field.type));
+    if (field.key == "price") columns += Formatted("{} {};", field.name, TypeName(field.type));
   }
   EXPECT_EQ(columns, "price double;price__string string;price__array array;");
 }
@@ -124,15 +125,15 @@ TEST_P(EachRepresentation, WhatIsPastTheLimitsComesBackToo) {
   for (int level = 0; level < 127; ++level)
     deep = level % 2 == 0 ? R"({"d":)" + deep + "}" : "[" + deep + "]";
   std::string map;
-  for (int key = 0; key < 3000; ++key) map += std::format(R"("k{}":{},)", key, key);
+  for (int key = 0; key < 3000; ++key) map += Formatted(R"("k{}":{},)", key, key);
   std::string sparse_elements;
   for (int element = 0; element < 30'000; ++element)
-    sparse_elements += std::format(R"({{"e{}":1}},)", element % 400);
+    sparse_elements += Formatted(R"({{"e{}":1}},)", element % 400);
 
   RoundTrip trip(GetParam());
-  trip.Add(std::format(R"({{"deep":{},"{}":1}})", deep, std::string(600, 'n')));
-  trip.Add(std::format(R"({{"sparse":[{}null]}})", sparse_elements));
-  trip.Add(std::format(R"({{"map":{{{}"last":null}}}})", map));
+  trip.Add(Formatted(R"({{"deep":{},"{}":1}})", deep, std::string(600, 'n')));
+  trip.Add(Formatted(R"({{"sparse":[{}null]}})", sparse_elements));
+  trip.Add(Formatted(R"({{"map":{{{}"last":null}}}})", map));
   trip.Check();
   trip.Flush();
   trip.Check();

@@ -5,6 +5,7 @@
 
 #include <gtest/gtest.h>
 
+#include "base/format.h"
 #include "feed/cursor.h"
 #include "support/check.h"
 
@@ -90,9 +91,9 @@ TEST_F(StoreTest, TheLogNamesWhatEachChangeSupersedes) {
   std::string log;
   feed::Cursor cursor = Must(feed::Cursor::Open(*store_, id_, 0, store_->committed()));
   while (const Change* change = Must(cursor.Next())) {
-    log += std::format("{}{}{} lsn{}", change->starts_transaction ? "| " : "",
-                       "CRD"[static_cast<int>(change->kind)], change->key, change->stamp.lsn);
-    log += change->previous == 0 ? " " : std::format(" over{} ", change->previous - first);
+    log += Formatted("{}{}{} lsn{}", change->starts_transaction ? "| " : "",
+                     "CRD"[static_cast<int>(change->kind)], change->key, change->stamp.lsn);
+    log += change->previous == 0 ? " " : Formatted(" over{} ", change->previous - first);
   }
   EXPECT_EQ(log, "| C0 lsn1 C1 lsn1 | R0 lsn2 over0 D1 lsn2 over1 C1 lsn2 ");
   EXPECT_EQ(Must(store_->EndOfLog(id_)).lsns, (std::array<Lsn, 4>{2, 2, 0, 0}));

@@ -8,6 +8,7 @@
 
 #include <gtest/gtest.h>
 
+#include "base/format.h"
 #include "document/parser.h"
 #include "lake/archive.h"
 #include "lake/file_statistics.h"
@@ -136,8 +137,8 @@ class TableTest : public testing::Test {
 
   // With `extra` in front of the document's other properties. No value deletes.
   void Write(const std::string& id, std::optional<double> value, std::string_view extra = "") {
-    const std::string body = std::format(R"({{{}"id":"{}","side":{},"values":[{}]}})", extra, id,
-                                         ++writes_ % 2, value.value_or(0));
+    const std::string body = Formatted(R"({{{}"id":"{}","side":{},"values":[{}]}})", extra, id,
+                                       ++writes_ % 2, value.value_or(0));
     document::Parser parser;
     const auto key = Must(store::MakeItem(site_.container(), *Must(parser.Parse(body)))).key;
     Must(site_.store->TransactAndWait(site_.container().id, [&](store::Transaction& transaction) {
@@ -186,7 +187,7 @@ class TableTest : public testing::Test {
       int step = 0;
       site_.disk.BeforeEachCall([&](std::string_view call, const Path& path) -> Status {
         if (step++ != doomed) return {};
-        failed = std::format("{} {}", call, path.string());
+        failed = Formatted("{} {}", call, path.string());
         site_.disk.CopyAfterPowerCut(image.path(), doomed % 2 * 50);
         return Fail(ErrorCode::kIo, "the disk has failed");
       });
@@ -428,8 +429,7 @@ TEST_F(TableTest, ABuildShowsItsProgressAndIsPublishedAtOnce) {
   Archive("old");
   model_.erase("old");
   site_.SetTtl(std::nullopt);
-  const std::string padding =
-      std::format(R"("padding":"{}",)", std::string(limits::kMebibyte, 'x'));
+  const std::string padding = Formatted(R"("padding":"{}",)", std::string(limits::kMebibyte, 'x'));
   for (int i = 0; i < 40; ++i) Write(std::to_string(i % 30), i, padding);
   site_.SetTtl(store::kKeepForever);
   site_.Reopen();
@@ -444,8 +444,7 @@ TEST_F(TableTest, ABuildShowsItsProgressAndIsPublishedAtOnce) {
 }
 
 TEST_F(TableTest, LagCountsOnlyWhileTheTableWorksAndStillFallsBehind) {
-  const std::string padding =
-      std::format(R"("padding":"{}",)", std::string(limits::kMebibyte, 'x'));
+  const std::string padding = Formatted(R"("padding":"{}",)", std::string(limits::kMebibyte, 'x'));
   for (int i = 0; i < 20; ++i) Write(std::to_string(i), i, padding);
   clock_.Advance(40s);
   ASSERT_EQ(Must(site_.table->Do(Duty::kFollow)), kNoRest);
@@ -460,7 +459,7 @@ TEST_F(TableTest, LagCountsOnlyWhileTheTableWorksAndStillFallsBehind) {
 TEST_F(TableTest, TailsShareOneBudgetAndTheLargerAreDueFirst) {
   Write("first", 1);
   const store::Sequence early = site_.store->committed();
-  Write("second", 2, std::format(R"("padding":"{}",)", std::string(6000, 'x')));
+  Write("second", 2, Formatted(R"("padding":"{}",)", std::string(6000, 'x')));
   const LakeOptions options{.tail_bytes = 10'000};
   const TableVersion empty{.schema = std::make_shared<const Field>(EmptySchema())};
   TailUsage usage;

@@ -1,6 +1,7 @@
 // Scans inside transactions, and the catalog's children.
 #include <gtest/gtest.h>
 
+#include "base/format.h"
 #include "document/parser.h"
 #include "store/item.h"
 #include "store/store.h"
@@ -22,7 +23,7 @@ class TransactionTest : public testing::Test {
 
   Item ItemOf(std::string_view partition, std::string_view id) const {
     document::Parser parser;
-    const std::string json = std::format(R"({{"id":"{}","pk":"{}"}})", id, partition);
+    const std::string json = Formatted(R"({{"id":"{}","pk":"{}"}})", id, partition);
     return Must(MakeItem(*container_, *Must(parser.Parse(json))));
   }
 

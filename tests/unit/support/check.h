@@ -6,6 +6,7 @@
 #include <stdexcept>
 #include <string>
 
+#include "base/format.h"
 #include "base/result.h"
 
 namespace parallax::test {
@@ -15,7 +16,7 @@ template <typename T>
 T Must(Result<T> result, std::source_location where = std::source_location::current()) {
   if (!result) {
     throw std::runtime_error(
-        std::format("{}:{}: {}", where.file_name(), where.line(), result.error().message));
+        Formatted("{}:{}: {}", where.file_name(), where.line(), result.error().message));
   }
   if constexpr (!std::is_void_v<T>) return *std::move(result);
 }

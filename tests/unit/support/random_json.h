@@ -2,12 +2,12 @@
 
 #include <array>
 #include <cstddef>
-#include <format>
 #include <map>
 #include <random>
 #include <string>
 #include <string_view>
 
+#include "base/format.h"
 #include "document/value.h"
 
 namespace parallax::test {
@@ -53,8 +53,7 @@ inline std::string RandomProperties(Dice& dice, int depth) {
   for (const std::string_view key :
        {"a", "A", "0", "", "a.b c", "a__string", "_residual", "É", "é"}) {
     if (!dice.OneIn(4)) continue;
-    members +=
-        std::format(R"({}"{}":{})", members.empty() ? "" : ",", key, RandomValue(dice, depth));
+    members += Formatted(R"({}"{}":{})", members.empty() ? "" : ",", key, RandomValue(dice, depth));
   }
   return members;
 }
@@ -65,15 +64,15 @@ inline std::string Canonical(const document::Value& value) {
   if (value.is(document::Type::kObject)) {
     std::map<std::string_view, std::string> properties;
     for (const document::Value& each : value) properties[each.key()] = Canonical(each);
-    for (const auto& [key, canonical] : properties) text += std::format("'{}':{},", key, canonical);
+    for (const auto& [key, canonical] : properties) text += Formatted("'{}':{},", key, canonical);
     return "{" + text + "}";
   }
   if (value.is(document::Type::kArray)) {
     for (const document::Value& each : value) text += Canonical(each) + ",";
     return "[" + text + "]";
   }
-  if (value.is(document::Type::kString)) return std::format("'{}'", value.string());
-  if (value.is_number() && !value.is_rounded_by_double()) return std::format("{}", value.number());
+  if (value.is(document::Type::kString)) return Formatted("'{}'", value.string());
+  if (value.is_number() && !value.is_rounded_by_double()) return Formatted("{}", value.number());
   return std::string(value.json());
 }
 

@@ -2,6 +2,7 @@
 
 #include <gtest/gtest.h>
 
+#include "base/format.h"
 #include "net/address.h"
 #include "net/certificate.h"
 #include "net/http_client.h"
@@ -27,9 +28,9 @@ std::string Outcome(std::string_view text, std::size_t piece_size) {
   }
   if (!parser.is_done()) return "unfinished";
   const Request& request = parser.request();
-  return std::format("{}|{}|{}|{}|{}", request.method, request.path,
-                     request.QueryParameter("b").value_or(""), request.Header("x-name"),
-                     request.body);
+  return Formatted("{}|{}|{}|{}|{}", request.method, request.path,
+                   request.QueryParameter("b").value_or(""), request.Header("x-name"),
+                   request.body);
 }
 
 TEST(RequestParser, GivesTheSameOutcomeHoweverTheBytesArrive) {
@@ -81,7 +82,7 @@ TEST(HttpServer, CanInsistOnTls) {
   server->Start(
       [](const Request& request, Reply reply) { reply(Response(200, std::string(request.body))); });
   const auto send = [&](std::string_view scheme, const std::string& trusted) {
-    const std::string endpoint = std::format("{}://127.0.0.1:{}", scheme, server->port());
+    const std::string endpoint = Formatted("{}://127.0.0.1:{}", scheme, server->port());
     return Must(HttpClient::Make({endpoint, "token", trusted}))->Send("POST", "/", "echo");
   };
   EXPECT_EQ(Must(send("https", file)).body, "echo");

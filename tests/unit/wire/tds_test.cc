@@ -13,6 +13,7 @@
 #include "api/tds/request.h"
 #include "api/tds/value_reader.h"
 #include "api/tds/value_writer.h"
+#include "base/format.h"
 #include "document/parser.h"
 #include "plan/calendar.h"
 
@@ -78,7 +79,7 @@ Typed RandomScalar(Random& random) {
               largest / Between(random, 1, 9) * Between(random, -1, 1)};
     case 8: return {plan::kReal, static_cast<double>(Between(random, -999, 999)) / 8};
     case 9: return {plan::kDouble, static_cast<double>(Between(random, -999, 999)) / 7};
-    case 10: return {plan::kUuid, plan::UuidFromBytes(std::format("{:016x}", random()))};
+    case 10: return {plan::kUuid, plan::UuidFromBytes(Formatted("{:016x}", random()))};
     case 11: return {plan::kBytes, std::string(Between(random, 0, 9), '\xFF')};
     case 12: return RandomText(random);
     default: return RandomTime(random);

@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <format>
 #include <functional>
 #include <limits>
 #include <utility>
 
+#include "base/format.h"
 #include "base/text.h"
 #include "document/value.h"
 #include "lang/kql/functions/builder.h"
@@ -86,8 +86,7 @@ ExpressionPtr AsOperand(const ExpressionPtr& value, char operation, Type other) 
 Result<ExpressionPtr> ApplySign(char sign, const ExpressionPtr& operand) {
   const ExpressionPtr value = AsNumber(operand);
   const Type type = TypeOf(value);
-  if (!IsNumber(type) && type != Type::kTimeSpan)
-    return WrongType(std::format("'{}'", sign), value);
+  if (!IsNumber(type) && type != Type::kTimeSpan) return WrongType(Formatted("'{}'", sign), value);
   return sign == '+' ? value : Calculate('*', value, plan::Integer(-1));
 }
 
@@ -261,8 +260,8 @@ ExpressionPtr PreferLike(const ExpressionPtr& test) {
       std::get<bool>(given[3]->literal)) {
     return test;
   }
-  const std::string pattern = std::format("{}{}{}", place == Place::kStart ? "" : "%", *sought,
-                                          place == Place::kEnd ? "" : "%");
+  const std::string pattern = Formatted("{}{}{}", place == Place::kStart ? "" : "%", *sought,
+                                        place == Place::kEnd ? "" : "%");
   return plan::Test(Function::kSimpleLike, {given[0], plan::Text(pattern)});
 }
 
@@ -311,7 +310,7 @@ Result<ExpressionPtr> BindPositive(std::string_view spelling, Expressions operan
   if (spelling == "and" || spelling == "or") {
     for (ExpressionPtr& each : operands) {
       if (!ConvertImplicitly(each, Type::kBool))
-        return WrongType(std::format("'{}'", spelling), each);
+        return WrongType(Formatted("'{}'", spelling), each);
       each = Convert(each, Type::kBool);
     }
     return Logic(spelling == "or" ? Function::kOr : Function::kAnd, std::move(operands));
@@ -384,7 +383,7 @@ Result<Term> BindAccess(const Term& value, const ExpressionPtr& key) {
   }
   const std::string step = ConstantString(Convert(key, Type::kString)).value_or("");
   return Term{found.size() == 1 ? found[0] : Make(Type::kDynamic, Function::kCoalesce, found),
-              value.name.empty() || step.empty() ? "" : std::format("{}_{}", value.name, step)};
+              value.name.empty() || step.empty() ? "" : Formatted("{}_{}", value.name, step)};
 }
 
 Result<ExpressionPtr> AsCondition(const ExpressionPtr& predicate) {

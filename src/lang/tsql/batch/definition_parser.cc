@@ -2,6 +2,7 @@
 #include <array>
 #include <utility>
 
+#include "base/format.h"
 #include "lang/tsql/batch/batch_parser.h"
 #include "lang/tsql/errors.h"
 
@@ -284,8 +285,7 @@ Status BatchParser::ParseSecurable(Grant& grant) {
   ASSIGN_OR_RETURN(grant.target, names_.ParseName());
   const ast::Name& target = grant.target;
   if (tokens_.Sees(":")) {
-    return At(target.position,
-              NotSupported(std::format("a permission on a {}", target.ToString())));
+    return At(target.position, NotSupported(Formatted("a permission on a {}", target.ToString())));
   }
   if (target.parts.size() <= (grant.on == Grant::On::kObject ? 3 : 1)) return {};
   return At(target.position, QueryError(117, "'{}' has too many parts", target.ToString()));
