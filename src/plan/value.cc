@@ -50,7 +50,7 @@ std::string Variant::Pack() const {
       [&]<typename T>(const T& held) {
         if constexpr (std::is_same_v<T, std::string_view>) {
           packed += held;
-        } else {
+        } else if constexpr (!std::is_same_v<T, std::monostate>) {
           AppendLittleEndian(packed, held);
         }
       },
