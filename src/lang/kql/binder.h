@@ -79,7 +79,7 @@ class Binder {
     auto result = entered ? step() : std::unexpected(entered.error());
     --depth_;
     if (result || std::exchange(is_located_, true)) return result;
-    return Locate(position, std::move(result));
+    return syntax::At(position, std::unexpected(std::move(result).error()));
   }
 
   // compiler.cc: statements.

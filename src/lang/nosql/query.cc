@@ -116,11 +116,13 @@ Result<Page> RunRanked(const Program& program, DocumentSource& source, const Run
     return rows;
   };
   // A position would be in a text that the user never wrote.
-  ASSIGN_OR_RETURN(
-      whole.rows, RankedQueries(program.select).Run(run).transform_error([](Error error) {
-        error.message.resize(std::min(error.message.rfind(" (line "), error.message.size()));
-        return error;
-      }));
+  ASSIGN_OR_RETURN(whole.rows,
+                   RankedQueries(program.select).Run(run).transform_error([](Error error) {
+                     std::string_view message = error.message;
+                     syntax::TakePosition(message);
+                     error.message.resize(message.size());
+                     return error;
+                   }));
   return whole;
 }
 
