@@ -132,7 +132,7 @@ Result<double> RoundDouble(double value, Integer digits, plan::Rounding rounding
 }
 
 Result<Integer> DoubleToInteger(double value) {
-  if (value < -0x1p63 || value >= 0x1p63) return Overflow("bigint");
+  if (!(value >= -0x1p63 && value < 0x1p63)) return Overflow("bigint");  // Or NaN.
   return static_cast<Integer>(value);
 }
 

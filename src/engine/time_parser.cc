@@ -9,6 +9,7 @@
 #include "engine/kernels.h"
 #include "plan/query_error.h"
 #include "plan/type_facts.h"
+#include "routines/time_text.h"
 
 namespace parallax::engine::kernels {
 namespace {
@@ -76,19 +77,10 @@ class TimeParser {
 
   // A short cut for the form that nearly all documents use. Takes nothing unless it is there.
   bool ReadIsoSeconds() {
-    constexpr Text kShape = "0000-00-00T00:00:00";
-    if (rest_.size() < kShape.size()) return false;
-    if (AsciiLower(rest_.back()) == 'm') return false;  // AM or PM.
-    for (std::size_t i = 0; i < kShape.size(); ++i) {
-      if (kShape[i] == '0' ? rest_[i] < '0' || rest_[i] > '9' : rest_[i] != kShape[i]) return false;
-    }
-    const auto pair = [&](std::size_t at) -> Integer {
-      return (rest_[at] - '0') * 10 + (rest_[at + 1] - '0');
-    };
-    const auto midnight = plan::StartOf({pair(0) * 100 + pair(2), pair(5), pair(8)});
-    if (!midnight || pair(11) > 23 || pair(14) > 59 || pair(17) > 59) return false;
-    time_.local = *midnight + ((pair(11) * 60 + pair(14)) * 60 + pair(17)) * plan::kTicksPerSecond;
-    rest_.remove_prefix(kShape.size());
+    if (rest_.empty() || AsciiLower(rest_.back()) == 'm') return false;  // AM or PM.
+    const std::optional<Ticks> time = routines::TakeIsoSeconds(rest_);
+    if (!time) return false;
+    time_.local = *time;
     return true;
   }
 

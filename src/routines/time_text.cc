@@ -238,7 +238,33 @@ std::optional<plan::Wide> ReadDuration(Scanner scanner) {
 
 }  // namespace
 
-std::optional<Ticks> ParseDateTime(Text text) { return DateTimeReader(text).Read(); }
+std::optional<Ticks> TakeIsoSeconds(Text& text) {
+  constexpr Text kShape = "0000-00-00T00:00:00";
+  if (text.size() < kShape.size()) return {};
+  for (std::size_t i = 0; i < kShape.size(); ++i) {
+    if (kShape[i] == '0' ? !IsDigit(text[i]) : text[i] != kShape[i]) return {};
+  }
+  const auto pair = [text](std::size_t at) -> Integer {
+    return (text[at] - '0') * 10 + (text[at + 1] - '0');
+  };
+  const auto midnight = plan::StartOf({pair(0) * 100 + pair(2), pair(5), pair(8)});
+  if (!midnight || pair(11) > 23 || pair(14) > 59 || pair(17) > 59) return {};
+  text.remove_prefix(kShape.size());
+  return *midnight + ((pair(11) * 60 + pair(14)) * 60 + pair(17)) * kTicksPerSecond;
+}
+
+std::optional<Ticks> ParseDateTime(Text text) {
+  // A short cut for the form that nearly all documents use.
+  Text rest = text;
+  if (const std::optional<Ticks> time = TakeIsoSeconds(rest)) {
+    if (rest == "Z") return time;
+    Scanner scanner(rest);
+    const Ticks fraction =
+        rest.starts_with('.') && scanner.Accept('.') ? scanner.TakeFraction(kTicksPerSecond) : 0;
+    if (scanner.at_end() || scanner.rest() == "Z") return *time + fraction;
+  }
+  return DateTimeReader(text).Read();
+}
 
 std::optional<Ticks> ParseTimeSpan(Text text) {
   Scanner scanner(text);

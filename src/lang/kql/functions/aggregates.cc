@@ -15,7 +15,7 @@ namespace parallax::lang::kql {
 namespace {
 
 using plan::AggregateFunction;
-using Bound = Result<ExpressionPtr>;
+
 using Terms = Result<std::vector<Term>>;
 
 struct Call {

@@ -1,6 +1,7 @@
 #include "lang/kql/functions/builder.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <format>
 #include <functional>
@@ -93,8 +94,9 @@ Result<ExpressionPtr> CallByNumber(Integer number, Type type, Expressions argume
   return plan::Call(PlanType(type), Function::kRoutine, std::move(arguments));
 }
 
-// Those of DuckDB's functions that mean the same as a routine, and are faster.
+// Those of the plan's functions that mean the same as a routine, and are faster.
 std::optional<Function> NativeTwin(std::string_view name) {
+  if (name == "sqrt") return Function::kSqrt;
   if (name == "strlen") return Function::kLength;
   if (name == "tolower") return Function::kLower;
   if (name == "toupper") return Function::kUpper;
@@ -107,8 +109,10 @@ std::optional<Function> NativeTwin(std::string_view name) {
 
 ExpressionPtr Make(Type type, Function function, Expressions arguments) {
   if (std::ranges::all_of(arguments, IsLiteral)) return Constant(type, Fold(function, arguments));
-  const bool may_fail = function == Function::kAddTime || function == Function::kCountTime ||
-                        function == Function::kTruncateTime;
+  constexpr std::array kMayFail = {Function::kAddTime,         Function::kCountTime,
+                                   Function::kTruncateTime,    Function::kSqrt,
+                                   Function::kDoubleToInteger, Function::kCheckRange};
+  const bool may_fail = std::ranges::contains(kMayFail, function);
   return plan::Call(PlanType(type), function, std::move(arguments), may_fail);
 }
 

@@ -15,6 +15,7 @@ namespace parallax::lang::kql {
 using plan::ExpressionPtr;
 using plan::Expressions;
 using plan::Function;
+using Bound = Result<ExpressionPtr>;
 
 inline constexpr std::size_t kUnlimited = std::numeric_limits<std::size_t>::max();
 

@@ -93,6 +93,13 @@ ExpressionPtr Convert(ExpressionPtr value, Type type) {
   if (type == Type::kReal && (IsInteger(from) || IsTime(from))) {
     return plan::Call(plan::kDouble, Function::kCast, {std::move(value)});
   }
+  if (from == Type::kReal && IsInteger(type)) {
+    ExpressionPtr whole = Make(Type::kLong, Function::kDoubleToInteger, {std::move(value)});
+    if (type == Type::kLong) return whole;
+    return Make(type, Function::kCheckRange,
+                {std::move(whole), plan::Integer(INT32_MIN), plan::Integer(INT32_MAX),
+                 plan::Text("int"), plan::Integer(0)});
+  }
   if (type == Type::kString && IsInteger(from)) {
     return OrEmpty(Make(type, Function::kIntegerToText, {std::move(value)}));
   }
