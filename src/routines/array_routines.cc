@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <functional>
 #include <numeric>
 #include <tuple>
 #include <unordered_set>
@@ -230,7 +231,9 @@ Out IsIn(In a) {
   const Dynamic& value = a.dynamic(0);
   const auto* text = value.get<std::string>();
   const std::string key = text == nullptr ? value.Key() : a.flag(1) ? Lower(*text) : *text;
-  return !value.is_null() && std::ranges::contains(a.Flatten(2), key, [&](const Dynamic* each) {
+  std::vector<const Dynamic*> candidates = a.Flatten(2);
+  std::erase_if(candidates, std::mem_fn(&Dynamic::is_null));
+  return std::ranges::contains(candidates, key, [&](const Dynamic* each) {
     return text == nullptr ? each->Key() : a.flag(1) ? Lower(each->ToString()) : each->ToString();
   });
 }
