@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <functional>
 #include <limits>
 #include <utility>
 
@@ -202,7 +201,8 @@ Result<ExpressionPtr> IsIn(Expressions operands, bool ignores_case) {
     if (ignores_case || high == Type::kDynamic || ComparedAs(low, high)) continue;
     return Mismatch("in", TypeOf(value), TypeOf(each));
   }
-  std::erase_if(*list, std::mem_fn(&plan::Expression::is_null));
+  std::erase_if(*list,
+                [](const auto& each) { return each->is_null() && TypeOf(each) == Type::kDynamic; });
   if (list->empty()) return plan::Boolean(false);
   const Type type = ListType(value, *list);
   list->insert(list->begin(), value);
