@@ -298,7 +298,8 @@ Out WeightedPercentile(In a) {
   std::ranges::sort(points);
   double so_far = 0;
   for (const auto& [real, weight, value] : points) {
-    if ((so_far += weight) * 100 >= total * a.real(1)) return *value;
+    so_far += weight;
+    if (so_far * 100 >= total * a.real(1)) return *value;
   }
   return points.empty() ? Dynamic() : *std::get<2>(points.back());
 }

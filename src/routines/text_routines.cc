@@ -216,7 +216,8 @@ Out ExtractAll(In a) {
   RETURN_IF_ERROR(regex.FindEach(a.text(1), regex.group_count(), [&](Groups groups) {
     Array row;
     for (const int group : wanted) {
-      if (a.CheckSize(bytes += groups[group].size() + 3)) row.emplace_back(groups[group]);
+      bytes += groups[group].size() + 3;
+      if (a.CheckSize(bytes)) row.emplace_back(groups[group]);
     }
     matches.push_back(row.size() == 1 ? std::move(row[0]) : Dynamic(std::move(row)));
     return !a.CheckSize(bytes);

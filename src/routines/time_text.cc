@@ -143,8 +143,9 @@ class DateTimeReader : Scanner {
       if (month_ == 0 && SeesLetter()) {
         month_ = 1;
         while (month_ <= 12 && !AcceptName(plan::MonthName(month_))) ++month_;
-      } else if ((numbers_[count_++] = TakeNumber()).digits == 0) {
-        return false;
+      } else {
+        numbers_[count_] = TakeNumber();
+        if (numbers_[count_++].digits == 0) return false;
       }
     }
     return true;

@@ -99,11 +99,10 @@ TEST(Routines, AnyArgumentsGiveAWellFormedValueOrAnError) {
       if (std::ranges::contains(trusting, routine.name)) continue;
       const Entry& entry = *FindRoutine(routine.name);
       for (int round = 0; round < 300; ++round) {
-        std::vector<plan::OwnedValue> values;
         const std::size_t count =
             std::min(entry.least_arguments + random() % 4, entry.most_arguments);
-        for (std::size_t i = 0; i < count; ++i)
-          values.push_back(RandomValue(random, entry.parameter(i)));
+        std::vector<plan::OwnedValue> values(count);
+        for (std::size_t i = 0; i < count; ++i) values[i] = RandomValue(random, entry.parameter(i));
         for (std::size_t i = count; i < entry.parameters.size() && entry.parameters[i].fallback;
              ++i) {
           values.push_back(*entry.parameters[i].fallback);

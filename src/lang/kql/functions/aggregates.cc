@@ -40,7 +40,7 @@ struct Call {
 
   // Of a number, or else of one of `other` types.
   Bound Number(std::size_t index, std::initializer_list<Type> others = {}) const {
-    const ExpressionPtr held = Unwrap((*this)[index]);
+    ExpressionPtr held = Unwrap((*this)[index]);
     if (std::ranges::contains(others, TypeOf(held))) return held;
     ExpressionPtr value = AsNumber((*this)[index]);
     return IsNumber(TypeOf(value)) ? Bound(value) : WrongType(std::format("{}()", name), value);
@@ -116,7 +116,7 @@ Bound Average(In a) {
 
 // A value that can be put in order.
 Bound Ordered(In a) {
-  const ExpressionPtr value = Unwrap(a[0]);
+  ExpressionPtr value = Unwrap(a[0]);
   if (TypeOf(value) != Type::kDynamic) return value;
   return WrongType(std::format("{}()", a.name), value);
 }

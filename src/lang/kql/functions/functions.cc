@@ -89,7 +89,7 @@ Bound Assert(In a) {
 // --- Numbers.
 
 Bound Ceiling(In a) {
-  const ExpressionPtr value = AsNumber(a[0]);
+  ExpressionPtr value = AsNumber(a[0]);
   if (TypeOf(value) == Type::kReal) return Make(Type::kReal, Function::kCeiling, {value});
   if (IsInteger(TypeOf(value))) return value;
   if (TypeOf(value) != Type::kDecimal) return a.Refuse(value);
