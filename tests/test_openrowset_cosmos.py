@@ -72,7 +72,7 @@ def test_with_no_clause_it_is_the_container(server):
         ("PRICE float", [None] * 3),
         ("missing int", [None] * 3),
         ("x nvarchar(5) '$.customer.name'", ["Zoë", None, "ZOË"]),
-        ("x varchar(5) 'strict $.customer.Name'", ["other", None, None]),
+        ("x varchar(5) '$.customer.Name'", ["other", None, None]),
         ("x varchar(5) '$.customer.NAME'", [None] * 3),
         ("""x tinyint 'lax $.customer."odd key"'""", [1, None, None]),
         ("x int '$.lines[1].count'", [3, None, None]),
@@ -101,6 +101,29 @@ def test_a_column_takes_the_values_that_suit_its_type(server, definition, values
 )
 def test_full_fidelity_takes_suffixes(server, definition, values):
     assert column(server, definition, "[full]") == values
+
+
+@pytest.mark.parametrize("representation", ["well-defined", "full-fidelity"])
+def test_a_strict_path_tells_a_null_from_a_miss_in_each_row(server, representation):
+    documents = [
+        {"id": "value", "a": 1, "o": {"b": 1}, "l": [1]},
+        {"id": "null", "a": None, "o": {"b": None}, "l": [None]},
+        {"id": "other", "a": "x", "o": {"b": {}}, "l": [None, 1]},
+        {"id": "miss", "o": {}},
+    ]
+    server.load("shop", representation, documents)
+    body = {"representation": representation}
+    assert table_call(server, "PUT", f"shop/{representation}/representation", body).status == 200
+    paths = ["a", "o.b", "l[0]"] if representation == "well-defined" else ["a", "o.object.b"]
+    for _ in ("in memory", "in files"):
+        for path in paths:
+            source = rowset(
+                server, f"id varchar(9), x int 'strict $.{path}'", f"[{representation}]"
+            )
+            query = f"SELECT x FROM {source} WHERE id <> 'miss' ORDER BY id"
+            assert server.sql("master", query) == [[None], [None], [1]], path
+            assert failure(server, f"SELECT x FROM {source}")["number"] == 13608, path
+        server.flush("shop", representation)
 
 
 def test_arrays_are_flattened_with_openjson(server):

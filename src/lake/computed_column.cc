@@ -1,5 +1,6 @@
 #include "lake/computed_column.h"
 
+#include <algorithm>
 #include <array>
 #include <cmath>
 #include <utility>
@@ -37,6 +38,21 @@ Cell DoubleCell(std::string_view suffix, double number) {
   return {};
 }
 
+// Such a column is true where the property is an explicit null, and NULL elsewhere.
+bool FindsNulls(const Column& column) {
+  return column.type == ColumnType::kBoolean && column.suffix == kNullSuffix;
+}
+
+// Where full fidelity marks the nulls of the property at `fields`. Empty if nowhere.
+std::vector<const Field*> MarkOfNulls(std::vector<const Field*> fields) {
+  if (fields.size() > 1 && fields[fields.size() - 2]->is_wrapper) fields.pop_back();
+  const Field& property = *fields.back();
+  const auto mark = std::ranges::find(property.children, kNullSuffix, &Field::key);
+  if (!property.is_wrapper || mark == property.children.end()) return {};
+  fields.push_back(&*mark);
+  return fields;
+}
+
 }  // namespace
 
 Result<ComputedColumn> ComputedColumn::Open(const Part& part, const Block& block,
@@ -59,6 +75,9 @@ Result<ComputedColumn> ComputedColumn::Open(const Part& part, const Block& block
     const bool is_unseen = column.view == View::kOneType && column.fields.back()->is_wrapper;
     if (column.view == View::kText) {
       RETURN_IF_ERROR(computed.AddEveryType(part, block));
+    } else if (FindsNulls(column)) {
+      const std::vector<const Field*> mark = MarkOfNulls(column.fields);
+      if (!mark.empty()) RETURN_IF_ERROR(computed.AddSource(part, block, mark));
     } else if (!is_unseen) {
       RETURN_IF_ERROR(computed.AddSource(part, block, column.fields));
     }
@@ -108,6 +127,7 @@ Result<const Value*> ComputedColumn::Patch(std::int64_t row) {
 }
 
 Result<Cell> ComputedColumn::FromSource(const Source& source, std::int64_t row) {
+  if (FindsNulls(*column_)) return true;
   if (source.field->type == Type::kString) {
     return static_cast<const arrow::StringArray&>(*source.values).GetView(row);
   }
@@ -135,7 +155,8 @@ Result<Cell> ComputedColumn::NumberFromSource(const Source& source, std::int64_t
 }
 
 Cell ComputedColumn::FromResidual(const Value& value) {
-  if (!value.exists() || value.is(Type::kNull)) return {};
+  if (!value.exists()) return {};
+  if (value.is(Type::kNull)) return FindsNulls(*column_) ? Cell(true) : Cell();
   switch (column_->view) {
     case View::kOverflow: return Overflow(value);
     case View::kText: return value.is(Type::kString) ? value.string() : value.json();

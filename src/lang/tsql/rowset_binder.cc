@@ -53,6 +53,13 @@ bool IsBounded(const plan::Type& type) {
   return (type.is(TypeKind::kText) || type.is(TypeKind::kBytes)) && type.length > 0;
 }
 
+ExpressionPtr Required(ExpressionPtr condition, const Error& error, ExpressionPtr value) {
+  return plan::When(
+      plan::Test(Function::kRequire,
+                 {std::move(condition), plan::Integer(error.number), plan::Text(error.message)}),
+      std::move(value));
+}
+
 // As CAST, but a value that is too long is an error.
 Result<ExpressionPtr> Fit(ExpressionPtr value, const plan::Type& type, std::string_view name,
                           const ConversionOptions& options = {}) {
@@ -64,10 +71,8 @@ Result<ExpressionPtr> Fit(ExpressionPtr value, const plan::Type& type, std::stri
   ASSIGN_OR_RETURN(value, Convert(value, unbounded, options));
   ASSIGN_OR_RETURN(const ExpressionPtr cut, Convert(value, unpadded));
   const Error error = plan::TooLongForColumn(Abbreviate(name), type.length).error();
-  const ExpressionPtr is_whole =
-      plan::Test(Function::kRequire, {plan::Test(Function::kEqual, {cut, value}),
-                                      plan::Integer(error.number), plan::Text(error.message)});
-  return Convert(plan::Retype(unpadded, plan::When(is_whole, value)), type);
+  const ExpressionPtr is_whole = plan::Test(Function::kEqual, {cut, value});
+  return Convert(plan::Retype(unpadded, Required(is_whole, error, value)), type);
 }
 
 // What `path` finds in JSON text: a scalar or, if `type` is text, any value.
@@ -108,24 +113,42 @@ class ContainerColumns {
     const std::vector<std::string> keys = TakeKeys(path);
     const std::optional<lake::Property> property =
         lake::FindProperty(registry_.SchemaOf(table_), keys);
-    if (!property && path.is_strict) return plan::JsonPathNotFound(PathOf(column));
+    if (!property && path.is_strict) return std::unexpected(Miss(column));
     NamedColumn bound{column.name, plan::Null(type)};
     if (!property) return bound;
     if (!path.steps.empty()) {
-      ASSIGN_OR_RETURN(bound.value, FromArray(*property, std::move(path), type, column.name));
-    } else if (type.is(TypeKind::kText)) {
+      ASSIGN_OR_RETURN(bound.value, FromArray(*property, path, type, column));
+      return bound;
+    }
+    if (type.is(TypeKind::kText)) {
       ASSIGN_OR_RETURN(bound.value, AsText(*property, type, column.name));
       // Only the text of a whole object leads on to its fields.
       const bool is_whole = property->text.type == lake::ColumnType::kJson && !type.is_padded;
-      if (is_whole) bound.origin = {table_, keys};
+      if (is_whole && !path.is_strict) bound.origin = {table_, keys};
     } else {
       ASSIGN_OR_RETURN(bound.value, OfType(*property, type, column.name));
     }
+    if (path.is_strict) bound.value = Required(IsPresent(*property), Miss(column), bound.value);
     return bound;
   }
 
  private:
   ExpressionPtr Read(const lake::Column& column) { return registry_.Read(table_, column); }
+
+  static Error Miss(const RowsetColumn& column) {
+    return plan::JsonPathNotFound(PathOf(column)).error();
+  }
+
+  // Whether a row has the property, if only as a null.
+  ExpressionPtr IsPresent(const lake::Property& property) {
+    ExpressionPtr has_value = plan::IsNotNull(Read(property.text));
+    if (property.plain.view == lake::Column::View::kOverflow) return has_value;
+    lake::Column null = property.plain;
+    null.view = lake::Column::View::kOneType;
+    null.type = lake::ColumnType::kBoolean;
+    null.suffix = lake::kNullSuffix;
+    return plan::Test(Function::kOr, {has_value, plan::IsNotNull(Read(null))});
+  }
 
   Result<ExpressionPtr> AsText(const lake::Property& property, const plan::Type& type,
                                std::string_view name) {
@@ -162,14 +185,18 @@ class ContainerColumns {
   }
 
   Result<ExpressionPtr> FromArray(const lake::Property& property, JsonPath rest,
-                                  const plan::Type& type, std::string_view name) {
+                                  const plan::Type& type, const RowsetColumn& column) {
+    const auto search = [&](ExpressionPtr array) {
+      if (rest.is_strict) array = Required(plan::IsNotNull(array), Miss(column), array);
+      return FromJson(array, rest, type, column.name);
+    };
     if (property.plain.type == lake::ColumnType::kAny) {
       const ExpressionPtr text = Read(property.plain);
       const ExpressionPtr is_array = plan::Test(Function::kSimpleLike, {text, plan::Text("[%")});
-      return FromJson(plan::When(is_array, text), std::move(rest), type, name);
+      return search(plan::When(is_array, text));
     }
     const lake::Column* array = property.OfType(lake::SuffixOf(Type::kArray));
-    if (array == nullptr && rest.is_strict) return plan::JsonPathNotFound(rest);
+    if (array == nullptr && rest.is_strict) return std::unexpected(Miss(column));
     if (array == nullptr) return plan::Null(type);
     // The text of an array has one suffix for all numbers.
     auto* last = std::get_if<std::string>(&rest.steps.back());
@@ -178,7 +205,7 @@ class ContainerColumns {
          *last == lake::kFloat64Suffix)) {
       *last = lake::kNumberSuffix;
     }
-    return FromJson(Read(*array), std::move(rest), type, name);
+    return search(Read(*array));
   }
 
   const std::size_t table_;
