@@ -124,6 +124,23 @@ def test_the_least_used_session_makes_way(server):
     assert [ask(server, "", session=token).status for token in (old, used)] == [404, 200]
 
 
+def test_a_reader_cannot_crowd_out_the_owners_sessions(server):
+    token = ask(server, "", session="").json["session"]
+    for _ in range(101):
+        send(server, "POST", "/api/sql", {"query": "", "session": ""}, server.read_only_key)
+    assert ask(server, "", session=token).status == 200
+
+
+def test_a_long_list_of_constants_keeps_its_values(server):
+    columns = "b bit, i bigint, d decimal(38, 2), f float, s nvarchar(9), y varbinary(9), "
+    columns += "z datetimeoffset, u uniqueidentifier"
+    row = f"1, -5, -{'9' * 36}.25, 1e300, N'é x', 0x00ff, '2030-01-02 03:04 -05:00', 0x{'ab' * 16}"
+    start = f"DECLARE @t TABLE ({columns}) INSERT @t VALUES ({row}), ({', '.join(['NULL'] * 8)})"
+    few = server.sql("", f"{start} SELECT * FROM @t")
+    more = "INSERT @t SELECT * FROM @t " * 11
+    assert server.sql("", f"{start} {more} SELECT * FROM @t") == few * 2**11
+
+
 def test_a_result_is_described_without_being_run(server, database):
     server.load(database, "c", [{"id": "a", "n": 1}])
     text = "CREATE DATABASE described SELECT TOP (@top) id, n / 0 AS q, 1.50 FROM c"

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <chrono>
+#include <ranges>
 #include <utility>
 #include <vector>
 
@@ -150,9 +151,11 @@ Result<std::shared_ptr<SqlRoutes::Kept>> SqlRoutes::Open(const net::Request& req
   if (!is_kept) return kept;
   kept->token = EncodeHex(RandomBytes(16));
   const std::scoped_lock lock(mutex_);
-  if (kept_.size() == limits::kKeptSqlSessions) {
-    kept_.erase(
-        std::ranges::min_element(kept_, {}, [](auto& each) { return each.second->last_use; }));
+  // Each key has its own share, so that a reader cannot close the owner's sessions.
+  auto peers = kept_ | std::views::filter([&](auto& each) { return each.second->key == key; });
+  if (std::cmp_equal(std::ranges::distance(peers), limits::kKeptSqlSessions)) {
+    const auto last_use = [](auto& each) { return each.second->last_use; };
+    kept_.erase(std::ranges::min_element(peers, {}, last_use).base());
   }
   kept->last_use = ++uses_;
   return kept_[kept->token] = kept;
