@@ -105,7 +105,8 @@ def test_a_failed_export_leaves_nothing(server, files):
 def test_a_location_is_written_once(files):
     files.write("used/deep/_SUCCESS", "")
     for location in ("used", "used/deep/_SUCCESS", "/"):
-        assert "has files already" in files.error(export("t", "SELECT 1 AS n", location))
+        refusal = files.error(export("t", "SELECT 1 AS n", location))
+        assert "has files already, such as 'used/deep/_SUCCESS'" in refusal
     query = "SELECT value FROM GENERATE_SERIES(1, 20000)"
     with ThreadPoolExecutor() as threads:
         replies = list(threads.map(files.call, [export(f"t{n}", query) for n in range(4)]))

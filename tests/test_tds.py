@@ -85,6 +85,34 @@ def test_kill_closes_the_connection(server):
         assert client.is_closed()
 
 
+def test_a_query_that_waits_for_its_client_can_be_cancelled(server):
+    with Client(server) as client:
+        client.start(ENDLESS)
+        await_requests(server, 1)
+        key = {"Authorization": f"Bearer {server.key}"}
+        sent = [0]
+        while sent[-1] == 0 or sent[-1] != sent[-2]:
+            time.sleep(0.1)
+            [query] = server.request("GET", "/api/queries", None, key).json["queries"]
+            sent.append(query["rows"])
+        assert server.request("DELETE", f"/api/queries/{query['id']}", None, key).status == 200
+        await_requests(server, 0)
+        assert "cancelled".encode("utf-16-le") in client.receive()[-200:]
+        assert row_count(client.run("SELECT n FROM d..n")) == 1000
+
+
+def test_a_search_for_files_stops_when_its_client_goes(server):
+    for n in range(1000):
+        (server.data / "files" / str(n)).mkdir()
+    (server.data / "files/a.csv").write_text("1")
+    paths = ", ".join([f"'{server.data}/files/**'"] * 100)
+    with Client(server) as client:
+        query = f"SELECT * FROM OPENROWSET(BULK ({paths}), FORMAT = 'CSV') r"
+        client.start(" UNION ALL ".join([query] * 100))
+        await_requests(server, 1)
+    await_requests(server, 0)
+
+
 def test_clients_that_do_not_read_hold_up_nobody(server):
     with contextlib.ExitStack() as stack:
         for _ in range(34):  # More than may be at work at once.

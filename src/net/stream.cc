@@ -17,6 +17,7 @@ namespace {
 
 using SteadyClock = std::chrono::steady_clock;
 
+constexpr std::chrono::milliseconds kStopCheckPeriod(100);
 constexpr char kHandshakeRecord = 0x16;
 constexpr std::size_t kReadBytes = 16 * limits::kKibibyte;
 
@@ -28,13 +29,15 @@ std::string TakeTlsError() {
   return reason != nullptr ? reason : "unknown reason";
 }
 
-Status Await(int socket, short event, Stream::Deadline deadline) {
-  while (true) {
+Status Await(int socket, short event, Stream::Deadline deadline, const std::stop_token& stop = {}) {
+  while (!stop.stop_requested()) {
     const auto left = std::chrono::ceil<std::chrono::milliseconds>(deadline - SteadyClock::now());
     if (left.count() <= 0) return Fail(ErrorCode::kTimedOut, "the client took too long");
     pollfd wanted{.fd = socket, .events = event};
-    if (poll(&wanted, 1, left.count()) > 0) return {};
+    const auto span = stop.stop_possible() ? std::min(left, kStopCheckPeriod) : left;
+    if (poll(&wanted, 1, span.count()) > 0) break;
   }
+  return {};
 }
 
 // Moves what `tls` has to send to the end of `out`.
@@ -117,18 +120,20 @@ void Stream::Write(std::string_view bytes) {
   }
 }
 
-Status Stream::Flush() {
-  for (std::string_view rest = output_; !rest.empty();) {
+Status Stream::Flush(const std::stop_token& stop) {
+  std::string_view rest = output_;
+  while (!rest.empty()) {
     const ssize_t sent = send(socket_, rest.data(), rest.size(), MSG_DONTWAIT | MSG_NOSIGNAL);
     if (sent >= 0) {
       rest.remove_prefix(sent);
     } else if (errno == EAGAIN) {
-      RETURN_IF_ERROR(Await(socket_, POLLOUT, SteadyClock::now() + write_patience_));
+      RETURN_IF_ERROR(Await(socket_, POLLOUT, SteadyClock::now() + write_patience_, stop));
+      if (stop.stop_requested()) break;
     } else {
       return Closed();
     }
   }
-  output_.clear();
+  output_.erase(0, output_.size() - rest.size());
   return {};
 }
 

@@ -5,6 +5,7 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <stop_token>
 #include <string>
 #include <string_view>
 
@@ -53,7 +54,8 @@ class Stream {
 
   // Only queues. Under TLS, no record holds bytes of two calls.
   void Write(std::string_view bytes);
-  [[nodiscard]] Status Flush();
+  // After a stop it waits no longer for the client, and what is left stays queued.
+  [[nodiscard]] Status Flush(const std::stop_token& stop = {});
 
   // Waits for the first byte, and tells if it begins a TLS handshake.
   [[nodiscard]] Result<bool> SeesHandshake();

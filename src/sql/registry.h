@@ -37,6 +37,7 @@ class Registry {
     void Begin(std::string_view text, Timestamp now, std::stop_source stop);
     void Show(std::string_view text);  // In place of what Begin was given.
     void End();
+    std::stop_token stop_token() const { return stop_.get_token(); }  // Of what has begun.
     void CountRow() {
       rows_.store(rows_.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
     }

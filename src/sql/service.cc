@@ -47,7 +47,7 @@ class LocalSession final : public Session {
   int id() const override { return state_.seat->id(); }
   const std::string& database() const override { return state_.database.name; }
   const std::string& collation_name() const override { return state_.database.collation; }
-  std::stop_token stop_token() const override { return stop_; }
+  std::stop_token stop_token() const override { return state_.seat->stop_token(); }
 
   Status RunBatch(std::string_view text, Listener& listener, std::stop_token stop) override {
     return Serve(text, listener, stop,
@@ -108,17 +108,14 @@ class LocalSession final : public Session {
     std::stop_source either;
     const std::stop_callback on_stop(stop, [&] { either.request_stop(); });
     state_.seat->Begin(text, state_.server.store.clock().Now(), either);
-    stop_ = either.get_token();
-    Executor executor(state_, listener, stop_);
+    Executor executor(state_, listener, either.get_token());
     auto result = work(executor);
     state_.seat->End();
-    stop_ = {};
     return result;
   }
 
   SessionState state_;
   const std::string password_hash_;
-  std::stop_token stop_;
 };
 
 class LocalService final : public Service {

@@ -33,6 +33,7 @@ class SessionEnvironment final : public lang::tsql::Environment {
     return directory_->FindUsable(kind, inspector_.database(), name);
   }
   const external::Files* files() const override { return &state_.server.files; }
+  std::stop_token stop_token() const override { return state_.seat->stop_token(); }
   bool reads_everything() const override { return !directory_->is_restricted(); }
   Result<plan::ExpressionPtr> FindVariable(std::string_view name) override;
   void SuggestType(std::string_view variable, const plan::Type& type) override;

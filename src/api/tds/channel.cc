@@ -48,10 +48,11 @@ Result<Message> Channel::Receive(std::size_t most_bytes) {
   }
 }
 
-Status Channel::SendPart(std::string& body) {
-  ASSIGN_OR_RETURN(const std::string_view rest, WriteAllButLast(body, MessageType::kResponse));
+Status Channel::SendPart(std::string& body, const std::stop_token& stop) {
+  ASSIGN_OR_RETURN(const std::string_view rest,
+                   WriteAllButLast(body, MessageType::kResponse, stop));
   body.erase(0, body.size() - rest.size());
-  return stream_.Flush();
+  return stream_.Flush(stop);
 }
 
 Status Channel::Send(std::string_view body, MessageType type) {
@@ -61,13 +62,14 @@ Status Channel::Send(std::string_view body, MessageType type) {
   return stream_.Flush();
 }
 
-Result<std::string_view> Channel::WriteAllButLast(std::string_view body, MessageType type) {
+Result<std::string_view> Channel::WriteAllButLast(std::string_view body, MessageType type,
+                                                  const std::stop_token& stop) {
   const std::size_t room = packet_bytes_ - kHeaderBytes;
   for (std::size_t queued = 0; body.size() > room; body.remove_prefix(room)) {
     WritePacket(body.substr(0, room), type, false);
     queued += room;
     if (queued < kMostQueuedBytes) continue;
-    RETURN_IF_ERROR(stream_.Flush());
+    RETURN_IF_ERROR(stream_.Flush(stop));
     queued = 0;
   }
   return body;

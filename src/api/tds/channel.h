@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <stop_token>
 #include <string>
 #include <string_view>
 
@@ -45,14 +46,16 @@ class Channel {
   // A message of more than `most_bytes` is read to its end, but not kept.
   [[nodiscard]] Result<Message> Receive(std::size_t most_bytes);
 
-  // Sends as many whole packets as the start of `body` fills, and removes that part of it.
-  [[nodiscard]] Status SendPart(std::string& body);
+  // Sends as many whole packets as the start of `body` fills, and removes that part of it. After a
+  // stop, those that the client has no room for go with the next message.
+  [[nodiscard]] Status SendPart(std::string& body, const std::stop_token& stop);
   // Sends a message, or the rest of one.
   [[nodiscard]] Status Send(std::string_view body, MessageType type = MessageType::kResponse);
 
  private:
   // Gives what is left: never nothing, unless `body` is, and never more than one packet holds.
-  Result<std::string_view> WriteAllButLast(std::string_view body, MessageType type);
+  Result<std::string_view> WriteAllButLast(std::string_view body, MessageType type,
+                                           const std::stop_token& stop = {});
   void WritePacket(std::string_view body, MessageType type, bool is_last);
 
   net::Stream& stream_;

@@ -208,12 +208,17 @@ class TdsApi::Conversation {
     return {};
   }
 
-  // A request gives up its turn while it sends, so that slow readers hold up nobody.
   Response NewResponse() {
-    return {reads_utf8_, [this](std::string& tokens) {
-              EndTurn();
-              return channel_.SendPart(tokens).and_then([this] { return TakeTurn(); });
-            }};
+    return {reads_utf8_, [this](std::string& tokens) { return SendPart(tokens); }};
+  }
+
+  // A request gives up its turn while it sends, so that slow readers hold up nobody.
+  Status SendPart(std::string& tokens) {
+    EndTurn();
+    const std::stop_token running = session_ ? session_->stop_token() : std::stop_token();
+    RETURN_IF_ERROR(channel_.SendPart(tokens, running));
+    if (running.stop_requested()) return Fail(ErrorCode::kCancelled, "the query was cancelled");
+    return TakeTurn();
   }
 
   Status TakeTurn() {

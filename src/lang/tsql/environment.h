@@ -3,6 +3,7 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <stop_token>
 #include <string>
 #include <string_view>
 #include <variant>
@@ -85,6 +86,8 @@ class Environment {
 
   // Null if statements may name no files here.
   virtual const external::Files* files() const { return nullptr; }
+  // Ends a search for files.
+  virtual std::stop_token stop_token() const { return {}; }
 
   // Whether the caller may read every container, and so the files of the lake too.
   virtual bool reads_everything() const = 0;

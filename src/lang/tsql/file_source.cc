@@ -18,8 +18,8 @@ Result<FileSource> Open(FileSource source, const external::DataSource& data_sour
         const auto found = environment.FindContainer({container.database_name, container.name});
         return found && (*found)->id == container.id;
       }};
-  ASSIGN_OR_RETURN(source.table,
-                   environment.files()->Read(data_source, paths, source.format, rights));
+  ASSIGN_OR_RETURN(source.table, environment.files()->Read(data_source, paths, source.format,
+                                                           rights, environment.stop_token()));
   for (const std::string& path : paths) {
     source.wildcards = std::max(source.wildcards, external::CountWildcards(path));
   }
