@@ -31,7 +31,7 @@ std::optional<Error> DecodeOwn(std::string_view text) {
 std::unexpected<Error> Translate(ExceptionType type, std::string_view text) {
   if (text.starts_with("Division by zero")) return kernels::DivisionByZero();
   if (text.starts_with("More than one row")) {
-    return plan::QueryError(512, "a subquery that is used as a value gave more than one row");
+    return plan::QueryError(kManyRowsNumber, "{}", kManyRows);
   }
   if (text.starts_with("Max expression depth")) {
     return Fail(ErrorCode::kTooLarge, "the query is nested too deeply to run");

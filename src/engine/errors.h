@@ -1,5 +1,7 @@
 #pragma once
 
+#include <string_view>
+
 #include "base/result.h"
 
 namespace duckdb {
@@ -7,6 +9,10 @@ class ErrorData;
 }
 
 namespace parallax::engine {
+
+inline constexpr int kManyRowsNumber = 512;
+inline constexpr std::string_view kManyRows =
+    "a subquery that is used as a value gave more than one row";
 
 // Fails the running query from inside DuckDB, such that TranslateError gives `error` back.
 [[noreturn]] void ThrowThroughDuckDb(const Error& error);

@@ -1,5 +1,7 @@
 #include "engine/expression_writer.h"
 
+#include <algorithm>
+
 #include "base/format.h"
 #include "engine/functions.h"
 #include "engine/relation_spelling.h"
@@ -38,6 +40,13 @@ bool HasFrame(const plan::Window::Column& window) {
 
 }  // namespace
 
+bool ExpressionWriter::IsRepeatable(const Expression& value) {
+  return value.relation == nullptr && value.function != Function::kNewUuid &&
+         value.function != Function::kRandom &&
+         std::ranges::all_of(value.arguments,
+                             [](const ExpressionPtr& argument) { return IsRepeatable(*argument); });
+}
+
 void ExpressionWriter::WriteList(std::span<const ExpressionPtr> values,
                                  std::string_view separator) {
   WriteEach(values, separator, [&](const ExpressionPtr& value) { WriteValue(*value); });
@@ -45,9 +54,14 @@ void ExpressionWriter::WriteList(std::span<const ExpressionPtr> values,
 
 void ExpressionWriter::WriteName(plan::ColumnId column) { sql_ += Formatted("v{}", column); }
 
+void ExpressionWriter::WriteNewName(plan::ColumnId column) {
+  defined_.push_back(column);
+  WriteName(column);
+}
+
 void ExpressionWriter::WriteAlias(plan::ColumnId column) {
   sql_ += " AS ";
-  WriteName(column);
+  WriteNewName(column);
 }
 
 void ExpressionWriter::WriteValue(const Expression& value) {
@@ -60,19 +74,17 @@ void ExpressionWriter::WriteValue(const Expression& value) {
 void ExpressionWriter::WriteUnchecked(const Expression& value) {
   switch (value.kind) {
     case Kind::kLiteral: sql_ += SqlLiteral(value.literal, value.type); return;
-    case Kind::kColumn: used_.insert(value.column); return WriteName(value.column);
-    case Kind::kCall: return WriteCall(value);
-    case Kind::kScalarSubquery: sql_ += "("; break;
-    case Kind::kExists: sql_ += "EXISTS ("; break;
-    case Kind::kAnySubquery:
-      sql_ += "(";
-      WriteValue(*value.arguments[0]);
-      sql_.append(NativeSpelling(value).separator).append("ANY (");
-      break;
+    case Kind::kColumn:
+      used_.insert(value.column);
+      mentioned_.push_back(value.column);
+      return WriteName(value.column);
+    case Kind::kCall:
+      return !guards_.empty() && plan::IsConstant(value) ? WriteWhenReached(value)
+                                                         : WriteCall(value);
+    case Kind::kScalarSubquery:
+    case Kind::kExists:
+    case Kind::kAnySubquery: return WriteSubquery(value);
   }
-  const std::span arguments(value.arguments);
-  WriteSelect(arguments.last(arguments.empty() ? 0 : 1), *value.relation);
-  sql_ += value.kind == Kind::kAnySubquery ? "))" : ")";
 }
 
 // The optimizer takes minutes over thousands of conjuncts, so it is shown only the first few,
@@ -92,6 +104,13 @@ void ExpressionWriter::WriteCondition(const ExpressionPtr& condition) {
     sql_ += ")";
   }
   if (conjuncts.size() > kMostShown) sql_ += ")";
+}
+
+// The optimizer computes constants, and would fail on one in a branch that no row takes.
+void ExpressionWriter::WriteWhenReached(const Expression& call) {
+  sql_.append(kWhenReached).append("(");
+  WriteCall(call);
+  sql_ += ")";
 }
 
 void ExpressionWriter::WriteCall(const Expression& call) {
@@ -122,21 +141,50 @@ void ExpressionWriter::WriteCall(const Expression& call) {
     WriteValue(*arguments[0]);
     sql_ += ")";
   } else if (call.function == Function::kCase) {
-    WriteCase(arguments);
+    WriteCase(call);
+  } else if (call.function == Function::kCoalesce && !plan::IsConstant(call)) {
+    WriteCoalesce(call);
   } else {
     WriteNative(call);
   }
 }
 
-void ExpressionWriter::WriteCase(std::span<const ExpressionPtr> arguments) {
+void ExpressionWriter::WriteCase(const Expression& call) {
+  const bool has_guards = !plan::IsConstant(call);
+  const std::size_t outer_guards = guards_.size();
+  std::span arguments(call.arguments);
   sql_ += "(CASE";
   for (; arguments.size() > 1; arguments = arguments.subspan(2)) {
     sql_ += " WHEN ";
-    WriteList(arguments.first(2), " THEN ");
+    WriteValue(*arguments[0]);
+    sql_ += " THEN ";
+    if (has_guards) guards_.push_back({arguments[0], true});
+    WriteValue(*arguments[1]);
+    if (has_guards) guards_.back().is_true = false;
   }
   sql_ += " ELSE ";
   WriteValue(*arguments[0]);
   sql_ += " END)";
+  guards_.resize(outer_guards);
+}
+
+// DuckDB computes a term that occurs twice for every row, even in a later argument of coalesce,
+// but not in a branch of CASE. So such an argument goes in a branch that is always taken.
+void ExpressionWriter::WriteCoalesce(const Expression& call) {
+  constexpr std::size_t kMostRepeatedTerms = 32;
+  const ExpressionPtr& first = call.arguments[0];
+  const bool may_repeat = first->terms <= kMostRepeatedTerms && IsRepeatable(*first);
+  const std::size_t outer_guards = guards_.size();
+  sql_ += "coalesce(";
+  WriteEach(call.arguments, ", ", [&](const ExpressionPtr& argument) {
+    const bool is_plain = argument->height <= (plan::IsConstant(*argument) ? 2 : 1);
+    WriteValue(&argument == &first || is_plain || !may_repeat
+                   ? *argument
+                   : *plan::When(plan::Test(Function::kIsNull, {first}), argument));
+    guards_.push_back({plan::IsNotNull(argument), false});
+  });
+  sql_ += ")";
+  guards_.resize(outer_guards);
 }
 
 void ExpressionWriter::WriteNative(const Expression& call) {

@@ -1,10 +1,13 @@
 #pragma once
 
+#include <cstddef>
+#include <set>
 #include <span>
 #include <string>
 #include <string_view>
 #include <unordered_set>
 #include <utility>
+#include <vector>
 
 #include "plan/plan.h"
 
@@ -30,6 +33,7 @@ class ExpressionWriter {
 
   void WriteList(std::span<const plan::ExpressionPtr> values, std::string_view separator = ", ");
   void WriteName(plan::ColumnId column);
+  void WriteNewName(plan::ColumnId column);
   void WriteAlias(plan::ColumnId column);
   void WriteValue(const plan::Expression& value);
   void WriteCondition(const plan::ExpressionPtr& condition);
@@ -38,14 +42,37 @@ class ExpressionWriter {
 
   std::string sql_;
   std::unordered_set<plan::ColumnId> used_;
+  std::vector<plan::ColumnId> defined_;  // In the order of the text.
 
  private:
+  // Part of what must hold for a branch of CASE or COALESCE to be reached. One that is constant
+  // as a whole has no guards, since the optimizer computes it before looking inside.
+  struct Guard {
+    plan::ExpressionPtr condition;
+    bool is_true = false;  // Or else false or null.
+  };
+
+  // Whether computing it again is sure to give the same.
+  static bool IsRepeatable(const plan::Expression& value);
+
   // For a place from which an infinity would spread to a result that is checked.
   void WriteUnchecked(const plan::Expression& value);
+  void WriteWhenReached(const plan::Expression& call);
   void WriteCall(const plan::Expression& call);
-  void WriteCase(std::span<const plan::ExpressionPtr> arguments);
+  void WriteCase(const plan::Expression& call);
+  void WriteCoalesce(const plan::Expression& call);
   void WriteNative(const plan::Expression& call);
   void WriteOver(const plan::Window::Column& window);
+
+  // In subquery_writer.cc.
+  void WriteSubquery(const plan::Expression& subquery);
+  void WriteGuarded(const plan::Expression& subquery, std::span<const Guard> guards,
+                    bool counts_rows);
+  std::set<plan::ColumnId> WriteSubqueryAlone(const plan::Expression& subquery, bool counts_rows);
+
+  std::vector<Guard> guards_;  // Of what is being written, within its SELECT.
+  std::size_t guarded_subqueries_ = 0;
+  std::vector<plan::ColumnId> mentioned_;  // In the order of the text.
 };
 
 }  // namespace parallax::engine

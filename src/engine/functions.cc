@@ -9,7 +9,9 @@
 #include <utility>
 
 #include <duckdb.hpp>
+#include <duckdb/execution/expression_executor.hpp>
 #include <duckdb/main/extension/extension_loader.hpp>
+#include <duckdb/planner/expression/bound_constant_expression.hpp>
 
 #include "base/format.h"
 #include "base/limits.h"
@@ -403,6 +405,36 @@ void OrEmpty(duckdb::DataChunk& input, duckdb::ExpressionState& /*state*/, duckd
   }
 }
 
+// Replaces a call by its argument's value, if it has one.
+template <bool kFailsAtOnce>
+duckdb::unique_ptr<duckdb::Expression> BindConstant(duckdb::FunctionBindExpressionInput& call) {
+  using duckdb::ExpressionExecutor;
+  const duckdb::Expression& argument = *call.children[0];
+  if (!argument.IsFoldable()) return nullptr;
+  duckdb::Value value;
+  if constexpr (kFailsAtOnce) {
+    value = ExpressionExecutor::EvaluateScalar(call.context, argument);
+  } else if (!ExpressionExecutor::TryEvaluateScalar(call.context, argument, value)) {
+    return nullptr;
+  }
+  return duckdb::make_uniq<duckdb::BoundConstantExpression>(std::move(value));
+}
+
+// A call that stays is volatile, so that the optimizer tries neither it nor what contains it.
+void RegisterConstant(duckdb::ExtensionLoader& loader, std::string_view name,
+                      duckdb::function_bind_expression_t bind) {
+  duckdb::ScalarFunctionSet overloads{duckdb::Identifier(std::string(name))};
+  for (const LogicalType type : {LogicalType::BOOLEAN, LogicalType::BIGINT, LogicalType::HUGEINT,
+                                 LogicalType::DOUBLE, LogicalType::VARCHAR, LogicalType::BLOB}) {
+    duckdb::ScalarFunction function(duckdb::Identifier(std::string(name)), {type}, type,
+                                    duckdb::ScalarFunction::NopFunction);
+    function.SetVolatile();
+    function.SetBindExpressionCallback(bind);
+    overloads.AddFunction(std::move(function));
+  }
+  loader.RegisterFunction(std::move(overloads));
+}
+
 }  // namespace
 
 std::string_view KernelName(const plan::Expression& call) {
@@ -429,6 +461,8 @@ void RegisterKernels(duckdb::DatabaseInstance& database) {
                                   LogicalType::VARCHAR, OrEmpty);
   or_empty.SetNullHandling(duckdb::FunctionNullHandling::SPECIAL_HANDLING);
   loader.RegisterFunction(std::move(or_empty));
+  RegisterConstant(loader, kWhenReached, BindConstant<false>);
+  RegisterConstant(loader, kAtOnce, BindConstant<true>);
   RegisterRoutines<bool, std::int64_t, plan::Wide, double, std::string>(loader);
   for (const auto& [function, kernel] : kKernels) {
     Register(loader, kernel, false);

@@ -17,6 +17,9 @@ namespace parallax::engine {
 inline constexpr std::string_view kCheckFinite = "px_finite";
 // Gives back a condition, which the optimizer then leaves alone.
 inline constexpr std::string_view kOpaque = "px_opaque";
+// Both give back a constant. If that fails, one does so once a row needs it, and the other at once.
+inline constexpr std::string_view kWhenReached = "px_when_reached";
+inline constexpr std::string_view kAtOnce = "px_at_once";
 // Gives back text, or the empty string for null.
 inline constexpr std::string_view kOrEmpty = "px_or_empty";
 // Before the name of a kernel that can fail, names the variant that gives null instead.

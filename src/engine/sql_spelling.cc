@@ -68,9 +68,8 @@ Spelling NativeSpelling(const Expression& call) {
     case Function::kMultiply: return {"(", " * "};
     case Function::kDivide: return {"(", call.type.is(plan::TypeKind::kDouble) ? " / " : " // "};
     case Function::kRemainder: return {"(", " % "};
-    case Function::kNegate:
-      // DuckDB would widen the least bigint, where that is a constant, to negate it.
-      return {.open = "(- ", .close = call.type.is_integer() ? ")::BIGINT" : ")"};
+    // DuckDB's minus sign computes a constant operand early, and widens the least bigint.
+    case Function::kNegate: return {call.type.is_floating() ? "(-1 * " : "(0 - "};
     case Function::kAbs: return {"abs("};
     case Function::kSign: return {.open = "sign(", .close = ")::BIGINT"};
     case Function::kFloor: return {"floor("};

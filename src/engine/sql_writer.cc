@@ -5,6 +5,7 @@
 #include "base/format.h"
 #include "engine/expansions.h"
 #include "engine/expression_writer.h"
+#include "engine/functions.h"
 #include "engine/relation_spelling.h"
 
 namespace parallax::engine {
@@ -15,12 +16,13 @@ using plan::ExpressionPtr;
 class SqlWriter final : public ExpressionWriter {
  public:
   Statement Write(const plan::Query& query) && {
+    tables_ = query.tables;
     plan::Expressions outputs;
     for (const plan::Output& output : query.outputs) outputs.push_back(output.value);
     if (!query.shared.empty()) sql_ += "WITH RECURSIVE ";
     WriteEach(query.shared, ", ", [&](const plan::Shared& shared) { WriteShared(shared); });
     WriteSelect(outputs, *query.root);
-    return FillInScans(query.tables);
+    return FillInScans();
   }
 
  private:
@@ -30,10 +32,10 @@ class SqlWriter final : public ExpressionWriter {
     std::size_t table = 0;
   };
 
-  Statement FillInScans(std::span<const plan::Table> tables) const {
+  Statement FillInScans() const {
     Statement statement;
     std::vector<std::string> selects;
-    for (const plan::Table& table : tables) {
+    for (const plan::Table& table : tables_) {
       TableScan& scan = statement.scans.emplace_back(table.snapshot);
       std::string list;
       const auto select = [&](plan::ColumnId id, const auto& column, auto& columns) {
@@ -66,7 +68,7 @@ class SqlWriter final : public ExpressionWriter {
   // Ends a derived table, and names its columns.
   void WriteColumnNames(std::span<const plan::ColumnId> columns) {
     sql_ += ") AS t(";
-    WriteEach(columns, ", ", [&](plan::ColumnId column) { WriteName(column); });
+    WriteEach(columns, ", ", [&](plan::ColumnId column) { WriteNewName(column); });
     sql_ += ")";
   }
 
@@ -97,9 +99,10 @@ class SqlWriter final : public ExpressionWriter {
   void WriteRowCount(std::string_view clause, const ExpressionPtr& rows) {
     constexpr std::int64_t kMostRows = std::int64_t{1} << 61;  // DuckDB refuses twice as many.
     if (!rows) return;
-    sql_.append(clause).append("least(");
+    // In a correlated subquery, DuckDB would refuse a count that fails as one that is not constant.
+    sql_.append(clause).append("least(").append(kAtOnce).append("(");
     WriteValue(*rows);
-    sql_ += Formatted(", {})", kMostRows);
+    sql_ += Formatted("), {})", kMostRows);
   }
 
   template <typename Node>
@@ -124,7 +127,11 @@ class SqlWriter final : public ExpressionWriter {
     sql_ += ")";
   }
 
-  void WriteNode(const plan::Scan& scan) { pending_scans_.push_back({sql_.size(), scan.table}); }
+  void WriteNode(const plan::Scan& scan) {
+    pending_scans_.push_back({sql_.size(), scan.table});
+    for (const auto& column : tables_[scan.table].columns) defined_.push_back(column.id);
+    for (const auto& column : tables_[scan.table].file_columns) defined_.push_back(column.id);
+  }
 
   void WriteNode(const plan::Values& values) {
     if (values.columns.empty()) {
@@ -161,7 +168,9 @@ class SqlWriter final : public ExpressionWriter {
   void WriteGroupingSets(const plan::Aggregate& aggregate) {
     sql_ += "SELECT ";
     for (const plan::Definition& key : aggregate.keys) {
-      sql_ += Formatted("k{0} AS v{0}, ", key.column);
+      sql_ += Formatted("k{}", key.column);
+      WriteAlias(key.column);
+      sql_ += ", ";
     }
     WriteEach(aggregate.measures, ", ", [&](const auto& measure) { WriteMeasure(measure); });
     sql_ += " FROM (SELECT *";
@@ -192,7 +201,8 @@ class SqlWriter final : public ExpressionWriter {
     if (expand.expansion == plan::Expansion::kSeries) return WriteSeries(expand);
     sql_ += "SELECT * EXCLUDE (item)";
     for (std::size_t i = 0; i < expand.columns.size(); ++i) {
-      sql_ += Formatted(", item.c{} AS v{}", i, expand.columns[i]);
+      sql_ += Formatted(", item.c{}", i);
+      WriteAlias(expand.columns[i]);
     }
     sql_ += Formatted(" FROM (SELECT *, unnest({}({}, {}, ", kExpandFunction,
                       std::to_underlying(expand.expansion), expand.keeps_empty);
@@ -253,6 +263,7 @@ class SqlWriter final : public ExpressionWriter {
     sql_ += ") ";
   }
 
+  std::span<const plan::Table> tables_;
   std::vector<PendingScan> pending_scans_;
 };
 
