@@ -65,6 +65,13 @@ def test_thousands_of_constant_rows_can_be_united(server):
     assert server.sql("", rows + " ORDER BY n") == [[n, "a", None] for n in range(2000)]
 
 
+def test_a_case_with_a_subquery_in_each_of_many_branches_runs(server, database):
+    server.load(database, "c", [{"id": str(n), "n": n} for n in (1, 99)])
+    branch = "WHEN n = {0} THEN (SELECT n + {0} FROM c i WHERE i.id = c.id)"
+    branches = " ".join(branch.format(n) for n in range(100))
+    assert server.sql(database, f"SELECT CASE {branches} END FROM c ORDER BY n") == [[2], [198]]
+
+
 def chain(length, body):
     tables = [f"t{i + 1} AS ({body.replace('@', f't{i}')})" for i in range(length)]
     first = "t0 AS (SELECT CAST('ab' AS varchar(max)) AS x)"

@@ -43,6 +43,8 @@ class ExpressionWriter {
   std::string sql_;
   std::unordered_set<plan::ColumnId> used_;
   std::vector<plan::ColumnId> defined_;  // In the order of the text.
+  std::size_t subqueries_ = 0;
+  bool guards_subqueries_ = true;  // From the rows that do not take the branch that they are in.
 
  private:
   // Part of what must hold for a branch of CASE or COALESCE to be reached. One that is constant
@@ -70,8 +72,7 @@ class ExpressionWriter {
                     bool counts_rows);
   std::set<plan::ColumnId> WriteSubqueryAlone(const plan::Expression& subquery, bool counts_rows);
 
-  std::vector<Guard> guards_;  // Of what is being written, within its SELECT.
-  std::size_t guarded_subqueries_ = 0;
+  std::vector<Guard> guards_;              // Of what is being written, within its SELECT.
   std::vector<plan::ColumnId> mentioned_;  // In the order of the text.
 };
 

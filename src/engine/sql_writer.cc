@@ -1,6 +1,7 @@
 #include "engine/sql_writer.h"
 
 #include <span>
+#include <utility>
 
 #include "base/format.h"
 #include "engine/expansions.h"
@@ -13,6 +14,9 @@ namespace {
 
 using plan::ExpressionPtr;
 
+// With guards, the time to plan grows as about the fourth power of the number of subqueries.
+constexpr std::size_t kMostGuardedSubqueries = 32;
+
 class SqlWriter final : public ExpressionWriter {
  public:
   Statement Write(const plan::Query& query) && {
@@ -22,7 +26,10 @@ class SqlWriter final : public ExpressionWriter {
     if (!query.shared.empty()) sql_ += "WITH RECURSIVE ";
     WriteEach(query.shared, ", ", [&](const plan::Shared& shared) { WriteShared(shared); });
     WriteSelect(outputs, *query.root);
-    return FillInScans();
+    if (!guards_subqueries_ || subqueries_ <= kMostGuardedSubqueries) return FillInScans();
+    SqlWriter unguarded;
+    unguarded.guards_subqueries_ = false;
+    return std::move(unguarded).Write(query);
   }
 
  private:

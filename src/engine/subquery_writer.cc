@@ -22,9 +22,8 @@ namespace {
 using plan::Expression;
 using Kind = Expression::Kind;
 
-// Each subquery repeats its guards, and planning takes about the fourth power of their number.
+// Each subquery repeats its guards, so they are bounded.
 constexpr std::size_t kMostGuardTerms = 1024;
-constexpr std::size_t kMostGuardedSubqueries = 16;
 
 bool MayGiveManyRows(const plan::Relation& relation) {
   if (const auto* project = std::get_if<plan::Project>(&relation.node)) {
@@ -40,6 +39,7 @@ bool MayGiveManyRows(const plan::Relation& relation) {
 }  // namespace
 
 void ExpressionWriter::WriteSubquery(const Expression& subquery) {
+  ++subqueries_;
   std::vector<Guard> guards = std::exchange(guards_, {});
   // A guard may rely on those before it, so only a prefix will do.
   std::size_t terms = 0;
@@ -47,8 +47,9 @@ void ExpressionWriter::WriteSubquery(const Expression& subquery) {
                            terms += guard.condition->terms;
                            return terms > kMostGuardTerms || !IsRepeatable(*guard.condition);
                          }));
-  if (!guards.empty() && subquery.kind == Kind::kScalarSubquery &&
-      MayGiveManyRows(*subquery.relation)) {
+  if (!guards_subqueries_ || guards.empty()) {
+    WriteSubqueryAlone(subquery, false);
+  } else if (subquery.kind == Kind::kScalarSubquery && MayGiveManyRows(*subquery.relation)) {
     // The subquery only counts its rows, and the branch checks the count.
     const auto check = plan::Test(plan::Function::kRequire, {});
     sql_ += "list_transform([";
@@ -69,7 +70,7 @@ void ExpressionWriter::WriteGuarded(const Expression& subquery, std::span<const 
   const std::size_t start = sql_.size();
   sql_ += kSelect;
   const std::set<plan::ColumnId> outer = WriteSubqueryAlone(subquery, counts_rows);
-  if (guards.empty() || outer.empty() || ++guarded_subqueries_ > kMostGuardedSubqueries) {
+  if (guards.empty() || outer.empty()) {
     // Only the bracket stays. Offsets into the text must not move.
     std::ranges::fill(std::span(sql_).subspan(start + 1, kSelect.size() - 1), ' ');
     sql_ += ")";
