@@ -5,10 +5,10 @@ import json
 from harness import Response
 
 
-def ask(server, database, query, parameters=None):
+def ask(server, database, query, parameters=None, route="/v2/rest/query"):
     request = {"db": database, "csl": query, "properties": {"Parameters": parameters or {}}}
     headers = {"Authorization": f"Bearer {server.key}"}
-    return server.request("POST", "/v2/rest/query", request, headers)
+    return server.request("POST", route, request, headers)
 
 
 def tables(reply, kind="PrimaryResult"):

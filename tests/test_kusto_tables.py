@@ -10,6 +10,7 @@ import pytest
 from deltalake import DeltaTable, QueryBuilder
 from harness import Server
 from job_harness import Source, eventually, write_through_crashes
+from kql_client import ask
 from kusto_harness import Kusto
 
 # Named as the lake's and the store's own properties are, and in two cases.
@@ -200,6 +201,25 @@ def test_a_replacement_is_seen_whole(server, kusto):
         while not writing.done():
             assert kusto("T | summarize count(), max(x) - min(x)") == [[50, 49]]
         writing.result()
+
+
+def test_replacing_a_table_from_itself_loses_no_row_that_came_meanwhile(server, kusto):
+    kusto(".set T <| range x from 1 to 5000 step 1")
+    replace = ".set-or-replace T <| T | where x > 0"
+
+    def append():
+        writer = Kusto(server, kusto.database)
+        for _ in range(40):
+            writer(".ingest inline into table T <| 1")
+
+    with ThreadPoolExecutor() as pool:
+        writing = pool.submit(append)
+        while not writing.done():
+            reply = ask(server, kusto.database, replace, route="/v1/rest/mgmt")
+            assert reply.status == 200 or "was written meanwhile" in reply.text, reply.text
+        writing.result()
+    kusto(replace)
+    assert kusto("T | count") == [[5040]]
 
 
 @pytest.mark.slow

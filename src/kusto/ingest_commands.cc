@@ -1,5 +1,7 @@
 #include <algorithm>
 #include <array>
+#include <optional>
+#include <set>
 #include <utility>
 
 #include "base/text.h"
@@ -84,14 +86,15 @@ class Load {
     bytes_ += row.size();
     batch_.Add(std::move(row));
     Status fits = batch_.CheckSize();
-    if (fits || (!replaces_ && !tables().IsUnwritten(table_))) return fits;
+    if (fits || (!replaces_ && tables().LastWrite(table_) != store::Sequence{0})) return fits;
     return Flush();
   }
 
-  // `before` is the table as the load found it, or null.
-  Result<Rows> Finish(const Entity* before) {
+  // `before` is the table as the load found it, or null. With `last_write`, the table's container
+  // is given up only if that is still its last.
+  Result<Rows> Finish(const Entity* before, std::optional<store::Sequence> last_write) {
     if (replaces_ || fresh_ != 0) RETURN_IF_ERROR(Flush());
-    if (fresh_ != 0 || !IsSame(before)) RETURN_IF_ERROR(Store(before));
+    if (fresh_ != 0 || !IsSame(before)) RETURN_IF_ERROR(Store(before, last_write));
     if (fresh_ == 0) RETURN_IF_ERROR(tables().Append(directory_, table_, batch_.rows));
     Rows rows = RowsOf("ExtentId:guid OriginalSize:real RowCount:long");
     if (rows_ > 0) rows.values.push_back({NewGuid(), static_cast<double>(bytes_), rows_});
@@ -114,7 +117,7 @@ class Load {
     return tables().Fill(fresh_, std::exchange(batch_, {}).rows);
   }
 
-  Status Store(const Entity* before) {
+  Status Store(const Entity* before, std::optional<store::Sequence> last_write) {
     ASSIGN_OR_RETURN(Tables::Editor editor, tables().Edit(directory_.database->name));
     const Entity* current = editor.directory().Find(table_.name);
     const auto version = [](const Entity* table) {
@@ -127,7 +130,7 @@ class Load {
     }
     if (replaces_) RETURN_IF_ERROR(editor.directory().CheckHasNoViews(table_.name));
     if (fresh_ != 0) table_.container = fresh_;
-    Status stored = editor.Put(table_, !replaces_);
+    Status stored = editor.Put(table_, replaces_ ? last_write : store::Sequence{0});
     may_be_adopted_ = stored || stored.error().code != ErrorCode::kContended;
     return stored;
   }
@@ -182,9 +185,10 @@ Status RecreateColumns(Entity& table, std::span<const kql::Column> columns) {
   return FitColumns(table, columns, true);
 }
 
-Result<plan::Query> CompileSource(const Call& call, std::string_view text) {
+Result<plan::Query> CompileSource(const Call& call, std::string_view text,
+                                  std::set<store::ContainerId>& containers_read) {
   Outcome source{.query = std::string(text)};
-  Extras extras;
+  Extras extras{.containers_read = &containers_read};
   if (IsCommand(text)) {
     ASSIGN_OR_RETURN(source, RunCommand(call, text, "it is only the source of rows"));
     if (source.query.empty()) source.query = "$command_results";
@@ -210,14 +214,19 @@ Result<Rows> IngestQuery(Command& command) {
   const std::string& name = command.names[0];
   ASSIGN_OR_RETURN(const auto directory, command.Read());
   const Entity* before = nullptr;
+  std::optional<store::Sequence> last_write;
   if (command.Has("append") || (!command.Has("set") && !directory->CheckIsFree(name))) {
     ASSIGN_OR_RETURN(before, directory->Get(Kind::kTable, name));
     RETURN_IF_ERROR(call.service.admit_write(before->container));
+    ASSIGN_OR_RETURN(last_write, call.service.tables.LastWrite(*before));
   } else {
     RETURN_IF_ERROR(directory->CheckIsFree(name));
     RETURN_IF_ERROR(CheckName("table", name));
   }
-  ASSIGN_OR_RETURN(const plan::Query query, CompileSource(call, text));
+  std::set<store::ContainerId> read;
+  ASSIGN_OR_RETURN(const plan::Query query, CompileSource(call, text, read));
+  // Rows that come meanwhile may be replaced with the rest, unless the query was to see them.
+  if (before != nullptr && !read.contains(before->container)) last_write.reset();
   Entity table = before != nullptr ? *before : Entity{.name = name};
   RETURN_IF_ERROR(recreates ? RecreateColumns(table, ColumnsOf(query))
                             : FitColumns(table, ColumnsOf(query), extends || before == nullptr));
@@ -225,7 +234,7 @@ Result<Rows> IngestQuery(Command& command) {
   Load load(call.service, *directory, std::move(table),
             before == nullptr || command.Has("set-or-replace"));
   RETURN_IF_ERROR(call.service.engine.Run(query, std::bind_front(&Load::Add, &load), call.stop));
-  return load.Finish(before);
+  return load.Finish(before, last_write);
 }
 
 constexpr auto kForms = std::to_array<CommandForm>({

@@ -40,8 +40,10 @@ class StoredNames final : public kql::Environment {
     const std::int64_t oldest =
         directory->OldestSecond(*entity, call_.service.tables.store().clock().Now());
     const Entity* table = is_source ? directory->Find(entity->source) : entity;
-    if (table != nullptr && table->kind == Kind::kTable)
+    if (table != nullptr && table->kind == Kind::kTable) {
+      if (extras_.containers_read != nullptr) extras_.containers_read->insert(table->container);
       return kql::StoredTable{table->container, table->columns, oldest};
+    }
     if (directory->FindContainer(entity->source) != nullptr)
       return FindContainer(*directory, entity->source, oldest);
     return Fail(ErrorCode::kNotFound, "'{}', the source of the materialized view '{}', is gone",

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <set>
 #include <stop_token>
 #include <string_view>
 #include <vector>
@@ -24,6 +25,7 @@ struct Call {
 struct Extras {
   std::shared_ptr<const kql::Rows> command_results;
   const Entity* draft = nullptr;  // Of the request's database. It hides any other of its name.
+  std::set<store::ContainerId>* containers_read = nullptr;  // Gains those of the tables it names.
 };
 
 [[nodiscard]] Result<kql::Program> Compile(const Call& call, std::string_view database,

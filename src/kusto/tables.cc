@@ -108,7 +108,7 @@ std::shared_ptr<const store::Container> Tables::FindContainer(std::string_view d
   return directory->catalog->ContainerWithId(entity->container);
 }
 
-Status Tables::Editor::Put(Entity entity, bool expects_no_rows) {
+Status Tables::Editor::Put(Entity entity, std::optional<store::Sequence> last_write) {
   const store::Database& database = *directory_->database;
   if (entity.kind != Kind::kDatabase)
     RETURN_IF_ERROR(CheckName(KindName(entity.kind), entity.name));
@@ -123,7 +123,7 @@ Status Tables::Editor::Put(Entity entity, bool expects_no_rows) {
   std::unique_lock appending(tables_.appending_, std::defer_lock);
   if (before != nullptr && before->container != entity.container) {
     appending.lock();
-    RETURN_IF_ERROR(tables_.HandOver(*before, entity.container, expects_no_rows));
+    RETURN_IF_ERROR(tables_.HandOver(*before, entity.container, last_write));
     entity.dropped_properties.clear();
   }
   RETURN_IF_ERROR(entries_.Put(entity.ToEntry(database.id)));
@@ -141,14 +141,16 @@ Status Tables::Editor::Drop(const Entity& entity) {
 }
 
 // Requires appending_.
-Status Tables::HandOver(const Entity& before, store::ContainerId after, bool expects_no_rows) {
+Status Tables::HandOver(const Entity& before, store::ContainerId after,
+                        std::optional<store::Sequence> last_write) {
   // Once this is on disk, so is every append before it.
   RETURN_IF_ERROR(store_.TransactAndWait(before.container, [](store::Transaction& transaction) {
     return transaction.WriteMemo("barrier", std::nullopt);
   }));
-  if (expects_no_rows && !IsUnwritten(before)) {
+  if (last_write && LastWrite(before) != *last_write) {
     return Fail(ErrorCode::kContended,
-                "other rows were added to '{}' during a load too large to be appended to them",
+                "nothing was ingested, since '{}' was written meanwhile, and would have lost those "
+                "rows: try again while nothing else ingests into it",
                 before.name);
   }
   std::vector<Memo> memos;
@@ -203,9 +205,9 @@ Result<std::optional<std::string>> Tables::ReadMemo(const Entity& table,
   return memo.transform([](const store::Document& found) { return found.body; });
 }
 
-bool Tables::IsUnwritten(const Entity& table) const {
-  const Result<store::LogEnd> end = store_.EndOfLog(table.container);
-  return end && end->sequence == 0;
+Result<store::Sequence> Tables::LastWrite(const Entity& table) const {
+  ASSIGN_OR_RETURN(const store::LogEnd end, store_.EndOfLog(table.container));
+  return end.sequence;
 }
 
 Result<store::ContainerId> Tables::MakeContainer(const Directory& directory,

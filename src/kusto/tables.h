@@ -37,8 +37,8 @@ class Tables {
     const Directory& directory() const { return *directory_; }
 
     // Adds an entity, or replaces the one with its key. A table whose container is 0 gets an empty
-    // one. With `expects_no_rows`, fails rather than give up a container that was ever written.
-    [[nodiscard]] Status Put(Entity entity, bool expects_no_rows = false);
+    // one. Fails rather than give up a container whose LastWrite is not the one that is given.
+    [[nodiscard]] Status Put(Entity entity, std::optional<store::Sequence> last_write = {});
     [[nodiscard]] Status Drop(const Entity& entity);
 
    private:
@@ -67,8 +67,8 @@ class Tables {
                               const std::optional<Memo>& memo = {});
   [[nodiscard]] Result<std::optional<std::string>> ReadMemo(const Entity& table,
                                                             std::string_view name) const;
-  // False unless it has never had a row.
-  bool IsUnwritten(const Entity& table) const;
+  // 0 if it has never had a row.
+  [[nodiscard]] Result<store::Sequence> LastWrite(const Entity& table) const;
 
   // For rows that no query sees until Editor::Put gives the container to a table.
   [[nodiscard]] Result<store::ContainerId> MakeContainer(const Directory& directory,
@@ -78,7 +78,8 @@ class Tables {
  private:
   explicit Tables(store::Store& store) : store_(store), metastore_(store) {}
 
-  Status HandOver(const Entity& before, store::ContainerId after, bool expects_no_rows);
+  Status HandOver(const Entity& before, store::ContainerId after,
+                  std::optional<store::Sequence> last_write);
   Status ApplyRetention(std::string_view database);
 
   store::Store& store_;
