@@ -75,6 +75,18 @@ bool FindEach(Text text, Text sought, const std::function<bool(std::size_t)>& vi
   }
 }
 
+std::vector<Text> TermsOf(Text text) {
+  std::vector<Text> terms;
+  for (bool was_in_term = false; !text.empty();) {
+    const Text character = TakeCharacter(text);
+    const bool is_in_term = StartsWithTermCharacter(character);
+    if (is_in_term && !was_in_term) terms.push_back(character);
+    if (is_in_term) terms.back() = Text(terms.back().begin(), character.end());
+    was_in_term = is_in_term;
+  }
+  return terms;
+}
+
 bool MatchText(Text text, Text sought, Place place, bool ignores_case) {
   if (sought.empty()) return true;
   if (ignores_case) {

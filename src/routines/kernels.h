@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "plan/calendar.h"
 
@@ -70,6 +71,8 @@ inline std::optional<Ticks> UnixTime(Integer count, Ticks unit) {
 enum class Place : std::uint8_t { kAnywhere, kStart, kEnd, kTerms, kStartOfTerm, kEndOfTerm };
 
 bool MatchText(Text text, Text sought, Place place, bool ignores_case);
+
+std::vector<Text> TermsOf(Text text);
 
 // Character for character, as the plan's kLower does.
 std::string Lower(Text text);

@@ -121,6 +121,7 @@ Result<bool> Call::Prepare() {
     if (json.begin() != tree.json.begin() || json.end() != tree.json.end()) {
       ASSIGN_OR_RETURN(tree.value, Dynamic::Parse(json));
       tree.json = json;
+      derived_.reset();
     }
     if (parameter.kind == Kind::kArray && tree.value.get<Array>() == nullptr) return false;
     if (parameter.kind == Kind::kBag && tree.value.get<Bag>() == nullptr) return false;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <any>
 #include <array>
 #include <cstddef>
 #include <cstdint>
@@ -109,6 +110,11 @@ class Call {
   const Bag& bag(std::size_t index) const { return *dynamic(index).get<Bag>(); }
   // The arguments from `first` on, with each array standing for its elements.
   std::vector<const Dynamic*> Flatten(std::size_t first) const;
+  // A T made from this call, and kept until a dynamic argument changes.
+  template <typename T>
+  const T& Derived() const {
+    return derived_.has_value() ? std::any_cast<const T&>(derived_) : derived_.emplace<T>(*this);
+  }
 
   // Results are checked anyway. This is for one that could be many times its arguments' size.
   [[nodiscard]] Status CheckSize(plan::Wide bytes) const;
@@ -127,6 +133,7 @@ class Call {
   std::size_t most_bytes_;
   std::vector<plan::Value> values_;
   std::vector<Tree> trees_;
+  mutable std::any derived_;
 };
 
 }  // namespace parallax::routines

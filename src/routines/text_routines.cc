@@ -5,6 +5,7 @@
 #include <map>
 #include <numeric>
 #include <unordered_map>
+#include <utility>
 
 #include "base/characters.h"
 #include "base/format.h"
@@ -302,6 +303,42 @@ Integer FindTerm(In a, bool is_present) {
   return found == terms.end() ? -1 : found - terms.begin();
 }
 
+// The list of has_any, so that a row tries only the phrases that share a term with it.
+class Phrases {
+ public:
+  explicit Phrases(In a) {
+    for (const Dynamic* each : a.Flatten(1)) {
+      if (each->is_null()) continue;
+      std::string phrase = Lower(each->ToString());
+      // The term with the fewest phrases so far, since those of a list often share some.
+      std::vector<std::string>* fewest = &by_term_[""];
+      for (bool is_first = true; const Text term : TermsOf(phrase)) {
+        std::vector<std::string>& sharing = by_term_[std::string(term)];
+        if (std::exchange(is_first, false) || sharing.size() < fewest->size()) fewest = &sharing;
+      }
+      fewest->push_back(std::move(phrase));
+    }
+  }
+
+  bool HasAnyIn(Text text) const {
+    const std::string lower = Lower(text);
+    std::vector<Text> terms = TermsOf(lower);
+    terms.emplace_back();
+    std::ranges::sort(terms);
+    terms.erase(std::ranges::unique(terms).begin(), terms.end());
+    const auto matches = [&](Text phrase) {
+      return MatchText(lower, phrase, Place::kTerms, false);
+    };
+    return std::ranges::any_of(terms, [&](Text term) {
+      const auto found = by_term_.find(term);
+      return found != by_term_.end() && std::ranges::any_of(found->second, matches);
+    });
+  }
+
+ private:
+  std::map<std::string, std::vector<std::string>, std::less<>> by_term_;  // Or by "", with none.
+};
+
 Out QuoteRegex(In a) {
   std::string text;
   for (const char c : a.text(0)) {
@@ -339,7 +376,8 @@ constexpr auto kRoutines = std::to_array<Routine>({
     {"unicode_codepoints_from_string", "string -> dynamic", ToCodes},
     {"unicode_codepoints_to_string", "dynamic, dynamic... -> string", FromCodes},
     {"has_any_index", "string, array -> long", [](In a) -> Out { return FindTerm(a, true); }},
-    {"$has_any", "text, dynamic... -> bool", [](In a) -> Out { return FindTerm(a, true) >= 0; }},
+    {"$has_any", "text, dynamic... -> bool",
+     [](In a) -> Out { return a.Derived<Phrases>().HasAnyIn(a.text(0)); }},
     {"$has_all", "text, dynamic... -> bool", [](In a) -> Out { return FindTerm(a, false) < 0; }},
     {"$matches", "text, string -> bool",
      [](In a) -> Out {

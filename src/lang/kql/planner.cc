@@ -1,6 +1,7 @@
 #include "lang/kql/planner.h"
 
 #include <algorithm>
+#include <limits>
 
 #include "base/limits.h"
 #include "lang/kql/functions/builder.h"
@@ -136,12 +137,38 @@ ExpressionPtr Planner::Number(Table& table) {
   return table.order[0].value;
 }
 
+bool Planner::IsScanned(const ExpressionPtr& column) const {
+  return std::ranges::any_of(tables_, [&](const plan::Table& each) {
+    return std::ranges::contains(each.columns, column->column, &plan::Table::Column::id);
+  });
+}
+
+// The engine takes NaN for the greatest number. The lake's columns have none.
+std::vector<plan::SortKey> Planner::DefineOrder(Table& table, std::span<const plan::SortKey> keys) {
+  Values given;
+  for (const plan::SortKey& key : keys) given.push_back({key.value});
+  DefineAll(table, given);
+  const ExpressionPtr infinity = Constant(Type::kReal, std::numeric_limits<double>::infinity());
+  std::vector<plan::SortKey> order;
+  Values values;
+  for (std::size_t i = 0; i < keys.size(); ++i) {
+    const ExpressionPtr& key = given[i].value;
+    if (TypeOf(key) == Type::kReal && keys[i].is_descending != keys[i].nulls_first &&
+        !IsScanned(key)) {
+      order.push_back(keys[i]);
+      values.push_back({plan::When(plan::Test(Function::kLessOrEqual, {key, infinity}), key)});
+    }
+    order.push_back(keys[i]);
+    values.push_back({key});
+  }
+  DefineAll(table, values);
+  for (std::size_t i = 0; i < order.size(); ++i) order[i].value = values[i].value;
+  return order;
+}
+
 // Rows that tie keep their order.
 void Planner::Sort(Table& table, std::vector<plan::SortKey> keys) {
-  Values values;
-  for (const plan::SortKey& key : keys) values.push_back({key.value});
-  DefineAll(table, values);
-  for (std::size_t i = 0; i < keys.size(); ++i) keys[i].value = values[i].value;
+  keys = DefineOrder(table, keys);
   if (table.is_serialized) keys.append_range(table.order);
   table.order = std::move(keys);
   table.is_serialized = true;

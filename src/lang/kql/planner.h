@@ -49,6 +49,8 @@ class Planner {
   plan::ExpressionPtr AddWindow(Table& table, plan::Window::Column window);
   // Serializes the table, and gives a number that rises from each row to the next.
   plan::ExpressionPtr Number(Table& table);
+  // Keys that are columns, and give the order of these with each NaN beside the nulls.
+  std::vector<plan::SortKey> DefineOrder(Table& table, std::span<const plan::SortKey> keys);
   void Sort(Table& table, std::vector<plan::SortKey> keys);
   void Take(Table& table, std::int64_t count);
   // Keeps the first rows, in this order, of those that have the same keys.
@@ -92,6 +94,7 @@ class Planner {
   plan::Query MakeQuery(const Table& table) const;
 
  private:
+  bool IsScanned(const plan::ExpressionPtr& column) const;
   void AddShared(plan::ColumnId id, const Table& start, const Table& step);
   Subplan GroupEverySubtable(const Table& input, plan::Aggregate aggregate);
 

@@ -61,8 +61,10 @@ Status Binder::AddLevel(Level& level, Table& rows, SharedTable& result) {
   const bool nulls_first = level.total->nulls_first.value_or(!is_descending);
   if (level.key->count) {
     ASSIGN_OR_RETURN(const std::int64_t count, BindCount(*level.key->count, level.scope));
-    planner_.TakeOfEach(top, {At(top, kParent)},
-                        {{At(top, kTotal), is_descending, nulls_first}, {At(top, kKey)}}, count);
+    std::vector<plan::SortKey> order{{At(top, kTotal), is_descending, nulls_first},
+                                     {At(top, kKey)}};
+    order = planner_.DefineOrder(top, order);
+    planner_.TakeOfEach(top, {At(top, kParent)}, std::move(order), count);
   }
   top.columns.push_back({plan::Boolean(false)});
   const auto join_top = [&](JoinKind kind, const Table& nodes) {

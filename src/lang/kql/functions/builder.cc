@@ -153,6 +153,14 @@ ExpressionPtr Unwrap(const ExpressionPtr& value) {
   return is_wrapped ? value->arguments[1] : value;
 }
 
+bool HoldsReals(const ExpressionPtr& value) {
+  const auto is_real = [](const ExpressionPtr& each) {
+    return TypeOf(Unwrap(each)) == Type::kReal;
+  };
+  return is_real(value) ||
+         (IsCall(value, Function::kCoalesce) && std::ranges::any_of(value->arguments, is_real));
+}
+
 ExpressionPtr MaybeNull(const ExpressionPtr& value) {
   const bool is_wrapped = IsCall(value, Function::kCoalesce) && value->arguments.size() == 2 &&
                           ConstantString(value->arguments[1]) == "";

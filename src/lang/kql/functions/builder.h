@@ -35,6 +35,10 @@ ExpressionPtr CallConversion(ExpressionPtr value, Type type);
 // then be null.
 ExpressionPtr Unwrap(const ExpressionPtr& value);
 
+// Whether a dynamic is known to be a real, at least in some rows, as a stored property of several
+// types may be.
+bool HoldsReals(const ExpressionPtr& value);
+
 // Undoes OrEmpty.
 ExpressionPtr MaybeNull(const ExpressionPtr& value);
 

@@ -77,7 +77,10 @@ Result<ExpressionPtr> CalculateTimes(char operation, const ExpressionPtr& a,
 ExpressionPtr AsOperand(const ExpressionPtr& value, char operation, Type other) {
   if (TypeOf(value) != Type::kDynamic) return value;
   if (const Type held = TypeOf(Unwrap(value)); IsNumber(held) || IsTime(held)) return Unwrap(value);
-  if (!IsTime(other)) return Convert(value, IsNumber(other) ? other : Type::kLong);
+  if (!IsTime(other)) {
+    if (HoldsReals(value)) return Convert(value, Type::kReal);
+    return Convert(value, IsNumber(other) ? other : Type::kLong);
+  }
   if (operation == '*' || operation == '/') return Convert(value, Type::kReal);
   return Convert(value, operation == '-' ? other : Type::kTimeSpan);
 }
@@ -240,8 +243,13 @@ ExpressionPtr Match(const ExpressionPtr& text, const ExpressionPtr& sought, Plac
 Result<ExpressionPtr> HasTerms(const Expressions& operands, bool needs_all) {
   constexpr std::size_t kMostWrittenOut = 8;
   std::optional<Expressions> list = ListOf(operands);
-  if (!list || list->empty() || list->size() > kMostWrittenOut) {
-    return CallRoutine(needs_all ? "$has_all" : "$has_any", operands);
+  const std::string_view routine = needs_all ? "$has_all" : "$has_any";
+  if (!list) return CallRoutine(routine, operands);
+  if (!needs_all) std::erase_if(*list, std::mem_fn(&plan::Expression::is_null));
+  if (list->empty() || list->size() > kMostWrittenOut) {
+    // Each argument costs something for each row.
+    ASSIGN_OR_RETURN(ExpressionPtr array, CallRoutine("pack_array", *std::move(list)));
+    return CallRoutine(routine, {operands[0], std::move(array)});
   }
   for (ExpressionPtr& each : *list) each = Match(operands[0], each, Place::kTerms, true);
   return Logic(needs_all ? Function::kAnd : Function::kOr, *std::move(list));

@@ -130,7 +130,7 @@ Result<Type> CommonType(std::span<const ExpressionPtr> values) {
     // A dynamic takes the others' type, except that a number that is known to be real stays so.
     const Type type = TypeOf(value);
     if (type == Type::kDynamic) {
-      has_real |= TypeOf(Unwrap(value)) == Type::kReal;
+      has_real |= HoldsReals(value);
     } else if (!common || common == type || (IsNumber(*common) && IsNumber(type))) {
       common = std::max(common.value_or(type), type);
     } else {
