@@ -113,6 +113,14 @@ def test_a_search_for_files_stops_when_its_client_goes(server):
     await_requests(server, 0)
 
 
+def test_a_full_temporary_table_is_read_in_little_memory(tmp_path):
+    with Server(tmp_path) as server, Client(server) as client:
+        client.run("CREATE TABLE #t (n int) INSERT #t SELECT * FROM GENERATE_SERIES(1, 250000)")
+        assert row_count(client.run("SELECT n FROM #t WHERE n % 10 = 0")) == 25_000
+        status = Path(f"/proc/{server.process.pid}/status").read_text()
+        assert int(re.search(r"VmHWM:\s+(\d+)", status)[1]) < 600_000
+
+
 def test_clients_that_do_not_read_hold_up_nobody(server):
     with contextlib.ExitStack() as stack:
         for _ in range(34):  # More than may be at work at once.

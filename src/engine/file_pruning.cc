@@ -1,7 +1,6 @@
 #include "engine/file_pruning.h"
 
 #include <algorithm>
-#include <atomic>
 #include <limits>
 #include <ranges>
 #include <unordered_set>
@@ -9,6 +8,8 @@
 
 #include <arrow/record_batch.h>
 #include <arrow/type.h>
+
+#include "engine/constant_rows.h"
 
 namespace parallax::engine {
 namespace {
@@ -19,21 +20,6 @@ using Columns = std::unordered_set<plan::ColumnId>;
 
 constexpr plan::ColumnId kIndexId = std::numeric_limits<plan::ColumnId>::max();
 const FileColumn kIndexColumn{.kind = FileColumn::Kind::kPosition, .type = plan::kInt64};
-
-class OneRow final : public plan::FileReader, public plan::FilePiece {
- public:
-  Result<std::unique_ptr<plan::FilePiece>> NextPiece() override {
-    return is_taken_.exchange(true) ? nullptr : std::make_unique<OneRow>();
-  }
-
-  Result<std::shared_ptr<arrow::RecordBatch>> Next() override {
-    if (is_taken_.exchange(true)) return nullptr;
-    return arrow::RecordBatch::Make(arrow::schema(arrow::FieldVector()), 1, arrow::ArrayVector());
-  }
-
- private:
-  std::atomic<bool> is_taken_ = false;
-};
 
 // A row for each file of another set, with its constants and its index. It opens none of them.
 class Listing final : public plan::FileSet {
@@ -52,7 +38,8 @@ class Listing final : public plan::FileSet {
 
   Result<std::unique_ptr<plan::FileReader>> Open(
       std::size_t /*file*/, std::vector<FileColumn> /*columns*/) const override {
-    return std::make_unique<OneRow>();
+    return ReaderOf(
+        arrow::RecordBatch::Make(arrow::schema(arrow::FieldVector()), 1, arrow::ArrayVector()));
   }
 
  private:

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/format.h"
+#include "engine/constant_rows.h"
 #include "engine/expansions.h"
 #include "engine/expression_writer.h"
 #include "engine/functions.h"
@@ -56,6 +57,7 @@ class SqlWriter final : public ExpressionWriter {
       selects.push_back(Formatted("SELECT {} FROM {}({})", list.empty() ? "1" : list,
                                   table.files ? kFileScanFunction : kScanFunction, selects.size()));
     }
+    for (const FileScan& rows : constant_scans_) statement.scans.push_back({.files = rows});
     std::size_t copied = 0;
     for (const auto& [offset, table] : pending_scans_) {
       statement.sql.append(sql_, copied, offset - copied).append(selects[table]);
@@ -145,9 +147,15 @@ class SqlWriter final : public ExpressionWriter {
       sql_ += "SELECT 1";
       return;
     }
-    sql_ += "SELECT * FROM (VALUES (";
-    WriteEach(values.rows, "), (", [&](const plan::Expressions& row) { WriteList(row); });
-    sql_ += ")";
+    if (std::optional<FileScan> scan = ScanOfConstants(values)) {
+      sql_ += Formatted("SELECT * FROM (FROM {}({})", kFileScanFunction,
+                        tables_.size() + constant_scans_.size());
+      constant_scans_.push_back(*std::move(scan));
+    } else {
+      sql_ += "SELECT * FROM (VALUES (";
+      WriteEach(values.rows, "), (", [&](const plan::Expressions& row) { WriteList(row); });
+      sql_ += ")";
+    }
     WriteColumnNames(values.columns);
   }
 
@@ -272,6 +280,7 @@ class SqlWriter final : public ExpressionWriter {
 
   std::span<const plan::Table> tables_;
   std::vector<PendingScan> pending_scans_;
+  std::vector<FileScan> constant_scans_;  // Numbered after those of the tables.
 };
 
 }  // namespace

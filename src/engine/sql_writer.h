@@ -10,7 +10,8 @@ namespace parallax::engine {
 
 struct Statement {
   std::string sql;
-  std::vector<TableScan> scans;  // One per table, with only the columns that `sql` reads.
+  // One per table, with only the columns that `sql` reads, and then any of constant rows.
+  std::vector<TableScan> scans;
 };
 
 // Spells a plan in DuckDB's SQL. No name of the user's appears in it, and no character of theirs
