@@ -14,6 +14,8 @@ dependencies:
   - simdjson=4.6
   - libutf8proc=2
   - icu=78
+  - xxhash=0.8
+  - zlib=1
   - re2=2025.11
   - quickjs=2025.09
   - croaring=4.7

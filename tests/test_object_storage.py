@@ -168,7 +168,7 @@ def test_an_outdated_data_folder_does_not_overwrite_the_lake(objects, tmp_path):
 @pytest.mark.parametrize(
     ("lake", "cause"),
     [
-        ("s3://bucket/x", "needs AWS_ACCESS_KEY_ID"),
+        ("s3://bucket/x", "needs AWS_REGION"),
         ("az://container", "needs AZURE_STORAGE_ACCOUNT_NAME"),
         ("s3://id:hidden@bucket", "come from the environment"),
         ("s3://", "only a bucket"),

@@ -46,6 +46,7 @@ def test_awkward_documents_reach_sql_and_an_outside_reader_whole(server, databas
     columns = ", ".join(f"c.{quoted(name or '_')}{suffix}" for name in NAMES)
     query = f"SELECT {columns} FROM c WHERE id = 'names'"
     done = server.run("sql", "-d", database, "--format", "json", "-", stdin=query.encode())
+    assert done.returncode == 0, done.stderr
     assert [list(row.values()) for row in json.loads(done.stdout)] == [[*range(len(NAMES))]]
 
     deepest = dot.join(["deep", *"d" * 128]) + suffix

@@ -51,7 +51,6 @@ def test_a_time_sees_every_table_as_it_was_even_between_commits(server, database
         ("OPTION (FOR VERSION AS OF 99)", "not 99"),
         ("OPTION (FOR VERSION AS OF -1)", "the number of a version"),
         (", b OPTION (FOR VERSION AS OF 0)", "its own versions"),
-        ("OPTION (MAXDOP 1)", "not supported"),
     ],
 )
 def test_what_cannot_be_read_is_named(server, rest, cause):

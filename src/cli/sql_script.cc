@@ -50,7 +50,8 @@ Status ForEachBatch(import::Window& text, std::string_view name, const Run& run)
       return Fail(ErrorCode::kTooLarge, "{}:{}: the batch is longer than the limit of {} bytes",
                   name, number, limits::kQueryBytes);
     }
-    if (!document::IsValidUtf8(line) || line.contains('\0')) {
+    const bool is_unmarked_utf16 = number == 1 && line.substr(0, 2).contains('\0');
+    if (!document::IsValidUtf8(line) || is_unmarked_utf16) {
       return Fail(ErrorCode::kInvalidArgument,
                   "{}:{}: the text is not in UTF-8, nor in UTF-16 with a byte order mark", name,
                   number);
