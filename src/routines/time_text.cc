@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <format>
 #include <utility>
 
+#include "base/format.h"
 #include "base/text.h"
 #include "routines/kernels.h"
 
@@ -281,8 +281,8 @@ std::string FormatDateTime(Ticks ticks) {
 
 std::string FormatTimeSpan(Ticks ticks) {
   const Integer days = std::abs(ticks / kTicksPerDay);
-  return std::format("{}{}{}", ticks < 0 ? "-" : "", days > 0 ? std::format("{}.", days) : "",
-                     plan::FormatTime(std::abs(ticks % kTicksPerDay), "H:M:SF", 7));
+  return Formatted("{}{}{}", ticks < 0 ? "-" : "", days > 0 ? Formatted("{}.", days) : "",
+                   plan::FormatTime(std::abs(ticks % kTicksPerDay), "H:M:SF", 7));
 }
 
 }  // namespace parallax::routines

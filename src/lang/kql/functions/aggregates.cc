@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <array>
-#include <format>
 #include <limits>
 #include <utility>
 
+#include "base/format.h"
 #include "base/text.h"
 #include "lang/kql/functions/builder.h"
 #include "lang/kql/functions/operators.h"
@@ -43,7 +43,7 @@ struct Call {
     ExpressionPtr held = Unwrap((*this)[index]);
     if (std::ranges::contains(others, TypeOf(held))) return held;
     ExpressionPtr value = AsNumber((*this)[index]);
-    return IsNumber(TypeOf(value)) ? Bound(value) : WrongType(std::format("{}()", name), value);
+    return IsNumber(TypeOf(value)) ? Bound(value) : WrongType(Formatted("{}()", name), value);
   }
 
   std::string_view name;
@@ -118,7 +118,7 @@ Bound Average(In a) {
 Bound Ordered(In a) {
   ExpressionPtr value = Unwrap(a[0]);
   if (TypeOf(value) != Type::kDynamic) return value;
-  return WrongType(std::format("{}()", a.name), value);
+  return WrongType(Formatted("{}()", a.name), value);
 }
 
 template <AggregateFunction kFunction>
@@ -141,7 +141,7 @@ Bound Spread(In a) {
 template <AggregateFunction kFunction>
 Bound Bits(In a) {
   const ExpressionPtr value = Unwrap(a[0]);
-  if (!IsInteger(TypeOf(value))) return WrongType(std::format("{}()", a.name), value);
+  if (!IsInteger(TypeOf(value))) return WrongType(Formatted("{}()", a.name), value);
   return a.Add(TypeOf(value), kFunction, {value});
 }
 
@@ -186,10 +186,10 @@ Terms Percentiles(In a) {
         has_weights
             ? CallRoutine("$weighted_percentile", {pairs, Constant(Type::kReal, percentage)})
             : a.Add(type, AggregateFunction::kDiscreteQuantile, {value, share}));
-    std::string suffix = std::format("{}", percentage);
+    std::string suffix = Formatted("{}", percentage);
     std::ranges::replace(suffix, '.', '_');
     values.push_back(Convert(found, type));
-    results.push_back({values.back(), std::format("percentile_{}_{}", a.terms[0].name, suffix)});
+    results.push_back({values.back(), Formatted("percentile_{}_{}", a.terms[0].name, suffix)});
   }
   if (!a.name.ends_with("_array") && !results.empty()) return results;
   ASSIGN_OR_RETURN(ExpressionPtr array, CallRoutine("pack_array", std::move(values)));
@@ -354,7 +354,7 @@ Terms BindAggregate(std::string_view name, std::span<const Term> arguments,
     ASSIGN_OR_RETURN(condition, AsCondition(terms[aggregate->least_arguments].value));
     terms.erase(terms.begin() + aggregate->least_arguments);
   }
-  const std::string prefix(aggregate->prefix.value_or(std::format("{}_", name)));
+  const std::string prefix(aggregate->prefix.value_or(Formatted("{}_", name)));
   return aggregate->bind({name, prefix, terms, condition, aggregation});
 }
 

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <format>
 #include <functional>
 #include <utility>
 
+#include "base/format.h"
 #include "engine/functions.h"
 #include "routines/routine.h"
 
@@ -126,7 +126,7 @@ Result<ExpressionPtr> CallRoutine(std::string_view name, Expressions arguments) 
                                           ? Convert(arguments[i], Type::kString)
                                           : ConvertImplicitly(arguments[i], parameter.type);
     if (!converted) {
-      return WithContext(std::format("argument {} of {}()", i + 1, shown), converted.error());
+      return WithContext(Formatted("argument {} of {}()", i + 1, shown), converted.error());
     }
     arguments[i] = *std::move(converted);
   }
@@ -188,7 +188,7 @@ std::unexpected<Error> WrongType(std::string_view what, const ExpressionPtr& val
 Status CheckCount(std::string_view name, std::size_t count, std::size_t least, std::size_t most) {
   if (count >= least && count <= most) return {};
   const std::string range = most == kUnlimited ? " or more"
-                            : most > least     ? std::format(" to {}", most)
+                            : most > least     ? Formatted(" to {}", most)
                                                : "";
   return Fail(ErrorCode::kInvalidArgument, "{}() takes {}{} argument{}, and not {}", name, least,
               range, most == 1 ? "" : "s", count);

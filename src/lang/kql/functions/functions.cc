@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <array>
-#include <format>
 #include <utility>
 
+#include "base/format.h"
 #include "base/text.h"
 #include "lang/kql/functions/lowering.h"
 #include "lang/kql/functions/operators.h"
@@ -304,23 +304,21 @@ Result<std::vector<Term>> SortArrays(In a) {
                      CallRoutine("$sort", {a[0], a[i], plan::Boolean(a.name == "array_sort_desc"),
                                            has_option ? a.values.back() : plan::Boolean(true)}));
     const std::string& name = a.terms[i].name;
-    results.push_back({sorted, (name.empty() ? std::format("array{}", i) : name) + "_sorted"});
+    results.push_back({sorted, (name.empty() ? Formatted("array{}", i) : name) + "_sorted"});
   }
   return results;
 }
 
 // The properties of the bag that the function's _dynamic form gives.
 Result<std::vector<Term>> Spread(In a, std::string_view keys) {
-  ASSIGN_OR_RETURN(const ExpressionPtr bag,
-                   CallRoutine(std::format("{}_dynamic", a.name), a.values));
+  ASSIGN_OR_RETURN(const ExpressionPtr bag, CallRoutine(Formatted("{}_dynamic", a.name), a.values));
   std::vector<Term> results;
   for (const std::string_view key : Split(keys, ' ')) {
     ASSIGN_OR_RETURN(const ExpressionPtr value, CallRoutine("$member", {bag, plan::Text(key)}));
     const Type type = key == "line_fit"       ? Type::kDynamic
                       : key.ends_with("_idx") ? Type::kLong
                                               : Type::kReal;
-    results.push_back(
-        {Convert(value, type), std::format("{}_{}_{}", a.name, a.terms[0].name, key)});
+    results.push_back({Convert(value, type), Formatted("{}_{}_{}", a.name, a.terms[0].name, key)});
   }
   return results;
 }
@@ -350,7 +348,7 @@ std::string DefaultName(In a) {
       a.name.starts_with("series_fill_")) {
     return name;
   }
-  if (IsOneOf(a.name, "strlen string_size repeat")) return std::format("{}_{}", a.name, name);
+  if (IsOneOf(a.name, "strlen string_size repeat")) return Formatted("{}_{}", a.name, name);
   return a.name == "gettype" ? "type_" + name : a.name == "treepath" ? "tree_" + name : "";
 }
 

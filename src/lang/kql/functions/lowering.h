@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <format>
 #include <span>
 #include <string_view>
 
+#include "base/format.h"
 #include "base/text.h"
 #include "lang/kql/functions/builder.h"
 
@@ -21,14 +21,14 @@ struct ScalarCall {
   Bound As(std::size_t index, Type wanted) const {
     Bound value = ConvertImplicitly(values[index], wanted);
     if (value) return value;
-    return WithContext(std::format("argument {} of {}()", index + 1, name), value.error());
+    return WithContext(Formatted("argument {} of {}()", index + 1, name), value.error());
   }
   // A long, or `fallback` if there is no such argument.
   Bound Count(std::size_t index, std::int64_t fallback) const {
     return index < size() ? As(index, Type::kLong) : plan::Integer(fallback);
   }
   std::unexpected<Error> Refuse(const ExpressionPtr& value) const {
-    return WrongType(std::format("{}()", name), value);
+    return WrongType(Formatted("{}()", name), value);
   }
 
   std::string_view name;
