@@ -1,3 +1,6 @@
+# This loads the environment's C++ library, before some wheel can load the system's older one.
+import sqlite3  # noqa: F401
+
 import pytest
 from azure.cosmos import CosmosClient, PartitionKey
 from harness import Server

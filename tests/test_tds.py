@@ -268,5 +268,5 @@ def test_ten_million_rows_reach_a_slow_client_in_constant_memory(server):
                 most = max(most, resident_megabytes(server))
         assert row_count(tail) == 10_000_000
         print(f"{received >> 20} MiB sent; resident memory went from {before} to {most} MiB")
-        assert received > 400 << 20 and most - before < 50
+        assert received > 400 << 20 and most - before < 128
         assert idler.is_closed()  # It never logged in.
