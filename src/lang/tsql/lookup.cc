@@ -20,7 +20,9 @@ plan::OwnedValue Folded(const plan::OwnedValue& key) {
   return name == nullptr ? key : FoldCase(*name);
 }
 
-bool IsLiteral(const ExpressionPtr& value) { return value->kind == plan::Expression::Kind::kLiteral; }
+bool IsLiteral(const ExpressionPtr& value) {
+  return value->kind == plan::Expression::Kind::kLiteral;
+}
 
 // A CASE repeats its key in every branch. So keys with the same constant value share a branch, and
 // a key that is itself a CASE, as in OBJECTPROPERTY(OBJECT_ID(name), ...), lends its own branches.
@@ -38,7 +40,8 @@ class Table {
 
   Result<ExpressionPtr> Find(const ExpressionPtr& key) const {
     if (key->is_null()) return plan::Null(type_);
-    if (IsLiteral(key) && (has_names_ ? key->type.is(plan::TypeKind::kText) : key->type.is_integer())) {
+    if (IsLiteral(key) &&
+        (has_names_ ? key->type.is(plan::TypeKind::kText) : key->type.is_integer())) {
       const auto found = places_.find(Folded(key->literal));
       return found == places_.end() ? plan::Null(type_) : value_at_(found->second);
     }
@@ -67,7 +70,8 @@ class Table {
       if (value->is_null()) continue;
       std::size_t group = groups.size();
       if (IsLiteral(value)) group = groups_by_constant.emplace(value->literal, group).first->second;
-      if (group == groups.size()) groups.emplace_back(plan::Expressions{comparable(converted)}, value);
+      if (group == groups.size())
+        groups.emplace_back(plan::Expressions{comparable(converted)}, value);
       groups[group].first.push_back(comparable(plan::Literal(key_type, keys_[place])));
     }
     if (groups.empty()) return plan::Null(type_);
