@@ -128,8 +128,7 @@ void ForEachMatch(const Arguments& a, const RE2& regex, int group, const Visit& 
     const auto is_inside = [&](const char* at) {
       return at != nullptr && at != text.data() + text.size() && IsUtf8Continuation(*at);
     };
-    if (!is_inside(match.data()) && !is_inside(match.data() + match.size()) && !visit(match))
-      return;
+    if (!is_inside(match.begin()) && !is_inside(match.end()) && !visit(match)) return;
     from = groups[0].data() + groups[0].size() - text.data();
     if (!groups[0].empty()) continue;
     ++from;
