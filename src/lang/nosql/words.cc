@@ -7,6 +7,8 @@
 #include <libstemmer.h>
 #include <utf8proc.h>
 
+#include "base/characters.h"
+
 namespace parallax::lang::nosql {
 namespace {
 
@@ -19,7 +21,7 @@ constexpr auto kStopWords = std::to_array<std::string_view>(
      "the", "their", "then", "there", "these", "they", "this", "to",  "was", "will", "with"});
 static_assert(std::ranges::is_sorted(kStopWords));
 
-constexpr utf8proc_int32_t kSoftHyphen = 0xAD;
+constexpr Code kSoftHyphen = 0xAD;
 
 // In one case, and with each accent joined to its letter. That takes time quadratic in the accents.
 std::string Normalized(std::string_view word) {
@@ -39,22 +41,16 @@ std::string Normalized(std::string_view word) {
   return normalized;
 }
 
-std::size_t FirstCharacterBytes(std::string_view text) {
-  return std::find_if_not(text.begin() + 1, text.end(), IsUtf8Continuation) - text.begin();
-}
-
 // The bytes in the run of letters, marks and digits that `text` starts with.
 std::size_t WordBytes(std::string_view text) {
   std::size_t bytes = 0;
-  while (bytes < text.size()) {
-    utf8proc_int32_t code = 0;
-    const auto size =
-        utf8proc_iterate(reinterpret_cast<const utf8proc_uint8_t*>(text.data() + bytes),
-                         static_cast<utf8proc_ssize_t>(text.size() - bytes), &code);
+  while (!text.empty()) {
+    const std::string_view character = TakeCharacter(text);
+    const Code code = CodeOf(character);
     const utf8proc_category_t category = utf8proc_category(code);
     const bool belongs = category >= UTF8PROC_CATEGORY_LU && category <= UTF8PROC_CATEGORY_NO;
-    if (size <= 0 || !(belongs || code == kSoftHyphen)) break;
-    bytes += size;
+    if (!belongs && code != kSoftHyphen) break;
+    bytes += character.size();
   }
   return bytes;
 }
@@ -102,7 +98,7 @@ Words WordFinder::Find(std::string_view text) const {
   while (!text.empty()) {
     const std::size_t bytes = WordBytes(text);
     const std::string word = Normalized(text.substr(0, bytes));
-    text.remove_prefix(bytes == 0 ? FirstCharacterBytes(text) : bytes);
+    text = bytes == 0 ? Skip(text, 1) : text.substr(bytes);
     if (word.empty()) continue;
     if (is_english_) SkipPossessive(text);
     if (is_english_ && std::ranges::binary_search(kStopWords, word)) continue;
@@ -121,15 +117,17 @@ Words WordFinder::Find(std::string_view text) const {
 // With so few edits, trying each kind at each difference is quicker than a table.
 bool AreWithinEdits(std::string_view a, std::string_view b, int edits) {
   if (edits == 0) return a == b;
-  while (!a.empty() && b.starts_with(a.substr(0, FirstCharacterBytes(a)))) {
-    b.remove_prefix(FirstCharacterBytes(a));
-    a.remove_prefix(FirstCharacterBytes(a));
+  while (!a.empty() && !b.empty()) {
+    std::string_view rest_of_a = a;
+    std::string_view rest_of_b = b;
+    if (TakeCharacter(rest_of_a) != TakeCharacter(rest_of_b)) {
+      return AreWithinEdits(rest_of_a, rest_of_b, edits - 1) ||
+             AreWithinEdits(rest_of_a, b, edits - 1) || AreWithinEdits(a, rest_of_b, edits - 1);
+    }
+    a = rest_of_a;
+    b = rest_of_b;
   }
-  if (a.empty() || b.empty()) return std::cmp_less_equal(CountCharacters(a.empty() ? b : a), edits);
-  const std::string_view rest_of_a = a.substr(FirstCharacterBytes(a));
-  const std::string_view rest_of_b = b.substr(FirstCharacterBytes(b));
-  return AreWithinEdits(rest_of_a, rest_of_b, edits - 1) ||
-         AreWithinEdits(rest_of_a, b, edits - 1) || AreWithinEdits(a, rest_of_b, edits - 1);
+  return std::cmp_less_equal(CountCharacters(a.empty() ? b : a), edits);
 }
 
 }  // namespace parallax::lang::nosql
