@@ -22,6 +22,8 @@ dependencies:
   - libboost-headers=1.91
   - openssl=3
   - libcurl=8
+  - libbson=1.23
+  - libpq=18
   - cli11=2
   - libedit=3.1
   - spdlog=1
