@@ -21,6 +21,11 @@ inline constexpr std::size_t kCompositeIndexes = 100;
 inline constexpr std::size_t kCompositePaths = 8;
 inline constexpr std::size_t kPageBytes = 4 * kMebibyte;
 
+inline constexpr std::size_t kBsonBytes = 16 * kMebibyte;  // Of a collection's document.
+inline constexpr std::size_t kBsonDepth = 100;             // Likewise.
+inline constexpr std::size_t kCollectionIndexes = 64;
+inline constexpr std::size_t kCollectionIndexPaths = 32;
+
 inline constexpr std::size_t kPatchOperations = 10;
 inline constexpr std::size_t kBatchOperations = 100;
 inline constexpr std::size_t kBatchBytes = 2 * kMebibyte;

@@ -24,10 +24,16 @@ class Parser {
   // As Parse, and refuses any value but an object.
   [[nodiscard]] Result<const Value*> ParseObject(std::string_view json);
 
+  // A body from the store, in either format. BSON is read as AsJson writes it (extended_json.h).
+  [[nodiscard]] Result<const Value*> ParseBody(std::string_view body);
+
  private:
   struct Buffers;
   std::unique_ptr<Buffers> buffers_;
 };
+
+// Tells the two formats of a stored body apart: BSON ends with a zero byte, and JSON has none.
+constexpr bool IsBson(std::string_view body) { return body.ends_with('\0'); }
 
 bool IsValidUtf8(std::string_view text);
 

@@ -21,8 +21,16 @@ constexpr std::size_t kPropertiesOfMap = 50;
 constexpr std::size_t kNumberedPropertiesOfMap = 10;
 
 Field WithoutChildren(const Field& field) {
-  return {field.key,        field.name,         field.stored_name, field.type,          {},
-          field.overflowed, field.has_namesake, field.is_wrapper,  field.representation};
+  return {field.key,
+          field.name,
+          field.stored_name,
+          field.type,
+          {},
+          field.overflowed,
+          field.has_namesake,
+          field.is_wrapper,
+          field.representation,
+          field.holds_bson};
 }
 
 bool IsScalar(Type type) {

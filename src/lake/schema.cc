@@ -25,6 +25,7 @@ void WriteField(JsonWriter& json, const Field& field) {
   if (field.has_namesake) json.Key("hasNamesake").Boolean(true);
   if (field.is_wrapper) json.Key("isWrapper").Boolean(true);
   if (field.representation == Representation::kFullFidelity) json.Key("fullFidelity").Boolean(true);
+  if (field.holds_bson) json.Key("bson").Boolean(true);
   if (!field.children.empty()) {
     json.Key("children").BeginArray();
     for (const Field& child : field.children) WriteField(json, child);
@@ -47,7 +48,8 @@ Result<Field> ReadField(const Value& json) {
               .type = static_cast<Type>(type - kTypeNames.begin()),
               .overflowed = json["overflowed"].boolean(),
               .has_namesake = json["hasNamesake"].boolean(),
-              .is_wrapper = json["isWrapper"].boolean()};
+              .is_wrapper = json["isWrapper"].boolean(),
+              .holds_bson = json["bson"].boolean()};
   if (json["fullFidelity"].boolean()) field.representation = Representation::kFullFidelity;
   for (const Value& child : json["children"]) {
     ASSIGN_OR_RETURN(field.children.emplace_back(), ReadField(child));
@@ -92,6 +94,13 @@ Field EmptySchema(Representation representation) {
                        PlainField(kTimestampColumn, Type::kInteger),
                        PlainField(kEtagColumn, Type::kString), PlainField("id", Type::kString)},
           .representation = representation};
+}
+
+Field EmptyBsonSchema() {
+  Field root = EmptySchema(Representation::kFullFidelity);
+  root.children.resize(kSystemFields);
+  root.holds_bson = true;
+  return root;
 }
 
 std::size_t CountFields(const Field& root) {

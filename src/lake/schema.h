@@ -36,6 +36,8 @@ struct Field {
   bool has_namesake = false;    // Such a property of the parent has this name, in another case.
   bool is_wrapper = false;
   Representation representation = Representation::kWellDefined;  // Only the root's counts.
+  // Likewise. The table is a collection's, in full fidelity with BSON's types: see lake/suffix.h.
+  bool holds_bson = false;
 
   // False if no typed value has been seen at or below this field. Files cannot have an empty
   // column, so until then its values ({} or [], say) are all in the residual.
@@ -74,6 +76,9 @@ Field PlainField(std::string_view name, document::Type type);
 
 // The root field of a table that has had no documents.
 Field EmptySchema(Representation representation = Representation::kWellDefined);
+
+// The same for a collection, whose `id` is a property like any other.
+Field EmptyBsonSchema();
 
 // Those below `root`, less the wrappers.
 std::size_t CountFields(const Field& root);

@@ -10,6 +10,10 @@
 namespace parallax::store {
 
 Status Container::CheckWritable() const {
+  if (settings.collection) {
+    return Fail(ErrorCode::kForbidden,
+                "'{}' is a MongoDB collection: write to it through the MongoDB API", name);
+  }
   if (!settings.view) return {};
   return Fail(ErrorCode::kForbidden, "'{}' is a materialized view: write to its source instead",
               name);

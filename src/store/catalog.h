@@ -28,6 +28,23 @@ struct ViewDefinition {
   bool operator==(const ViewDefinition&) const = default;
 };
 
+struct CollectionIndex {
+  Sequence id = 0;            // Never reused in its collection.
+  std::string specification;  // BSON, as `listIndexes` shows it.
+  bool is_ready = true;       // False until a unique one has been checked against every document.
+
+  bool operator==(const CollectionIndex&) const = default;
+};
+
+// What makes a container a MongoDB collection. Its bodies are BSON, and only mongo/ writes them.
+struct CollectionSettings {
+  std::vector<CollectionIndex> indexes;  // Besides that of `_id`.
+  std::string options;                   // BSON, or empty: what clients expect back.
+  bool has_ttl_index = false;
+
+  bool operator==(const CollectionSettings&) const = default;
+};
+
 struct ContainerSettings {
   PartitionScheme partitioning;
   std::vector<UniqueKey> unique_keys;  // Fixed when the container is made.
@@ -39,7 +56,8 @@ struct ContainerSettings {
   std::optional<std::int32_t> default_ttl_seconds;
   // Minutes for which the log keeps old versions and deletes. Empty leaves that to the server.
   std::optional<std::int32_t> feed_retention_minutes;
-  std::optional<ViewDefinition> view;  // Fixed when the container is made.
+  std::optional<ViewDefinition> view;            // Fixed when the container is made.
+  std::optional<CollectionSettings> collection;  // A container is one from the start, or never.
   // A JSON object of settings that clients expect back and the store does not act on.
   std::string client_properties = "{}";
 };
@@ -57,7 +75,7 @@ struct Container {
 
   std::string path() const { return database_name + '/' + name; }
 
-  // Refuses a view.
+  // Refuses a view or a collection.
   [[nodiscard]] Status CheckWritable() const;
 };
 

@@ -1,5 +1,6 @@
 #include "store/catalog_codec.h"
 
+#include "base/encoding.h"
 #include "document/json_writer.h"
 #include "document/parser.h"
 #include "store/expiry.h"
@@ -26,6 +27,28 @@ Resource ReadCommon(const Value& json) {
   resource.version = json["version"].integer();
   resource.modified = Timestamp(std::chrono::milliseconds(json["modified"].integer()));
   return resource;
+}
+
+void WriteCollection(JsonWriter& json, const CollectionSettings& collection) {
+  json.BeginObject().Key("options").String(EncodeBase64(collection.options));
+  json.Key("hasTtlIndex").Boolean(collection.has_ttl_index).Key("indexes").BeginArray();
+  for (const CollectionIndex& index : collection.indexes) {
+    json.BeginObject().Key("id").Integer(static_cast<std::int64_t>(index.id));
+    json.Key("specification").String(EncodeBase64(index.specification));
+    json.Key("isReady").Boolean(index.is_ready).EndObject();
+  }
+  json.EndArray().EndObject();
+}
+
+CollectionSettings ReadCollection(const Value& json) {
+  const auto bytes = [](const Value& text) { return DecodeBase64(text.string()).value_or(""); };
+  CollectionSettings collection{.options = bytes(json["options"]),
+                                .has_ttl_index = json["hasTtlIndex"].boolean()};
+  for (const Value& index : json["indexes"]) {
+    collection.indexes.push_back({static_cast<Sequence>(index["id"].integer()),
+                                  bytes(index["specification"]), index["isReady"].boolean()});
+  }
+  return collection;
 }
 
 }  // namespace
@@ -60,6 +83,7 @@ std::string EncodeContainer(const Container& container) {
     json.Key("viewSource").Integer(settings.view->source);
     json.Key("viewQuery").String(settings.view->query);
   }
+  if (settings.collection) WriteCollection(json.Key("collection"), *settings.collection);
   json.Key("clientProperties").String(settings.client_properties).EndObject();
   return text;
 }
@@ -111,6 +135,8 @@ Status DecodeContainer(std::string_view json, Catalog& catalog) {
     settings.view = {static_cast<ContainerId>(source.integer()),
                      std::string((*root)["viewQuery"].string())};
   }
+  if (const Value& collection = (*root)["collection"]; collection.exists())
+    settings.collection = ReadCollection(collection);
   settings.client_properties = (*root)["clientProperties"].string();
   catalog.Put(std::make_shared<const Container>(std::move(container)));
   return {};

@@ -131,6 +131,10 @@ Result<ContainerPointer> CatalogKeeper::ReplaceContainer(const Container& curren
   if (settings.unique_keys != current.settings.unique_keys) {
     return Fail(ErrorCode::kForbidden, "a container's unique keys cannot be changed");
   }
+  if (settings.collection.has_value() != current.settings.collection.has_value()) {
+    return Fail(ErrorCode::kForbidden,
+                "'{}' is a MongoDB collection: change it through the MongoDB API", current.name);
+  }
   if (settings.view != current.settings.view) {
     return Fail(ErrorCode::kInvalidArgument,
                 "a view's definition is fixed when its container is made");

@@ -252,6 +252,7 @@ void Committer::StageSlot(ContainerId id, Slot& slot, Stamp stamp, LogEnd& end) 
   }
   if (slot.document) {
     change.kind = change.previous == 0 ? Change::Kind::kCreate : Change::Kind::kReplace;
+    change.is_update = slot.is_update && change.previous != 0;
     change.body = slot.document->body;
     StageChange(id, change, end);
     slot.document->stamp = change.stamp;

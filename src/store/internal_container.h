@@ -13,6 +13,7 @@ inline bool IsInternal(const ContainerSettings& settings) {
 
 // True if rows may outlast their documents. Those of an internal container expire with them.
 inline bool MayArchive(const ContainerSettings& settings) {
+  if (settings.collection) return settings.collection->has_ttl_index;
   return settings.default_ttl_seconds && !IsInternal(settings);
 }
 

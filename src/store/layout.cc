@@ -1,11 +1,16 @@
 #include "store/layout.h"
 
+#include <utility>
+
 #include "base/encoding.h"
+#include "document/parser.h"
 
 namespace parallax::store::layout {
 namespace {
 
 constexpr char kJsonFormat = 'J';
+constexpr char kBsonFormat = 'B';
+constexpr std::uint8_t kUpdateFlag = 0x80;  // Added to a change's kind.
 constexpr RangeId kOrigins = 0x80;  // Added to a range, so past all of a container's changes.
 
 void AppendTime(std::string& out, Timestamp time) {
@@ -20,7 +25,7 @@ void AppendStamp(std::string& out, const Stamp& stamp) {
 }
 
 void AppendBody(std::string& out, std::string_view body) {
-  out += kJsonFormat;
+  out += document::IsBson(body) ? kBsonFormat : kJsonFormat;
   out += body;
 }
 
@@ -45,7 +50,7 @@ class Reader {
   Stamp NextStamp() { return {Next<Sequence>(), Next<Sequence>(), Next<Lsn>(), NextTime()}; }
 
   Result<std::string_view> Body() {
-    if (Next<char>() != kJsonFormat) {
+    if (const char format = Next<char>(); format != kJsonFormat && format != kBsonFormat) {
       return Fail(ErrorCode::kCorruption, "the store holds a malformed record");
     }
     return rest_;
@@ -97,7 +102,7 @@ void EncodeRow(const Stamp& stamp, std::string_view body, std::string& out) {
 void EncodeChange(const Change& change, std::string& out) {
   out.clear();
   AppendStamp(out, change.stamp);
-  AppendLittleEndian(out, change.kind);
+  out += static_cast<char>(std::to_underlying(change.kind) | (change.is_update ? kUpdateFlag : 0));
   AppendLittleEndian(out, static_cast<std::uint32_t>(change.stamp.sequence - change.transaction));
   AppendTime(out, change.log_time);
   AppendLittleEndian(out, change.previous);
@@ -118,7 +123,9 @@ Result<Change> DecodeChange(RangeId range, std::string_view value) {
   Reader reader(value);
   Change change{.range = range};
   change.stamp = reader.NextStamp();
-  change.kind = reader.Next<Change::Kind>();
+  const auto kind = reader.Next<std::uint8_t>();
+  change.kind = static_cast<Change::Kind>(kind & ~kUpdateFlag);
+  change.is_update = (kind & kUpdateFlag) != 0;
   change.transaction = change.stamp.sequence - reader.Next<std::uint32_t>();
   change.starts_transaction = change.transaction == change.stamp.sequence;
   change.log_time = reader.NextTime();

@@ -43,7 +43,7 @@ struct Stamp {
 
 struct Document {
   Stamp stamp;
-  std::string body;  // A JSON object, without system properties.
+  std::string body;  // A JSON object without system properties, or in a collection BSON.
 };
 
 // One entry of the change log. The text belongs to whatever read it.
@@ -51,6 +51,7 @@ struct Change {
   enum class Kind : std::uint8_t { kCreate, kReplace, kDelete, kExpire };
 
   Kind kind = Kind::kCreate;
+  bool is_update = false;  // A kReplace that edited the document. See Transaction::MarkUpdate.
   RangeId range = 0;
   // From a feed::Cursor, this marks the first change that trimming has left of each transaction.
   bool starts_transaction = false;

@@ -41,7 +41,7 @@ Status Transaction::Scan(const PartitionKey& partition, std::string_view from,
 }
 
 Status Transaction::Put(const DocumentKey& key, std::string body) {
-  if (!may_write_view_) RETURN_IF_ERROR(container_->CheckWritable());
+  RETURN_IF_ERROR(CheckWritable());
   ASSIGN_OR_RETURN(Slot * slot, Touch(key));
   ASSIGN_OR_RETURN(auto claims, ClaimsOf(key, body));
   RETURN_IF_ERROR(ReplaceClaims(*slot, std::move(claims)));
@@ -49,11 +49,12 @@ Status Transaction::Put(const DocumentKey& key, std::string body) {
   slot->provisional = {sequence, slot->document ? slot->document->stamp.created : sequence};
   slot->document = Document{slot->provisional, std::move(body)};
   slot->written = true;
+  slot->is_update = false;
   return {};
 }
 
 Status Transaction::Delete(const DocumentKey& key) {
-  if (!may_write_view_) RETURN_IF_ERROR(container_->CheckWritable());
+  RETURN_IF_ERROR(CheckWritable());
   ASSIGN_OR_RETURN(Slot * slot, Touch(key));
   if (slot->document) {
     RETURN_IF_ERROR(ReplaceClaims(*slot, {}));
@@ -77,6 +78,12 @@ Status Transaction::Sweep(const DocumentKey& key) {
   if (slot->written || !slot->expired) return {};
   slot->written = true;
   return ReplaceClaims(*slot, {});
+}
+
+Status Transaction::Expire(const DocumentKey& key) {
+  RETURN_IF_ERROR(Delete(key));
+  slots_by_key_.at(key.bytes)->expired = true;
+  return {};
 }
 
 Result<const std::string*> Transaction::ReadMemo(std::string_view name) {
@@ -121,6 +128,11 @@ void Transaction::ApplyAmendments(Sequence last) {
   for (const auto& [slot, edit] : amendments_) {
     if (slot->document) edit(slot->document->body);
   }
+}
+
+Status Transaction::CheckWritable() const {
+  const bool is_allowed = container_->settings.collection ? may_write_collection_ : may_write_view_;
+  return is_allowed ? Status() : container_->CheckWritable();
 }
 
 Result<Transaction::Slot*> Transaction::Touch(const DocumentKey& key) {

@@ -40,6 +40,7 @@ class Transaction {
     bool written = false;
     bool recreated = false;  // Deleted on the way, so what is there now is a new document.
     bool expired = false;    // What was read had expired, so any write removes it first.
+    bool is_update = false;
     // What the last write was given: random numbers that no commit will reach, and no time.
     Stamp provisional;
     std::vector<std::string> claims;  // The memos that hold its unique keys.
@@ -92,6 +93,13 @@ class Transaction {
   // Removes the document if it has expired.
   [[nodiscard]] Status Sweep(const DocumentKey& key);
 
+  // As Delete, but it is logged as an expiry, which leaves the row in the analytical store.
+  // Requires a document that the transaction has not written.
+  [[nodiscard]] Status Expire(const DocumentKey& key);
+
+  // Notes in the log that the Put just made edited the document, rather than replaced it whole.
+  void MarkUpdate(const DocumentKey& key) { slots_by_key_.at(key.bytes)->is_update = true; }
+
   // Null if there is no such memo. Valid until it is next written.
   [[nodiscard]] Result<const std::string*> ReadMemo(std::string_view name);
 
@@ -114,6 +122,9 @@ class Transaction {
   // For whatever maintains a materialized view. Without it, Put and Delete refuse one.
   void AllowWritesToView() { may_write_view_ = true; }
 
+  // For mongo/, which keeps a collection's keys and unique indexes right.
+  void AllowWritesToCollection() { may_write_collection_ = true; }
+
   // Requires a key that has been touched.
   const Slot& SlotOf(const DocumentKey& key) const { return *slots_by_key_.at(key.bytes); }
 
@@ -123,6 +134,7 @@ class Transaction {
  private:
   friend class Committer;
 
+  [[nodiscard]] Status CheckWritable() const;
   [[nodiscard]] Result<Slot*> Touch(const DocumentKey& key);
   [[nodiscard]] Result<Slot*> TouchMemo(std::string_view name);
   [[nodiscard]] Result<Slot> Load(DocumentKey key);
@@ -147,6 +159,7 @@ class Transaction {
   Expiry expiry_;
   bool is_slow_ = false;
   bool may_write_view_ = false;
+  bool may_write_collection_ = false;
   std::vector<std::pair<Slot*, Edit>> amendments_;
   std::deque<Slot> slots_;
   std::list<Slot> memos_;  // Unlike a deque, it allocates nothing while empty.
