@@ -95,12 +95,15 @@ std::string Digest(const char* algorithm, std::string_view message) {
   return {digest.begin(), digest.begin() + size};
 }
 
-std::string Pbkdf2Sha512(std::string_view password, std::string_view salt, int iterations) {
-  std::array<unsigned char, 64> key{};
+std::string Pbkdf2(const char* algorithm, std::string_view password, std::string_view salt,
+                   int iterations) {
+  const EVP_MD* digest = EVP_get_digestbyname(algorithm);
+  std::string key(EVP_MD_get_size(digest), '\0');
   Require(PKCS5_PBKDF2_HMAC(password.data(), static_cast<int>(password.size()), Unsigned(salt),
-                            static_cast<int>(salt.size()), iterations, EVP_sha512(), key.size(),
-                            key.data()));
-  return {key.begin(), key.end()};
+                            static_cast<int>(salt.size()), iterations, digest,
+                            static_cast<int>(key.size()),
+                            reinterpret_cast<unsigned char*>(key.data())));
+  return key;
 }
 
 std::string HmacSha256(std::string_view key, std::string_view message) {

@@ -20,8 +20,10 @@ std::string Digest(const char* algorithm, std::string_view message);
 // Fastest when a thread signs with the same key as it did last time.
 std::string HmacSha256(std::string_view key, std::string_view message);
 
-// 64 bytes that stand for a password. The time it takes grows with `iterations`.
-std::string Pbkdf2Sha512(std::string_view password, std::string_view salt, int iterations);
+// A digest that stands for a password. The time it takes grows with `iterations`. Requires an
+// algorithm that Digest takes.
+std::string Pbkdf2(const char* algorithm, std::string_view password, std::string_view salt,
+                   int iterations);
 
 // Takes the same time wherever the first difference is.
 bool SecretsEqual(std::string_view a, std::string_view b);

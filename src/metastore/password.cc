@@ -15,7 +15,7 @@ constexpr std::size_t kSaltBytes = 16;
 
 std::string Hash(std::string_view password, int iterations, std::string_view salt) {
   return Formatted("pbkdf2-sha512${}${}${}", iterations, salt,
-                   EncodeBase64(Pbkdf2Sha512(password, salt, iterations)));
+                   EncodeBase64(Pbkdf2("SHA512", password, salt, iterations)));
 }
 
 }  // namespace
