@@ -253,6 +253,21 @@ Result<std::optional<Rocks::Range::Entry>> Rocks::Range::Next() {
   } else if (iterator.Valid()) {
     iterator.Next();
   }
+  return Current();
+}
+
+Result<std::optional<Rocks::Range::Entry>> Rocks::Range::Previous() {
+  rocksdb::Iterator& iterator = *state_->iterator;
+  if (!std::exchange(state_->started, true)) {
+    iterator.SeekToLast();
+  } else if (iterator.Valid()) {
+    iterator.Prev();
+  }
+  return Current();
+}
+
+Result<std::optional<Rocks::Range::Entry>> Rocks::Range::Current() const {
+  const rocksdb::Iterator& iterator = *state_->iterator;
   if (iterator.Valid())
     return Entry{iterator.key().ToStringView(), iterator.value().ToStringView()};
   RETURN_IF_ERROR(Check(iterator.status()));

@@ -73,9 +73,13 @@ class Rocks {
 
     // Nothing at the end. The entry is valid until the next call.
     [[nodiscard]] Result<std::optional<Entry>> Next();
+    // The same from the last key down. A walk keeps to one of the two.
+    [[nodiscard]] Result<std::optional<Entry>> Previous();
 
    private:
     struct State;
+    [[nodiscard]] Result<std::optional<Entry>> Current() const;
+
     std::unique_ptr<State> state_;
   };
 

@@ -19,13 +19,14 @@ constexpr std::size_t kSweepBatch = 200;
 constexpr std::size_t kSweepBatchBytes = limits::kPageBytes;
 
 Status ScanRows(const Rocks& rocks, ContainerId container, std::span<const KeySpan> spans,
-                const Store::Visitor& visit, const Rocks::Moment* moment = nullptr) {
+                const Store::Visitor& visit, const Rocks::Moment* moment = nullptr,
+                bool is_backward = false) {
   Rocks::Range entries(rocks, Family::kDocuments, "", "", moment);
   for (const KeySpan& span : spans) {
     if (span.start >= span.end) continue;
     entries.Move(layout::RowKey(container, span.start), layout::RowKey(container, span.end));
     while (true) {
-      ASSIGN_OR_RETURN(const auto entry, entries.Next());
+      ASSIGN_OR_RETURN(const auto entry, is_backward ? entries.Previous() : entries.Next());
       if (!entry) break;
       ASSIGN_OR_RETURN(const layout::Row row, layout::DecodeRow(entry->value));
       if (!visit(entry->key.substr(sizeof container), row.stamp, row.body)) return {};
@@ -136,6 +137,13 @@ class RocksStore final : public Store {
   Status Scan(ContainerId container, std::span<const KeySpan> spans,
               const Visitor& visit) const override {
     return ScanRows(*rocks_, container, spans, Transaction::Unexpired(ExpiryOf(container), visit));
+  }
+
+  Status ScanBackward(ContainerId container, const KeySpan& span,
+                      const Visitor& visit) const override {
+    return ScanRows(*rocks_, container, {&span, 1},
+                    Transaction::Unexpired(ExpiryOf(container), visit), nullptr,
+                    /*is_backward=*/true);
   }
 
   Result<std::unique_ptr<Snapshot>> TakeSnapshot(ContainerId container) const override {

@@ -118,6 +118,10 @@ class Store {
   [[nodiscard]] virtual Status Scan(ContainerId container, std::span<const KeySpan> spans,
                                     const Visitor& visit) const = 0;
 
+  // As Scan, in falling key order.
+  [[nodiscard]] virtual Status ScanBackward(ContainerId container, const KeySpan& span,
+                                            const Visitor& visit) const = 0;
+
   // Its sequence is no lower than committed() before the call, and no higher than it after.
   [[nodiscard]] virtual Result<std::unique_ptr<Snapshot>> TakeSnapshot(
       ContainerId container) const = 0;
