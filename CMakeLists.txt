@@ -9,8 +9,13 @@ set(CMAKE_CXX_FLAGS_RELEASE "-O2 -g1 -DNDEBUG")
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_LINKER_TYPE MOLD)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
-# Designated initializers may leave out members that have defaults.
-add_compile_options(-Wall -Wextra -Werror -Wno-missing-field-initializers)
+# A folder's files are compiled in batches, so the names private to each must differ.
+set(CMAKE_UNITY_BUILD ON)
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 12)
+set(CMAKE_UNITY_BUILD_RELOCATABLE ON)  # So that checkouts can share a compiler cache.
+add_compile_options(-Wall -Wextra -Werror
+  -Wno-missing-field-initializers  # Designated initializers may leave out members that have defaults.
+  $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)  # It takes a file in a batch for a header.
 
 include(cmake/dependencies.cmake)
 enable_testing()

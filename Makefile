@@ -13,7 +13,8 @@ CLANG_FLAGS = -O2 -pthread --gcc-toolchain=$(DEPS)/build --target=$$(g++ -dumpma
 # Reading these once, and not for each file, halves the linter's time.
 STANDARD_HEADERS := algorithm chrono condition_variable deque expected filesystem format functional \
   future map memory mutex numeric optional ranges set span stop_token unordered_map variant vector
-CLANG_TIDY = $(DEPS)/lint/bin/clang-tidy --quiet -p $(BUILD) \
+CLANG_TIDY = $(DEPS)/lint/bin/clang-tidy --quiet -p $(BUILD) --config-file=.clang-tidy \
+  --extra-arg=-Wno-unknown-warning-option \
   --extra-arg=-include-pch --extra-arg=$(abspath $(BUILD))/standard.pch \
   $$(printf -- '--extra-arg=%s ' $(CLANG_FLAGS))
 
@@ -67,7 +68,8 @@ lint: configure $(DEPS)/lint.conda $(DEPS)/lint.pip tests/node_modules
 	@printf '#include <%s>\n' $(STANDARD_HEADERS) >$(BUILD)/standard.h
 	@$(DEPS)/lint/bin/clang $(CLANG_FLAGS) -std=c++23 -fpch-instantiate-templates \
 	  -c -x c++-header $(BUILD)/standard.h -o $(BUILD)/standard.pch
-	@printf '%s\n' $(filter %.cc,$(CPP_FILES)) | xargs -P $$(nproc) -n 4 $(CLANG_TIDY)
+	@sed -n 's/^ *"file": "\(.*\)",*$$/\1/p' $(BUILD)/compile_commands.json | sort -u | \
+	  xargs -d '\n' -P $$(nproc) -n 1 $(CLANG_TIDY)
 
 format: $(DEPS)/lint.conda $(DEPS)/lint.pip tests/node_modules
 	@$(DEPS)/lint/bin/clang-format -i $(CPP_FILES) tests/java/*.java

@@ -29,9 +29,9 @@ using RowType = duckdb::VectorStructType<string_t, std::int64_t, string_t>;
 constexpr std::size_t kMostRowsAtOnce = std::size_t{1} << 24;
 
 // The rows of one value.
-class Rows {
+class ExpandedRows {
  public:
-  Rows(duckdb::VectorWriter<duckdb::VectorListType<RowType>>& lists, std::size_t& total)
+  ExpandedRows(duckdb::VectorWriter<duckdb::VectorListType<RowType>>& lists, std::size_t& total)
       : list_(lists.WriteDynamicList()), total_(total) {}
 
   void Add(std::optional<std::string_view> text, std::int64_t number, std::string_view key = "") {
@@ -57,7 +57,7 @@ class Rows {
   std::size_t& total_;
 };
 
-void Split(std::string_view text, std::string_view separator, Rows& rows) {
+void Split(std::string_view text, std::string_view separator, ExpandedRows& rows) {
   for (std::int64_t position = 1;; ++position) {
     const std::size_t end = separator.empty() ? std::string_view::npos : text.find(separator);
     rows.Add(text.substr(0, end), position);
@@ -66,14 +66,14 @@ void Split(std::string_view text, std::string_view separator, Rows& rows) {
   }
 }
 
-void AddItem(const plan::JsonItem& item, std::string_view key, Rows& rows) {
+void AddItem(const plan::JsonItem& item, std::string_view key, ExpandedRows& rows) {
   const std::int64_t kind = std::to_underlying(item.kind);
   if (item.kind == JsonKind::kNull) return rows.Add(std::nullopt, kind, key);
   if (item.kind == JsonKind::kString) return rows.Add(item.Text(), kind, key);
   rows.Add(item.json, kind, key);
 }
 
-void ListMembers(std::string_view json, bool keeps_object_whole, Rows& rows) {
+void ListMembers(std::string_view json, bool keeps_object_whole, ExpandedRows& rows) {
   const Result<std::optional<plan::JsonItem>> found = plan::FindJson(json, {});
   if (!found) ThrowThroughDuckDb(found.error());
   const plan::JsonItem whole = found->value_or(plan::JsonItem());
@@ -91,14 +91,14 @@ plan::JsonItem Whole(std::string_view json) {
   return *whole;
 }
 
-void ListElements(std::string_view json, Rows& rows) {
+void ListElements(std::string_view json, ExpandedRows& rows) {
   std::int64_t index = 0;
   for (const auto& [key, value] : plan::ListJson(Whole(json))) {
     rows.Add(value.kind == JsonKind::kNull ? std::nullopt : std::optional(value.json), index++);
   }
 }
 
-void ZipElements(std::string_view json, Rows& rows) {
+void ZipElements(std::string_view json, ExpandedRows& rows) {
   std::vector<std::vector<plan::JsonMember>> arrays;
   std::size_t longest = 0;
   for (const auto& [key, array] : plan::ListJson(Whole(json))) {
@@ -125,7 +125,7 @@ void Expand(duckdb::DataChunk& input, duckdb::ExpressionState& /*state*/, duckdb
   std::size_t total = 0;
   for (idx_t row = 0; row < count; ++row) {
     const std::size_t before = total;
-    Rows rows(lists, total);
+    ExpandedRows rows(lists, total);
     if (!IsNull(texts, row) && !IsNull(separators, row)) {
       const auto expansion = Read<Expansion>(expansions, row);
       const auto text = Read<std::string_view>(texts, row);

@@ -23,7 +23,7 @@ using plan::Representation;
 
 const plan::FileColumn kNoColumn{.type = plan::kInt64};
 
-LogicalType VectorType(const plan::FileColumn& column) {
+LogicalType FileVectorType(const plan::FileColumn& column) {
   switch (column.type.representation()) {
     case Representation::kBoolean: return LogicalType::BOOLEAN;
     case Representation::kInteger: return LogicalType::BIGINT;
@@ -34,7 +34,7 @@ LogicalType VectorType(const plan::FileColumn& column) {
   }
 }
 
-duckdb::Value ToValue(const plan::OwnedValue& value, const LogicalType& type) {
+duckdb::Value ToConstant(const plan::OwnedValue& value, const LogicalType& type) {
   if (const auto* flag = std::get_if<bool>(&value)) return duckdb::Value::BOOLEAN(*flag);
   if (const auto* integer = std::get_if<std::int64_t>(&value))
     return duckdb::Value::BIGINT(*integer);
@@ -95,8 +95,9 @@ class SharedFiles final : public duckdb::GlobalTableFunctionState {
     file->constants.assign(outputs_.size(), duckdb::Value(LogicalType::BIGINT));
     for (std::size_t i = 0; i < outputs_.size(); ++i) {
       if (outputs_[i] == nullptr || array_of_[i]) continue;
-      file->constants[i] = ToValue(ValueOrThrow(scan_.set->ConstantIn(file->index, *outputs_[i])),
-                                   VectorType(*outputs_[i]));
+      file->constants[i] =
+          ToConstant(ValueOrThrow(scan_.set->ConstantIn(file->index, *outputs_[i])),
+                     FileVectorType(*outputs_[i]));
     }
     file->reader = ValueOrThrow(scan_.set->Open(file->index, stored_));
     return file;
@@ -170,15 +171,15 @@ const FileScan& ScanOf(const duckdb::FunctionData& data) {
   return data.Cast<BoundFiles>().scan->files;
 }
 
-duckdb::unique_ptr<duckdb::FunctionData> Bind(ClientContext& context,
-                                              duckdb::TableFunctionBindInput& input,
-                                              duckdb::vector<LogicalType>& types,
-                                              duckdb::vector<duckdb::Identifier>& names) {
+duckdb::unique_ptr<duckdb::FunctionData> BindFiles(ClientContext& context,
+                                                   duckdb::TableFunctionBindInput& input,
+                                                   duckdb::vector<LogicalType>& types,
+                                                   duckdb::vector<duckdb::Identifier>& names) {
   auto bound = duckdb::make_uniq<BoundFiles>();
   bound->scan = FindScan(context, input.inputs.at(0).GetValue<std::uint32_t>());
   const std::vector<plan::FileColumn>& columns = ScanOf(*bound).columns;
   for (idx_t i = 0; i < std::max<idx_t>(columns.size(), 1); ++i) {
-    types.push_back(VectorType(columns.empty() ? kNoColumn : columns[i]));
+    types.push_back(FileVectorType(columns.empty() ? kNoColumn : columns[i]));
     names.emplace_back(Formatted("c{}", i));
   }
   return bound;
@@ -191,7 +192,7 @@ duckdb::TableFunction MakeFileScanFunction() {
         input.local_state->Cast<FileScanner>().Next(
             context, input.global_state->Cast<SharedFiles>(), output);
       },
-      Bind);
+      BindFiles);
   function.init_global = [](ClientContext&, duckdb::TableFunctionInitInput& input)
       -> duckdb::unique_ptr<duckdb::GlobalTableFunctionState> {
     return duckdb::make_uniq<SharedFiles>(ScanOf(*input.bind_data), input);

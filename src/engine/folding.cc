@@ -23,11 +23,11 @@ using Operands = std::span<const plan::ExpressionPtr>;
 // Of all the strings made on the way. Past it, the work is long enough to need cancelling.
 constexpr std::size_t kMostBytes = 4 * limits::kMebibyte;
 
-bool IsNull(const OwnedValue& value) { return value.index() == 0; }
+bool HoldsNull(const OwnedValue& value) { return value.index() == 0; }
 
 bool Fits(const OwnedValue& value, const plan::Type& type) {
   const Representation held = std::min(type.representation(), Representation::kText);
-  return IsNull(value) || value.index() == std::to_underlying(held) + 1UZ;
+  return HoldsNull(value) || value.index() == std::to_underlying(held) + 1UZ;
 }
 
 Folded Compare(Function function, const OwnedValue& a, const OwnedValue& b) {
@@ -119,16 +119,16 @@ class Folder {
     values.reserve(call.arguments.size());
     for (const plan::ExpressionPtr& argument : call.arguments) {
       Folded value = Fold(*argument);
-      if (!value || (call.function == Function::kCoalesce && !IsNull(*value))) return value;
+      if (!value || (call.function == Function::kCoalesce && !HoldsNull(*value))) return value;
       values.push_back(*std::move(value));
     }
-    const bool has_null = std::ranges::any_of(values, IsNull);
+    const bool has_null = std::ranges::any_of(values, HoldsNull);
     switch (call.function) {
       case Function::kCoalesce: return OwnedValue();
       case Function::kIsNull: return has_null;
       case Function::kRoutine: return std::nullopt;
       case Function::kIn:
-        if (!IsNull(values[0]) && std::ranges::contains(std::span(values).subspan(1), values[0]))
+        if (!HoldsNull(values[0]) && std::ranges::contains(std::span(values).subspan(1), values[0]))
           return true;
         return has_null ? OwnedValue() : false;
       case Function::kAnd:

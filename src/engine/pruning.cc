@@ -21,7 +21,7 @@ using plan::ExpressionPtr;
 // The conditions of one scan are tried on each file, so longer ones are left to the scan itself.
 constexpr std::size_t kMostTerms = 2000;
 
-plan::OwnedValue ToValue(const lake::Bounds::Limit& limit, ColumnType type) {
+plan::OwnedValue ValueOfLimit(const lake::Bounds::Limit& limit, ColumnType type) {
   if (const auto* text = std::get_if<std::string>(&limit)) return *text;
   if (const auto* number = std::get_if<double>(&limit)) return *number;
   const auto* integer = std::get_if<std::int64_t>(&limit);
@@ -35,8 +35,8 @@ ValueRange RangeInFile(const lake::Segment& segment, const lake::Column& column)
   if (!column.is_stored()) return {};
   const lake::Bounds bounds = segment.KnownBounds(column.fields);
   return {
-      bounds.has_nulls, bounds.has_values, ToValue(bounds.min, column.type),
-      ToValue(bounds.max, column.type),
+      bounds.has_nulls, bounds.has_values, ValueOfLimit(bounds.min, column.type),
+      ValueOfLimit(bounds.max, column.type),
       std::ranges::contains(segment.file().placement.dated_columns, lake::PathName(column.fields))};
 }
 

@@ -116,7 +116,7 @@ class TimeWriter {
 };
 
 // The custom pattern that a standard one stands for.
-std::optional<std::string> Expand(char letter, const Culture& culture) {
+std::optional<std::string> StandardPattern(char letter, const Culture& culture) {
   const auto both = [](Text date, Text time) { return Formatted("{} {}", date, time); };
   switch (letter) {
     case 'd': return std::string(culture.short_date);
@@ -174,7 +174,8 @@ std::optional<std::string> FormatTemporal(const plan::Variant& time, Text patter
   }
   std::optional<std::string> custom(pattern);
   if (pattern.size() == 1) {
-    custom = is_span ? ExpandForSpan(pattern[0], ticks, culture) : Expand(pattern[0], culture);
+    custom =
+        is_span ? ExpandForSpan(pattern[0], ticks, culture) : StandardPattern(pattern[0], culture);
   }
   if (!custom) return std::nullopt;
   if (is_default && offset_minutes) *custom += " zzz";

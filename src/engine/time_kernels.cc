@@ -17,7 +17,7 @@ using Part = plan::TimePart;
 
 constexpr Ticks kYear1753 = 639'905 * kTicksPerDay;
 constexpr Ticks kEndOfMinuteTime = plan::kYear1900 + 65'536 * kTicksPerDay;
-constexpr Integer kGreatestOffset = 840;
+constexpr Integer kGreatestOffsetMinutes = 840;
 constexpr Integer kCoarseSteps = 300;  // In a second.
 
 // Zero for a part that is not a whole number of months.
@@ -180,14 +180,14 @@ Result<Ticks> MakeTimeOfDay(Integer hour, Integer minute, Integer second, Intege
 
 Result<Integer> MakeOffset(Integer hours, Integer minutes) {
   if (hours < -14 || hours > 14 || minutes < -59 || minutes > 59 || hours * minutes < 0 ||
-      std::abs(hours * 60 + minutes) > kGreatestOffset) {
+      std::abs(hours * 60 + minutes) > kGreatestOffsetMinutes) {
     return QueryError(289, "{} hours and {} minutes do not make an offset", hours, minutes);
   }
   return hours * 60 + minutes;
 }
 
 Result<Wide> MakeZoned(Ticks local, Integer offset_minutes) {
-  if (offset_minutes < -kGreatestOffset || offset_minutes > kGreatestOffset) {
+  if (offset_minutes < -kGreatestOffsetMinutes || offset_minutes > kGreatestOffsetMinutes) {
     return QueryError(9812, "{} minutes is not an offset from -14:00 to +14:00", offset_minutes);
   }
   const Ticks utc = local - offset_minutes * plan::kTicksPerMinute;

@@ -9,14 +9,14 @@ namespace parallax::import {
 namespace {
 
 constexpr std::size_t kGlanceBytes = limits::kKibibyte;
-constexpr std::size_t kNone = std::string_view::npos;
+constexpr std::size_t kNowhere = std::string_view::npos;
 
 std::string_view SkipSpace(std::string_view text) {
   return {std::ranges::find_if_not(text, IsJsonSpace), text.end()};
 }
 
 // Moves `text` past white space and `token`, if that comes next.
-bool Take(std::string_view& text, std::string_view token) {
+bool TakeToken(std::string_view& text, std::string_view token) {
   const std::string_view rest = SkipSpace(text);
   if (!rest.starts_with(token)) return false;
   text = rest.substr(token.size());
@@ -51,7 +51,8 @@ Scan ScanBracketed(std::string_view text) {
 // Moves `text` past the properties, and their commas, that a feed page has beside its documents.
 bool TakeFeedProperties(std::string_view& text) {
   bool found = false;
-  for (Take(text, ","); Take(text, R"("_rid")") || Take(text, R"("_count")"); Take(text, ",")) {
+  for (TakeToken(text, ","); TakeToken(text, R"("_rid")") || TakeToken(text, R"("_count")");
+       TakeToken(text, ",")) {
     text.remove_prefix(std::min(text.find_first_of(",}"), text.size()));
     found = true;
   }
@@ -59,7 +60,7 @@ bool TakeFeedProperties(std::string_view& text) {
 }
 
 bool HasAdjacentObjects(std::string_view line) {
-  for (std::size_t at = line.find('}'); at != kNone; at = line.find('}', at + 1)) {
+  for (std::size_t at = line.find('}'); at != kNowhere; at = line.find('}', at + 1)) {
     if (SkipSpace(line.substr(at + 1)).starts_with('{')) return true;
   }
   return false;
@@ -68,12 +69,12 @@ bool HasAdjacentObjects(std::string_view line) {
 }  // namespace
 
 std::optional<std::string_view> PeekRecordLine(Window& text) {
-  std::size_t length = kNone;
-  for (std::size_t size = kGlanceBytes; length == kNone; size *= 2) {
+  std::size_t length = kNowhere;
+  for (std::size_t size = kGlanceBytes; length == kNowhere; size *= 2) {
     if (size > limits::kDocumentBytes) return std::nullopt;
     const std::string_view head = text.Head(size);
     length = head.find('\n');
-    if (length == kNone && head.size() < size) length = head.size();
+    if (length == kNowhere && head.size() < size) length = head.size();
   }
   const std::string_view head = text.Head(length + kGlanceBytes);
   const std::string_view line = TrimWhitespace(head.substr(0, length));
@@ -94,7 +95,8 @@ std::optional<std::size_t> PeekFeedOpening(Window& text) {
   const std::string_view glance = text.Head(kGlanceBytes);
   std::string_view rest = glance.substr(1);
   const bool marked_before = TakeFeedProperties(rest);
-  if (!Take(rest, R"("Documents")") || !Take(rest, ":") || !Take(rest, "[")) return std::nullopt;
+  if (!TakeToken(rest, R"("Documents")") || !TakeToken(rest, ":") || !TakeToken(rest, "["))
+    return std::nullopt;
   const std::size_t opening = glance.size() - rest.size();
 
   const std::string_view head = text.Head(limits::kDocumentBytes + kGlanceBytes);
@@ -106,7 +108,7 @@ std::optional<std::size_t> PeekFeedOpening(Window& text) {
   }
   rest = head.substr(end);
   const bool marked_after = TakeFeedProperties(rest);
-  const bool has_no_more = Take(rest, "}") || SkipSpace(rest).empty();
+  const bool has_no_more = TakeToken(rest, "}") || SkipSpace(rest).empty();
   return (marked_before || marked_after) && has_no_more ? std::optional(opening) : std::nullopt;
 }
 
@@ -114,18 +116,18 @@ std::optional<std::size_t> PeekFeedClosing(Window& text) {
   const std::string_view glance = text.Head(kGlanceBytes);
   std::string_view rest = glance;
   TakeFeedProperties(rest);
-  if (!Take(rest, "}")) return std::nullopt;
+  if (!TakeToken(rest, "}")) return std::nullopt;
   return glance.size() - rest.size();
 }
 
 bool PeekRestOfObject(Window& text, bool across_lines) {
   std::string_view rest = text.Head(kGlanceBytes);
   if (!across_lines) rest = rest.substr(0, rest.find('\n'));
-  if (Take(rest, "}")) return true;
-  Take(rest, ",");
-  if (!Take(rest, "\"")) return false;
+  if (TakeToken(rest, "}")) return true;
+  TakeToken(rest, ",");
+  if (!TakeToken(rest, "\"")) return false;
   rest.remove_prefix(std::min(rest.find('"'), rest.size()));
-  return Take(rest, "\"") && Take(rest, ":");
+  return TakeToken(rest, "\"") && TakeToken(rest, ":");
 }
 
 }  // namespace parallax::import

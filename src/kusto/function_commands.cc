@@ -123,7 +123,7 @@ Result<Rows> DefineView(Command& command) {
   return Describe(command.call, Kind::kView, {&name, 1});
 }
 
-constexpr auto kForms = std::to_array<CommandForm>({
+constexpr auto kFunctionForms = std::to_array<CommandForm>({
     {"create|create-or-alter|alter async| ifnotexists| materialized-view", DefineView},
     {"create|create-or-alter|alter function ifnotexists|", DefineFunction},
     {"create ifnotexists function", DefineFunction},
@@ -131,6 +131,6 @@ constexpr auto kForms = std::to_array<CommandForm>({
 
 }  // namespace
 
-std::span<const CommandForm> FunctionCommands() { return kForms; }
+std::span<const CommandForm> FunctionCommands() { return kFunctionForms; }
 
 }  // namespace parallax::kusto

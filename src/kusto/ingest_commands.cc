@@ -237,13 +237,13 @@ Result<Rows> IngestQuery(Command& command) {
   return load.Finish(before, last_write);
 }
 
-constexpr auto kForms = std::to_array<CommandForm>({
+constexpr auto kIngestForms = std::to_array<CommandForm>({
     {"ingest inline into table| *", IngestInline},
     {"set|append|set-or-append|set-or-replace async| *", IngestQuery},
 });
 
 }  // namespace
 
-std::span<const CommandForm> IngestCommands() { return kForms; }
+std::span<const CommandForm> IngestCommands() { return kIngestForms; }
 
 }  // namespace parallax::kusto

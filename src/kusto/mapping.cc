@@ -13,7 +13,6 @@
 namespace parallax::kusto {
 namespace {
 
-using document::Type;
 using document::Value;
 using Rule = Mapping::Rule;
 
@@ -63,8 +62,9 @@ Status SetPath(Rule& rule, std::string_view path) {
 
 Status SetProperty(Rule& rule, const Value& property, bool is_json) {
   const std::string key = AsciiLower(property.key());
-  const std::string_view text = property.is(Type::kString) ? property.string() : property.json();
-  if (property.is(Type::kNull) || text.empty()) return {};
+  const std::string_view text =
+      property.is(document::Type::kString) ? property.string() : property.json();
+  if (property.is(document::Type::kNull) || text.empty()) return {};
   if (key == "column" || key == "name") {
     rule.column = text;
   } else if (key == "datatype" || key == "csltype") {
@@ -83,7 +83,7 @@ Status SetProperty(Rule& rule, const Value& property, bool is_json) {
     if (found == kTransformNames.end())
       return Fail(ErrorCode::kUnsupported, "the transform '{}' is not supported", Abbreviate(text));
     rule.transform = static_cast<Transform>(found - kTransformNames.begin());
-  } else if (key == "properties" && property.is(Type::kObject)) {
+  } else if (key == "properties" && property.is(document::Type::kObject)) {
     for (const Value& inner : property) RETURN_IF_ERROR(SetProperty(rule, inner, is_json));
   } else {
     return Fail(ErrorCode::kInvalidArgument, "a {} mapping has no property '{}'",
@@ -93,7 +93,8 @@ Status SetProperty(Rule& rule, const Value& property, bool is_json) {
 }
 
 Result<Rule> ParseRule(const Value& object, bool is_json) {
-  if (!object.is(Type::kObject)) return Fail(ErrorCode::kInvalidArgument, "it is not an object");
+  if (!object.is(document::Type::kObject))
+    return Fail(ErrorCode::kInvalidArgument, "it is not an object");
   Rule rule;
   for (const Value& property : object) RETURN_IF_ERROR(SetProperty(rule, property, is_json));
   if (rule.column.empty()) return Fail(ErrorCode::kInvalidArgument, "it names no Column");
@@ -115,7 +116,7 @@ Result<Mapping> Mapping::Parse(std::string_view text, bool is_json) {
   document::Parser parser;
   const Result<const Value*> array = ParseLooseJson(parser, text);
   if (!array) return WithContext("cannot read the mapping", array.error());
-  if (!(*array)->is(Type::kArray))
+  if (!(*array)->is(document::Type::kArray))
     return Fail(ErrorCode::kInvalidArgument, "a mapping must be a JSON array");
   Mapping mapping{.is_json = is_json};
   std::set<std::string> columns;

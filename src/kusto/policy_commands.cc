@@ -159,11 +159,11 @@ Result<Rows> OnPolicy(Command& command) {
   return rows;
 }
 
-constexpr auto kForms = std::to_array<CommandForm>(
+constexpr auto kPolicyForms = std::to_array<CommandForm>(
     {{"show|alter|alter-merge|delete database|table|materialized-view * policy *", OnPolicy}});
 
 }  // namespace
 
-std::span<const CommandForm> PolicyCommands() { return kForms; }
+std::span<const CommandForm> PolicyCommands() { return kPolicyForms; }
 
 }  // namespace parallax::kusto

@@ -313,7 +313,7 @@ Result<Rows> ShowOperations(Command& command) {
   return rows;
 }
 
-constexpr auto kForms = std::to_array<CommandForm>({
+constexpr auto kShowForms = std::to_array<CommandForm>({
     {"cancel query", CancelQuery},
     {"show cluster| databases", ShowDatabases},
     {"show database| schema", ShowDatabases},
@@ -333,7 +333,7 @@ constexpr auto kForms = std::to_array<CommandForm>({
 
 }  // namespace
 
-std::span<const CommandForm> ShowCommands() { return kForms; }
+std::span<const CommandForm> ShowCommands() { return kShowForms; }
 
 Result<Rows> Describe(const Call& call, Kind kind, std::span<const std::string> names) {
   ASSIGN_OR_RETURN(const auto directory, call.service.tables.Read(call.request.database));

@@ -264,7 +264,7 @@ Result<Rows> ChangeMapping(Command& command) {
   return ShowMappings(command, name);
 }
 
-constexpr auto kForms = std::to_array<CommandForm>({
+constexpr auto kTableForms = std::to_array<CommandForm>({
     {"alter column * . * type =", RetypeColumn},
     {"alter table|function|materialized-view * docstring|folder", AlterAnnotation},
     // There is no such cache to clear: a change of schema holds at once.
@@ -287,6 +287,6 @@ constexpr auto kForms = std::to_array<CommandForm>({
 
 }  // namespace
 
-std::span<const CommandForm> TableCommands() { return kForms; }
+std::span<const CommandForm> TableCommands() { return kTableForms; }
 
 }  // namespace parallax::kusto

@@ -24,7 +24,7 @@ void FindLimits(const arrow::Array& array, Bounds& bounds) {
   bounds.max = Limit(max);
 }
 
-Bounds Measure(const std::shared_ptr<arrow::Array>& values) {
+Bounds MeasureBounds(const std::shared_ptr<arrow::Array>& values) {
   if (values == nullptr || values->null_count() == values->length()) return {.has_values = false};
   Bounds bounds{.has_nulls = values->null_count() > 0};
   switch (values->type_id()) {
@@ -54,7 +54,7 @@ Result<std::shared_ptr<arrow::Array>> Chunk::Read(const Block& /*block*/, FieldP
 Result<Bounds> Chunk::BoundsOf(const Block& /*block*/, FieldPath path) const {
   const std::scoped_lock lock(mutex_);
   const auto [entry, is_new] = bounds_.try_emplace(PathName(path));
-  if (is_new) entry->second = Measure(Descend(batch_, path));
+  if (is_new) entry->second = MeasureBounds(Descend(batch_, path));
   return entry->second;
 }
 

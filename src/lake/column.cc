@@ -11,7 +11,7 @@ namespace parallax::lake {
 namespace {
 
 using document::Type;
-using Path = std::span<const std::string>;
+using PropertyPath = std::span<const std::string>;
 using View = Column::View;
 
 constexpr std::string_view kTextName = "text";
@@ -112,9 +112,9 @@ Column Overflow(const Field& root) {
 
 // Each of these extends `column` by the rest of its path.
 
-std::optional<Column> FindInObject(Column column, const Field& object, Path path);
+std::optional<Column> FindInObject(Column column, const Field& object, PropertyPath path);
 
-std::optional<Column> FindInResidual(Column column, Path path) {
+std::optional<Column> FindInResidual(Column column, PropertyPath path) {
   column.name = path.back();
   if (column.root->representation == Representation::kWellDefined) {
     column.residual_keys.append_range(path);
@@ -131,7 +131,7 @@ std::optional<Column> FindInResidual(Column column, Path path) {
   return FindInResidual(std::move(column), path.subspan(2));
 }
 
-std::optional<Column> FindInWrapper(Column column, const Field& wrapper, Path path) {
+std::optional<Column> FindInWrapper(Column column, const Field& wrapper, PropertyPath path) {
   const Suffix* suffix = FindSuffix(path[0]);
   if (suffix == nullptr) return std::nullopt;
   const Field* member =
@@ -162,7 +162,7 @@ std::optional<Column> FindMarked(Column column, const Field& object, std::string
   return field == nullptr ? std::nullopt : std::optional(Into(std::move(column), *field));
 }
 
-std::optional<Column> FindInObject(Column column, const Field& object, Path path) {
+std::optional<Column> FindInObject(Column column, const Field& object, PropertyPath path) {
   const Field* field = FindByName(object, path[0]);
   if (field == nullptr) {
     if (std::optional<Column> marked = FindMarked(column, object, path[0])) {
@@ -193,7 +193,7 @@ std::vector<Column> TopLevelColumns(const Field& root) {
   return columns;
 }
 
-std::optional<Column> FindColumn(const Field& root, Path path) {
+std::optional<Column> FindColumn(const Field& root, PropertyPath path) {
   if (root.overflowed && path.size() == 1 && EqualsIgnoreAsciiCase(path[0], kOverflowColumn)) {
     return Overflow(root);
   }

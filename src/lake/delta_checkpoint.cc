@@ -60,7 +60,7 @@ std::shared_ptr<arrow::DataType> ActionType() {
 }
 
 template <typename Derived, typename Base>
-Derived& As(Base& base) {
+Derived& BuilderAs(Base& base) {
   return static_cast<Derived&>(base);
 }
 
@@ -68,22 +68,25 @@ arrow::Status Append(arrow::ArrayBuilder& builder, const Value& value) {
   if (!value.exists()) return builder.AppendNull();
   const auto type = builder.type();
   switch (type->id()) {
-    case arrow::Type::BOOL: return As<arrow::BooleanBuilder>(builder).Append(value.boolean());
+    case arrow::Type::BOOL:
+      return BuilderAs<arrow::BooleanBuilder>(builder).Append(value.boolean());
     case arrow::Type::INT32:
-      return As<arrow::Int32Builder>(builder).Append(static_cast<std::int32_t>(value.integer()));
-    case arrow::Type::INT64: return As<arrow::Int64Builder>(builder).Append(value.integer());
-    case arrow::Type::STRING: return As<arrow::StringBuilder>(builder).Append(value.string());
+      return BuilderAs<arrow::Int32Builder>(builder).Append(
+          static_cast<std::int32_t>(value.integer()));
+    case arrow::Type::INT64: return BuilderAs<arrow::Int64Builder>(builder).Append(value.integer());
+    case arrow::Type::STRING:
+      return BuilderAs<arrow::StringBuilder>(builder).Append(value.string());
     case arrow::Type::LIST: {
-      auto& list = As<arrow::ListBuilder>(builder);
+      auto& list = BuilderAs<arrow::ListBuilder>(builder);
       ARROW_RETURN_NOT_OK(list.Append());
       for (const Value& each : value) ARROW_RETURN_NOT_OK(Append(*list.value_builder(), each));
       return arrow::Status::OK();
     }
     case arrow::Type::MAP: {
-      auto& map = As<arrow::MapBuilder>(builder);
+      auto& map = BuilderAs<arrow::MapBuilder>(builder);
       ARROW_RETURN_NOT_OK(map.Append());
       for (const Value& each : value) {
-        ARROW_RETURN_NOT_OK(As<arrow::StringBuilder>(*map.key_builder()).Append(each.key()));
+        ARROW_RETURN_NOT_OK(BuilderAs<arrow::StringBuilder>(*map.key_builder()).Append(each.key()));
         ARROW_RETURN_NOT_OK(Append(*map.item_builder(), each));
       }
       return arrow::Status::OK();
@@ -92,21 +95,29 @@ arrow::Status Append(arrow::ArrayBuilder& builder, const Value& value) {
       for (int i = 0; i < type->num_fields(); ++i) {
         ARROW_RETURN_NOT_OK(Append(*builder.child(i), value[type->field(i)->name()]));
       }
-      return As<arrow::StructBuilder>(builder).Append();
+      return BuilderAs<arrow::StructBuilder>(builder).Append();
   }
 }
 
 void Write(const arrow::Array& values, std::int64_t slot, document::JsonWriter& json) {
   switch (values.type_id()) {
-    case arrow::Type::BOOL: json.Boolean(As<const arrow::BooleanArray>(values).Value(slot)); break;
-    case arrow::Type::INT32: json.Integer(As<const arrow::Int32Array>(values).Value(slot)); break;
-    case arrow::Type::INT64: json.Integer(As<const arrow::Int64Array>(values).Value(slot)); break;
-    case arrow::Type::STRING: json.String(As<const arrow::StringArray>(values).Value(slot)); break;
+    case arrow::Type::BOOL:
+      json.Boolean(BuilderAs<const arrow::BooleanArray>(values).Value(slot));
+      break;
+    case arrow::Type::INT32:
+      json.Integer(BuilderAs<const arrow::Int32Array>(values).Value(slot));
+      break;
+    case arrow::Type::INT64:
+      json.Integer(BuilderAs<const arrow::Int64Array>(values).Value(slot));
+      break;
+    case arrow::Type::STRING:
+      json.String(BuilderAs<const arrow::StringArray>(values).Value(slot));
+      break;
     case arrow::Type::MAP: {
-      const auto& map = As<const arrow::MapArray>(values);
+      const auto& map = BuilderAs<const arrow::MapArray>(values);
       json.BeginObject();
       for (std::int64_t i = map.value_offset(slot); i < map.value_offset(slot + 1); ++i) {
-        Write(*map.items(), i, json.Key(As<const arrow::StringArray>(*map.keys()).Value(i)));
+        Write(*map.items(), i, json.Key(BuilderAs<const arrow::StringArray>(*map.keys()).Value(i)));
       }
       json.EndObject();
       break;
@@ -114,7 +125,7 @@ void Write(const arrow::Array& values, std::int64_t slot, document::JsonWriter& 
     case arrow::Type::STRUCT:
       json.BeginObject();
       for (int i = 0; i < values.num_fields(); ++i) {
-        const arrow::Array& member = *As<const arrow::StructArray>(values).field(i);
+        const arrow::Array& member = *BuilderAs<const arrow::StructArray>(values).field(i);
         if (member.IsValid(slot)) Write(member, slot, json.Key(values.type()->field(i)->name()));
       }
       json.EndObject();

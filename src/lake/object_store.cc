@@ -10,7 +10,7 @@
 namespace parallax::lake {
 namespace {
 
-constexpr std::size_t kPieceBytes = 8 * limits::kMebibyte;
+constexpr std::size_t kTransferPieceBytes = 8 * limits::kMebibyte;
 constexpr std::size_t kSchemeBytes = std::string_view("s3://").size();
 
 }  // namespace
@@ -79,7 +79,7 @@ Status CopyInPieces(const ReadableFile& from,
                     const std::function<Status(std::string_view)>& append) {
   std::string piece;
   for (std::uint64_t offset = 0; offset < from.size(); offset += piece.size()) {
-    piece.resize(std::min<std::uint64_t>(kPieceBytes, from.size() - offset));
+    piece.resize(std::min<std::uint64_t>(kTransferPieceBytes, from.size() - offset));
     RETURN_IF_ERROR(from.ReadAt(offset, piece));
     RETURN_IF_ERROR(append(piece));
   }

@@ -23,8 +23,8 @@ namespace {
 using DatePart = Partitioning::DatePart;
 using Key = Partitioning::Key;
 
-constexpr std::string_view kChildKind = "lake";
-constexpr std::string_view kChildName = "partitioning";
+constexpr std::string_view kPartitioningKind = "lake";
+constexpr std::string_view kPartitioningName = "partitioning";
 constexpr std::size_t kMostKeys = 4;
 // Of a folder's name, once escaped. Values that start alike then share a folder, which is harmless.
 constexpr std::size_t kLabelBytes = 48;
@@ -184,7 +184,7 @@ Result<Partitioning> Partitioning::Parse(std::span<const std::string> keys) {
 }
 
 Result<Partitioning> Partitioning::Of(const store::Catalog& catalog, store::ContainerId container) {
-  const store::Child* setting = catalog.FindChild(container, kChildKind, kChildName);
+  const store::Child* setting = catalog.FindChild(container, kPartitioningKind, kPartitioningName);
   if (setting == nullptr) return Partitioning();
   document::Parser parser;
   ASSIGN_OR_RETURN(const document::Value* keys, parser.Parse(setting->body));
@@ -193,8 +193,8 @@ Result<Partitioning> Partitioning::Of(const store::Catalog& catalog, store::Cont
 
 Status Partitioning::Save(store::Store& store, store::ContainerId container) const {
   store::Child setting{.parent = container,
-                       .kind = std::string(kChildKind),
-                       .name = std::string(kChildName),
+                       .kind = std::string(kPartitioningKind),
+                       .name = std::string(kPartitioningName),
                        .body = text()};
   RETURN_IF_ERROR(store.PutChild(std::move(setting), [](const store::Child*) { return Status(); }));
   return {};
@@ -202,7 +202,7 @@ Status Partitioning::Save(store::Store& store, store::ContainerId container) con
 
 store::Sequence Partitioning::VersionOf(const store::Catalog& catalog,
                                         store::ContainerId container) {
-  const store::Child* setting = catalog.FindChild(container, kChildKind, kChildName);
+  const store::Child* setting = catalog.FindChild(container, kPartitioningKind, kPartitioningName);
   return setting == nullptr ? 0 : setting->version;
 }
 

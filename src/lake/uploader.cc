@@ -11,7 +11,7 @@
 namespace parallax::lake {
 namespace {
 
-constexpr auto kRetryDelay = std::chrono::seconds(2);
+constexpr auto kUploadRetryDelay = std::chrono::seconds(2);
 
 }  // namespace
 
@@ -67,7 +67,7 @@ void Uploader::Work(const std::stop_token& stop) {
     error_ = sent ? std::nullopt : std::optional(sent.error());
     failures_ += sent ? 0 : 1;
     changed_.notify_all();
-    if (!sent) changed_.wait_for(lock, stop, kRetryDelay, [] { return false; });
+    if (!sent) changed_.wait_for(lock, stop, kUploadRetryDelay, [] { return false; });
   }
 }
 

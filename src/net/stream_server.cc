@@ -32,13 +32,13 @@ void SetOption(const Descriptor& socket, int level, int option, int value) {
   setsockopt(socket.get(), level, option, &value, sizeof value);
 }
 
-struct Endpoint {
+struct SocketName {
   std::string address;
   std::uint16_t port = 0;
 };
 
 // `ask` is getsockname or getpeername.
-Endpoint EndpointOf(const Descriptor& socket, int (*ask)(int, sockaddr*, socklen_t*)) {
+SocketName EndpointOf(const Descriptor& socket, int (*ask)(int, sockaddr*, socklen_t*)) {
   sockaddr_storage storage{};
   auto* address = reinterpret_cast<sockaddr*>(&storage);
   socklen_t length = sizeof storage;

@@ -181,7 +181,7 @@ Out HasIpv4(In a, bool takes_prefixes) {
 
 using enum Family;
 
-constexpr auto kRoutines = std::to_array<Routine>({
+constexpr auto kAddressRoutines = std::to_array<Routine>({
     {"parse_ipv4", "string -> long", ParseIpv4},
     {"parse_ipv4_mask", "string, long -> long", ParseIpv4},
     {"parse_ipv6", "string -> string", ParseIpv6},
@@ -215,6 +215,6 @@ constexpr auto kRoutines = std::to_array<Routine>({
 
 }  // namespace
 
-std::span<const Routine> AddressRoutines() { return kRoutines; }
+std::span<const Routine> AddressRoutines() { return kAddressRoutines; }
 
 }  // namespace parallax::routines

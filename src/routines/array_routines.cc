@@ -14,7 +14,7 @@
 namespace parallax::routines {
 namespace {
 
-using Keys = std::unordered_set<std::string>;
+using KeySet = std::unordered_set<std::string>;
 
 // Where the elements of a value that is not an array are wanted, it has none.
 std::span<const Dynamic> ElementsOf(const Dynamic& value) {
@@ -35,13 +35,13 @@ Array Slice(const Array& array, Integer from, Integer to) {
   return {array.begin() + from, array.begin() + std::max(from, to)};
 }
 
-Out Pack(In a) {
+Out PackArray(In a) {
   Array array;
   for (std::size_t i = 0; i < a.size(); ++i) array.push_back(a.dynamic(i));
   return array;
 }
 
-Out Concatenate(In a) {
+Out ConcatenateArrays(In a) {
   Array array;
   for (std::size_t i = 0; i < a.size(); ++i) array.append_range(ElementsOf(a.dynamic(i)));
   return array;
@@ -64,7 +64,7 @@ Out Choose(In a) {
 }
 
 // (array, value, start, length, occurrence)
-Out IndexOf(In a) {
+Out IndexInArray(In a) {
   const Array& array = a.array(0);
   Integer occurrence = a.integer(4);
   if (a.integer(3) < -1 || occurrence < 0) return {};
@@ -83,7 +83,7 @@ Out Rotate(In a, bool to_left) {
   return array;
 }
 
-Out Shift(In a, bool to_left) {
+Out ShiftArray(In a, bool to_left) {
   const Array& array = a.array(0);
   const Integer size = std::ssize(array);
   const Integer places = std::clamp(a.integer(1), -size, size) * (to_left ? 1 : -1);
@@ -160,7 +160,7 @@ Out Zip(In a) {
   return rows;
 }
 
-Out Repeat(In a) {
+Out RepeatValue(In a) {
   if (a.integer(1) < 0) return {};
   const Integer count = std::min(a.integer(1), kMostElements);
   RETURN_IF_ERROR(a.CheckSize(plan::Wide{count} * a.dynamic(0).Bytes()));
@@ -196,14 +196,14 @@ Out RangeOfReals(In a) {
   return values;
 }
 
-Keys KeysOf(const Dynamic& array) {
-  Keys keys;
+KeySet KeysOf(const Dynamic& array) {
+  KeySet keys;
   for (const Dynamic& element : ElementsOf(array)) keys.insert(element.Key());
   return keys;
 }
 
 Array Distinct(Array array) {
-  Keys seen;
+  KeySet seen;
   std::erase_if(array, [&](const Dynamic& value) { return !seen.insert(value.Key()).second; });
   return array;
 }
@@ -212,14 +212,14 @@ Array Distinct(Array array) {
 Array Sift(In a, bool keeps_present) {
   Array array = Distinct(Array(std::from_range, ElementsOf(a.dynamic(0))));
   for (std::size_t i = 1; i < a.size(); ++i) {
-    const Keys keys = KeysOf(a.dynamic(i));
+    const KeySet keys = KeysOf(a.dynamic(i));
     std::erase_if(
         array, [&](const Dynamic& value) { return keys.contains(value.Key()) != keeps_present; });
   }
   return array;
 }
 
-Array Union(In a) { return Distinct(std::move(*Concatenate(a)->get<Array>())); }
+Array Union(In a) { return Distinct(std::move(*ConcatenateArrays(a)->get<Array>())); }
 
 Out HasElement(In a) {
   return std::ranges::contains(a.array(0), a.dynamic(1).Key(), &Dynamic::Key);
@@ -244,7 +244,7 @@ Out Collect(In a) {
   const Integer most = std::clamp<Integer>(a.integer(1), 0, kMostElements);
   std::string list;
   Integer count = 0;
-  Keys seen;
+  KeySet seen;
   for (const plan::JsonMember& member : plan::ListJson({plan::JsonKind::kArray, json})) {
     const bool opens = a.flag(3) && member.value.kind == plan::JsonKind::kArray;
     for (const auto& [key, value] : opens ? plan::ListJson(member.value) : std::vector{member}) {
@@ -276,27 +276,29 @@ Out FillSeries(In a) {
   return series;
 }
 
-Out Length(In a) {
+Out ArrayLength(In a) {
   if (!a.text(0).starts_with('[')) return {};
   return plan::ListJson({plan::JsonKind::kArray, a.text(0)}).size();
 }
 
-constexpr auto kRoutines = std::to_array<Routine>({
-    {"pack_array", "dynamic... -> dynamic", Pack},
-    {"array_length", "json -> long", Length},
-    {"array_concat", "dynamic, dynamic... -> dynamic", Concatenate},
+constexpr auto kArrayRoutines = std::to_array<Routine>({
+    {"pack_array", "dynamic... -> dynamic", PackArray},
+    {"array_length", "json -> long", ArrayLength},
+    {"array_concat", "dynamic, dynamic... -> dynamic", ConcatenateArrays},
     {"array_iff", "array, dynamic, dynamic -> dynamic", Choose},
-    {"array_index_of", "array, dynamic, long=0, long=-1, long=1 -> long", IndexOf},
+    {"array_index_of", "array, dynamic, long=0, long=-1, long=1 -> long", IndexInArray},
     {"array_reverse", "array -> dynamic",
      [](In a) -> Out { return Array(a.array(0).rbegin(), a.array(0).rend()); }},
     {"array_rotate_left", "array, long -> dynamic", [](In a) { return Rotate(a, true); }},
     {"array_rotate_right", "array, long -> dynamic", [](In a) { return Rotate(a, false); }},
-    {"array_shift_left", "array, long, dynamic= -> dynamic", [](In a) { return Shift(a, true); }},
-    {"array_shift_right", "array, long, dynamic= -> dynamic", [](In a) { return Shift(a, false); }},
+    {"array_shift_left", "array, long, dynamic= -> dynamic",
+     [](In a) { return ShiftArray(a, true); }},
+    {"array_shift_right", "array, long, dynamic= -> dynamic",
+     [](In a) { return ShiftArray(a, false); }},
     {"array_slice", "array, long, long -> dynamic", SliceThrough},
     {"array_split", "array, dynamic -> dynamic", SplitArray},
     {"zip", "dynamic, dynamic... -> dynamic", Zip},
-    {"repeat", "dynamic, long -> dynamic", Repeat},
+    {"repeat", "dynamic, long -> dynamic", RepeatValue},
     {"set_union", "dynamic, dynamic, dynamic... -> dynamic", [](In a) -> Out { return Union(a); }},
     {"set_intersect", "dynamic, dynamic, dynamic... -> dynamic",
      [](In a) -> Out { return Sift(a, true); }},
@@ -319,6 +321,6 @@ constexpr auto kRoutines = std::to_array<Routine>({
 
 }  // namespace
 
-std::span<const Routine> ArrayRoutines() { return kRoutines; }
+std::span<const Routine> ArrayRoutines() { return kArrayRoutines; }
 
 }  // namespace parallax::routines

@@ -86,7 +86,7 @@ Bag WithoutRepeats(Bag bag) {
   return bag;
 }
 
-Out Pack(In a) {
+Out PackBag(In a) {
   if (a.size() % 2 != 0) {
     return Fail(ErrorCode::kInvalidArgument, "bag_pack() takes a value after each key");
   }
@@ -126,7 +126,7 @@ Out Keys(In a) {
   return keys;
 }
 
-Out Zip(In a) {
+Out ZipToBag(In a) {
   const auto* values = a.dynamic(1).get<Array>();
   Bag bag;
   for (std::size_t i = 0; i < a.array(0).size(); ++i) {
@@ -245,7 +245,7 @@ Dynamic SchemaOf(std::span<const Dynamic* const> values) {
   return forms.empty() ? Dynamic() : forms.size() == 1 ? forms[0] : Dynamic(forms);
 }
 
-constexpr auto kRoutines = std::to_array<Routine>({
+constexpr auto kBagRoutines = std::to_array<Routine>({
     {"$parse_json", "string -> json", ParseJson},
     {"$member", "json, string -> json",
      [](In a) -> Out { return Follow(a.text(0), std::array{Step(std::string(a.text(1)))}); }},
@@ -260,7 +260,7 @@ constexpr auto kRoutines = std::to_array<Routine>({
        const std::optional<Path> path = ParseKeyOrPath(a.text(1));
        return path && Follow(a.text(0), *path);
      }},
-    {"bag_pack", "dynamic... -> dynamic", Pack},
+    {"bag_pack", "dynamic... -> dynamic", PackBag},
     {"$drop_empty", "bag, bool -> dynamic",
      [](In a) -> Out {
        Bag bag = a.bag(0);
@@ -270,7 +270,7 @@ constexpr auto kRoutines = std::to_array<Routine>({
      }},
     {"bag_merge", "dynamic, dynamic, dynamic... -> dynamic", Merge},
     {"bag_keys", "bag -> dynamic", Keys},
-    {"bag_zip", "array, dynamic -> dynamic", Zip},
+    {"bag_zip", "array, dynamic -> dynamic", ZipToBag},
     {"bag_set_key", "bag, string, dynamic -> dynamic", SetKey},
     {"bag_remove_keys", "bag, array -> dynamic", RemoveKeys},
     {"treepath", "dynamic -> dynamic", [](In a) { return PathLister(a).List(); }},
@@ -283,6 +283,6 @@ constexpr auto kRoutines = std::to_array<Routine>({
 
 }  // namespace
 
-std::span<const Routine> BagRoutines() { return kRoutines; }
+std::span<const Routine> BagRoutines() { return kBagRoutines; }
 
 }  // namespace parallax::routines

@@ -58,7 +58,7 @@ std::optional<Wide> Pack(const Big& digits, int exponent) {
 
 Big Scaled(Wide digits, int places) { return Big(digits) * pow(Big(10), places); }
 
-std::optional<Wide> Round(Wide decimal, Unpacked places) {
+std::optional<Wide> RoundDigits(Wide decimal, Unpacked places) {
   const Big count = Scaled(places.digits, std::clamp(places.exponent, 0, 5));
   const int exponent = -std::clamp<Big>(count, -kBias, kBias).convert_to<int>();
   const Unpacked number = Unpack(decimal);
@@ -99,7 +99,7 @@ std::string FormatDecimal(Wide decimal) {
 std::optional<Wide> CalculateDecimal(char operation, Wide a, Wide b) {
   const Unpacked x = Unpack(a);
   const Unpacked y = Unpack(b);
-  if (operation == 'r') return Round(a, y);
+  if (operation == 'r') return RoundDigits(a, y);
   if (operation == '*') return Pack(Big(x.digits) * y.digits, x.exponent + y.exponent);
   const int exponent = std::min(x.exponent, y.exponent);
   const Big left = Scaled(x.digits, x.exponent - exponent);

@@ -124,7 +124,7 @@ Out FormatBytes(In a) {
   return Formatted("{} {}", std::round(size * scale) / scale, *unit);
 }
 
-constexpr auto kRoutines = std::to_array<Routine>({
+constexpr auto kEncodingRoutines = std::to_array<Routine>({
     {"base64_encode_tostring", "text -> string",
      [](In a) -> Out { return EncodeBase64(a.text(0)); }},
     {"base64_decode_tostring", "string -> string",
@@ -152,6 +152,6 @@ constexpr auto kRoutines = std::to_array<Routine>({
 
 }  // namespace
 
-std::span<const Routine> EncodingRoutines() { return kRoutines; }
+std::span<const Routine> EncodingRoutines() { return kEncodingRoutines; }
 
 }  // namespace parallax::routines

@@ -110,7 +110,7 @@ Out SumDecimals(In a) {
   return sum.transform(FormatDecimal);
 }
 
-constexpr auto kRoutines = std::to_array<Routine>({
+constexpr auto kMathRoutines = std::to_array<Routine>({
     {"pi", "-> real", [](In /*none*/) -> Out { return pi; }},
     {"sqrt", "real -> real", OfReal<std::sqrt, true>},
     {"exp", "real -> real", OfReal<std::exp>},
@@ -169,6 +169,6 @@ constexpr auto kRoutines = std::to_array<Routine>({
 
 }  // namespace
 
-std::span<const Routine> MathRoutines() { return kRoutines; }
+std::span<const Routine> MathRoutines() { return kMathRoutines; }
 
 }  // namespace parallax::routines

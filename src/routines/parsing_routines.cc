@@ -273,7 +273,7 @@ class PairReader {
   Pairs pairs_;
 };
 
-constexpr auto kRoutines = std::to_array<Routine>({
+constexpr auto kParsingRoutines = std::to_array<Routine>({
     {"parse_url", "string -> dynamic", ParseUrl},
     {"parse_urlquery", "string -> dynamic",
      [](In a) -> Out {
@@ -289,6 +289,6 @@ constexpr auto kRoutines = std::to_array<Routine>({
 
 }  // namespace
 
-std::span<const Routine> ParsingRoutines() { return kRoutines; }
+std::span<const Routine> ParsingRoutines() { return kParsingRoutines; }
 
 }  // namespace parallax::routines

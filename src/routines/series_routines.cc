@@ -15,12 +15,12 @@ namespace {
 
 using Reals = std::vector<double>;
 
-constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
+constexpr double kGap = std::numeric_limits<double>::quiet_NaN();
 
 // NaN for what is not a number.
 Reals RealsOf(const Array& array) {
   Reals reals;
-  for (const Dynamic& element : array) reals.push_back(element.number().value_or(kNan));
+  for (const Dynamic& element : array) reals.push_back(element.number().value_or(kGap));
   return reals;
 }
 
@@ -258,7 +258,7 @@ Out DotProduct(In a) {
   ASSIGN_OR_RETURN(const Dynamic products, (Pairwise<std::multiplies<>, false>(a)));
   const auto* array = products.get<Array>();
   if (array == nullptr) {
-    return UnlessNan(a.dynamic(0).number().value_or(kNan) * a.dynamic(1).number().value_or(kNan));
+    return UnlessNan(a.dynamic(0).number().value_or(kGap) * a.dynamic(1).number().value_or(kGap));
   }
   Reals reals = RealsOf(*array);
   std::erase_if(reals, [](double real) { return std::isnan(real); });
@@ -307,7 +307,7 @@ Out WeightedPercentile(In a) {
 constexpr Text kOfOne = "array -> dynamic";
 constexpr Text kOfTwo = "dynamic, dynamic -> dynamic";
 
-constexpr auto kRoutines = std::to_array<Routine>({
+constexpr auto kSeriesRoutines = std::to_array<Routine>({
     {"series_abs", kOfOne, Map<std::fabs>},
     {"series_acos", kOfOne, Map<std::acos>},
     {"series_asin", kOfOne, Map<std::asin>},
@@ -357,6 +357,6 @@ constexpr auto kRoutines = std::to_array<Routine>({
 
 }  // namespace
 
-std::span<const Routine> SeriesRoutines() { return kRoutines; }
+std::span<const Routine> SeriesRoutines() { return kSeriesRoutines; }
 
 }  // namespace parallax::routines

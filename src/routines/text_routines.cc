@@ -350,7 +350,7 @@ Out QuoteRegex(In a) {
 
 bool IsAscii(char c) { return static_cast<unsigned char>(c) < 0x80; }
 
-constexpr auto kRoutines = std::to_array<Routine>({
+constexpr auto kTextRoutines = std::to_array<Routine>({
     {"strlen", "string -> long", [](In a) -> Out { return Length(a.text(0)); }},
     {"string_size", "string -> long", [](In a) -> Out { return a.text(0).size(); }},
     {"tolower", "text -> string", [](In a) -> Out { return Lower(a.text(0)); }},
@@ -396,6 +396,6 @@ constexpr auto kRoutines = std::to_array<Routine>({
 
 }  // namespace
 
-std::span<const Routine> TextRoutines() { return kRoutines; }
+std::span<const Routine> TextRoutines() { return kTextRoutines; }
 
 }  // namespace parallax::routines

@@ -133,7 +133,7 @@ Out ListZones(In /*none*/) {
   return names;
 }
 
-constexpr auto kRoutines = std::to_array<Routine>({
+constexpr auto kTimeRoutines = std::to_array<Routine>({
     {"make_datetime", "long, long, long, real=0, real=0, real=0 -> datetime", MakeDateTime},
     {"make_timespan", "real, real, real?, real? -> timespan", MakeTimeSpan},
     {"format_datetime", "datetime, string -> string", [](In a) { return Format(a, false); }},
@@ -147,6 +147,6 @@ constexpr auto kRoutines = std::to_array<Routine>({
 
 }  // namespace
 
-std::span<const Routine> TimeRoutines() { return kRoutines; }
+std::span<const Routine> TimeRoutines() { return kTimeRoutines; }
 
 }  // namespace parallax::routines

@@ -17,7 +17,7 @@ namespace parallax::sql {
 namespace {
 
 using lang::tsql::QueryError;
-using Kind = batch::Command::Kind;
+using CommandKind = batch::Command::Kind;
 using Transacting = batch::Transaction::Kind;
 
 constexpr std::chrono::minutes kLongestLoop(limits::kSqlLoopMinutes);
@@ -194,16 +194,16 @@ Result<Executor::Flow> Executor::Execute(const batch::Command& command) {
     ASSIGN_OR_RETURN(values, Evaluate(*command.values));
   }
   switch (command.kind) {
-    case Kind::kBreak: return Flow::kBreak;
-    case Kind::kContinue: return Flow::kContinue;
-    case Kind::kReturn: {
+    case CommandKind::kBreak: return Flow::kBreak;
+    case CommandKind::kContinue: return Flow::kContinue;
+    case CommandKind::kReturn: {
       if (values.empty()) return Flow::kReturn;
       ASSIGN_OR_RETURN(const plan::OwnedValue status, evaluator_.Coerce(values[0], plan::kInt32));
       state_.frame->status = status.index() == 0 ? 0 : std::get<std::int64_t>(status);
       return Flow::kReturn;
     }
-    case Kind::kWait: RETURN_IF_ERROR(Wait(values[0])); return Complete();
-    case Kind::kKill: {
+    case CommandKind::kWait: RETURN_IF_ERROR(Wait(values[0])); return Complete();
+    case CommandKind::kKill: {
       RETURN_IF_ERROR(RequireOwner(state_, "KILL"));
       ASSIGN_OR_RETURN(const std::int64_t id, evaluator_.AsInteger(values[0]));
       if (id == state_.seat->id()) return QueryError(6104, "a session cannot KILL itself");
@@ -214,12 +214,13 @@ Result<Executor::Flow> Executor::Execute(const batch::Command& command) {
   }
 }
 
-Result<Executor::Flow> Executor::RaiseByRequest(Kind kind, std::span<const Constant> values) {
+Result<Executor::Flow> Executor::RaiseByRequest(CommandKind kind,
+                                                std::span<const Constant> values) {
   if (values.empty()) return Raise(state_.handled.back(), Flow::kEndBatch);
   ASSIGN_OR_RETURN(Message message, ComposeMessage(kind, values, evaluator_));
   message.line = line_;
   message.procedure = state_.frame->procedure;
-  if (kind == Kind::kThrow) return Raise(std::move(message), Flow::kEndBatch);
+  if (kind == CommandKind::kThrow) return Raise(std::move(message), Flow::kEndBatch);
   if (message.is_error()) return Raise(std::move(message), Flow::kNext, false);
   RETURN_IF_ERROR(Tell(listener_->OnMessage(message)));
   return Complete();

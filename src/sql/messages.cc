@@ -14,7 +14,7 @@ namespace parallax::sql {
 namespace {
 
 using lang::tsql::QueryError;
-using Kind = lang::tsql::batch::Command::Kind;
+using CommandKind = lang::tsql::batch::Command::Kind;
 
 constexpr int kFirstUserError = 50000;
 constexpr int kHighestSeverity = 18;  // Above it SQL Server needs WITH LOG, and disconnects.
@@ -166,10 +166,10 @@ Message MessageOf(Error error, std::uint32_t line) {
   return {error.number, severity, 1, std::move(error.message), line, "", error.code};
 }
 
-Result<Message> ComposeMessage(Kind kind, std::span<const Constant> values,
+Result<Message> ComposeMessage(CommandKind kind, std::span<const Constant> values,
                                const Evaluator& evaluator) {
-  if (kind == Kind::kThrow) return Throw(values, evaluator);
-  if (kind == Kind::kRaiseError) return RaiseError(values, evaluator);
+  if (kind == CommandKind::kThrow) return Throw(values, evaluator);
+  if (kind == CommandKind::kRaiseError) return RaiseError(values, evaluator);
   ASSIGN_OR_RETURN(const std::string text, evaluator.AsText(values[0]));
   return Message{.text = std::string(Utf8Prefix(text, kPrintedBytes))};
 }

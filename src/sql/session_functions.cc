@@ -20,7 +20,7 @@ using plan::ExpressionPtr;
 using plan::OwnedValue;
 using Answer = Result<ExpressionPtr>;
 
-constexpr plan::Type kName = plan::NationalText(128);
+constexpr plan::Type kNameType = plan::NationalText(128);
 
 struct Call {
   const SessionInspector& inspector;
@@ -28,7 +28,7 @@ struct Call {
   const plan::Expressions& arguments;
 };
 
-Answer Name(std::string_view name) { return plan::Literal(kName, std::string(name)); }
+Answer Name(std::string_view name) { return plan::Literal(kNameType, std::string(name)); }
 Answer Integer(std::int64_t value, const plan::Type& type = plan::kInt32) {
   return plan::Literal(type, value);
 }
@@ -56,7 +56,7 @@ Result<const std::string*> ConstantText(const Call& call, std::size_t index) {
 
 Answer DatabaseName(const Call& call) {
   if (call.arguments.empty()) return Name(call.inspector.database().name);
-  return Find(call, call.inspector.Databases(), &Database::number, kName, &Database::name);
+  return Find(call, call.inspector.Databases(), &Database::number, kNameType, &Database::name);
 }
 
 Answer DatabaseId(const Call& call) {
@@ -71,7 +71,7 @@ Answer HasDatabaseAccess(const Call& call) {
 
 Answer SchemaName(const Call& call) {
   if (call.arguments.empty()) return Name("dbo");
-  return Find(call, call.inspector.Schemas(call.inspector.database()), &Schema::number, kName,
+  return Find(call, call.inspector.Schemas(call.inspector.database()), &Schema::number, kNameType,
               &Schema::name);
 }
 
@@ -83,8 +83,8 @@ Answer SchemaId(const Call& call) {
 
 Answer UserName(const Call& call) {
   if (call.arguments.empty()) return Name(call.inspector.Self().name);
-  return Find(call, call.inspector.Principals(call.inspector.database()), &Principal::number, kName,
-              &Principal::name);
+  return Find(call, call.inspector.Principals(call.inspector.database()), &Principal::number,
+              kNameType, &Principal::name);
 }
 
 Answer UserId(const Call& call) {
@@ -171,7 +171,7 @@ Answer ObjectName(const Call& call) {
     objects.append_range(call.inspector.Objects(database));
   }
   return Find(
-      call, objects, [](const Object& object) { return std::int64_t{object.id}; }, kName,
+      call, objects, [](const Object& object) { return std::int64_t{object.id}; }, kNameType,
       [](const Object& object) { return kIsOfSchema ? object.schema.name : object.name; });
 }
 
@@ -207,7 +207,7 @@ Answer LastIdentity(const Call& call) {
 
 template <auto kPart>
 Answer OfClient(const Call& call) {
-  return Name(Utf8Prefix(call.state.seat->client().*kPart, kName.length));
+  return Name(Utf8Prefix(call.state.seat->client().*kPart, kNameType.length));
 }
 
 struct Function {

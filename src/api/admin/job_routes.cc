@@ -37,8 +37,8 @@ void WriteStatus(JsonWriter& json, const jobs::JobStatus& job) {
   json.Key("warnings").Strings(job.warnings).Key("definition").Json(job.definition);
 }
 
-Result<std::string> Describe(jobs::Runtime& runtime, std::string_view name,
-                             std::string_view outcome = {}) {
+Result<std::string> DescribeJob(jobs::Runtime& runtime, std::string_view name,
+                                std::string_view outcome = {}) {
   ASSIGN_OR_RETURN(const jobs::JobStatus status, runtime.Find(name));
   std::string body;
   JsonWriter json(body);
@@ -55,7 +55,8 @@ Result<std::string> ApplyJob(jobs::Runtime& runtime, std::string_view body) {
   document::Parser parser;
   ASSIGN_OR_RETURN(const document::Value* definition, parser.Parse(body));
   ASSIGN_OR_RETURN(const jobs::Runtime::Applied applied, runtime.Apply(*definition));
-  return Describe(runtime, (*definition)["name"].string(), kOutcomes[std::to_underlying(applied)]);
+  return DescribeJob(runtime, (*definition)["name"].string(),
+                     kOutcomes[std::to_underlying(applied)]);
 }
 
 void WriteJobs(JsonWriter& json, jobs::Runtime& runtime) {
@@ -76,7 +77,7 @@ std::string ListJobs(jobs::Runtime& runtime) {
 }
 
 Result<std::string> ReadJob(jobs::Runtime& runtime, std::string_view name) {
-  return Describe(runtime, name);
+  return DescribeJob(runtime, name);
 }
 
 Result<std::string> DeleteJob(jobs::Runtime& runtime, std::string_view name) {
@@ -86,12 +87,12 @@ Result<std::string> DeleteJob(jobs::Runtime& runtime, std::string_view name) {
 
 Result<std::string> PauseJob(jobs::Runtime& runtime, std::string_view name) {
   RETURN_IF_ERROR(runtime.Pause(name));
-  return Describe(runtime, name);
+  return DescribeJob(runtime, name);
 }
 
 Result<std::string> ResumeJob(jobs::Runtime& runtime, std::string_view name) {
   RETURN_IF_ERROR(runtime.Resume(name));
-  return Describe(runtime, name);
+  return DescribeJob(runtime, name);
 }
 
 Result<std::string> ReplayJob(jobs::Runtime& runtime, std::string_view name,
@@ -101,7 +102,7 @@ Result<std::string> ReplayJob(jobs::Runtime& runtime, std::string_view name,
   RETURN_IF_ERROR(jobs::CheckFields(*request, std::array{std::string_view("from")}, "a replay"));
   ASSIGN_OR_RETURN(const jobs::Start from, jobs::StartField(*request, "from", "beginning"));
   RETURN_IF_ERROR(runtime.Replay(name, from));
-  return Describe(runtime, name);
+  return DescribeJob(runtime, name);
 }
 
 }  // namespace parallax::api::admin

@@ -21,8 +21,8 @@ using document::JsonWriter;
 using document::Type;
 using document::Value;
 
-Result<std::string> Describe(const LakeCall& call, const store::Container& container,
-                             const std::vector<std::string>& unknown_paths = {}) {
+Result<std::string> DescribeTableOf(const LakeCall& call, const store::Container& container,
+                                    const std::vector<std::string>& unknown_paths = {}) {
   ASSIGN_OR_RETURN(const auto partitioning,
                    lake::Partitioning::Of(*call.store.catalog(), container.id));
   const std::int32_t ttl = container.settings.analytical_ttl_seconds.value_or(0);
@@ -148,7 +148,9 @@ Result<const Value*> ReadBody(document::Parser& parser, std::string_view body,
   return object;
 }
 
-Result<std::string> DescribeTable(const LakeCall& call) { return Describe(call, call.container); }
+Result<std::string> DescribeTable(const LakeCall& call) {
+  return DescribeTableOf(call, call.container);
+}
 
 Result<std::string> FlushTable(const LakeCall& call) {
   ASSIGN_OR_RETURN(const lake::FlushedTable table, call.lake.Flush(call.container.id));
@@ -182,7 +184,7 @@ Result<std::string> SetAnalyticalTtl(const LakeCall& call) {
   }
   ASSIGN_OR_RETURN(const auto replaced,
                    call.store.ReplaceContainer(call.container, std::move(settings)));
-  return Describe(call, *replaced);
+  return DescribeTableOf(call, *replaced);
 }
 
 Result<std::string> SetPartitioning(const LakeCall& call) {
@@ -194,7 +196,7 @@ Result<std::string> SetPartitioning(const LakeCall& call) {
   }
   ASSIGN_OR_RETURN(const auto partitioning, lake::Partitioning::Parse(keys.strings()));
   RETURN_IF_ERROR(partitioning.Save(call.store, call.container.id));
-  return Describe(call, call.container, FindUnknownPaths(call, partitioning));
+  return DescribeTableOf(call, call.container, FindUnknownPaths(call, partitioning));
 }
 
 Result<std::string> PurgeRows(const LakeCall& call) {

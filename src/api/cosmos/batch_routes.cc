@@ -185,8 +185,8 @@ std::vector<Outcome> Run(const Call& call, const Batch& batch, Transaction& tran
   return outcomes;
 }
 
-net::Response Describe(const std::vector<Outcome>& outcomes, const Container& container,
-                       const Transaction& transaction) {
+net::Response DescribeOutcomes(const std::vector<Outcome>& outcomes, const Container& container,
+                               const Transaction& transaction) {
   std::string body;
   document::JsonWriter json(body);
   std::size_t charge = 0;
@@ -223,7 +223,7 @@ Status RunBatch(const Call& call, net::Reply& reply) {
   Commit(
       call, batch.range,
       [&](Transaction& transaction) -> Result<Respond> {
-        return std::bind_front(Describe, Run(call, batch, transaction));
+        return std::bind_front(DescribeOutcomes, Run(call, batch, transaction));
       },
       std::move(reply));
   return {};

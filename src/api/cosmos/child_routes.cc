@@ -12,7 +12,7 @@ namespace {
 
 using store::Child;
 
-Status Append(const Call& call, const Child& child, std::string& out) {
+Status AppendChild(const Call& call, const Child& child, std::string& out) {
   thread_local document::Parser parser;
   ASSIGN_OR_RETURN(const document::Value* body, parser.ParseObject(child.body));
   document::JsonWriter json(out);
@@ -31,9 +31,9 @@ Status Append(const Call& call, const Child& child, std::string& out) {
   return {};
 }
 
-Answer Describe(int status, const Call& call, const Child& child) {
+Answer DescribeChild(int status, const Call& call, const Child& child) {
   std::string body;
-  RETURN_IF_ERROR(Append(call, child, body));
+  RETURN_IF_ERROR(AppendChild(call, child, body));
   return ResourceResponse(status, std::move(body), child.version);
 }
 
@@ -71,7 +71,7 @@ Answer Save(const Call& call, const Child& child, const store::Store::ChildCheck
     return kind.admit(child, call.store.catalog()->ChildrenOf(child.parent, child.kind));
   };
   ASSIGN_OR_RETURN(const auto saved, call.store.PutChild(child, admit));
-  return Describe(status, call, *saved);
+  return DescribeChild(status, call, *saved);
 }
 
 }  // namespace
@@ -81,7 +81,7 @@ Answer ListChildren(const Call& call) {
   return ListOrQuery(
       call, call.catalog->ChildrenOf(parent.id, call.feed),
       FeedPage(parent.rid, ChildKind::Of(call.feed).list_name),
-      [&](std::string& out, const auto& child) { return Append(call, *child, out); });
+      [&](std::string& out, const auto& child) { return AppendChild(call, *child, out); });
 }
 
 Answer CreateChild(const Call& call) {
@@ -96,7 +96,7 @@ Answer CreateChild(const Call& call) {
 
 Answer ReadChild(const Call& call) {
   ASSIGN_OR_RETURN(const Child* child, FindChild(call));
-  return Describe(200, call, *child);
+  return DescribeChild(200, call, *child);
 }
 
 Answer ReplaceChild(const Call& call) {

@@ -18,7 +18,7 @@ namespace {
 using document::JsonWriter;
 using document::Type;
 using document::Value;
-using Kind = store::PartitionScheme::Kind;
+using SchemeKind = store::PartitionScheme::Kind;
 
 struct EchoedSetting {
   std::string_view name;
@@ -75,14 +75,14 @@ Result<store::PartitionScheme> ReadPartitioning(const Value& key) {
     return Fail(ErrorCode::kInvalidArgument, "a partition key's version must be 1 or 2");
   }
   if (EqualsIgnoreAsciiCase(kind, "MultiHash")) {
-    return store::PartitionScheme::Make(Kind::kMultiHash, std::move(paths));
+    return store::PartitionScheme::Make(SchemeKind::kMultiHash, std::move(paths));
   }
   if (!EqualsIgnoreAsciiCase(kind, "Hash")) {
     return Fail(ErrorCode::kUnsupported,
                 "the partition key kind {} is not supported: use Hash or MultiHash",
                 Abbreviate(key["kind"].json()));
   }
-  return store::PartitionScheme::Make(is_version_2 ? Kind::kHashV2 : Kind::kHashV1,
+  return store::PartitionScheme::Make(is_version_2 ? SchemeKind::kHashV2 : SchemeKind::kHashV1,
                                       std::move(paths));
 }
 
@@ -180,8 +180,8 @@ Result<store::ContainerSettings> ReadSettings(const Value& definition,
 void WriteSettings(const store::ContainerSettings& settings, JsonWriter& json) {
   const store::PartitionScheme& scheme = settings.partitioning;
   json.Key("partitionKey").BeginObject().Key("paths").Strings(scheme.paths());
-  json.Key("kind").String(scheme.kind() == Kind::kMultiHash ? "MultiHash" : "Hash");
-  if (scheme.kind() != Kind::kHashV1) json.Key("version").Integer(2);
+  json.Key("kind").String(scheme.kind() == SchemeKind::kMultiHash ? "MultiHash" : "Hash");
+  if (scheme.kind() != SchemeKind::kHashV1) json.Key("version").Integer(2);
   json.EndObject();
   json.Key("uniqueKeyPolicy").BeginObject().Key("uniqueKeys").BeginArray();
   for (const store::UniqueKey& key : settings.unique_keys) {

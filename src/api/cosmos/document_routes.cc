@@ -42,7 +42,7 @@ Answer ReadFrom(const Call& call, const store::PartitionKey& partition) {
                           ReadCharge(document->body.size()));
 }
 
-Status Write(const Call& call, Kind kind, net::Reply& reply) {
+Status StartWrite(const Call& call, Kind kind, net::Reply& reply) {
   DocumentWrite write{.kind = kind, .conditions = Conditions::Of(call.request)};
   std::optional<store::PartitionKey> partition;
   if (DocumentWrite::NeedsTarget(kind)) {
@@ -99,20 +99,20 @@ Answer ListDocuments(const Call& call) {
 }
 
 Status CreateDocument(const Call& call, net::Reply& reply) {
-  return Write(call, call.request.Flag("x-ms-documentdb-is-upsert") ? Kind::kUpsert : Kind::kCreate,
-               reply);
+  return StartWrite(
+      call, call.request.Flag("x-ms-documentdb-is-upsert") ? Kind::kUpsert : Kind::kCreate, reply);
 }
 
 Status ReplaceDocument(const Call& call, net::Reply& reply) {
-  return Write(call, Kind::kReplace, reply);
+  return StartWrite(call, Kind::kReplace, reply);
 }
 
 Status PatchDocument(const Call& call, net::Reply& reply) {
-  return Write(call, Kind::kPatch, reply);
+  return StartWrite(call, Kind::kPatch, reply);
 }
 
 Status DeleteDocument(const Call& call, net::Reply& reply) {
-  return Write(call, Kind::kDelete, reply);
+  return StartWrite(call, Kind::kDelete, reply);
 }
 
 }  // namespace parallax::api::cosmos

@@ -42,7 +42,7 @@ Result<Throughput> OfAutoscale(const Value& settings) {
 }
 
 // Its name is its rid: three bytes.
-Child ChildOf(store::ParentId owner, const Throughput& throughput) {
+Child ChildFor(store::ParentId owner, const Throughput& throughput) {
   std::string bytes;
   AppendLittleEndian(bytes, owner);
   return {.parent = owner,
@@ -64,7 +64,7 @@ Offers OffersIn(const store::Catalog& catalog) {
   const auto add = [&](const auto& owner, const std::string& link, bool has_default) {
     const store::Children& stored = catalog.ChildrenOf(owner.id, kOffers);
     if (stored.empty() && !has_default) return false;
-    Offer offer{ChildOf(owner.id, {}), store::ResourceId::Of(owner).ToString(), link};
+    Offer offer{ChildFor(owner.id, {}), store::ResourceId::Of(owner).ToString(), link};
     offer.child.version = owner.version;
     offer.child.modified = owner.modified;
     if (!stored.empty()) offer.child = *stored.begin()->second;
@@ -86,7 +86,7 @@ Result<Offer> FindOffer(const Call& call) {
   return Fail(ErrorCode::kNotFound, "there is no offer '{}'", Abbreviate(call.id));
 }
 
-Status Append(std::string& out, const Offer& offer) {
+Status AppendOffer(std::string& out, const Offer& offer) {
   const Child& child = offer.child;
   JsonWriter json(out);
   json.BeginObject().Key("id").String(child.name).Key("content").Json(child.body);
@@ -104,10 +104,10 @@ Result<Throughput> ThroughputOf(const Offer& offer) {
   return Throughput::OfContent(*content);
 }
 
-Answer Describe(const Offer& offer) {
+Answer DescribeOffer(const Offer& offer) {
   ASSIGN_OR_RETURN(const Throughput throughput, ThroughputOf(offer));
   std::string body;
-  RETURN_IF_ERROR(Append(body, offer));
+  RETURN_IF_ERROR(AppendOffer(body, offer));
   net::Response response = ResourceResponse(200, std::move(body), offer.child.version);
   response.AddHeader("x-ms-cosmos-min-throughput", std::to_string(throughput.least_units()));
   return response;
@@ -173,15 +173,15 @@ Status AddOffer(const Call& call, store::ParentId owner,
                 const std::optional<Throughput>& throughput) {
   if (!throughput) return {};
   RETURN_IF_ERROR(
-      call.store.PutChild(ChildOf(owner, *throughput), [](const Child*) { return Status(); }));
+      call.store.PutChild(ChildFor(owner, *throughput), [](const Child*) { return Status(); }));
   return {};
 }
 
 Answer ListOffers(const Call& call) {
-  return ListOrQuery(call, OffersIn(*call.catalog), FeedPage("", "Offers"), Append);
+  return ListOrQuery(call, OffersIn(*call.catalog), FeedPage("", "Offers"), AppendOffer);
 }
 
-Answer ReadOffer(const Call& call) { return FindOffer(call).and_then(Describe); }
+Answer ReadOffer(const Call& call) { return FindOffer(call).and_then(DescribeOffer); }
 
 Answer ReplaceOffer(const Call& call) {
   ASSIGN_OR_RETURN(Offer offer, FindOffer(call));
@@ -190,9 +190,10 @@ Answer ReplaceOffer(const Call& call) {
   const auto check = [&](const Child* stored) {
     return Conditions::Of(call.request).Check((stored == nullptr ? offer.child : *stored).version);
   };
-  ASSIGN_OR_RETURN(const auto saved, call.store.PutChild(ChildOf(offer.child.parent, next), check));
+  ASSIGN_OR_RETURN(const auto saved,
+                   call.store.PutChild(ChildFor(offer.child.parent, next), check));
   offer.child = *saved;
-  return Describe(offer);
+  return DescribeOffer(offer);
 }
 
 }  // namespace parallax::api::cosmos

@@ -20,7 +20,7 @@ namespace {
 using SteadyClock = std::chrono::steady_clock;
 
 constexpr std::size_t kLeastPacketBytes = 512;
-constexpr std::size_t kMostPacketBytes = 16368;  // So that each fits one TLS record.
+constexpr std::size_t kMostSentPacketBytes = 16368;  // So that each fits one TLS record.
 constexpr std::size_t kMostRunning = 32;
 constexpr int kLoginSeverity = 14;
 constexpr int kFatalSeverity = 20;  // Tells the client that the connection is being closed.
@@ -128,7 +128,7 @@ class TdsApi::Conversation {
     const std::size_t packet_bytes =
         login.packet_bytes == 0
             ? Channel::kDefaultPacketBytes
-            : std::clamp(login.packet_bytes, kLeastPacketBytes, kMostPacketBytes);
+            : std::clamp(login.packet_bytes, kLeastPacketBytes, kMostSentPacketBytes);
     reads_utf8_ = login.reads_utf8;
     Response response = NewResponse();
     response.AcknowledgeLogin(login, session_->database(), packet_bytes);

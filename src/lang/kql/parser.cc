@@ -12,7 +12,7 @@ namespace parallax::lang::kql {
 namespace {
 
 using syntax::TokenKind;
-using Kind = ast::Statement::Kind;
+using StatementKind = ast::Statement::Kind;
 
 // Calls `parse`, and gives the text that it went over.
 template <typename Parse>
@@ -104,14 +104,14 @@ Result<ast::Statement> Parser::ParseStatement() {
     if (tokens_.Sees(phrase)) return At(statement.position, NotSupported(phrase));
   }
   if (SeesName(tokens_, 1) && tokens_.Accept("let")) {
-    statement.kind = Kind::kLet;
+    statement.kind = StatementKind::kLet;
     ASSIGN_OR_RETURN(statement.name, ParseName(tokens_));
     RETURN_IF_ERROR(tokens_.Expect("="));
     ASSIGN_OR_RETURN(statement.value, ParseDefinition());
   } else if (SeesName(tokens_, 1) && tokens_.Accept("set")) {
     RETURN_IF_ERROR(ParseSetting(statement));
   } else if (tokens_.Accept("declare query_parameters")) {
-    statement.kind = Kind::kDeclare;
+    statement.kind = StatementKind::kDeclare;
     ASSIGN_OR_RETURN(statement.parameters, ParseParameters());
   } else {
     ASSIGN_OR_RETURN(statement.value, ParsePipeline());
@@ -131,7 +131,7 @@ Result<ast::NodePtr> Parser::ParseDefinition() {
 }
 
 Status Parser::ParseSetting(ast::Statement& statement) {
-  statement.kind = Kind::kSet;
+  statement.kind = StatementKind::kSet;
   ASSIGN_OR_RETURN(statement.name, ParseName(tokens_));
   statement.setting = "true";
   if (!tokens_.Accept("=")) return {};
@@ -179,9 +179,9 @@ Status Parser::ParseBody(ast::Function& function) {
   while (function.result == nullptr) {
     ASSIGN_OR_RETURN(ast::Statement statement, ParseStatement());
     const syntax::Position position = statement.position;
-    if (statement.kind == Kind::kExpression) {
+    if (statement.kind == StatementKind::kExpression) {
       function.result = std::move(statement.value);
-    } else if (statement.kind == Kind::kLet) {
+    } else if (statement.kind == StatementKind::kLet) {
       function.lets.push_back(std::move(statement));
       RETURN_IF_ERROR(CheckLength(function.lets.size(), "statements", position));
       RETURN_IF_ERROR(tokens_.Expect(";"));

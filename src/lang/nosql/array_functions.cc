@@ -18,7 +18,7 @@ void ForEachElement(const Value& array, Context& context, const Visit& visit) {
 }
 
 // With `is_partial`, an object need only have the properties of the one wanted.
-bool Contains(const Value& array, const Value& wanted, bool is_partial, Context& context) {
+bool ArrayContains(const Value& array, const Value& wanted, bool is_partial, Context& context) {
   return !array.ForEach([&](std::string_view, const Value& element) {
     if (!context.Spend(wanted.bytes())) return false;
     if (!is_partial || !wanted.is(Kind::kObject) || !element.is(Kind::kObject)) {
@@ -31,20 +31,20 @@ bool Contains(const Value& array, const Value& wanted, bool is_partial, Context&
 }
 
 Value ArrayContains(const Arguments& a) {
-  return Value::Boolean(Contains(a[0], a[1], a[2].is_true(), a.context));
+  return Value::Boolean(ArrayContains(a[0], a[1], a[2].is_true(), a.context));
 }
 
 template <bool kAny>
-Value ContainsSeveral(const Arguments& a) {
+Value ArrayContainsSeveral(const Arguments& a) {
   Verdict verdict(kAny);
   for (const Value& wanted : a.values.subspan(1)) {
-    const Value found = Value::Boolean(Contains(a[0], wanted, false, a.context));
+    const Value found = Value::Boolean(ArrayContains(a[0], wanted, false, a.context));
     if (!verdict.Add(wanted.is_defined() ? found : Value())) break;
   }
   return verdict.result();
 }
 
-Value Concat(const Arguments& a) {
+Value ArrayConcat(const Arguments& a) {
   Value::Builder all(Kind::kArray);
   for (const Value& array : a.values) {
     ForEachElement(array, a.context, [&](const Value& element) { all.Add(element); });
@@ -120,12 +120,12 @@ Value SetEqual(const Arguments& a) {
                         Sift(a[1], a[0], false, a.context).Count() == 0);
 }
 
-constexpr auto kFunctions = std::to_array<Function>({
+constexpr auto kArrayFunctions = std::to_array<Function>({
     {"ARRAY_AVG", "a", Reduce<Aggregate::kAverage>},
-    {"ARRAY_CONCAT", "aa*", Concat},
+    {"ARRAY_CONCAT", "aa*", ArrayConcat},
     {"ARRAY_CONTAINS", "ad|b", ArrayContains},
-    {"ARRAY_CONTAINS_ALL", "a|?*", ContainsSeveral<false>},
-    {"ARRAY_CONTAINS_ANY", "a|?*", ContainsSeveral<true>},
+    {"ARRAY_CONTAINS_ALL", "a|?*", ArrayContainsSeveral<false>},
+    {"ARRAY_CONTAINS_ANY", "a|?*", ArrayContainsSeveral<true>},
     {"ARRAY_LENGTH", "a",
      [](const Arguments& a) { return Value::Number(static_cast<double>(a[0].Count())); }},
     {"ARRAY_MAX", "a", Reduce<Aggregate::kMax>},
@@ -138,11 +138,12 @@ constexpr auto kFunctions = std::to_array<Function>({
     {"SetDifference", "aa", [](const Arguments& a) { return Sift(a[0], a[1], false, a.context); }},
     {"SetEqual", "aa", SetEqual},
     {"SetIntersect", "aa", [](const Arguments& a) { return Sift(a[1], a[0], true, a.context); }},
-    {"SetUnion", "aa", [](const Arguments& a) { return Sift(Concat(a), {}, false, a.context); }},
+    {"SetUnion", "aa",
+     [](const Arguments& a) { return Sift(ArrayConcat(a), {}, false, a.context); }},
 });
 
 }  // namespace
 
-std::span<const Function> ArrayFunctions() { return kFunctions; }
+std::span<const Function> ArrayFunctions() { return kArrayFunctions; }
 
 }  // namespace parallax::lang::nosql

@@ -24,7 +24,7 @@ std::unexpected<Error> Refuse(const Expression& culprit, std::format_string<cons
 bool IsConstant(const Expression& expression) { return expression.op == Op::kConstant; }
 
 // `replacement` keeps the place and the spelling of what it replaces.
-void Replace(Expression& expression, Expression replacement) {
+void ReplaceNode(Expression& expression, Expression replacement) {
   replacement.position = expression.position;
   replacement.text = expression.text;
   expression = std::move(replacement);
@@ -87,7 +87,7 @@ class Binder {
         Expression& container = RootOf(collection);
         if (container.op != Op::kName)
           return Refuse(container, "FROM must start with a name for the container, or a subquery");
-        Replace(container, {.op = Op::kSlot, .slot = kDocumentSlot});
+        ReplaceNode(container, {.op = Op::kSlot, .slot = kDocumentSlot});
         select.scans = true;
       }
       RETURN_IF_ERROR(BindExpression(collection));
@@ -211,7 +211,7 @@ class Binder {
     for (std::size_t i = 0; i < select.group_by.size(); ++i) {
       if (!context_.Spend(select.group_by[i].constant.bytes())) return context_.status();
       if (!SameExpression(select.group_by[i], expression)) continue;
-      Replace(expression, {.op = Op::kSlot, .slot = select.first_group_slot + i});
+      ReplaceNode(expression, {.op = Op::kSlot, .slot = select.first_group_slot + i});
       return {};
     }
     if (expression.op == Op::kSlot &&
@@ -260,7 +260,7 @@ class Binder {
     const auto found = std::ranges::find(innermost_first, name.name, &Name::first);
     if (found == innermost_first.end())
       return Refuse(name, "'{}' is not an alias from FROM or JOIN", Abbreviate(name.name));
-    Replace(name, {.op = Op::kSlot, .slot = found->second});
+    ReplaceNode(name, {.op = Op::kSlot, .slot = found->second});
     return {};
   }
 
@@ -274,7 +274,7 @@ class Binder {
     is_in_computed_property_ = true;
     RETURN_IF_ERROR(BindSelect(definition, true));
     is_in_computed_property_ = false;
-    Replace(property, std::move(definition.projection));
+    ReplaceNode(property, std::move(definition.projection));
     return {};
   }
 
@@ -316,7 +316,7 @@ class Binder {
                          expression.op != Op::kUserCall &&
                          (expression.op != Op::kCall || !expression.function->is_volatile);
     if (is_pure && std::ranges::all_of(operands, IsConstant)) {
-      Replace(expression, {.constant = Evaluator(context_, 0).Evaluate(expression)});
+      ReplaceNode(expression, {.constant = Evaluator(context_, 0).Evaluate(expression)});
     } else if (expression.calls("ARRAY_CONTAINS") && operands.size() == 2 &&
                operands[0].constant.is(Kind::kArray) && IsConstant(operands[0])) {
       MakeAmong(expression, 1, Value(operands[0].constant));
@@ -339,7 +339,7 @@ class Binder {
     });
     std::ranges::sort(among.identities);
     among.operands.push_back(std::move(call.operands[needle]));
-    Replace(call, std::move(among));
+    ReplaceNode(call, std::move(among));
   }
 
   // More than the longest query has, so that only computed properties can reach it.

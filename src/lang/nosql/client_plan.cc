@@ -14,7 +14,7 @@ namespace {
 
 using document::JsonWriter;
 using Op = Expression::Op;
-using Shape = Select::Shape;
+using SelectShape = Select::Shape;
 
 std::unexpected<Error> CannotMerge(std::string_view what) {
   return Fail(ErrorCode::kUnsupported,
@@ -30,8 +30,8 @@ const Expression* AggregateOf(const Select& select, const Expression& item) {
 }
 
 std::span<const Expression> ItemsOf(const Select& select) {
-  return select.shape == Shape::kList ? std::span(select.projection.operands)
-                                      : std::span(&select.projection, 1);
+  return select.shape == SelectShape::kList ? std::span(select.projection.operands)
+                                            : std::span(&select.projection, 1);
 }
 
 // What one range must report for the client to finish the aggregate.
@@ -51,7 +51,7 @@ std::string Payload(const Select& select) {
   const auto spell = [&](const Expression& item) {
     const Expression* call = AggregateOf(select, item);
     if (call == nullptr) return std::string(item.text);
-    return select.shape == Shape::kList ? Partial(*call) : "[" + Partial(*call) + "]";
+    return select.shape == SelectShape::kList ? Partial(*call) : "[" + Partial(*call) + "]";
   };
   return SpellProjection(select, spell);
 }
@@ -74,7 +74,7 @@ Result<std::string> RewriteGrouped(const Select& select) {
   });
   if (whole != std::ssize(select.aggregates)) return CannotMerge("an expression of aggregates");
   if (select.group_by.empty()) {
-    const bool is_list = select.shape == Shape::kList;
+    const bool is_list = select.shape == SelectShape::kList;
     return (is_list ? "SELECT " + Payload(select) + " AS payload"
                     : "SELECT VALUE " + Payload(select)) +
            FromAndWhere(select);
@@ -112,7 +112,7 @@ Result<std::string> RewriteOrdered(const Select& select) {
 
 std::string RewriteUnordered(const Select& select) {
   return Formatted("SELECT {}{}{}{}", select.is_distinct ? "DISTINCT " : "",
-                   select.shape == Shape::kStar ? "*" : "VALUE " + Payload(select),
+                   select.shape == SelectShape::kStar ? "*" : "VALUE " + Payload(select),
                    FromAndWhere(select), LimitForRange(select));
 }
 
@@ -153,11 +153,11 @@ std::string_view DistinctType(const Select& select) {
 
 void WriteAggregates(const Select& select, JsonWriter& json) {
   const Expression* value =
-      select.shape == Shape::kValue ? AggregateOf(select, select.projection) : nullptr;
+      select.shape == SelectShape::kValue ? AggregateOf(select, select.projection) : nullptr;
   json.Key("aggregates").BeginArray();
   if (value != nullptr) json.String(PlanName(value->aggregate));
   const std::size_t aliases =
-      select.is_grouped() && select.shape == Shape::kList ? select.projection.keys.size() : 0;
+      select.is_grouped() && select.shape == SelectShape::kList ? select.projection.keys.size() : 0;
   json.EndArray().Key("groupByAliases").BeginArray();
   for (std::size_t i = 0; i < aliases; ++i) json.String(select.projection.keys[i]);
   json.EndArray().Key("groupByAliasToAggregateType").BeginObject();
@@ -193,7 +193,7 @@ std::string Describe(const Select& select, std::string_view rewritten,
   json.Key("rewrittenQuery")
       .String(rewritten)
       .Key("hasSelectValue")
-      .Boolean(select.shape == Shape::kValue);
+      .Boolean(select.shape == SelectShape::kValue);
   json.Key("dCountInfo")
       .Json(count_info)
       .Key("hasNonStreamingOrderBy")
@@ -240,7 +240,7 @@ Result<std::string> WriteClientPlan(const Select& select, bool is_one_range, boo
   if (is_one_range) return pass_through();
   if (const Select* inner = CountedDistinct(select); inner != nullptr && counts_distinct) {
     const std::string alias =
-        select.shape == Shape::kList ? Quoted(select.projection.keys[0]) : "null";
+        select.shape == SelectShape::kList ? Quoted(select.projection.keys[0]) : "null";
     return Describe(*inner, RewriteUnordered(*inner), Formatted(R"({{"dCountAlias":{}}})", alias));
   }
   return std::unexpected(rewritten.error());

@@ -41,7 +41,7 @@ Intervals Normalize(Intervals intervals) {
   return merged;
 }
 
-Intervals Intersect(const Intervals& a, const Intervals& b) {
+Intervals Overlap(const Intervals& a, const Intervals& b) {
   Intervals shared;
   for (auto x = a.begin(), y = b.begin(); x != a.end() && y != b.end();) {
     shared.emplace_back(std::max(x->low, y->low), std::min(x->high, y->high));
@@ -71,7 +71,7 @@ Condition Combine(Condition::Kind kind, std::vector<Condition> parts) {
     if (index == all.children.size()) {
       all.children.push_back(std::move(part));
     } else if (Intervals& intervals = all.children[index].intervals; is_and) {
-      intervals = Intersect(intervals, part.intervals);
+      intervals = Overlap(intervals, part.intervals);
     } else {
       std::ranges::move(part.intervals, std::back_inserter(intervals));
     }

@@ -54,13 +54,13 @@ Value Whole(Wide number) {
   return narrow == number ? Value::Integer(narrow) : Value::Number(static_cast<double>(number));
 }
 
-Value Text(std::optional<Instant> instant) {
+Value InstantText(std::optional<Instant> instant) {
   return instant ? Value::String(FormatInstant(*instant)) : Value();
 }
 
 Value TextOfNanoseconds(Wide nanoseconds) {
   if (nanoseconds < Nanoseconds(kFirstInstant) || nanoseconds >= Nanoseconds(kEndOfTime)) return {};
-  return Text(Instant(Ticks(static_cast<std::int64_t>(FloorDivide(nanoseconds, kTick)))));
+  return InstantText(Instant(Ticks(static_cast<std::int64_t>(FloorDivide(nanoseconds, kTick)))));
 }
 
 // Where an instant lies on the scale of the part's size.
@@ -79,7 +79,7 @@ Value Add(const Part& part, Wide count, Instant instant) {
   time.year = static_cast<std::int64_t>(sum / 12);
   time.month = static_cast<std::int64_t>(sum % 12 + 1);
   while (!time.ToInstant()) --time.day;
-  return Text(time.ToInstant());
+  return InstantText(time.ToInstant());
 }
 
 Value DateTimeAdd(const Arguments& a) {
@@ -125,7 +125,7 @@ Value PartOf(const Part* part, const Value& text) {
 
 Value DateTimeFromParts(const Arguments& a) {
   const auto at = [&](std::size_t index) { return a[index].integer().value_or(0); };
-  return Text(CivilTime{at(0), at(1), at(2), at(3), at(4), at(5), at(6)}.ToInstant());
+  return InstantText(CivilTime{at(0), at(1), at(2), at(3), at(4), at(5), at(6)}.ToInstant());
 }
 
 Value DateTimeFormat(const Arguments& a) {
@@ -149,9 +149,9 @@ Value CurrentCount(const Arguments& a) {
   return Whole(Nanoseconds(a.context.now) / kUnit);
 }
 
-Value CurrentText(const Arguments& a) { return Text(a.context.now); }
+Value CurrentText(const Arguments& a) { return InstantText(a.context.now); }
 
-constexpr auto kFunctions = std::to_array<Function>({
+constexpr auto kDateFunctions = std::to_array<Function>({
     {"AGO", "si", Ago, true},
     {"DateTimeAdd", "sis", DateTimeAdd},
     {"DateTimeBin", "ss|is", DateTimeBin},
@@ -179,6 +179,6 @@ constexpr auto kFunctions = std::to_array<Function>({
 
 }  // namespace
 
-std::span<const Function> DateFunctions() { return kFunctions; }
+std::span<const Function> DateFunctions() { return kDateFunctions; }
 
 }  // namespace parallax::lang::nosql

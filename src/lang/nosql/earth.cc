@@ -22,7 +22,7 @@ struct Vector {
 Vector operator+(Vector a, Vector b) { return {a.x + b.x, a.y + b.y, a.z + b.z}; }
 Vector operator*(double scale, Vector a) { return {scale * a.x, scale * a.y, scale * a.z}; }
 double Dot(Vector a, Vector b) { return a.x * b.x + a.y * b.y + a.z * b.z; }
-double Length(Vector a) { return std::sqrt(Dot(a, a)); }
+double Norm(Vector a) { return std::sqrt(Dot(a, a)); }
 
 // Straight up.
 Vector NormalAt(Place place) {
@@ -38,10 +38,9 @@ struct Edge {
     const Vector end = NormalAt(to);
     const Vector chord = end + -1 * start;
     const Vector across = chord + -Dot(chord, start) * start;
-    angle = std::atan2(Length(across), Dot(start, end));
+    angle = std::atan2(Norm(across), Dot(start, end));
     // Between opposite places, go by the pole.
-    heading =
-        Length(across) > 1e-14 ? 1 / Length(across) * across : NormalAt({from.x, from.y + 90});
+    heading = Norm(across) > 1e-14 ? 1 / Norm(across) * across : NormalAt({from.x, from.y + 90});
   }
 
   Vector At(double turned) const { return std::cos(turned) * start + std::sin(turned) * heading; }
@@ -69,7 +68,7 @@ double MetresBetween(Place from, Place to) {
     const Vector outward = squashed(edge.At(turned));
     const Vector rate = edge.RateAt(turned);
     const double weight = Dot(edge.At(turned), outward);
-    return Length(squashed(rate) + -Dot(rate, outward) / weight * outward) / std::sqrt(weight);
+    return Norm(squashed(rate) + -Dot(rate, outward) / weight * outward) / std::sqrt(weight);
   };
   return kEquatorialRadius * Quadrature::integrate(speed, 0.0, edge.angle);
 }

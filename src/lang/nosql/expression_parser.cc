@@ -15,7 +15,7 @@ using Op = Expression::Op;
 constexpr int kComparison = 6;
 constexpr int kAccess = 14;
 
-constexpr auto kOperators = std::to_array<Grammar::Operator>({
+constexpr auto kGrammarOperators = std::to_array<Grammar::Operator>({
     {".", kMixed, kAccess, {Op::kProperty}},
     {"[", kMixed, kAccess, {Op::kIndex}},
     {"-", kPrefix, 13, {.function = "unary -"}},
@@ -101,7 +101,7 @@ Status Resolve(Expression& call) {
 
 }  // namespace
 
-std::span<const Grammar::Operator> Grammar::operators() { return kOperators; }
+std::span<const Grammar::Operator> Grammar::operators() { return kGrammarOperators; }
 
 Result<Expression> Grammar::ParseExpression(int min_precedence) {
   const char* start = tokens_.Peek().spelling.data();

@@ -91,7 +91,7 @@ Value VectorDistance(const Arguments& a) {
   return Value::Number(std::sqrt(dot(x, x)));
 }
 
-constexpr auto kFunctions = std::to_array<Function>({
+constexpr auto kMathFunctions = std::to_array<Function>({
     {"ABS", "n", Unary<[](double x) { return std::abs(x); }>},
     {"ACOS", "n", Unary<[](double x) { return std::acos(x); }>},
     {"ASIN", "n", Unary<[](double x) { return std::asin(x); }>},
@@ -135,7 +135,7 @@ constexpr auto kFunctions = std::to_array<Function>({
 
 }  // namespace
 
-std::span<const Function> MathFunctions() { return kFunctions; }
+std::span<const Function> MathFunctions() { return kMathFunctions; }
 
 Result<VectorMetric> FindVectorMetric(std::string_view name) {
   if (EqualsIgnoreAsciiCase(name, "cosine")) return VectorMetric::kCosine;

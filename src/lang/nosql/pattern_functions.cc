@@ -150,7 +150,7 @@ Value Extract(const Arguments& a) {
 }
 
 template <bool kAll>
-Value Replace(const Arguments& a) {
+Value ReplaceMatches(const Arguments& a) {
   const RE2* regex = PatternOf(a, WithModifiers, a[3].string());
   if (regex == nullptr) return {};
   std::string_view rest = a[0].string();
@@ -164,17 +164,17 @@ Value Replace(const Arguments& a) {
   return Value::String(std::move(text.append(rest)));
 }
 
-constexpr auto kFunctions = std::to_array<Function>({
+constexpr auto kPatternFunctions = std::to_array<Function>({
     {"LIKE", "ss|s", Match<LikeToRegex>},
     {"RegexExtract", "ss|si", Extract<false>},
     {"RegexExtractAll", "ss|si", Extract<true>},
     {"RegexMatch", "ss|s", Match<WithModifiers>},
-    {"RegexReplace", "sss|s", Replace<false>},
-    {"RegexReplaceAll", "sss|s", Replace<true>},
+    {"RegexReplace", "sss|s", ReplaceMatches<false>},
+    {"RegexReplaceAll", "sss|s", ReplaceMatches<true>},
 });
 
 }  // namespace
 
-std::span<const Function> PatternFunctions() { return kFunctions; }
+std::span<const Function> PatternFunctions() { return kPatternFunctions; }
 
 }  // namespace parallax::lang::nosql

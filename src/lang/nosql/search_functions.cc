@@ -64,7 +64,7 @@ class Searched {
 };
 
 // A term with no words is passed over, and nothing matches a search that has only those.
-Value Contains(const Arguments& a, std::size_t language, bool needs_all) {
+Value ContainsPhrases(const Arguments& a, std::size_t language, bool needs_all) {
   Searched text(a, language);
   bool has_one = false;
   for (const Value& term : a.values.subspan(1)) {
@@ -96,11 +96,13 @@ Value Score(const Arguments& a, std::size_t language) {
 }
 
 template <std::size_t kLanguage>
-constexpr auto kFunctions = std::to_array<Function>({
-    {"FullTextContains", "sd", [](const Arguments& a) { return Contains(a, kLanguage, true); }},
-    {"FullTextContainsAll", "sd*", [](const Arguments& a) { return Contains(a, kLanguage, true); }},
+constexpr auto kSearchFunctions = std::to_array<Function>({
+    {"FullTextContains", "sd",
+     [](const Arguments& a) { return ContainsPhrases(a, kLanguage, true); }},
+    {"FullTextContainsAll", "sd*",
+     [](const Arguments& a) { return ContainsPhrases(a, kLanguage, true); }},
     {"FullTextContainsAny", "sd*",
-     [](const Arguments& a) { return Contains(a, kLanguage, false); }},
+     [](const Arguments& a) { return ContainsPhrases(a, kLanguage, false); }},
     {"FullTextScore", "??*", nullptr},  // The binder takes these two apart.
     {"RRF", "??*", nullptr},
     {"_FullTextScore", "sanna", [](const Arguments& a) { return Score(a, kLanguage); }},
@@ -115,7 +117,7 @@ constexpr auto kFunctions = std::to_array<Function>({
 
 std::span<const Function> SearchFunctions(std::size_t language) {
   static constexpr auto kByLanguage = []<std::size_t... kEach>(std::index_sequence<kEach...>) {
-    return std::array{std::span<const Function>(kFunctions<kEach>)...};
+    return std::array{std::span<const Function>(kSearchFunctions<kEach>)...};
   }(std::make_index_sequence<kTextLanguages.size()>());
   return kByLanguage[language];
 }

@@ -214,7 +214,7 @@ Value Answer(const Arguments& a) {
   }
 }
 
-constexpr auto kFunctions = std::to_array<Function>({
+constexpr auto kSpatialFunctions = std::to_array<Function>({
     {"ST_AREA", "o", Answer<Question::kArea>},
     {"ST_DISTANCE", "oo", Answer<Question::kDistance>},
     {"ST_INTERSECTS", "oo", Answer<Question::kIntersects>},
@@ -225,6 +225,6 @@ constexpr auto kFunctions = std::to_array<Function>({
 
 }  // namespace
 
-std::span<const Function> SpatialFunctions() { return kFunctions; }
+std::span<const Function> SpatialFunctions() { return kSpatialFunctions; }
 
 }  // namespace parallax::lang::nosql

@@ -227,7 +227,7 @@ Value Trim(const Arguments& a) {
   return Text(text);
 }
 
-constexpr auto kFunctions = std::to_array<Function>({
+constexpr auto kTextFunctions = std::to_array<Function>({
     {"CONCAT", "ss*", Concat},
     {"CONTAINS", "ss|b", Matches<Contains>},
     {"CONTAINS_ALL_CI", "s?*", ContainsSeveral<false, true>},
@@ -261,6 +261,6 @@ constexpr auto kFunctions = std::to_array<Function>({
 
 }  // namespace
 
-std::span<const Function> TextFunctions() { return kFunctions; }
+std::span<const Function> TextFunctions() { return kTextFunctions; }
 
 }  // namespace parallax::lang::nosql

@@ -42,7 +42,7 @@ Value DocumentId(const Arguments& a) {
   return Value::Integer(LoadLittleEndian<std::int64_t>(std::string_view(bytes).substr(8)));
 }
 
-constexpr auto kFunctions = std::to_array<Function>({
+constexpr auto kTypeFunctions = std::to_array<Function>({
     {"DocumentId", "o", DocumentId},
     {"IS_ARRAY", "?", Is<Kind::kArray>},
     {"IS_BOOL", "?", Is<Kind::kBoolean>},
@@ -69,7 +69,7 @@ constexpr auto kFunctions = std::to_array<Function>({
 
 }  // namespace
 
-std::span<const Function> TypeFunctions() { return kFunctions; }
+std::span<const Function> TypeFunctions() { return kTypeFunctions; }
 
 Value ParseJson(std::string_view json) {
   thread_local document::Parser parser;

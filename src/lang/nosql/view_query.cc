@@ -18,29 +18,31 @@ namespace {
 
 using Op = Expression::Op;
 
-std::unexpected<Error> Refuse(std::string_view what) {
+std::unexpected<Error> RefuseInView(std::string_view what) {
   return Fail(ErrorCode::kUnsupported, "{} is not supported in a view or a copy", what);
 }
 
 Status CheckClauses(const Select& select) {
-  if (select.sources.empty()) return Refuse("a query with no FROM");
-  if (select.sources.size() > 1) return Refuse("JOIN");
-  if (select.sources[0].iterates) return Refuse("FROM ... IN");
-  if (select.sources[0].collection.subquery) return Refuse("a subquery in FROM");
-  if (select.is_distinct) return Refuse("DISTINCT");
-  if (!select.order_by.empty()) return Refuse("ORDER BY");
-  if (select.limit) return Refuse(select.has_top ? "TOP" : "OFFSET ... LIMIT");
+  if (select.sources.empty()) return RefuseInView("a query with no FROM");
+  if (select.sources.size() > 1) return RefuseInView("JOIN");
+  if (select.sources[0].iterates) return RefuseInView("FROM ... IN");
+  if (select.sources[0].collection.subquery) return RefuseInView("a subquery in FROM");
+  if (select.is_distinct) return RefuseInView("DISTINCT");
+  if (!select.order_by.empty()) return RefuseInView("ORDER BY");
+  if (select.limit) return RefuseInView(select.has_top ? "TOP" : "OFFSET ... LIMIT");
   return {};
 }
 
 Status CheckRepeatable(const Expression& expression) {
   if (expression.op == Op::kUserCall) {
-    return syntax::At(expression.position, Refuse(Formatted("the user-defined function udf.{}",
-                                                            Abbreviate(expression.name))));
+    return syntax::At(
+        expression.position,
+        RefuseInView(Formatted("the user-defined function udf.{}", Abbreviate(expression.name))));
   }
   if (expression.op == Op::kCall && expression.function->is_volatile) {
-    return syntax::At(expression.position, Refuse(Formatted("the non-deterministic function {}",
-                                                            expression.function->name)));
+    return syntax::At(
+        expression.position,
+        RefuseInView(Formatted("the non-deterministic function {}", expression.function->name)));
   }
   Status status;
   ForEachChild(expression, [&](const Expression& child) {
@@ -58,10 +60,11 @@ Status CheckExpressions(const Select& select) {
   for (const Expression& call : select.aggregates) {
     if (GroupTally::Supports(call.aggregate)) continue;
     return syntax::At(call.position,
-                      Refuse(Formatted("the aggregate {}", PlanName(call.aggregate))));
+                      RefuseInView(Formatted("the aggregate {}", PlanName(call.aggregate))));
   }
   if (select.is_grouped() && select.projection.op != Op::kObject) {
-    return Refuse("SELECT VALUE of a group, unless it is an object such as {total: COUNT(1)},");
+    return RefuseInView(
+        "SELECT VALUE of a group, unless it is an object such as {total: COUNT(1)},");
   }
   return {};
 }

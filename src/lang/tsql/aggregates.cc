@@ -20,8 +20,8 @@ using plan::Type;
 using plan::TypeKind;
 using enum plan::AggregateFunction;
 
-ExpressionPtr Add(const AggregateCall& call, const Type& type, plan::AggregateFunction function,
-                  plan::Expressions arguments) {
+ExpressionPtr AddAggregate(const AggregateCall& call, const Type& type,
+                           plan::AggregateFunction function, plan::Expressions arguments) {
   return call.add({0, type, function, std::move(arguments), call.is_distinct});
 }
 
@@ -42,9 +42,9 @@ Result<ExpressionPtr> Number(const AggregateCall& call) {
 // --- Aggregates.
 
 Result<ExpressionPtr> CountBig(const AggregateCall& call) {
-  if (call.arguments.empty()) return Add(call, plan::kInt64, kCountRows, {});
+  if (call.arguments.empty()) return AddAggregate(call, plan::kInt64, kCountRows, {});
   const ExpressionPtr& value = call.arguments[0];
-  return Add(call, plan::kInt64, kCount, {call.is_distinct ? EqualityKey(value) : value});
+  return AddAggregate(call, plan::kInt64, kCount, {call.is_distinct ? EqualityKey(value) : value});
 }
 
 Result<ExpressionPtr> Count(const AggregateCall& call) {
@@ -65,7 +65,7 @@ ExpressionPtr AddExtreme(const AggregateCall& call, const ExpressionPtr& value, 
   return call.add({0, value->type, is_least ? kMinBy : kMaxBy, {value, key}});
 }
 
-Result<ExpressionPtr> Extreme(const AggregateCall& call) {
+Result<ExpressionPtr> ExtremeValue(const AggregateCall& call) {
   ASSIGN_OR_RETURN(const ExpressionPtr value,
                    Operand(call, [](const Type& type) { return !type.is(TypeKind::kBoolean); }));
   return AddExtreme(call, value, call.known.function == kMin);
@@ -74,7 +74,7 @@ Result<ExpressionPtr> Extreme(const AggregateCall& call) {
 Result<ExpressionPtr> Sum(const AggregateCall& call) {
   ASSIGN_OR_RETURN(const ExpressionPtr value, Number(call));
   const Type& type = value->type;
-  ExpressionPtr sum = Add(call, type.is_floating() ? plan::kDouble : type, kSum, {value});
+  ExpressionPtr sum = AddAggregate(call, type.is_floating() ? plan::kDouble : type, kSum, {value});
   if (type.is_integer()) return Narrow(sum, {std::max(type.kind, TypeKind::kInt32)});
   if (type.is_floating()) return sum;
   Type widest = plan::Decimal(kMaxPrecision, type.scale);
@@ -86,9 +86,9 @@ Result<ExpressionPtr> Sum(const AggregateCall& call) {
 
 Result<ExpressionPtr> Average(const AggregateCall& call) {
   ASSIGN_OR_RETURN(const ExpressionPtr value, Number(call));
-  if (value->type.is_floating()) return Add(call, plan::kDouble, kAverage, {value});
+  if (value->type.is_floating()) return AddAggregate(call, plan::kDouble, kAverage, {value});
   ASSIGN_OR_RETURN(const ExpressionPtr sum, Sum(call));
-  const ExpressionPtr count = Add(call, plan::kInt64, kCount, {value});
+  const ExpressionPtr count = AddAggregate(call, plan::kInt64, kCount, {value});
   if (sum->type.is_integer()) return plan::Call(sum->type, Function::kDivide, {sum, count});
   Type mean = sum->type;
   if (!mean.is_money()) mean.scale = std::max(mean.scale, 6);
@@ -99,7 +99,7 @@ Result<ExpressionPtr> Average(const AggregateCall& call) {
 Result<ExpressionPtr> Variance(const AggregateCall& call) {
   ASSIGN_OR_RETURN(ExpressionPtr value, Number(call));
   ASSIGN_OR_RETURN(value, Convert(value, plan::kDouble));
-  return Add(call, plan::kDouble, call.known.function, {value});
+  return AddAggregate(call, plan::kDouble, call.known.function, {value});
 }
 
 Result<ExpressionPtr> Deviation(const AggregateCall& call) {
@@ -107,10 +107,10 @@ Result<ExpressionPtr> Deviation(const AggregateCall& call) {
   return plan::Call(plan::kDouble, Function::kSqrt, {variance});
 }
 
-Result<ExpressionPtr> Checksum(const AggregateCall& call) {
+Result<ExpressionPtr> ChecksumOfAll(const AggregateCall& call) {
   ASSIGN_OR_RETURN(const ExpressionPtr value,
                    Operand(call, [](const Type& type) { return type.is_integer(); }));
-  return Add(call, plan::kInt32, kExclusiveOr, {Narrow(value, plan::kInt32)});
+  return AddAggregate(call, plan::kInt32, kExclusiveOr, {Narrow(value, plan::kInt32)});
 }
 
 Result<ExpressionPtr> StringAggregate(const AggregateCall& call) {
@@ -153,7 +153,7 @@ Result<ExpressionPtr> Quantile(const AggregateCall& call) {
     return plan::Call(number->type, Function::kSubtract,
                       {plan::Literal(number->type, 0.0), number});
   };
-  return flip(Add(call, value->type, call.known.function, {flip(value), fraction}));
+  return flip(AddAggregate(call, value->type, call.known.function, {flip(value), fraction}));
 }
 
 // Of any type: the first value whose share of the values up to it reaches the fraction.
@@ -171,14 +171,14 @@ Result<ExpressionPtr> DiscretePercentile(const AggregateCall& call) {
 Result<ExpressionPtr> Place(const AggregateCall& call) {
   const bool is_share =
       call.known.function == kPercentRank || call.known.function == kCumulativeShare;
-  return Add(call, is_share ? plan::kDouble : plan::kInt64, call.known.function, {});
+  return AddAggregate(call, is_share ? plan::kDouble : plan::kInt64, call.known.function, {});
 }
 
 Result<ExpressionPtr> Tile(const AggregateCall& call) {
   constexpr std::string_view kRule = "NTILE needs a positive int or bigint";
   if (!call.arguments[0]->type.is_integer()) return QueryError(4116, "{}", kRule);
-  return Add(call, plan::kInt64, kTile,
-             {plan::InRange(call.arguments[0], std::int64_t{1}, {}, 4116, kRule)});
+  return AddAggregate(call, plan::kInt64, kTile,
+                      {plan::InRange(call.arguments[0], std::int64_t{1}, {}, 4116, kRule)});
 }
 
 Result<ExpressionPtr> Neighbour(const AggregateCall& call) {
@@ -199,7 +199,7 @@ Result<ExpressionPtr> Neighbour(const AggregateCall& call) {
   if (arguments.size() > 2) {
     ASSIGN_OR_RETURN(arguments[2], ConvertImplicitly(arguments[2], type));
   }
-  return Add(call, type, call.known.function, std::move(arguments));
+  return AddAggregate(call, type, call.known.function, std::move(arguments));
 }
 
 using Over = KnownAggregate::Over;
@@ -211,7 +211,7 @@ constexpr auto kAggregates = std::to_array<KnownAggregate>({
     {"APPROX_PERCENTILE_DISC", kDiscreteQuantile, Quantile, Over::kNever, 1, 1,
      WithinGroup::kOneValue},
     {"AVG", kAverage, Average},
-    {"CHECKSUM_AGG", kExclusiveOr, Checksum},
+    {"CHECKSUM_AGG", kExclusiveOr, ChecksumOfAll},
     {"COUNT", kCountRows, Count},
     {"COUNT_BIG", kCountRows, CountBig},
     {"CUME_DIST", kCumulativeShare, Place, Over::kOrder, 0, 0},
@@ -222,8 +222,8 @@ constexpr auto kAggregates = std::to_array<KnownAggregate>({
     {"LAG", kLag, Neighbour, Over::kOrder, 1, 3},
     {"LAST_VALUE", kLastValue, Neighbour, Over::kFrame},
     {"LEAD", kLead, Neighbour, Over::kOrder, 1, 3},
-    {"MAX", kMax, Extreme},
-    {"MIN", kMin, Extreme},
+    {"MAX", kMax, ExtremeValue},
+    {"MIN", kMin, ExtremeValue},
     {"NTILE", kTile, Tile, Over::kOrder},
     {"PERCENTILE_CONT", kQuantile, Quantile, Over::kPartition, 1, 1, WithinGroup::kOneValue},
     {"PERCENTILE_DISC", kDiscreteQuantile, DiscretePercentile, Over::kPartition, 1, 1,

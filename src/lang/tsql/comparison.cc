@@ -22,7 +22,7 @@ bool IgnoresTrailingSpaces(const Type& text) {
          text.collation_source == plan::CollationSource::kExplicit;
 }
 
-ExpressionPtr Key(const ExpressionPtr& value, bool is_for_order) {
+ExpressionPtr KeyFor(const ExpressionPtr& value, bool is_for_order) {
   const Type& type = value->type;
   switch (type.kind) {
     case TypeKind::kBytes: return plan::Call(plan::kBytes, Function::kTrimZeros, {value});
@@ -98,14 +98,14 @@ Result<plan::Expressions> Keys(Function comparison, plan::Expressions values) {
   ASSIGN_OR_RETURN(values, ConvertAll(std::move(values), type));
   type.is_padded = has_padding;
   for (ExpressionPtr& value : values)
-    value = Key(plan::Retype(type, value), !IsEquality(comparison));
+    value = KeyFor(plan::Retype(type, value), !IsEquality(comparison));
   return values;
 }
 
 }  // namespace
 
-ExpressionPtr EqualityKey(const ExpressionPtr& value) { return Key(value, false); }
-ExpressionPtr OrderKey(const ExpressionPtr& value) { return Key(value, true); }
+ExpressionPtr EqualityKey(const ExpressionPtr& value) { return KeyFor(value, false); }
+ExpressionPtr OrderKey(const ExpressionPtr& value) { return KeyFor(value, true); }
 
 Result<plan::Expressions> EqualityKeys(plan::Expressions values) {
   return Keys(Function::kEqual, std::move(values));

@@ -333,7 +333,7 @@ Lowered AtTimeZone(const FunctionCall& call) {
               {InUtc(time), call.arguments[1]});
 }
 
-constexpr auto kFunctions = std::to_array<ScalarFunction>({
+constexpr auto kDateFunctions = std::to_array<ScalarFunction>({
     {"AT TIME ZONE", "at", 2, AtTimeZone},
     {"CURRENT_DATE", "", 0, Now<plan::kDate>},
     {"CURRENT_TIMESTAMP", "", 0, Now<plan::kCoarseTime>},
@@ -385,6 +385,6 @@ constexpr auto kFunctions = std::to_array<ScalarFunction>({
 
 }  // namespace
 
-std::span<const ScalarFunction> DateFunctions() { return kFunctions; }
+std::span<const ScalarFunction> DateFunctions() { return kDateFunctions; }
 
 }  // namespace parallax::lang::tsql

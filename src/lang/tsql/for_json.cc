@@ -20,21 +20,24 @@ using plan::ExpressionPtr;
 using plan::Function;
 
 constexpr std::size_t kMostLevels = 32;
-constexpr plan::Type kText = plan::NationalText();
+constexpr plan::Type kJsonText = plan::NationalText();
 
-std::string Key(std::string_view name) { return Formatted("\"{}\":", plan::EscapeJson(name)); }
+std::string QuotedKey(std::string_view name) {
+  return Formatted("\"{}\":", plan::EscapeJson(name));
+}
 
 class ObjectBuilder {
  public:
   explicit ObjectBuilder(bool includes_nulls) : includes_nulls_(includes_nulls) {}
 
   void Add(std::string_view name, const ExpressionPtr& json) {
-    members_.push_back(plan::Call(kText, Function::kConcat,
-                                  {plan::Text(Key(name)), includes_nulls_ ? OrNull(json) : json}));
+    members_.push_back(
+        plan::Call(kJsonText, Function::kConcat,
+                   {plan::Text(QuotedKey(name)), includes_nulls_ ? OrNull(json) : json}));
   }
 
   ExpressionPtr Finish() const {
-    return Enclose("{", JoinText(kText, plan::Text(","), members_), "}");
+    return Enclose("{", JoinText(kJsonText, plan::Text(","), members_), "}");
   }
 
  private:
@@ -45,8 +48,12 @@ class ObjectBuilder {
 // The objects of a group, with commas between them.
 ExpressionPtr AddList(Grouping& grouping, const ExpressionPtr& object,
                       std::vector<plan::SortKey> order) {
-  return grouping.AddMeasure(
-      {0, kText, AggregateFunction::kJoinText, {object, plan::Text(",")}, false, std::move(order)});
+  return grouping.AddMeasure({0,
+                              kJsonText,
+                              AggregateFunction::kJoinText,
+                              {object, plan::Text(",")},
+                              false,
+                              std::move(order)});
 }
 
 // --- PATH: dots in names make nested objects.
@@ -190,7 +197,7 @@ Result<ExpressionPtr> FormatAsJson(JsonRows& rows, const ast::ForJson& format,
   rows.relation = std::move(grouping).Finish(rows.relation);
   if (!format.is_array) return list;
   if (!format.root) return Enclose("[", list, "]");
-  return Enclose("{" + Key(*format.root) + "[", list, "]}");
+  return Enclose("{" + QuotedKey(*format.root) + "[", list, "]}");
 }
 
 }  // namespace parallax::lang::tsql

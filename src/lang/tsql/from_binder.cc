@@ -12,7 +12,7 @@ namespace {
 
 using plan::MakeRelation;
 using plan::RelationPtr;
-using Kind = ast::TableSource::Kind;
+using SourceKind = ast::TableSource::Kind;
 
 RelationPtr OneRow() { return MakeRelation(plan::Values{.rows = {{}}}); }
 
@@ -30,9 +30,9 @@ Result<RelationPtr> Binder::BindFrom(std::span<const ast::TableSource> from, Sco
 }
 
 Result<RelationPtr> Binder::BindSource(const ast::TableSource& source, Scope& scope, Scope* outer) {
-  if (source.kind == Kind::kJoin) return BindJoin(source, scope, outer);
+  if (source.kind == SourceKind::kJoin) return BindJoin(source, scope, outer);
   RETURN_IF_ERROR(CountTable(source.position));
-  if (source.kind == Kind::kTable) return BindNamedTable(source, scope);
+  if (source.kind == SourceKind::kTable) return BindNamedTable(source, scope);
   ASSIGN_OR_RETURN(Bound bound, BindDerivedTable(source, outer));
   return AddToScope(source, std::move(bound), scope);
 }
@@ -47,7 +47,7 @@ Result<RelationPtr> Binder::BindJoin(const ast::TableSource& join, Scope& scope,
   ASSIGN_OR_RETURN(node.left, BindSource(join.sides[0], scope, outer));
   const bool was_left_in_step = is_in_step();
   if (join.is_applied) scope.ShowTablesFrom(first);
-  if (join.is_applied && right.kind == Kind::kFunction) {
+  if (join.is_applied && right.kind == SourceKind::kFunction) {
     ASSIGN_OR_RETURN(Bound bound, BindTableFunction(right, scope, node.left, join.join == kLeft));
     scope.ShowTablesFrom(0);
     return AddToScope(right, std::move(bound), scope);
@@ -67,12 +67,12 @@ Result<RelationPtr> Binder::BindJoin(const ast::TableSource& join, Scope& scope,
 }
 
 Result<Binder::Bound> Binder::BindDerivedTable(const ast::TableSource& source, Scope* outer) {
-  if (source.kind == Kind::kCommonTable) {
+  if (source.kind == SourceKind::kCommonTable) {
     return BindCommonTable(statement_->common_tables[source.index], source.position);
   }
   if (source.rotation) return BindRotation(source, outer);
   if (source.query) return BindQuery(*source.query, outer);
-  if (source.kind == Kind::kValues) return BindValues(source, outer);
+  if (source.kind == SourceKind::kValues) return BindValues(source, outer);
   Scope scope(registry_, outer);
   return BindTableFunction(source, scope, OneRow(), /*keeps_empty=*/false);
 }
@@ -103,7 +103,7 @@ Result<RelationPtr> Binder::AddToScope(const ast::TableSource& source, Bound bou
   RETURN_IF_ERROR(Locate(source.position, NameColumns(bound.columns, source.column_names)));
   // A function with no alias gets a name that no other has.
   const std::string name = source.alias ? *source.alias
-                           : source.kind == Kind::kCommonTable
+                           : source.kind == SourceKind::kCommonTable
                                ? statement_->common_tables[source.index].name
                                : Formatted("{} {}", source.function, scope.table_count() + 1);
   RETURN_IF_ERROR(scope.AddDerivedTable({source.position, {name}}, std::move(bound.columns)));

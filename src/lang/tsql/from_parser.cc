@@ -16,7 +16,7 @@ namespace parallax::lang::tsql {
 namespace {
 
 using syntax::TokenKind;
-using Kind = ast::TableSource::Kind;
+using SourceKind = ast::TableSource::Kind;
 using Phrases = std::span<const std::string_view>;
 
 constexpr auto kJoins = std::to_array<std::pair<std::string_view, plan::JoinKind>>({
@@ -143,7 +143,7 @@ Result<ast::TableSource> Parser::ParseJoins() {
         ASSIGN_OR_RETURN(left, ParseRotation(std::move(left)));
         continue;
       }
-      ast::TableSource join{.kind = Kind::kJoin, .position = tokens_.position()};
+      ast::TableSource join{.kind = SourceKind::kJoin, .position = tokens_.position()};
       ASSIGN_OR_RETURN(const bool is_join, ParseJoinKind(tokens_, join));
       if (!is_join) return left;
       RETURN_IF_ERROR(tokens_.Deepen());
@@ -211,7 +211,7 @@ Result<ast::TableSource> Parser::ParseNamedTable() {
     source.index = statement_.tables.size();
     statement_.tables.push_back({std::move(name)});
   } else {
-    source.kind = Kind::kCommonTable;
+    source.kind = SourceKind::kCommonTable;
     source.index = common->second;
     const bool is_recursive = source.index == statement_.common_tables.size();
     ++(is_recursive ? recursive_mentions_ : statement_.common_tables[source.index].mentions);
@@ -222,9 +222,9 @@ Result<ast::TableSource> Parser::ParseNamedTable() {
 }
 
 Result<ast::TableSource> Parser::ParseDerivedTable() {
-  ast::TableSource source{.kind = Kind::kDerived, .position = tokens_.position()};
+  ast::TableSource source{.kind = SourceKind::kDerived, .position = tokens_.position()};
   if (tokens_.Accept("( VALUES")) {
-    source.kind = Kind::kValues;
+    source.kind = SourceKind::kValues;
     do {
       RETURN_IF_ERROR(tokens_.Expect("("));
       RETURN_IF_ERROR(ParseExpressions(source.rows.emplace_back()));
@@ -241,7 +241,7 @@ Result<ast::TableSource> Parser::ParseDerivedTable() {
 }
 
 Status Parser::ParseTableFunction(ast::TableSource& source) {
-  source.kind = Kind::kFunction;
+  source.kind = SourceKind::kFunction;
   tokens_.Next();
   if (!tokens_.Sees(")")) RETURN_IF_ERROR(ParseExpressions(source.arguments));
   RETURN_IF_ERROR(tokens_.Expect(")"));
@@ -272,7 +272,7 @@ Result<ast::JsonColumn> Parser::ParseJsonColumn() {
 }
 
 Result<ast::TableSource> Parser::ParseRotation(ast::TableSource input) {
-  ast::TableSource source{.kind = tokens_.Sees("PIVOT") ? Kind::kPivot : Kind::kUnpivot,
+  ast::TableSource source{.kind = tokens_.Sees("PIVOT") ? SourceKind::kPivot : SourceKind::kUnpivot,
                           .position = tokens_.Next().position,
                           .rotation = std::make_unique<ast::Rotation>()};
   source.sides.push_back(std::move(input));

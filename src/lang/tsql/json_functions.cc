@@ -44,7 +44,7 @@ Lowered Value(const FunctionCall& call) {
   return JsonValue(call.arguments[0], call.arguments[1], /*is_capped=*/true);
 }
 
-Lowered Query(const FunctionCall& call) {
+Lowered BindJsonQuery(const FunctionCall& call) {
   const ExpressionPtr path = call.arguments.size() > 1 ? call.arguments[1] : plan::Text("$");
   RETURN_IF_ERROR(CheckPath(path));
   return JsonQuery(call.arguments[0], path);
@@ -115,7 +115,7 @@ Lowered Object(const FunctionCall& call) {
 }
 
 // The parser adds any clause about nulls to the name.
-constexpr auto kFunctions = std::to_array<ScalarFunction>({
+constexpr auto kJsonFunctions = std::to_array<ScalarFunction>({
     {"ISJSON", "tw", 1, IsJson},
     {"JSON_ARRAY", "a*", 0, Array<false>},
     {"JSON_ARRAY ABSENT ON NULL", "a*", 0, Array<false>},
@@ -125,13 +125,13 @@ constexpr auto kFunctions = std::to_array<ScalarFunction>({
     {"JSON_OBJECT ABSENT ON NULL", "a*", 0, Object<false>},
     {"JSON_OBJECT NULL ON NULL", "a*", 0, Object<true>},
     {"JSON_PATH_EXISTS", "tt", 2, PathExists},
-    {"JSON_QUERY", "tt", 1, Query},
+    {"JSON_QUERY", "tt", 1, BindJsonQuery},
     {"JSON_VALUE", "tt", 2, Value},
 });
 
 }  // namespace
 
-std::span<const ScalarFunction> JsonFunctions() { return kFunctions; }
+std::span<const ScalarFunction> JsonFunctions() { return kJsonFunctions; }
 
 ExpressionPtr Enclose(std::string_view open, const ExpressionPtr& text, std::string_view close) {
   return Call(kJson, Function::kConcat,

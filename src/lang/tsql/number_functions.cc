@@ -182,7 +182,7 @@ Lowered SetBit(const FunctionCall& call) {
       {Call(type, Function::kBitAnd, {call.arguments[0], others}), Shifted(type, bit, offset)});
 }
 
-constexpr auto kFunctions = std::to_array<ScalarFunction>({
+constexpr auto kNumberFunctions = std::to_array<ScalarFunction>({
     {"ABS", "n", 1, Abs},
     {"ACOS", "f", 1, Direct<kDouble, Function::kAcos>},
     {"ASIN", "f", 1, Direct<kDouble, Function::kAsin>},
@@ -222,6 +222,6 @@ constexpr auto kFunctions = std::to_array<ScalarFunction>({
 
 }  // namespace
 
-std::span<const ScalarFunction> NumberFunctions() { return kFunctions; }
+std::span<const ScalarFunction> NumberFunctions() { return kNumberFunctions; }
 
 }  // namespace parallax::lang::tsql

@@ -15,8 +15,6 @@
 namespace parallax::lang::tsql {
 namespace {
 
-using document::Type;
-using external::Field;
 using plan::Call;
 using plan::ExpressionPtr;
 using plan::FileColumn;
@@ -169,7 +167,8 @@ class ContainerColumns {
                                std::string_view name) {
     const bool is_numeric = type.is_number() || type.is(TypeKind::kBoolean);
     const lake::Column* own = property.OfType(lake::SuffixOf(
-        type.is_number() ? Type::kInteger : (is_numeric ? Type::kBoolean : Type::kString)));
+        type.is_number() ? document::Type::kInteger
+                         : (is_numeric ? document::Type::kBoolean : document::Type::kString)));
     plan::Expressions values;
     if (own != nullptr) {
       ASSIGN_OR_RETURN(values.emplace_back(), Fit(Read(*own), type, name));
@@ -195,7 +194,7 @@ class ContainerColumns {
       const ExpressionPtr is_array = plan::Test(Function::kSimpleLike, {text, plan::Text("[%")});
       return search(plan::When(is_array, text));
     }
-    const lake::Column* array = property.OfType(lake::SuffixOf(Type::kArray));
+    const lake::Column* array = property.OfType(lake::SuffixOf(document::Type::kArray));
     if (array == nullptr && rest.is_strict) return std::unexpected(Miss(column));
     if (array == nullptr) return plan::Null(type);
     // The text of an array has one suffix for all numbers.
@@ -223,14 +222,15 @@ plan::Type ReadingType(const plan::Type& stored, const plan::Type& wanted) {
   return stored.is_integer() ? plan::kInt64 : stored;
 }
 
-const Field* FindField(std::span<const Field> fields, std::string_view name) {
-  const auto found = std::ranges::find(fields, name, &Field::name);
+const external::Field* FindField(std::span<const external::Field> fields, std::string_view name) {
+  const auto found = std::ranges::find(fields, name, &external::Field::name);
   return found == fields.end() ? nullptr : &*found;
 }
 
 class FileColumns {
  public:
-  FileColumns(const FileSource& source, std::vector<Field> fields, ColumnRegistry& registry)
+  FileColumns(const FileSource& source, std::vector<external::Field> fields,
+              ColumnRegistry& registry)
       : source_(source),
         fields_(std::move(fields)),
         registry_(registry),
@@ -241,7 +241,7 @@ class FileColumns {
   ExpressionPtr Read(FileColumn column) { return registry_.ReadFile(table_, std::move(column)); }
 
   ExpressionPtr Inferred(std::size_t index, plan::Collation collation) {
-    const Field& field = fields_[index];
+    const external::Field& field = fields_[index];
     const plan::Type type = field.type.is(TypeKind::kNull) ? plan::kText : field.type;
     return plan::Retype(Collated(type, collation), Read(Locate(field.name, index, type)));
   }
@@ -268,13 +268,13 @@ class FileColumns {
       for (const std::string_view step : steps) rest.steps.emplace_back(std::string(step));
     }
     FileColumn read{.is_required = rest.is_strict};
-    const Field* field = nullptr;
+    const external::Field* field = nullptr;
     auto step = rest.steps.begin();
-    for (std::span<const Field> members = fields_;
+    for (std::span<const external::Field> members = fields_;
          step != rest.steps.end() && step->index() == 0 && (field == nullptr || field->is_struct);
          ++step) {
       field = FindField(members, read.path.emplace_back(std::get<std::string>(*step)));
-      members = field == nullptr ? std::span<const Field>() : field->members;
+      members = field == nullptr ? std::span<const external::Field>() : field->members;
     }
     rest.steps.erase(rest.steps.begin(), step);
     const plan::Type stored = field == nullptr ? plan::Type() : field->type;
@@ -311,7 +311,7 @@ class FileColumns {
   }
 
   const FileSource& source_;
-  const std::vector<Field> fields_;
+  const std::vector<external::Field> fields_;
   ColumnRegistry& registry_;
   const std::size_t table_;
 };
@@ -320,7 +320,7 @@ class FileColumns {
 
 Result<BoundRowset> BindFiles(const FileSource& source, plan::Collation collation,
                               ColumnRegistry& registry) {
-  std::vector<Field> fields;
+  std::vector<external::Field> fields;
   if (source.columns.empty() || source.format.kind != external::Format::Kind::kCsv) {
     ASSIGN_OR_RETURN(fields, source.table->Describe());
   }

@@ -21,7 +21,7 @@ using plan::Function;
 using plan::Type;
 using plan::TypeKind;
 
-struct Call {
+struct TableCall {
   // Numbers the expansion's next column.
   ExpressionPtr AddColumn(const Type& type) {
     return plan::Reference(type, rows.expand.columns.emplace_back(registry.NewId()));
@@ -73,7 +73,7 @@ Result<ExpressionPtr> ReadJsonColumn(const ast::JsonColumn& column, const Expres
   return Convert(JsonValue(record, text, /*is_capped=*/false), type);
 }
 
-Status OpenJson(Call& call) {
+Status OpenJson(TableCall& call) {
   ASSIGN_OR_RETURN(ExpressionPtr json, call.TextArgument(0));
   Type text = TextFrom({&json, 1});
   text.is_national = true;
@@ -100,7 +100,7 @@ Status OpenJson(Call& call) {
   return {};
 }
 
-Status SplitString(Call& call) {
+Status SplitString(TableCall& call) {
   ASSIGN_OR_RETURN(const ExpressionPtr text, call.TextArgument(0));
   ASSIGN_OR_RETURN(ExpressionPtr separator, call.TextArgument(1));
   Type type = TextFrom(std::array{text, separator});
@@ -128,7 +128,7 @@ Status SplitString(Call& call) {
 }
 
 // Decimals are counted without their point.
-Status GenerateSeries(Call& call) {
+Status GenerateSeries(TableCall& call) {
   Type type = CommonType(call.arguments);
   if (type.is(TypeKind::kNull)) type = plan::kInt32;
   if (!type.is_integer() && !type.is(TypeKind::kDecimal)) {
@@ -159,24 +159,24 @@ Status GenerateSeries(Call& call) {
 struct TableFunction {
   std::string_view name;
   std::size_t required = 0;  // It may have one more.
-  Status (*lower)(Call&) = nullptr;
+  Status (*lower)(TableCall&) = nullptr;
 };
 
-constexpr auto kFunctions = std::to_array<TableFunction>({
+constexpr auto kTableFunctions = std::to_array<TableFunction>({
     {"GENERATE_SERIES", 2, GenerateSeries},
     {"OPENJSON", 1, OpenJson},
     {"STRING_SPLIT", 2, SplitString},
 });
 
 const TableFunction* Find(std::string_view name) {
-  return std::ranges::find_if(kFunctions, [&](const TableFunction& each) {
+  return std::ranges::find_if(kTableFunctions, [&](const TableFunction& each) {
     return EqualsIgnoreAsciiCase(each.name, name);
   });
 }
 
 }  // namespace
 
-bool IsTableFunction(std::string_view name) { return Find(name) != kFunctions.end(); }
+bool IsTableFunction(std::string_view name) { return Find(name) != kTableFunctions.end(); }
 
 Result<ExpandedRows> CallTableFunction(const ast::TableSource& call, plan::Expressions arguments,
                                        ColumnRegistry& registry) {
@@ -186,7 +186,7 @@ Result<ExpandedRows> CallTableFunction(const ast::TableSource& call, plan::Expre
                       "{} takes {} or {} arguments", function.name, function.required,
                       function.required + 1);
   }
-  Call state{call, std::move(arguments), registry};
+  TableCall state{call, std::move(arguments), registry};
   RETURN_IF_ERROR(function.lower(state));
   return std::move(state.rows);
 }

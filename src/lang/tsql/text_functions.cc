@@ -168,7 +168,7 @@ Lowered Character(const FunctionCall& call) {
               Function::kCharacter, {call.arguments[0], plan::Boolean(kIsUnicode)});
 }
 
-Lowered QuoteName(const FunctionCall& call) {
+Lowered BindQuoteName(const FunctionCall& call) {
   return Call(plan::NationalText(2 * kName.length + 2), Function::kQuoteName,
               {call.arguments[0], call.arguments.size() > 1 ? call.arguments[1] : plan::Text("[")});
 }
@@ -203,7 +203,7 @@ Lowered StringEscape(const FunctionCall& call) {
   return Call(plan::NationalText(), Function::kEscapeJson, {call.arguments[0]});
 }
 
-constexpr auto kFunctions = std::to_array<ScalarFunction>({
+constexpr auto kTextFunctions = std::to_array<ScalarFunction>({
     {"ASCII", "t", 1, FirstCode<false>},
     {"CHAR", "i", 1, Character<false>},
     {"CHARINDEX", "tti", 2, CharIndex},
@@ -218,7 +218,7 @@ constexpr auto kFunctions = std::to_array<ScalarFunction>({
     {"NCHAR", "i", 1, Character<true>},
     {"PARSENAME", "ti", 2, Direct<kName, Function::kNamePart>},
     {"PATINDEX", "tt", 2, PatIndex},
-    {"QUOTENAME", "tt", 1, QuoteName},
+    {"QUOTENAME", "tt", 1, BindQuoteName},
     {"REPLACE", "ttt", 3, Substitute<Function::kReplace>},
     {"REPLICATE", "ti", 2, Replicate},
     {"REVERSE", "t", 1, OnText<Function::kReverse>},
@@ -247,7 +247,7 @@ constexpr auto kFunctions = std::to_array<ScalarFunction>({
 
 }  // namespace
 
-std::span<const ScalarFunction> TextFunctions() { return kFunctions; }
+std::span<const ScalarFunction> TextFunctions() { return kTextFunctions; }
 
 // Each piece gets a separator before it, and then the first is dropped.
 ExpressionPtr JoinText(const Type& type, const ExpressionPtr& separator,

@@ -17,7 +17,7 @@ Recording ReadInChunks(std::string_view text, std::size_t chunk, const Status& e
   return recording;
 }
 
-Recording Read(std::string_view text) {
+Recording ReadJson(std::string_view text) {
   Recording whole = ReadInChunks(text, SIZE_MAX);
   EXPECT_TRUE(whole == ReadInChunks(text, 1)) << Abbreviate(text);
   return whole;
@@ -25,7 +25,7 @@ Recording Read(std::string_view text) {
 
 void Expect(std::string_view text, const Lines& added, const Lines& rejected = {}) {
   SCOPED_TRACE(Abbreviate(text));
-  const Recording recording = Read(text);
+  const Recording recording = ReadJson(text);
   EXPECT_EQ(recording.added, added);
   EXPECT_TRUE(StartWith(recording.rejected, rejected));
 }
@@ -83,7 +83,7 @@ TEST(JsonReader, ADamagedLineCostsNoOther) {
   const std::string line = R"({"a":[{"b":"x,\"y"},[1,2]],"c":{"d":null}})";
   for (std::size_t size = 1; size < line.size(); ++size) {
     for (const std::string ending : {"", "\n", "\n{}\n"}) {
-      const Recording recording = Read("{}\n" + line.substr(0, size) + "\n{\"z\":1}" + ending);
+      const Recording recording = ReadJson("{}\n" + line.substr(0, size) + "\n{\"z\":1}" + ending);
       EXPECT_TRUE(std::ranges::contains(recording.added, R"(3 {"z":1})")) << line.substr(0, size);
       EXPECT_EQ(recording.added.size() + recording.rejected.size(), ending.size() > 1 ? 4 : 3);
     }
@@ -112,7 +112,7 @@ TEST(JsonReader, ReportsEveryTruncation) {
   for (const std::string text : {"[\n {\"a\": \"x\"},\n {\"b\": [1]}\n]",
                                  R"({"_rid":"a","Documents":[{"a":1},{"b":2}],"_count":2})"}) {
     for (std::size_t size = 1; size < text.size(); ++size) {
-      const Recording recording = Read(text.substr(0, size));
+      const Recording recording = ReadJson(text.substr(0, size));
       const auto is_malformed = [](const std::string& json) {
         return !document::Parser().Parse(json);
       };
@@ -170,7 +170,7 @@ TEST(JsonReader, AgreesWithTheParserOnMutatedText) {
   int valid = 0;
   for (int round = 0; round < 6000; ++round) {
     const std::string text = Mutate(seeds[round % seeds.size()], "{}[]\",:\\\n\n\r  1", random);
-    const Recording recording = Read(text);
+    const Recording recording = ReadJson(text);
     if (recording.rejected.empty() && !text.contains("Documents")) {
       ASSERT_EQ(Alphanumerics(recording.documents), Alphanumerics({text})) << text;
     }

@@ -19,7 +19,7 @@ namespace {
 namespace batch = lang::tsql::batch;
 
 // Words are parted by spaces, so that mutations can work on them.
-constexpr auto kSeeds = std::to_array<std::string_view>({
+constexpr auto kBatches = std::to_array<std::string_view>({
     "DECLARE @a int = 1 , @s AS nvarchar ( max ) SET @a += 2 ; SELECT @a = 1 , @s = n FROM t",
     "DECLARE @t TABLE ( k int IDENTITY ( 1 , - 1 ) , s char DEFAULT 'x' NOT NULL , UNIQUE ( k , s "
     ") )",
@@ -41,8 +41,8 @@ constexpr auto kSeeds = std::to_array<std::string_view>({
     "ALTER ROLE r ADD MEMBER u ALTER DATABASE CURRENT COLLATE c DENY SELECT ON d . . t TO r",
 });
 
-std::string Mutate(std::mt19937& random) {
-  const auto any_seed = [&] { return Split(kSeeds[random() % kSeeds.size()], ' '); };
+std::string MutatedBatch(std::mt19937& random) {
+  const auto any_seed = [&] { return Split(kBatches[random() % kBatches.size()], ' '); };
   std::vector<std::string_view> words = any_seed();
   for (auto edits = 1 + random() % 3; edits > 0 && !words.empty(); --edits) {
     const std::vector<std::string_view> donor = any_seed();
@@ -62,7 +62,7 @@ std::string Mutate(std::mt19937& random) {
 }
 
 TEST(Batch, SeedsParse) {
-  for (const std::string_view seed : kSeeds) {
+  for (const std::string_view seed : kBatches) {
     const auto parts = batch::ParseScript(seed);
     for (const batch::ScriptPart& part : parts.value()) {
       EXPECT_TRUE(part.batch) << seed << "\n" << part.batch.error().message;
@@ -74,7 +74,7 @@ TEST(Batch, SurvivesMutatedScripts) {
   std::mt19937 random(1);
   int parsed = 0;
   for (int round = 0; round < 10'000; ++round) {
-    const std::string text = Mutate(random);
+    const std::string text = MutatedBatch(random);
     std::ignore = batch::ParseParameters(std::string_view(text).substr(text.find(' ') + 1));
     std::ignore = batch::ParseObjectName(text);
     // A stray quote turns strings into words.

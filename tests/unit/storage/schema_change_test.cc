@@ -19,7 +19,7 @@ using namespace std::chrono_literals;
 using document::Type;
 using document::Value;
 using test::Must;
-using Documents = std::map<std::string, std::string>;  // Canonical text, by id.
+using DocumentsById = std::map<std::string, std::string>;  // Canonical text, by id.
 
 std::string WithoutSystemProperties(const Value& object) {
   std::map<std::string_view, std::string> properties;
@@ -118,7 +118,7 @@ class ModelledTable {
 
   void Check() {
     const auto table = Current();
-    Documents found;
+    DocumentsById found;
     Must(VisitLiveRows(table->parts, table->schema, [&](const Batch& batch) {
       return VisitDocuments(batch, *table->schema, [&](store::Sequence, std::string_view json) {
         const Value& object = *Must(parser_.Parse(json));
@@ -137,7 +137,7 @@ class ModelledTable {
   Commons commons_;
   std::shared_ptr<Table> table_;
   document::Parser parser_;
-  Documents model_;
+  DocumentsById model_;
 };
 
 TEST(SchemaChange, RandomDocumentsComeBackWholeThroughEveryKindOfRewriting) {

@@ -52,7 +52,7 @@ struct Call {
   ExpressionPtr condition;
   Aggregation& aggregation;
 };
-using In = const Call&;
+using Use = const Call&;
 
 ExpressionPtr OrElse(ExpressionPtr value, plan::OwnedValue fallback) {
   const Type type = TypeOf(value);
@@ -60,7 +60,7 @@ ExpressionPtr OrElse(ExpressionPtr value, plan::OwnedValue fallback) {
 }
 
 // The texts of the chosen rows, with commas between.
-ExpressionPtr Joined(In a, const ExpressionPtr& text, bool is_set, bool is_ordered) {
+ExpressionPtr Joined(Use a, const ExpressionPtr& text, bool is_set, bool is_ordered) {
   const std::vector<plan::SortKey> none;
   const std::vector<plan::SortKey>& order = is_ordered ? a.aggregation.order : none;
   return OrEmpty(a.Add({.type = plan::kText,
@@ -72,20 +72,20 @@ ExpressionPtr Joined(In a, const ExpressionPtr& text, bool is_set, bool is_order
 
 // --- Numbers.
 
-Bound Count(In a) {
+Bound Count(Use a) {
   if (a.condition != nullptr)
     return a.Add(Type::kLong, AggregateFunction::kCount, {plan::Boolean(true)});
   return a.Add({.type = plan::kInt64});
 }
 
-Bound CountDistinct(In a) {
+Bound CountDistinct(Use a) {
   return a.Add({.type = plan::kInt64,
                 .function = AggregateFunction::kCount,
                 .arguments = {a.Chosen(Unwrap(a[0]))},
                 .is_distinct = true});
 }
 
-Bound Sum(In a) {
+Bound Sum(Use a) {
   ASSIGN_OR_RETURN(const ExpressionPtr value, a.Number(0, {Type::kTimeSpan}));
   const Type type = std::max(TypeOf(value), Type::kLong);
   if (type == Type::kDecimal) {
@@ -95,7 +95,7 @@ Bound Sum(In a) {
                 routines::ConvertValue(std::int64_t{0}, Type::kLong, type));
 }
 
-Bound Average(In a) {
+Bound Average(Use a) {
   ASSIGN_OR_RETURN(ExpressionPtr value, a.Number(0, {Type::kTimeSpan, Type::kDateTime}));
   const Type type = TypeOf(value);
   if (type == Type::kDecimal) {
@@ -115,20 +115,20 @@ Bound Average(In a) {
 }
 
 // A value that can be put in order.
-Bound Ordered(In a) {
+Bound Ordered(Use a) {
   ExpressionPtr value = Unwrap(a[0]);
   if (TypeOf(value) != Type::kDynamic) return value;
   return WrongType(Formatted("{}()", a.name), value);
 }
 
 template <AggregateFunction kFunction>
-Bound Extreme(In a) {
+Bound ExtremeValue(Use a) {
   ASSIGN_OR_RETURN(const ExpressionPtr value, Ordered(a));
   return OrEmpty(a.Add(TypeOf(value), kFunction, {value}));
 }
 
 template <AggregateFunction kFunction, bool kTakesRoot = false>
-Bound Spread(In a) {
+Bound Dispersion(Use a) {
   Expressions values;
   for (std::size_t i = 0; i < a.terms.size(); ++i) {
     ASSIGN_OR_RETURN(ExpressionPtr value, a.Number(i));
@@ -139,13 +139,13 @@ Bound Spread(In a) {
 }
 
 template <AggregateFunction kFunction>
-Bound Bits(In a) {
+Bound Bits(Use a) {
   const ExpressionPtr value = Unwrap(a[0]);
   if (!IsInteger(TypeOf(value))) return WrongType(Formatted("{}()", a.name), value);
   return a.Add(TypeOf(value), kFunction, {value});
 }
 
-Result<std::vector<double>> Percentages(In a, std::size_t first) {
+Result<std::vector<double>> Percentages(Use a, std::size_t first) {
   std::vector<double> percentages;
   for (const Term& term : a.terms.subspan(first)) {
     for (const ExpressionPtr& each : ConstantElements(term.value)) {
@@ -162,7 +162,7 @@ Result<std::vector<double>> Percentages(In a, std::size_t first) {
 }
 
 // A name with a w takes each row's weight after its value. All are exact, by the nearest rank.
-Terms Percentiles(In a) {
+Terms Percentiles(Use a) {
   const bool has_weights = a.name.contains('w');
   ASSIGN_OR_RETURN(const std::vector<double> percentages, Percentages(a, has_weights ? 2 : 1));
   ASSIGN_OR_RETURN(const ExpressionPtr value, a.Number(0, {Type::kTimeSpan, Type::kDateTime}));
@@ -199,25 +199,25 @@ Terms Percentiles(In a) {
 // --- Lists.
 
 // The older names, which have no underscore, keep fewer.
-ExpressionPtr MostElements(In a) {
+ExpressionPtr MostElements(Use a) {
   if (a.terms.size() > 1) return a[1];
   return plan::Integer(a.name.contains('_') ? routines::kMostElements : 128);
 }
 
 template <bool kIsSet, bool kKeepsNulls = false>
-Bound List(In a) {
+Bound List(Use a) {
   ExpressionPtr json = Convert(a[0], Type::kDynamic);
   if (kKeepsNulls) json = OrElse(std::move(json), "null");
   return CallRoutine("$collect", {Joined(a, json, kIsSet, true), MostElements(a),
                                   plan::Boolean(kIsSet), plan::Boolean(!kKeepsNulls)});
 }
 
-Bound MergeBags(In a) {
+Bound MergeBags(Use a) {
   return CallRoutine("$collect_bags",
                      {Joined(a, Convert(a[0], Type::kDynamic), true, true), MostElements(a)});
 }
 
-Bound Schema(In a) {
+Bound Schema(Use a) {
   const ExpressionPtr values = Joined(a, Convert(a[0], Type::kDynamic), true, false);
   ASSIGN_OR_RETURN(ExpressionPtr array,
                    CallRoutine("strcat", {plan::Text("["), values, plan::Text("]")}));
@@ -227,7 +227,7 @@ Bound Schema(In a) {
 // --- Values from one row.
 
 // The engine meets the rows in one order for all its measures, so ties go the same way in each.
-std::vector<Term> AtKey(In a, std::span<const Term> terms, AggregateFunction function,
+std::vector<Term> AtKey(Use a, std::span<const Term> terms, AggregateFunction function,
                         const ExpressionPtr& key) {
   std::vector<Term> results;
   for (const auto& [value, name] : terms) {
@@ -240,7 +240,7 @@ std::vector<Term> AtKey(In a, std::span<const Term> terms, AggregateFunction fun
 }
 
 template <bool kIsMax>
-Terms AtExtreme(In a) {
+Terms AtExtreme(Use a) {
   using enum plan::AggregateFunction;
   ASSIGN_OR_RETURN(const ExpressionPtr key, Ordered(a));
   const std::string& name = a.terms[0].name;
@@ -251,7 +251,7 @@ Terms AtExtreme(In a) {
 }
 
 // Prefers the row that has the most of them.
-Terms Any(In a) {
+Terms Any(Use a) {
   ExpressionPtr present = plan::Integer(0);
   for (const Term& term : a.terms.first(std::min<std::size_t>(a.terms.size(), 16))) {
     const ExpressionPtr one = Make(Type::kLong, Function::kCase,
@@ -264,8 +264,8 @@ Terms Any(In a) {
   return results;
 }
 
-template <Bound (*kBind)(In), std::size_t kNamedArguments = 1>
-Terms One(In a) {
+template <Bound (*kBind)(Use), std::size_t kNamedArguments = 1>
+Terms One(Use a) {
   ASSIGN_OR_RETURN(ExpressionPtr value, kBind(a));
   std::string name(a.prefix);
   for (std::size_t i = 0; i < std::min(kNamedArguments, a.terms.size()); ++i) {
@@ -279,7 +279,7 @@ struct Aggregate {
   std::string_view conditional_name;  // Of the form with a condition after the least arguments.
   std::size_t least_arguments;
   std::size_t most_arguments;
-  Terms (*bind)(In);
+  Terms (*bind)(Use);
   std::optional<std::string_view> prefix;  // If not its name and an underscore.
 };
 
@@ -291,14 +291,14 @@ constexpr auto kAggregates = std::to_array<Aggregate>({
     {"count_distinct", "count_distinctif", 1, 1, One<CountDistinct>},
     {"sum", "sumif", 1, 1, One<Sum>},
     {"avg", "avgif", 1, 1, One<Average>},
-    {"min", "minif", 1, 1, One<Extreme<kMin>>},
-    {"max", "maxif", 1, 1, One<Extreme<kMax>>},
-    {"variance", "varianceif", 1, 1, One<Spread<kSampleVariance>>},
-    {"variancep", "variancepif", 1, 1, One<Spread<kPopulationVariance>>},
-    {"stdev", "stdevif", 1, 1, One<Spread<kSampleVariance, true>>},
-    {"stdevp", "", 1, 1, One<Spread<kPopulationVariance, true>>},
-    {"covariance", "covarianceif", 2, 2, One<Spread<kSampleCovariance>, 2>},
-    {"covariancep", "covariancepif", 2, 2, One<Spread<kPopulationCovariance>, 2>},
+    {"min", "minif", 1, 1, One<ExtremeValue<kMin>>},
+    {"max", "maxif", 1, 1, One<ExtremeValue<kMax>>},
+    {"variance", "varianceif", 1, 1, One<Dispersion<kSampleVariance>>},
+    {"variancep", "variancepif", 1, 1, One<Dispersion<kPopulationVariance>>},
+    {"stdev", "stdevif", 1, 1, One<Dispersion<kSampleVariance, true>>},
+    {"stdevp", "", 1, 1, One<Dispersion<kPopulationVariance, true>>},
+    {"covariance", "covarianceif", 2, 2, One<Dispersion<kSampleCovariance>, 2>},
+    {"covariancep", "covariancepif", 2, 2, One<Dispersion<kPopulationCovariance>, 2>},
     {"binary_all_and", "", 1, 1, One<Bits<kBitAnd>>, ""},
     {"binary_all_or", "", 1, 1, One<Bits<kBitOr>>, ""},
     {"binary_all_xor", "", 1, 1, One<Bits<kExclusiveOr>>, ""},

@@ -121,7 +121,7 @@ Bound FromUnixTime(In a) {
 
 using enum plan::TimePart;
 
-constexpr auto kLowerings = std::to_array<Lowering>({
+constexpr auto kTimeLowerings = std::to_array<Lowering>({
     {"bin", 2, 2, Bin},
     {"bin_at", 3, 3, BinAt},
     {"now", 0, 1, FromNow<1>},
@@ -155,6 +155,6 @@ constexpr auto kLowerings = std::to_array<Lowering>({
 
 }  // namespace
 
-std::span<const Lowering> TimeLowerings() { return kLowerings; }
+std::span<const Lowering> TimeLowerings() { return kTimeLowerings; }
 
 }  // namespace parallax::lang::kql

@@ -10,7 +10,7 @@ namespace parallax::lang::tsql::batch {
 namespace {
 
 using syntax::TokenKind;
-using Kind = Command::Kind;
+using CommandKind = Command::Kind;
 
 constexpr std::size_t kMostSubstitutions = 20;  // Of RAISERROR.
 
@@ -57,14 +57,14 @@ Status BatchParser::ParseStatement(Block& block) {
       {"COMMIT", &BatchParser::ParseTransaction<Transacting::kCommit>},
       {"ROLLBACK", &BatchParser::ParseTransaction<Transacting::kRollback>},
       {"SAVE", &BatchParser::ParseTransaction<Transacting::kSave>},
-      {"BREAK", &BatchParser::ParseCommand<Kind::kBreak>},
-      {"CONTINUE", &BatchParser::ParseCommand<Kind::kContinue>},
-      {"RETURN", &BatchParser::ParseCommand<Kind::kReturn>},
-      {"PRINT", &BatchParser::ParseCommand<Kind::kPrint>},
-      {"THROW", &BatchParser::ParseCommand<Kind::kThrow>},
-      {"RAISERROR", &BatchParser::ParseCommand<Kind::kRaiseError>},
-      {"WAITFOR DELAY", &BatchParser::ParseCommand<Kind::kWait>},
-      {"KILL", &BatchParser::ParseCommand<Kind::kKill>},
+      {"BREAK", &BatchParser::ParseCommand<CommandKind::kBreak>},
+      {"CONTINUE", &BatchParser::ParseCommand<CommandKind::kContinue>},
+      {"RETURN", &BatchParser::ParseCommand<CommandKind::kReturn>},
+      {"PRINT", &BatchParser::ParseCommand<CommandKind::kPrint>},
+      {"THROW", &BatchParser::ParseCommand<CommandKind::kThrow>},
+      {"RAISERROR", &BatchParser::ParseCommand<CommandKind::kRaiseError>},
+      {"WAITFOR DELAY", &BatchParser::ParseCommand<CommandKind::kWait>},
+      {"KILL", &BatchParser::ParseCommand<CommandKind::kKill>},
       {"USE", &BatchParser::ParseUse},
       {"EXEC", &BatchParser::ParseExecute},
       {"EXECUTE", &BatchParser::ParseExecute},
@@ -138,32 +138,32 @@ Status BatchParser::ParseTry(Block& block) {
   return Add(block, position, std::move(attempt));
 }
 
-template <Kind kKind>
+template <CommandKind kKind>
 Status BatchParser::ParseCommand(Block& block) {
   ASSIGN_OR_RETURN(std::optional<Values> values, ParseOperandsOf(kKind));
   return Add(block, start_->position, Command{kKind, std::move(values)});
 }
 
-Result<std::optional<Values>> BatchParser::ParseOperandsOf(Kind kind) {
+Result<std::optional<Values>> BatchParser::ParseOperandsOf(CommandKind kind) {
   const TokenKind next = tokens_.Peek().kind;
   const bool sees_value = next == TokenKind::kNumber || next == TokenKind::kParameter;
   switch (kind) {
-    case Kind::kBreak:
-    case Kind::kContinue:
+    case CommandKind::kBreak:
+    case CommandKind::kContinue:
       if (loops_ > 0) return std::nullopt;
-      return At(start_->position, QueryError(kind == Kind::kBreak ? 135 : 136,
+      return At(start_->position, QueryError(kind == CommandKind::kBreak ? 135 : 136,
                                              "{} must be inside a WHILE", start_->text));
-    case Kind::kReturn:
+    case CommandKind::kReturn:
       if (sees_value || tokens_.Sees("(") || tokens_.Sees("-") || tokens_.Sees("CASE") ||
           (SeesName() && tokens_.Sees("(", 1))) {
         return ParseValueList(1, 1);
       }
       return std::nullopt;
-    case Kind::kThrow:
+    case CommandKind::kThrow:
       if (sees_value) return ParseValueList(3, 3);
       if (handlers_ > 0) return std::nullopt;
       return At(start_->position, QueryError(10704, "THROW alone must be inside a CATCH block"));
-    case Kind::kRaiseError: {
+    case CommandKind::kRaiseError: {
       RETURN_IF_ERROR(tokens_.Expect("("));
       ASSIGN_OR_RETURN(Values values, ParseValueList(3, 3 + kMostSubstitutions));
       RETURN_IF_ERROR(tokens_.Expect(")"));
