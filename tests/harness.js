@@ -26,6 +26,7 @@ export async function startServer() {
       endpoint,
       key,
       sqlPort: Number(sqlPort),
+      studioLink: printed.match(/http\S+#code=[0-9a-f]{32}/)?.[0],
       certificate: await readFile(join(folder, "certificate.pem")),
       async sql(database, query) {
         const reply = await fetch(`${endpoint}api/sql`, {
