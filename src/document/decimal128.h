@@ -62,6 +62,8 @@ class Decimal {
  private:
   friend class UnpackedDecimal;
 
+  explicit Decimal(const std::array<char, 16>& bytes) : bytes_(bytes) {}
+
   std::array<char, 16> bytes_{};
 };
 
