@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/format.h"
+#include "engine/expansions.h"
 #include "engine/functions.h"
 #include "engine/relation_spelling.h"
 #include "engine/sql_spelling.h"
@@ -140,6 +141,9 @@ void ExpressionWriter::WriteCall(const Expression& call) {
     sql_.append(kOrEmpty).append("(");
     WriteValue(*arguments[0]);
     sql_ += ")";
+  } else if (call.function == Function::kMapElements ||
+             call.function == Function::kReduceElements) {
+    WriteOverElements(call);
   } else if (call.function == Function::kCase) {
     WriteCase(call);
   } else if (call.function == Function::kCoalesce && !plan::IsConstant(call)) {
@@ -147,6 +151,26 @@ void ExpressionWriter::WriteCall(const Expression& call) {
   } else {
     WriteNative(call);
   }
+}
+
+void ExpressionWriter::WriteOverElements(const Expression& call) {
+  const bool reduces = call.function == Function::kReduceElements;
+  const plan::Expressions& arguments = call.arguments;
+  sql_ += Formatted("{}(list_transform({}({}, false, ",
+                    reduces ? "list_reduce" : "list_aggregate(list_transform", kExpandFunction,
+                    std::to_underlying(plan::Expansion::kJsonElements));
+  WriteValue(*arguments[0]);
+  sql_ += ", ''), lambda e: e.c0), lambda ";
+  WriteNewName(arguments[reduces ? 2 : 1]->column);
+  sql_ += ", ";
+  WriteNewName(arguments[reduces ? 1 : 2]->column);
+  sql_ += ": ";
+  WriteValue(*arguments[3]);
+  if (reduces) {
+    sql_ += ", ";
+    WriteValue(*arguments[4]);
+  }
+  sql_ += reduces ? ")" : "), 'string_agg', ',')";
 }
 
 void ExpressionWriter::WriteCase(const Expression& call) {

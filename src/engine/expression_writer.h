@@ -61,6 +61,7 @@ class ExpressionWriter {
   void WriteUnchecked(const plan::Expression& value);
   void WriteWhenReached(const plan::Expression& call);
   void WriteCall(const plan::Expression& call);
+  void WriteOverElements(const plan::Expression& call);
   void WriteCase(const plan::Expression& call);
   void WriteCoalesce(const plan::Expression& call);
   void WriteNative(const plan::Expression& call);

@@ -42,6 +42,9 @@ std::string_view AggregateName(plan::AggregateFunction function) {
     case kPopulationCovariance: return "covar_pop";
     case kAtLeastKey: return "arg_min_nulls_last";
     case kAtGreatestKey: return "arg_max_nulls_last";
+    case kFirst: return "first";
+    case kSampleSkewness: return "skewness";
+    case kPopulationKurtosis: return "kurtosis_pop";
     case kIsLeftOut: return "grouping";
     case kRowNumber: return "row_number";
     case kRank: return "rank";

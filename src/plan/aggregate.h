@@ -29,6 +29,9 @@ enum class AggregateFunction : std::uint8_t {
   // (value, key). Unlike kMinBy, these may give a null value, and take a null key if all are.
   kAtLeastKey,
   kAtGreatestKey,
+  kFirst,               // In the measure's order, even if it is null.
+  kSampleSkewness,      // Of doubles.
+  kPopulationKurtosis,  // Likewise. Less 3.
 
   // Only in an Aggregate with sets.
   kIsLeftOut,  // (the column of a key): 1 if the row's set lacks that key, and otherwise 0.

@@ -182,6 +182,13 @@ enum class Function : std::uint8_t {
   kJsonModify,  // (json, path, the new value as JSON)
   kEscapeJson,
 
+  // These work out `value`, which is text, for each element of a JSON array; a null array has none.
+  // `element` and the argument after it are columns of no relation, which only `value` refers to.
+  // An element is JSON, with null as null. `value` may have no subquery.
+  // (array, element, its position, value): the values that are not null, joined by commas, or null.
+  kMapElements,
+  kReduceElements,  // (array, element, the value before, value, the value before the first)
+
   kTimePart,      // (TimePart, ticks)
   kAddTime,       // (TimePart, count, ticks)
   kCountTime,     // (TimePart, from, to): the boundaries crossed.

@@ -37,7 +37,9 @@ Entry ReadSignature(const Routine& routine, Integer number) {
   for (const Text piece : Split(routine.signature.substr(0, arrow), ',')) {
     if (const Text written = TrimWhitespace(piece); !written.empty()) AddParameter(entry, written);
   }
-  const std::optional<Type> result = FindType(routine.signature.substr(arrow + 3));
+  const Text written = routine.signature.substr(arrow + 3);
+  entry.gives_text = written == "text";
+  const std::optional<Type> result = entry.gives_text ? Type::kString : FindType(written);
   entry.result = result.value_or(Type::kDynamic);
   entry.gives_json = !result;
   return entry;
@@ -135,7 +137,8 @@ Result<plan::OwnedValue> Call::Evaluate() {
   }
   ASSIGN_OR_RETURN(const bool has_result, Prepare());
   ASSIGN_OR_RETURN(Dynamic result, has_result ? entry_->routine.function(*this) : Out());
-  if (result.is_null() && entry_->result == Type::kString) return std::string();
+  if (result.is_null() && entry_->result == Type::kString && !entry_->gives_text)
+    return std::string();
   return ToValue(result, *entry_);
 }
 

@@ -16,8 +16,8 @@
 #include "routines/kernels.h"
 #include "routines/types.h"
 
-// A routine is a KQL function that is written for one row. A front end finds it by name, and the
-// plan calls it by number, as Function::kRoutine. Names that start with $ are not for users.
+// A routine is a function of KQL or of data flows, for one row. A front end finds it by name, and
+// the plan calls it by number, as Function::kRoutine. Names that start with $ are not for users.
 namespace parallax::routines {
 
 class Call;
@@ -34,7 +34,8 @@ using Out = Result<Dynamic>;
 // and may end in ? (optional), =value (with that default; = alone is null or empty) or
 // ... (any number of them).
 // A null argument gives null, unless its parameter is `dynamic`. The result is a type, or else
-// `json`, for a dynamic that is returned as its text. A decimal is returned as text too.
+// `json`, for a dynamic that is returned as its text, or `text`, for a string that may be null.
+// A decimal is returned as text too.
 //
 // The engine may call a routine for values that no row of the result has, so a routine fails only
 // on a limit, or on a pattern or an option, which is nearly always constant.
@@ -49,14 +50,18 @@ std::span<const Routine> AddressRoutines();
 std::span<const Routine> ArrayRoutines();
 std::span<const Routine> BagRoutines();
 std::span<const Routine> EncodingRoutines();
+std::span<const Routine> FlowFormatRoutines();
+std::span<const Routine> FlowJsonRoutines();
+std::span<const Routine> FlowTextRoutines();
 std::span<const Routine> MathRoutines();
 std::span<const Routine> ParsingRoutines();
 std::span<const Routine> SeriesRoutines();
 std::span<const Routine> TextRoutines();
 std::span<const Routine> TimeRoutines();
-inline constexpr std::array kFamilies = {AddressRoutines,  ArrayRoutines, BagRoutines,
-                                         EncodingRoutines, MathRoutines,  ParsingRoutines,
-                                         SeriesRoutines,   TextRoutines,  TimeRoutines};
+inline constexpr std::array kFamilies = {AddressRoutines,  ArrayRoutines,      BagRoutines,
+                                         EncodingRoutines, FlowFormatRoutines, FlowJsonRoutines,
+                                         FlowTextRoutines, MathRoutines,       ParsingRoutines,
+                                         SeriesRoutines,   TextRoutines,       TimeRoutines};
 
 struct Parameter {
   enum class Kind : std::uint8_t { kPlain, kText, kArray, kBag, kJson };
@@ -79,6 +84,7 @@ struct Entry {
   std::size_t most_arguments = 0;
   Type result = Type::kDynamic;
   bool gives_json = false;
+  bool gives_text = false;
 };
 
 // Null if there is none.
