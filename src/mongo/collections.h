@@ -1,0 +1,126 @@
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <future>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+#include <vector>
+
+#include "base/result.h"
+#include "mongo/collection.h"
+#include "store/store.h"
+
+namespace parallax::index {
+class Indexes;
+}
+
+namespace parallax::mongo {
+
+class Reaper;
+
+// The containers that are MongoDB collections. In the background, it removes the documents that
+// their TTL indexes expire. Errors carry MongoDB's codes. Thread-safe.
+class Collections {
+ public:
+  // The arguments must outlive the result.
+  [[nodiscard]] static Result<std::unique_ptr<Collections>> Open(store::Store& store,
+                                                                 index::Indexes& indexes);
+  ~Collections();
+
+  store::Store& store() const { return store_; }
+  index::Indexes& indexes() const { return indexes_; }
+
+  // --- These never wait for the disk.
+
+  // Null if there is none. Refuses a container of the Cosmos API that has the name.
+  [[nodiscard]] Result<CollectionPointer> Find(std::string_view database, std::string_view name);
+
+  // As Store::Transact. `body` must write through the collection that it is given, which has the
+  // latest indexes. Fails with NamespaceNotFound if the collection has been dropped.
+  using Body = std::function<Status(const Collection&, store::Transaction&)>;
+  void Transact(const Collection& collection, const Body& body, store::Store::Done done);
+
+  // For a reply's `operationTime`: a change stream that starts there has the last write.
+  bson::Value ClusterTime() const;
+
+  // --- These block, and must not be called from a transaction's body or its callback.
+
+  [[nodiscard]] Status TransactAndWait(const Collection& collection, const Body& body);
+
+  // Makes the database too, if need be. Fails with NamespaceExists. `options` is BSON, or empty.
+  [[nodiscard]] Result<CollectionPointer> Create(std::string_view database, std::string_view name,
+                                                 std::string options = {},
+                                                 std::optional<std::int32_t> analytical_ttl = {});
+  [[nodiscard]] Result<CollectionPointer> FindOrCreate(std::string_view database,
+                                                       std::string_view name);
+
+  // Has `edit` change the latest settings, such as `collection->options` or the analytical TTL.
+  // Every write that commits after the call has seen them.
+  using Edit = std::function<Status(const store::Container&, store::ContainerSettings&)>;
+  [[nodiscard]] Result<CollectionPointer> Change(const Collection& collection, const Edit& edit);
+
+  [[nodiscard]] Status Drop(const Collection& collection);
+
+  // Drops its collections, and then the database itself unless it has other containers.
+  [[nodiscard]] Status DropDatabase(std::string_view name);
+
+  // Takes createIndexes' `indexes`, and makes all that are new or none. Gives the collection with
+  // them built. `details` is as for Collection::Insert.
+  [[nodiscard]] Result<CollectionPointer> CreateIndexes(const Collection& collection,
+                                                        bson::Value requests,
+                                                        std::string* details = nullptr);
+
+  // Takes dropIndexes' `index`: a name, an array of names, a key pattern, or "*".
+  [[nodiscard]] Status DropIndexes(const Collection& collection, bson::Value which);
+
+  // Takes collMod's `index`, which may set `expireAfterSeconds` and `hidden`. Gives the old and new
+  // values as an object, for the reply.
+  [[nodiscard]] Result<std::string> ModifyIndex(const Collection& collection, bson::Value request);
+
+ private:
+  friend class ChangeStream;
+
+  [[nodiscard]] Result<CollectionPointer> Of(std::shared_ptr<const store::Container> container);
+  [[nodiscard]] Result<CollectionPointer> Latest(const Collection& collection);
+
+  Collections(store::Store& store, index::Indexes& indexes);
+
+  // These require definition_mutex_.
+  [[nodiscard]] Result<CollectionPointer> Save(const Collection& collection, const Edit& edit);
+  [[nodiscard]] Status Retire(const store::Container& container, bool ends_database);
+  [[nodiscard]] Status AwaitWriters();
+
+  // In collection_indexes.cc.
+  [[nodiscard]] Result<CollectionPointer> SaveIndexes(const Collection& collection,
+                                                      std::span<const IndexDefinition> indexes);
+  [[nodiscard]] Status RemoveIndexes(const Collection& collection,
+                                     std::span<const store::Sequence> ids);
+  [[nodiscard]] Status Backfill(const Collection& collection, std::string* details);
+
+  store::Store& store_;
+  index::Indexes& indexes_;
+
+  std::mutex mutex_;
+  std::unordered_map<store::ContainerId, CollectionPointer> parsed_;  // Guarded by mutex_.
+
+  std::mutex definition_mutex_;  // Held briefly, for each change to the catalog.
+  std::mutex indexing_mutex_;    // Held while indexes are built or dropped. Taken first.
+  // Each writer holds this from before it reads the catalog until it is staged.
+  std::atomic<std::shared_ptr<std::promise<void>>> writers_;
+  std::atomic<store::ContainerId> dropping_ = 0;
+  // While a drop is under way, change streams read no further than this.
+  std::atomic<store::Sequence> readable_through_;
+  std::atomic<bool> has_had_streams_ = false;
+
+  std::unique_ptr<Reaper> reaper_;
+};
+
+}  // namespace parallax::mongo
