@@ -8,7 +8,6 @@
 #include <set>
 
 #include "engine/file_pruning.h"
-#include "engine/value_range.h"
 #include "lake/segment.h"
 
 namespace parallax::engine {
@@ -33,11 +32,10 @@ plan::OwnedValue ValueOfLimit(const lake::Bounds::Limit& limit, ColumnType type)
 
 ValueRange RangeInFile(const lake::Segment& segment, const lake::Column& column) {
   if (!column.is_stored()) return {};
-  const lake::Bounds bounds = segment.KnownBounds(column.fields);
-  return {
-      bounds.has_nulls, bounds.has_values, ValueOfLimit(bounds.min, column.type),
-      ValueOfLimit(bounds.max, column.type),
-      std::ranges::contains(segment.file().placement.dated_columns, lake::PathName(column.fields))};
+  ValueRange range = RangeWithin(segment.KnownBounds(column.fields), column.type);
+  range.is_dated =
+      std::ranges::contains(segment.file().placement.dated_columns, lake::PathName(column.fields));
+  return range;
 }
 
 // Walks down a plan with the conditions that a row must pass to have any effect on the result.
@@ -236,6 +234,11 @@ std::vector<std::size_t> ChooseFiles(const plan::FileSet& set, const plan::Query
 }
 
 }  // namespace
+
+ValueRange RangeWithin(const lake::Bounds& bounds, ColumnType type) {
+  return {bounds.has_nulls, bounds.has_values, ToValue(bounds.min, type),
+          ToValue(bounds.max, type)};
+}
 
 std::vector<std::size_t> AllFilesOf(const plan::FileSet& set) {
   return std::views::iota(0UZ, set.file_count()) | std::ranges::to<std::vector>();

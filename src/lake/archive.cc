@@ -47,8 +47,7 @@ std::int64_t OldestVisibleSecond(const store::Container& container, Timestamp no
   return ttl == store::kKeepForever ? 0 : store::EpochSeconds(now) - ttl + 1;
 }
 
-Result<std::optional<std::int64_t>> KillOlderThan(std::span<LivePart> segments,
-                                                  std::int64_t second) {
+Result<std::optional<std::int64_t>> KillOlderThan(std::span<LivePart> parts, std::int64_t second) {
   const Field field = PlainField(kTimestampColumn, document::Type::kInteger);
   std::optional<std::int64_t> oldest_left;
   const auto is_old = [&](std::int64_t written) {
@@ -59,8 +58,9 @@ Result<std::optional<std::int64_t>> KillOlderThan(std::span<LivePart> segments,
     const auto* min = std::get_if<std::int64_t>(&bounds.min);
     return min == nullptr || is_old(*min);
   };
-  for (LivePart& live : segments) {
-    if (!may_have_old(live.segment().KnownBounds(std::array{&field}))) continue;
+  for (LivePart& live : parts) {
+    const auto* segment = dynamic_cast<const Segment*>(live.part.get());
+    if (segment != nullptr && !may_have_old(segment->KnownBounds(std::array{&field}))) continue;
     RETURN_IF_ERROR(KillWhere<arrow::Int64Array>(live, field, may_have_old, is_old));
   }
   return oldest_left;

@@ -16,7 +16,7 @@ namespace parallax::lake {
 std::int64_t OldestVisibleSecond(const store::Container& container, Timestamp now);
 
 // Marks the rows whose _ts is below `second`. Gives the lowest of the rest, or something lower.
-[[nodiscard]] Result<std::optional<std::int64_t>> KillOlderThan(std::span<LivePart> segments,
+[[nodiscard]] Result<std::optional<std::int64_t>> KillOlderThan(std::span<LivePart> parts,
                                                                 std::int64_t second);
 
 // A document's identity is its Stamp::created, which its rows have in their _rid.

@@ -68,10 +68,7 @@ void WriteProtocol(std::string& commit, bool uses_deletion_vectors) {
 }
 
 void WriteMetadata(std::string& commit, const DeltaState& state) {
-  std::string spark_schema;
-  JsonWriter schema_json(spark_schema);
-  WriteSparkType(schema_json, WithHiddenFields(*state.schema));
-
+  const std::string spark_schema = SparkSchemaOf(WithHiddenFields(*state.schema));
   Action metadata(commit, "metaData");
   metadata.Key("id").String(state.table_id);
   metadata.Key("format").Json(R"({"provider":"parquet","options":{}})");
@@ -181,6 +178,13 @@ Status ApplyMetadata(const Value& metadata, DeltaState& state) {
 }
 
 }  // namespace
+
+std::string SparkSchemaOf(const Field& root) {
+  std::string text;
+  JsonWriter json(text);
+  WriteSparkType(json, root);
+  return text;
+}
 
 std::set<std::string> DeltaState::FileNames() const {
   std::set<std::string> names;

@@ -39,6 +39,9 @@ struct DeltaState {
   [[nodiscard]] Result<TableVersion> Load(TableFolder& folder) const;
 };
 
+// The stored fields of an object, in the JSON that Spark and Delta have for a schema.
+std::string SparkSchemaOf(const Field& root);
+
 enum class Operation : std::uint8_t { kWrite, kDelete, kOptimize };
 
 // A line of JSON for each action that turns `previous` into `next`. From a state with no version,

@@ -149,6 +149,28 @@ Status VisitLiveRows(std::span<const LivePart> parts, const std::shared_ptr<cons
   return {};
 }
 
+Result<Batch> ReadLiveRows(const LivePart& live, const Block& block, std::uint32_t first,
+                           std::uint32_t count, const Field& chosen) {
+  arrow::FieldVector members;
+  arrow::ArrayVector columns;
+  for (const Field& field :
+       std::span(chosen.children).first(count > 0 ? chosen.children.size() : 0)) {
+    ASSIGN_OR_RETURN(auto values, live.part->Read(block, std::array{&field}));
+    if (values == nullptr) continue;
+    values = values->Slice(first - block.first_row, count);
+    if (values->type_id() == arrow::Type::DICTIONARY) {
+      const auto& codes = static_cast<const arrow::DictionaryArray&>(*values);
+      ASSIGN_OR_RETURN(values,
+                       FromArrow(arrow::compute::Take(*codes.dictionary(), *codes.indices())));
+    }
+    members.push_back(arrow::field(field.stored_name, values->type()));
+    columns.push_back(std::move(values));
+  }
+  const arrow::StructArray stored(arrow::struct_(members), count, columns);
+  const Data conformed = Conformer().Conform(stored.data(), ArrowType(chosen));
+  return WithoutDead(std::make_shared<arrow::StructArray>(conformed), first, *live.dead);
+}
+
 Status VisitReshredded(std::span<const LivePart> parts, const std::shared_ptr<const Field>& from,
                        const std::shared_ptr<const Field>& to,
                        const std::function<Status(const Batch&)>& visit) {

@@ -18,6 +18,12 @@ namespace parallax::lake {
                                    const std::shared_ptr<const Field>& schema,
                                    const std::function<Status(const Batch&)>& visit);
 
+// The live ones among `count` rows of a block, from the part's row `first`. Reads only the columns
+// of `chosen`, which is some of the fields of a schema no older than the part.
+[[nodiscard]] Result<Batch> ReadLiveRows(const LivePart& live, const Block& block,
+                                         std::uint32_t first, std::uint32_t count,
+                                         const Field& chosen);
+
 // As VisitLiveRows, but the rows become documents again and are shredded to fit `to`, which need
 // not have grown from `from`. It is several times slower.
 [[nodiscard]] Status VisitReshredded(std::span<const LivePart> parts,

@@ -153,6 +153,7 @@ class LocalService final : public Service {
 
   std::vector<Activity> ListSessions() const override { return server_.registry.List(); }
   Registry& registry() override { return server_.registry; }
+  metastore::Metastore& definitions() override { return server_.metastore; }
   Status Cancel(int session_id) override { return server_.registry.Cancel(session_id); }
   void Shutdown() override { server_.registry.Shutdown(); }
 

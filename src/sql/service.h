@@ -9,6 +9,7 @@
 #include "base/result.h"
 #include "engine/engine.h"
 #include "lake/lake.h"
+#include "metastore/metastore.h"
 #include "sql/activity.h"
 #include "sql/session.h"
 #include "sql/system_catalog.h"
@@ -59,6 +60,8 @@ class Service {
   virtual std::vector<Activity> ListSessions() const = 0;  // By id.
   // For other languages, so that their queries are listed and stopped like these.
   virtual Registry& registry() = 0;
+  // For others that define SQL objects, so that they take turns with statements.
+  virtual metastore::Metastore& definitions() = 0;
 
   // Stops what the session is running, and leaves it open. Fails if it is running nothing.
   [[nodiscard]] virtual Status Cancel(int session_id) = 0;
