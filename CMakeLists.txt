@@ -15,7 +15,8 @@ set(CMAKE_UNITY_BUILD_BATCH_SIZE 12)
 set(CMAKE_UNITY_BUILD_RELOCATABLE ON)  # So that checkouts can share a compiler cache.
 add_compile_options(-Wall -Wextra -Werror
   -Wno-missing-field-initializers  # Designated initializers may leave out members that have defaults.
-  $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)  # It takes a file in a batch for a header.
+  -Wno-subobject-linkage  # It takes a file in a batch for a header.
+  -Wno-maybe-uninitialized)  # Its false alarms in the standard library come and go with inlining.
 
 include(cmake/dependencies.cmake)
 enable_testing()

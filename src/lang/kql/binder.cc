@@ -6,6 +6,7 @@
 #include "base/format.h"
 #include "base/limits.h"
 #include "base/text.h"
+#include "lake/sequence_range.h"
 #include "lang/kql/errors.h"
 #include "lang/kql/lexer.h"
 #include "lang/kql/parser.h"
@@ -300,7 +301,9 @@ Result<Table> Binder::BindEntity(const std::string& database, const Node& name) 
       ASSIGN_OR_RETURN(const auto taken, lake_.TakeSnapshots({&stored->container, 1}));
       snapshots_[stored->container] = taken[0];
     }
-    return stored_.Scan(*stored, snapshots_[stored->container]);
+    ASSIGN_OR_RETURN(lake::Snapshot rows, lake::RowsBetween(snapshots_[stored->container],
+                                                            stored->after, stored->through));
+    return stored_.Scan(*stored, std::move(rows));
   }
   const Rows& rows = *std::get<std::shared_ptr<const Rows>>(*entity);
   plan::Expressions cells;

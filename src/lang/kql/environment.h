@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <limits>
 #include <memory>
 #include <optional>
 #include <span>
@@ -38,6 +39,9 @@ struct StoredTable {
   store::ContainerId container = 0;
   std::optional<std::vector<DeclaredColumn>> schema;  // Without one, its documents decide.
   std::int64_t oldest_second = 0;                     // Rows whose _ts is lower are hidden.
+  // So are those whose sequences are outside (after, through].
+  store::Sequence after = 0;
+  store::Sequence through = std::numeric_limits<store::Sequence>::max();
 };
 
 // A stored function, or a view, which is one with no parameters. It sees none of its caller's
