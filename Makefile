@@ -7,6 +7,7 @@ BUILD ?= build
 DEPS := $(CURDIR)/.deps
 CONDA := $(firstword $(foreach name,micromamba mamba conda,$(shell command -v $(name))))
 CPP_FILES = $(shell find src tests bench -name node_modules -prune -o \( -name '*.cc' -o -name '*.h' \) -print)
+JAVA_FILES = $(shell find spark tests/java -name '*.java')
 # Clang is pointed at the headers that GCC finds by itself.
 CLANG_FLAGS = -O2 -pthread --gcc-toolchain=$(DEPS)/build --target=$$(g++ -dumpmachine) \
   --sysroot=$$(g++ -print-sysroot) -isystem$(DEPS)/build/include
@@ -29,7 +30,8 @@ export PARALLAX_BINARY := $(abspath $(BUILD))/bin/parallax
 export COSMOS_DISABLE_IMDS_ACCESS := true
 export AWS_EC2_METADATA_DISABLED := true
 
-.PHONY: build configure demo test test-full test-slow test-cases lint format bench clean
+.PHONY: build configure demo test test-full test-slow test-cases lint format bench clean \
+  spark spark-examples
 
 build: configure
 	cmake --build $(BUILD) --target $(or $(TARGET),parallax)
@@ -39,6 +41,13 @@ configure: $(BUILD)/build.ninja
 demo: build $(DEPS)/demo.pip
 	$(DEPS)/demo-python/bin/python examples/live_telemetry.py
 
+spark: $(BUILD)/spark/parallax-spark.jar $(BUILD)/spark/parallax_spark.py
+
+spark-examples: build spark
+	JAVA_HOME=$(DEPS)/java/lib/jvm PYTHONPATH=$(BUILD)/spark SPARK_CONF_DIR=$(CURDIR)/examples/spark \
+	  SPARK_LOCAL_IP=127.0.0.1 SPARK_SCALA_VERSION=2.13 PYSPARK_PYTHON=$(DEPS)/spark-python/bin/python \
+	  $(DEPS)/spark-python/bin/python examples/spark_notebooks.py
+
 test: configure $(DEPS)/test.pip tests/node_modules
 	cmake --build $(BUILD) --target parallax unit_tests
 	ctest --test-dir $(BUILD) --output-on-failure --parallel 2
@@ -46,7 +55,7 @@ test: configure $(DEPS)/test.pip tests/node_modules
 	npm --prefix tests test
 
 test-slow: configure $(DEPS)/test.pip tests/node_modules $(DEPS)/java-jars \
-  $(DEPS)/objects.conda $(DEPS)/azurite-$(AZURITE_VERSION) $(DEPS)/spark.pip $(DEPS)/spark-jars \
+  $(DEPS)/objects.conda $(DEPS)/azurite-$(AZURITE_VERSION) spark $(DEPS)/spark-jars \
   $(DEPS)/drivers.pip $(DEPS)/sql-clients.conda $(DEPS)/go-client
 	cmake --build $(BUILD) --target parallax bench_tools
 	$(DEPS)/test-python/bin/pytest tests -m slow
@@ -60,7 +69,7 @@ test-cases: configure $(DEPS)/test.pip tests/node_modules
 	tests/shared_cases.sh $(CASES)
 
 lint: configure $(DEPS)/lint.conda $(DEPS)/lint.pip tests/node_modules
-	@$(DEPS)/lint/bin/clang-format --dry-run --Werror $(CPP_FILES) tests/java/*.java
+	@$(DEPS)/lint/bin/clang-format --dry-run --Werror $(CPP_FILES) $(JAVA_FILES)
 	$(DEPS)/lint-python/bin/ruff format --check
 	$(DEPS)/lint-python/bin/ruff check
 	$(DEPS)/lint-python/bin/mypy
@@ -72,12 +81,12 @@ lint: configure $(DEPS)/lint.conda $(DEPS)/lint.pip tests/node_modules
 	  xargs -d '\n' -P $$(nproc) -n 1 $(CLANG_TIDY)
 
 format: $(DEPS)/lint.conda $(DEPS)/lint.pip tests/node_modules
-	@$(DEPS)/lint/bin/clang-format -i $(CPP_FILES) tests/java/*.java
+	@$(DEPS)/lint/bin/clang-format -i $(CPP_FILES) $(JAVA_FILES)
 	$(DEPS)/lint-python/bin/ruff check --fix-only
 	$(DEPS)/lint-python/bin/ruff format
 	tests/node_modules/.bin/biome check --write
 
-bench: configure $(DEPS)/peers.conda $(DEPS)/bench.pip
+bench: configure spark $(DEPS)/peers.conda $(DEPS)/bench.pip
 	cmake --build $(BUILD) --target parallax bench_tools
 	$(DEPS)/bench-python/bin/python -m bench $(ARGS)
 
@@ -89,6 +98,18 @@ $(BUILD)/build.ninja: $(DEPS)/build.conda $(DEPS)/duckdb-$(DUCKDB_VERSION) $(DEP
 	  -DCMAKE_CXX_COMPILER_LAUNCHER=ccache -DCMAKE_PREFIX_PATH=$(DEPS)/build \
 	  -DDUCKDB_ROOT=$(DEPS)/duckdb-$(DUCKDB_VERSION) -DDUCKDB_VERSION=$(DUCKDB_VERSION) $(CMAKE_FLAGS)
 	touch $@
+
+# Spark's jars name others that they do not ship, which is what `path` and `classfile` warn of.
+$(BUILD)/spark/parallax-spark.jar: $(shell find spark/java spark/resources -type f) \
+  $(DEPS)/java.conda $(DEPS)/spark.pip
+	rm -rf $(@D)/classes
+	@$(DEPS)/java/bin/javac --release 17 -encoding UTF-8 -proc:none -Xlint:all,-path,-classfile -Werror \
+	  -cp "$$(echo $(DEPS)/spark-python/lib/*/site-packages/pyspark)/jars/*" -d $(@D)/classes \
+	  $(filter %.java,$^)
+	$(DEPS)/java/bin/jar --create --file $@ -C $(@D)/classes . -C spark/resources .
+
+$(BUILD)/spark/%.py: spark/%.py
+	install -D --mode 644 $< $@
 
 .PRECIOUS: $(DEPS)/%.conda
 $(DEPS)/%.conda: env/%.yml

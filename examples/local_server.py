@@ -38,10 +38,10 @@ class LocalServer:
 
 
 @contextmanager
-def run_server() -> Iterator[LocalServer]:
+def run_server(*options: str) -> Iterator[LocalServer]:
     with tempfile.TemporaryDirectory() as folder:
         command = [BINARY, "serve", "--data", folder, "--port", "0", "--sql-port", "0"]
-        with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
+        with subprocess.Popen([*command, *options], stdout=subprocess.PIPE, text=True) as server:
             try:
                 for line in server.stdout or ():
                     if found := re.search(r"AccountEndpoint=(.+);AccountKey=(.+);", line):

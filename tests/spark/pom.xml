@@ -1,4 +1,4 @@
-<!-- Only lists the jars that Spark needs to read Delta tables. -->
+<!-- Only lists the jars that Spark needs to read Delta tables, and to reach S3. -->
 <project>
   <modelVersion>4.0.0</modelVersion>
   <groupId>parallax</groupId>
@@ -9,6 +9,33 @@
       <groupId>io.delta</groupId>
       <artifactId>delta-spark_4.1_2.13</artifactId>
       <version>4.4.1</version>
+    </dependency>
+    <dependency>
+      <groupId>org.apache.hadoop</groupId>
+      <artifactId>hadoop-aws</artifactId>
+      <version>3.4.2</version>
+      <!-- The whole SDK is over 600 MB, so the few parts that are needed follow. -->
+      <exclusions>
+        <exclusion>
+          <groupId>software.amazon.awssdk</groupId>
+          <artifactId>bundle</artifactId>
+        </exclusion>
+      </exclusions>
+    </dependency>
+    <dependency>
+      <groupId>software.amazon.awssdk</groupId>
+      <artifactId>s3-transfer-manager</artifactId>
+      <version>2.29.52</version>
+    </dependency>
+    <dependency>
+      <groupId>software.amazon.awssdk</groupId>
+      <artifactId>apache-client</artifactId>
+      <version>2.29.52</version>
+    </dependency>
+    <dependency>
+      <groupId>software.amazon.awssdk</groupId>
+      <artifactId>netty-nio-client</artifactId>
+      <version>2.29.52</version>
     </dependency>
   </dependencies>
 </project>
