@@ -12,6 +12,12 @@ constexpr std::uint64_t kRangeMark = 5ULL << 60;
 
 }  // namespace
 
+std::string EncodeRid(std::string_view bytes) {
+  std::string text = EncodeBase64(bytes);
+  std::ranges::replace(text, '/', '-');
+  return text;
+}
+
 ResourceId ResourceId::OfRange(const Container& container, RangeId range) {
   return Of(container, kRangeMark | (range + 1U));
 }
@@ -35,9 +41,7 @@ std::string ResourceId::ToString() const {
   AppendLittleEndian(bytes, database);
   if (container != 0) AppendBigEndian(bytes, container | kContainerMark);
   if (item != 0) AppendLittleEndian(bytes, item);
-  std::string text = EncodeBase64(bytes);
-  std::ranges::replace(text, '/', '-');
-  return text;
+  return EncodeRid(bytes);
 }
 
 std::string SelfLink(const Container& container) {

@@ -10,6 +10,9 @@
 
 namespace parallax::store {
 
+// The text of a rid with any layout.
+std::string EncodeRid(std::string_view bytes);
+
 // A Cosmos `_rid`. The Java and .NET clients take it apart, so its layout is theirs.
 // A zero component is absent.
 struct ResourceId {

@@ -63,9 +63,9 @@ Answer ListDatabases(const Call& call) {
 
 Answer CreateDatabase(const Call& call) {
   ASSIGN_OR_RETURN(const Value* body, call.BodyObject());
-  ASSIGN_OR_RETURN(const auto throughput, Throughput::AskedFor(call));
+  ASSIGN_OR_RETURN(const auto throughput, ThroughputAskedFor(call));
   ASSIGN_OR_RETURN(const Database database, call.store.CreateDatabase((*body)["id"].string()));
-  RETURN_IF_ERROR(AddOffer(call, database.id, throughput));
+  RETURN_IF_ERROR(PutOffer(call.store, database.id, throughput));
   return Describe(call, 201, database, database.version);
 }
 
@@ -88,11 +88,11 @@ Answer CreateContainer(const Call& call) {
   ASSIGN_OR_RETURN(const Value* body, call.BodyObject());
   ASSIGN_OR_RETURN(store::ContainerSettings settings, ReadSettings(*body, nullptr));
   RETURN_IF_ERROR(ReadView(call, *body, settings));
-  ASSIGN_OR_RETURN(const auto throughput, Throughput::AskedFor(call));
+  ASSIGN_OR_RETURN(const auto throughput, ThroughputAskedFor(call));
   ASSIGN_OR_RETURN(
       const auto container,
       call.store.CreateContainer(call.database->id, (*body)["id"].string(), std::move(settings)));
-  RETURN_IF_ERROR(AddOffer(call, container->id, throughput));
+  RETURN_IF_ERROR(PutOffer(call.store, container->id, throughput));
   return Describe(call, 201, container, container->version);
 }
 

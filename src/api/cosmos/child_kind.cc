@@ -55,7 +55,7 @@ std::string RidOf(const Call& call, const store::Child& child) {
   AppendLittleEndian(bytes, call.database->id);
   AppendBigEndian(bytes, child.kind == kUsers ? child.id : child.parent);
   if (child.kind == kPermissions) AppendLittleEndian<std::uint64_t>(bytes, child.id);
-  return EncodeRid(bytes);
+  return store::EncodeRid(bytes);
 }
 
 Result<const store::Child*> FindChild(const Call& call) {

@@ -1,8 +1,6 @@
-// An offer is a child of its database or container, and so goes when that does. A container with
-// none shares its database's or, failing that, is shown with the default.
+// A container with no offer shares its database's or, failing that, is shown with the default.
 #include "api/cosmos/offers.h"
 
-#include <limits>
 #include <map>
 
 #include "api/cosmos/resource_path.h"
@@ -17,39 +15,10 @@ namespace parallax::api::cosmos {
 namespace {
 
 using document::JsonWriter;
-using document::Type;
 using document::Value;
 using store::Child;
 
 constexpr std::int64_t kAutoscaleStep = 1000;
-constexpr std::int64_t kManualStep = 100;
-
-Result<Throughput> Checked(Throughput throughput) {
-  const std::int64_t step = throughput.is_autoscale ? kAutoscaleStep : kManualStep;
-  if (throughput.units >= throughput.least_units() && throughput.units % step == 0 &&
-      throughput.units <= std::numeric_limits<std::int32_t>::max()) {
-    return throughput;
-  }
-  return Fail(ErrorCode::kInvalidArgument,
-              "{} throughput must be a multiple of {}, from {} and below 2^31",
-              throughput.is_autoscale ? "autoscale" : "manual", step, throughput.least_units());
-}
-
-Result<Throughput> OfAutoscale(const Value& settings) {
-  const Value& policy = settings["autoUpgradePolicy"];
-  return Checked({settings["maxThroughput"].integer(), true,
-                  std::string(policy.is(Type::kObject) ? policy.json() : "")});
-}
-
-// Its name is its rid: three bytes.
-Child ChildFor(store::ParentId owner, const Throughput& throughput) {
-  std::string bytes;
-  AppendLittleEndian(bytes, owner);
-  return {.parent = owner,
-          .kind = std::string(kOffers),
-          .name = EncodeRid(bytes.substr(0, 3)),
-          .body = throughput.Content()};
-}
 
 struct Offer {
   Child child;
@@ -64,7 +33,7 @@ Offers OffersIn(const store::Catalog& catalog) {
   const auto add = [&](const auto& owner, const std::string& link, bool has_default) {
     const store::Children& stored = catalog.ChildrenOf(owner.id, kOffers);
     if (stored.empty() && !has_default) return false;
-    Offer offer{ChildFor(owner.id, {}), store::ResourceId::Of(owner).ToString(), link};
+    Offer offer{Throughput().OfferFor(owner.id), store::ResourceId::Of(owner).ToString(), link};
     offer.child.version = owner.version;
     offer.child.modified = owner.modified;
     if (!stored.empty()) offer.child = *stored.begin()->second;
@@ -98,14 +67,8 @@ Status AppendOffer(std::string& out, const Offer& offer) {
   return {};
 }
 
-Result<Throughput> ThroughputOf(const Offer& offer) {
-  document::Parser parser;
-  ASSIGN_OR_RETURN(const Value* content, parser.Parse(offer.child.body));
-  return Throughput::OfContent(*content);
-}
-
 Answer DescribeOffer(const Offer& offer) {
-  ASSIGN_OR_RETURN(const Throughput throughput, ThroughputOf(offer));
+  ASSIGN_OR_RETURN(const Throughput throughput, Throughput::OfOffer(offer.child));
   std::string body;
   RETURN_IF_ERROR(AppendOffer(body, offer));
   net::Response response = ResourceResponse(200, std::move(body), offer.child.version);
@@ -118,7 +81,8 @@ Result<Throughput> Replacement(const Call& call, const Throughput& current) {
     return Throughput{current.units};
   }
   if (call.request.Flag("x-ms-cosmos-migrate-offer-to-autopilot")) {
-    return Checked({(current.units + kAutoscaleStep - 1) / kAutoscaleStep * kAutoscaleStep, true});
+    return Throughput::Checked(
+        {(current.units + kAutoscaleStep - 1) / kAutoscaleStep * kAutoscaleStep, true});
   }
   ASSIGN_OR_RETURN(const Value* body, call.BodyObject());
   const Value& content = (*body)["content"];
@@ -135,46 +99,20 @@ Result<Throughput> Replacement(const Call& call, const Throughput& current) {
 
 }  // namespace
 
-Result<std::optional<Throughput>> Throughput::AskedFor(const Call& call) {
+Result<std::optional<Throughput>> ThroughputAskedFor(const Call& call) {
   constexpr std::string_view kAutoscaleHeader = "x-ms-cosmos-offer-autopilot-settings";
   const std::string_view manual = call.request.Header("x-ms-offer-throughput");
   const std::string_view autoscale = call.request.Header(kAutoscaleHeader);
   if (manual.empty() && autoscale.empty()) return std::nullopt;
-  if (autoscale.empty()) return Checked({ParseNumber<std::int64_t>(manual).value_or(0)});
+  if (autoscale.empty())
+    return Throughput::Checked({ParseNumber<std::int64_t>(manual).value_or(0)});
   if (!manual.empty()) {
     return Fail(ErrorCode::kInvalidArgument, "throughput cannot be both manual and autoscale");
   }
   document::Parser parser;
   const auto settings = parser.ParseObject(autoscale);
   if (!settings) return WithContext(kAutoscaleHeader, settings.error());
-  return OfAutoscale(**settings);
-}
-
-Result<Throughput> Throughput::OfContent(const Value& content) {
-  const Value& autoscale = content["offerAutopilotSettings"];
-  if (autoscale.is(Type::kObject)) return OfAutoscale(autoscale);
-  return Checked({content["offerThroughput"].integer()});
-}
-
-std::string Throughput::Content() const {
-  std::string text;
-  JsonWriter json(text);
-  json.BeginObject().Key("offerThroughput").Integer(resting_units());
-  if (is_autoscale) {
-    json.Key("offerAutopilotSettings").BeginObject().Key("maxThroughput").Integer(units);
-    if (!upgrade_policy.empty()) json.Key("autoUpgradePolicy").Json(upgrade_policy);
-    json.EndObject();
-  }
-  json.EndObject();
-  return text;
-}
-
-Status AddOffer(const Call& call, store::ParentId owner,
-                const std::optional<Throughput>& throughput) {
-  if (!throughput) return {};
-  RETURN_IF_ERROR(
-      call.store.PutChild(ChildFor(owner, *throughput), [](const Child*) { return Status(); }));
-  return {};
+  return Throughput::OfAutoscale(**settings);
 }
 
 Answer ListOffers(const Call& call) {
@@ -185,13 +123,12 @@ Answer ReadOffer(const Call& call) { return FindOffer(call).and_then(DescribeOff
 
 Answer ReplaceOffer(const Call& call) {
   ASSIGN_OR_RETURN(Offer offer, FindOffer(call));
-  ASSIGN_OR_RETURN(const Throughput current, ThroughputOf(offer));
+  ASSIGN_OR_RETURN(const Throughput current, Throughput::OfOffer(offer.child));
   ASSIGN_OR_RETURN(const Throughput next, Replacement(call, current));
   const auto check = [&](const Child* stored) {
     return Conditions::Of(call.request).Check((stored == nullptr ? offer.child : *stored).version);
   };
-  ASSIGN_OR_RETURN(const auto saved,
-                   call.store.PutChild(ChildFor(offer.child.parent, next), check));
+  ASSIGN_OR_RETURN(const auto saved, call.store.PutChild(next.OfferFor(offer.child.parent), check));
   offer.child = *saved;
   return DescribeOffer(offer);
 }

@@ -14,7 +14,6 @@ namespace parallax::api::cosmos {
 inline constexpr std::string_view kDocuments = "docs";
 inline constexpr std::string_view kUsers = "users";
 inline constexpr std::string_view kPermissions = "permissions";
-inline constexpr std::string_view kOffers = "offers";
 
 // Fills in the call's database, container, user, feed and id, as far as the steps go.
 [[nodiscard]] Status FindResources(Call& call, std::span<const std::string> steps);

@@ -1,18 +1,10 @@
 #include "api/cosmos/resources.h"
 
-#include <algorithm>
-
 #include "base/format.h"
 #include "store/item.h"
 #include "store/resource_id.h"
 
 namespace parallax::api::cosmos {
-
-std::string EncodeRid(std::string_view bytes) {
-  std::string text = EncodeBase64(bytes);
-  std::ranges::replace(text, '/', '-');
-  return text;
-}
 
 std::string SelfLink(const store::Database& database) {
   return Formatted("dbs/{}/", store::ResourceId::Of(database).ToString());

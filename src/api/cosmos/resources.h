@@ -13,9 +13,6 @@
 // What the routes of every resource but documents have in common.
 namespace parallax::api::cosmos {
 
-// A rid that store::ResourceId has no layout for.
-std::string EncodeRid(std::string_view bytes);
-
 std::string SelfLink(const store::Database& database);
 
 void WriteSystemProperties(document::JsonWriter& json, std::string_view rid,
