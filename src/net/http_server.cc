@@ -8,42 +8,28 @@
 #include <mutex>
 #include <optional>
 #include <stop_token>
-#include <thread>
-#include <vector>
 
 #include <boost/asio/dispatch.hpp>
-#include <boost/asio/io_context.hpp>
-#include <boost/asio/ip/tcp.hpp>
-#include <boost/asio/post.hpp>
-#include <boost/asio/ssl.hpp>
-#include <boost/asio/steady_timer.hpp>
 #include <boost/asio/write.hpp>
 #include <boost/beast/http/status.hpp>
 
 #include "base/format.h"
 #include "base/limits.h"
 #include "base/text.h"
-#include "base/thread_pool.h"
+#include "net/acceptor.h"
 #include "net/request_parser.h"
 
 namespace parallax::net {
 namespace {
 
-namespace asio = boost::asio;
-using namespace std::chrono_literals;
-using asio::ip::tcp;
-using boost::system::error_code;
-using Socket = asio::basic_stream_socket<tcp, asio::io_context::executor_type>;
 using SteadyClock = std::chrono::steady_clock;
 
-constexpr char kTlsHandshakeRecord = 0x16;
 constexpr std::size_t kSmallRead = 4 * limits::kKibibyte;
 constexpr std::size_t kLargeRead = 128 * limits::kKibibyte;
 
 // What every connection uses.
 struct Shared {
   ServerOptions options;
-  asio::ssl::context tls{asio::ssl::context::tls_server};
   Handler handler;
   std::atomic<bool> is_stopping = false;
   std::stop_source stopped;  // Once the grace is over, every client is as good as gone.
@@ -68,12 +54,13 @@ void AppendHead(std::string& out, const Response& response, bool keep_alive) {
 // Lives for as long as an operation or a Reply holds it. All but Reply runs on its own thread.
 class Connection : public std::enable_shared_from_this<Connection> {
  public:
-  Connection(Shared& shared, Socket socket)
-      : shared_(shared), socket_(std::move(socket)), timer_(socket_.get_executor()) {}
+  Connection(Shared& shared, asio::ssl::context& identity, Socket socket)
+      : shared_(shared),
+        identity_(identity),
+        socket_(std::move(socket)),
+        timer_(socket_.get_executor()) {}
 
   void Start() {
-    error_code ignored;
-    std::ignore = socket_.set_option(tcp::no_delay(true), ignored);
     WatchForSilence();
     socket_.async_receive(asio::buffer(input_.data(), 1), Socket::message_peek,
                           Then(&Connection::ChooseProtocol));
@@ -97,7 +84,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
       Read();
       return;
     }
-    tls_.emplace(socket_, shared_.tls);
+    tls_.emplace(socket_, identity_);
     tls_->async_handshake(asio::ssl::stream_base::server, Then(&Connection::Read));
   }
 
@@ -293,17 +280,6 @@ class Connection : public std::enable_shared_from_this<Connection> {
 
   Continuation Then(void (Connection::*next)(std::size_t)) { return {shared_from_this(), next}; }
 
-  // Counts one for as long as it lives.
-  class Tally {
-   public:
-    explicit Tally(std::atomic<std::size_t>& count) : count_(count) { ++count_; }
-    Tally(const Tally&) = delete;
-    ~Tally() { --count_; }
-
-   private:
-    std::atomic<std::size_t>& count_;
-  };
-
   // Where the thread that sends a response in pieces waits for each to go.
   struct Stream {
     std::mutex mutex;
@@ -313,6 +289,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   };
 
   Shared& shared_;
+  asio::ssl::context& identity_;
   Socket socket_;
   std::optional<asio::ssl::stream<Socket&>> tls_;
   asio::steady_timer timer_;
@@ -332,49 +309,19 @@ class Connection : public std::enable_shared_from_this<Connection> {
   Response response_;
 };
 
-// Each thread has an event loop of its own, and keeps the connections that it is dealt.
 class AsioServer final : public HttpServer {
  public:
-  explicit AsioServer(ServerOptions options)
-      : shared_{std::move(options)},
-        loops_(std::max(1U, std::thread::hardware_concurrency() / 2)),
-        acceptor_(loops_.front().context),
-        accept_pause_(loops_.front().context) {}
+  explicit AsioServer(ServerOptions options) : shared_{std::move(options)} {}
 
-  ~AsioServer() override { Stop(0ms); }
+  ~AsioServer() override { Stop({}); }
 
-  Status LoadCertificate() {
+  Status Open() {
     const ServerOptions& options = shared_.options;
-    SSL_CTX_set_min_proto_version(shared_.tls.native_handle(), TLS1_2_VERSION);
-    error_code error;
-    if (shared_.tls.use_certificate_chain_file(options.certificate_file, error) ||
-        shared_.tls.use_private_key_file(options.private_key_file, asio::ssl::context::pem,
-                                         error)) {
-      return Fail(ErrorCode::kInvalidArgument, "cannot use the certificate {} with the key {}: {}",
-                  options.certificate_file, options.private_key_file, error.message());
-    }
-    return {};
+    RETURN_IF_ERROR(acceptor_.LoadCertificate(options.certificate_file, options.private_key_file));
+    return acceptor_.Bind(options.host, options.port);
   }
 
-  Status Bind() {
-    const ServerOptions& options = shared_.options;
-    error_code error;
-    const auto address =
-        asio::ip::make_address(options.host == "localhost" ? "127.0.0.1" : options.host, error);
-    if (error) return Fail(ErrorCode::kInvalidArgument, "'{}' is not an IP address", options.host);
-    const tcp::endpoint endpoint(address, options.port);
-    if (acceptor_.open(endpoint.protocol(), error) ||
-        acceptor_.set_option(tcp::acceptor::reuse_address(true), error) ||
-        acceptor_.bind(endpoint, error) ||
-        acceptor_.listen(tcp::acceptor::max_listen_connections, error)) {
-      return Fail(ErrorCode::kUnavailable, "cannot listen on {} port {}: {}", options.host,
-                  options.port, error.message());
-    }
-    port_ = acceptor_.local_endpoint().port();
-    return {};
-  }
-
-  std::uint16_t port() const override { return port_; }
+  std::uint16_t port() const override { return acceptor_.port(); }
 
   std::uint64_t responses(int status_class) const override {
     return shared_.responses[status_class];
@@ -382,63 +329,27 @@ class AsioServer final : public HttpServer {
 
   void Start(Handler handler) override {
     shared_.handler = std::move(handler);
-    Accept();
-    for (Loop& loop : loops_) {
-      loop.thread = std::jthread([&loop] {
-        SetUpThread("http", Priority::kNormal);
-        const auto keep_running = asio::make_work_guard(loop.context);
-        loop.context.run();
-      });
-    }
+    acceptor_.Start("http", [this](Socket socket) {
+      std::make_shared<Connection>(shared_, acceptor_.tls(), std::move(socket))->Start();
+    });
   }
 
   void Stop(std::chrono::milliseconds grace) override {
     shared_.is_stopping = true;
-    const auto deadline = SteadyClock::now() + grace;
-    while (shared_.unanswered > 0 && SteadyClock::now() < deadline)
-      std::this_thread::sleep_for(2ms);
-    for (Loop& loop : loops_) {
-      loop.context.stop();
-      loop.thread = {};
-    }
+    acceptor_.Stop(shared_.unanswered, grace);
     shared_.stopped.request_stop();
   }
 
  private:
-  struct Loop {
-    asio::io_context context{1};
-    std::jthread thread;
-  };
-
-  void Accept() {
-    asio::io_context& context = loops_[accepted_++ % loops_.size()].context;
-    acceptor_.async_accept(context, [this, &context](error_code error, Socket socket) {
-      if (error) {  // Most likely there is no descriptor to spare, until some connection closes.
-        accept_pause_.expires_after(50ms);
-        accept_pause_.async_wait([this](error_code) { Accept(); });
-        return;
-      }
-      asio::post(context, [connection = std::make_shared<Connection>(shared_, std::move(socket))] {
-        connection->Start();
-      });
-      Accept();
-    });
-  }
-
   Shared shared_;
-  std::vector<Loop> loops_;
-  tcp::acceptor acceptor_;
-  asio::steady_timer accept_pause_;
-  std::uint16_t port_ = 0;
-  std::size_t accepted_ = 0;
+  Acceptor acceptor_;
 };
 
 }  // namespace
 
 Result<std::unique_ptr<HttpServer>> HttpServer::Listen(ServerOptions options) {
   auto server = std::make_unique<AsioServer>(std::move(options));
-  RETURN_IF_ERROR(server->LoadCertificate());
-  RETURN_IF_ERROR(server->Bind());
+  RETURN_IF_ERROR(server->Open());
   return server;
 }
 
