@@ -1,0 +1,76 @@
+#include "mongo/reader.h"
+
+#include <memory>
+
+namespace parallax::mongo {
+
+bool IsPlain(bson::Value object) {
+  bool is_plain = true;
+  for (const auto& [name, value] : object) {
+    is_plain = is_plain && !name.starts_with('$') && !value.is_object() && !value.is_array() &&
+               !value.is(bson::Type::kRegex);
+  }
+  return is_plain;
+}
+
+class Reader::Matches final : public lang::mongo::Stream {
+ public:
+  Matches(Reader& reader, lang::mongo::StreamPtr candidates, lang::mongo::Filter filter,
+          std::int64_t limit)
+      : reader_(reader),
+        filter_(std::move(filter)),
+        candidates_(std::move(candidates)),
+        left_(limit == 0 ? -1 : limit) {}
+
+  Result<bson::Value> Next() override {
+    constexpr std::int64_t kDocumentsBetweenChecks = 64;
+    while (left_ != 0) {
+      ASSIGN_OR_RETURN(const bson::Value document, candidates_->Next());
+      if (!document.exists()) break;
+      if (++reader_.examined_ % kDocumentsBetweenChecks == 0) RETURN_IF_ERROR(reader_.KeepGoing());
+      if (!filter_.passes_all()) {
+        ASSIGN_OR_RETURN(const bool matches, filter_.Matches(document));
+        if (!matches) continue;
+      }
+      --left_;
+      return document;
+    }
+    left_ = 0;
+    return bson::Value();
+  }
+
+ private:
+  Reader& reader_;
+  const lang::mongo::Filter filter_;
+  const lang::mongo::StreamPtr candidates_;
+  std::int64_t left_;  // Negative if there is no limit.
+};
+
+Result<lang::mongo::StreamPtr> Reader::Find(CollectionPointer collection, const Search& search) {
+  if (collection == nullptr) return lang::mongo::StreamOf({});
+  ASSIGN_OR_RETURN(auto candidates, Candidates::Open(collections_, std::move(collection), search));
+  const bool is_sorted = candidates->is_sorted();
+  if (!plan_) {
+    plan_ = {.method = candidates->method(), .is_sorted = is_sorted};
+    if (candidates->index() != nullptr) plan_->index = *candidates->index();
+  }
+  auto matches = std::make_unique<Matches>(*this, std::move(candidates), search.filter,
+                                           is_sorted ? search.limit : 0);
+  if (is_sorted) return matches;
+  return search.sort.Apply(std::move(matches), search.limit, spill_folder_);
+}
+
+Result<lang::mongo::StreamPtr> Reader::Find(std::string_view collection,
+                                            const lang::mongo::Filter& filter,
+                                            const lang::mongo::Sort& sort, std::int64_t limit) {
+  ASSIGN_OR_RETURN(CollectionPointer found, collections_.Find(database_, collection));
+  const bson::OwnedValue hint = std::exchange(hint_, {});
+  return Find(std::move(found), {filter, sort, limit, hint.get()});
+}
+
+bool Reader::IsIndexed(std::string_view collection, std::string_view path) {
+  const CollectionPointer found = collections_.Find(database_, collection).value_or(nullptr);
+  return found != nullptr && found->IsIndexed(path);
+}
+
+}  // namespace parallax::mongo
