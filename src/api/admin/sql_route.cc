@@ -39,6 +39,7 @@ constexpr auto kProperties = std::to_array<Property>({
     {"session", Type::kString, "a string"},
     {"stream", Type::kBoolean, "true or false"},
     {"continueOnError", Type::kBoolean, "true or false"},
+    {"readOnly", Type::kBoolean, "true or false"},
 });
 
 Status CheckRequest(const Value& request) {
@@ -113,6 +114,7 @@ Result<std::string> SqlRoutes::Run(const net::Request& request, KeyRole key,
   ASSIGN_OR_RETURN(const Value* parsed, parser.ParseObject(request.body));
   const Value& body = *parsed;
   RETURN_IF_ERROR(CheckRequest(body));
+  if (body["readOnly"].boolean()) key = KeyRole::kReadOnly;
   const std::string_view token = body["session"].string();
   ASSIGN_OR_RETURN(const std::shared_ptr<Kept> kept,
                    token.empty() ? Open(request, key, body["database"].string(),
