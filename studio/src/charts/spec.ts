@@ -160,3 +160,9 @@ export function suggestSpec(table: Table, scales: Scale[]): ChartSpec {
   }
   return { kind: scales.includes("time") ? "line" : "column" };
 }
+
+/** Whether the table has every column that the spec names. */
+export function fits(spec: ChartSpec, { columns }: Table): boolean {
+  const named = [spec.x, spec.y, spec.series, spec.anomalies].flat();
+  return named.every((name) => name === undefined || columns.some((each) => each.name === name));
+}
