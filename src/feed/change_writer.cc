@@ -48,7 +48,7 @@ Status ChangeWriter::AppendEnvelope(std::string& out, const Change& change,
 }
 
 Status ChangeWriter::WriteIdentity(document::JsonWriter& json, std::string_view body) {
-  ASSIGN_OR_RETURN(const document::Value* object, parser_.ParseObject(body));
+  ASSIGN_OR_RETURN(const document::Value* object, parser_.ParseBody(body));
   json.Key("id").Write((*object)["id"]).Key("partitionKey").BeginObject();
   for (const std::vector<std::string>& path : partitioning_.properties()) {
     const document::Value& value = object->At(path);

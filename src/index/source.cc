@@ -28,7 +28,10 @@ Status IndexedSource::ScanInOrder(const lang::nosql::Condition& condition,
 }
 
 Status IndexedSource::Search(Request request, std::string_view from_key, const Visitor& visit) {
-  const auto targets = TargetsOf(request.condition, container().settings.partitioning);
+  const store::ContainerSettings& settings = container().settings;
+  // A collection's keys are not made from partition keys.
+  const auto targets =
+      settings.collection ? std::nullopt : TargetsOf(request.condition, settings.partitioning);
   const store::KeySpan rest{std::string(std::max<std::string_view>(scope_.start, from_key)),
                             scope_.end};
   const std::vector<store::KeySpan> spans =

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include "document/extended_json.h"
 #include "feed/cursor.h"
+#include "feed/seek.h"
 #include "feed/versions.h"
 
 namespace parallax::jobs {
@@ -28,18 +30,14 @@ class LogSource final : public Source {
     if (start.time > store_.clock().Now())
       return Fail(ErrorCode::kInvalidArgument, "a job cannot start from a time still to come");
     ASSIGN_OR_RETURN(const store::LogEnd end, store_.EndOfLog(container_));
-    if (start.time > end.log_time) return Checkpoint{end.sequence};
-    if (needs_history()) RETURN_IF_ERROR(CheckIsWholeSince(start.time, end));
-    Checkpoint found{end.sequence};
-    for (store::RangeId range = 0; range < store::kRangesPerContainer; ++range) {
-      ASSIGN_OR_RETURN(const store::Sequence after,
-                       store_.SeekLog(container_, range, 0, start.time));
-      if (after >= found.sequence) continue;
-      ASSIGN_OR_RETURN(const auto reader, store_.ReadLog(container_, range, after, found.sequence));
-      ASSIGN_OR_RETURN(const Change* first, reader->Next());
-      if (first != nullptr) found.sequence = first->stamp.sequence - 1;
+    ASSIGN_OR_RETURN(const bool is_whole, feed::IsWholeSince(store_, container_, start.time));
+    if (!is_whole && needs_history()) {
+      return Fail(ErrorCode::kExpired,
+                  "the log may no longer have every change since that time: start later, or from "
+                  "the beginning");
     }
-    return found;
+    ASSIGN_OR_RETURN(const auto first, feed::FirstChangeSince(store_, container_, start.time));
+    return Checkpoint{first ? *first - 1 : end.sequence};
   }
 
   Result<Batch> Read(const Checkpoint& after, const std::stop_token& /*stop*/) override {
@@ -69,30 +67,18 @@ class LogSource final : public Source {
   }
 
  private:
-  // What was trimmed has left no time behind, but none of it is newer than the first change that
-  // is kept from the horizon on.
-  Status CheckIsWholeSince(Timestamp time, const store::LogEnd& end) const {
-    ASSIGN_OR_RETURN(const store::LogHorizon horizon, store_.HorizonOfLog(container_));
-    if (horizon.sequence == 0) return {};
-    ASSIGN_OR_RETURN(auto cursor, feed::Cursor::Open(store_, container_, horizon.sequence - 1,
-                                                     std::max(end.sequence, horizon.sequence)));
-    ASSIGN_OR_RETURN(const Change* oldest, cursor.Next());
-    if (oldest != nullptr && oldest->log_time < time) return {};
-    return Fail(ErrorCode::kExpired,
-                "the log may no longer have every change since that time: start later, or from the "
-                "beginning");
-  }
-
   // Gives the memory that the event takes.
   Result<std::size_t> Add(Batch& batch, const Change& change) const {
     Event& event = batch.events.emplace_back(change);
     event.change.key = batch.Keep(std::string(change.key));
-    event.change.body = batch.Keep(std::string(change.body));
+    std::string json;
+    event.change.body = batch.Keep(std::string(document::AsJson(change.body, json)));
     if (options_.previous == Previous::kAlways ||
         (options_.previous == Previous::kForRemovals && change.is_removal())) {
       ASSIGN_OR_RETURN(event.previous, feed::ReadPrevious(store_, container_, change));
+      if (event.previous) event.previous->body = document::AsJson(event.previous->body, json);
     }
-    return sizeof event + change.key.size() + change.body.size() +
+    return sizeof event + change.key.size() + event.change.body.size() +
            (event.previous ? event.previous->body.size() : 0);
   }
 

@@ -40,6 +40,16 @@ Status KillWhere(LivePart& live, const Field& field,
   return {};
 }
 
+Status ReleaseClaims(store::Transaction& transaction, const store::DocumentKey& key,
+                     std::span<const std::string> claims) {
+  for (const std::string& claim : claims) {
+    ASSIGN_OR_RETURN(const std::string* owner, transaction.ReadMemo(claim));
+    if (owner != nullptr && *owner == key.bytes)
+      RETURN_IF_ERROR(transaction.WriteMemo(claim, std::nullopt));
+  }
+  return {};
+}
+
 }  // namespace
 
 std::int64_t OldestVisibleSecond(const store::Container& container, Timestamp now) {
@@ -104,15 +114,27 @@ Status DeleteDocuments(store::Store& store, const store::Container& container,
         keys.emplace_back(container.settings.partitioning.RangeOf(key), std::string(key));
         return true;
       }));
+  // The store releases a container's unique keys, but knows nothing of a collection's.
+  StringMap<std::vector<std::string>> claims;
+  if (container.settings.collection) {
+    for (const store::DocumentKey& key : keys) claims[key.bytes];
+    RETURN_IF_ERROR(store.ScanMemos(container.id, "unique/", [&](auto name, auto owner) {
+      if (const auto found = claims.find(owner); found != claims.end())
+        found->second.emplace_back(name);
+      return true;
+    }));
+  }
   std::vector<std::future<Status>> outcomes;
   for (std::span rest(keys); !rest.empty();) {
     const std::span some = rest.first(std::min(kDeletesPerTransaction, rest.size()));
     outcomes.push_back(
         store.StartTransaction(container.id, [&](store::Transaction& transaction) -> Status {
+          transaction.AllowWritesToCollection();
           for (const store::DocumentKey& key : some) {
             ASSIGN_OR_RETURN(const store::Document* document, transaction.Read(key));
             if (document == nullptr || !identities.contains(document->stamp.created)) continue;
             RETURN_IF_ERROR(transaction.Delete(key));
+            RETURN_IF_ERROR(ReleaseClaims(transaction, key, claims[key.bytes]));
           }
           return {};
         }));

@@ -4,7 +4,8 @@
 
 #include <arrow/array.h>
 
-#include "lake/suffix.h"
+#include "document/extended_json.h"
+#include "lake/bson_types.h"
 
 namespace parallax::lake {
 namespace {
@@ -21,10 +22,8 @@ const ArrayType& As(const std::shared_ptr<arrow::Array>& values) {
 
 }  // namespace
 
-Assembler::Assembler(const Field& field, std::shared_ptr<arrow::Array> values, Representation style)
-    : field_(&field),
-      shows_wrappers_(style == Representation::kFullFidelity),
-      values_(std::move(values)) {
+Assembler::Assembler(const Field& field, std::shared_ptr<arrow::Array> values, Style style)
+    : field_(&field), style_(style), values_(std::move(values)) {
   if (values_->type_id() == arrow::Type::LIST) {
     children_.emplace_back(field.children.front(), As<arrow::ListArray>(values_).values(), style);
   } else if (values_->type_id() == arrow::Type::STRUCT) {
@@ -34,6 +33,9 @@ Assembler::Assembler(const Field& field, std::shared_ptr<arrow::Array> values, R
     }
   }
 }
+
+Assembler::Assembler(const Field& root, std::shared_ptr<arrow::Array> rows)
+    : Assembler(root, std::move(rows), {root.holds_bson}) {}
 
 bool Assembler::Has(std::int64_t slot) const { return values_->IsValid(slot); }
 
@@ -53,13 +55,37 @@ void Assembler::Write(std::int64_t slot, const Value& patch, JsonWriter& json) c
 }
 
 void Assembler::WriteWrapper(std::int64_t slot, const Value& patch, JsonWriter& json) const {
-  if (shows_wrappers_) json.BeginObject();
+  const bool is_shown = style_.form == Style::Form::kWrapped;
+  if (is_shown) json.BeginObject();
   for (const Assembler& member : children_) {
     if (!member.Has(slot)) continue;
-    if (shows_wrappers_) json.Key(member.field_->key);
-    member.field_->key == kNullSuffix ? void(json.Null()) : member.Write(slot, patch, json);
+    if (is_shown) json.Key(member.field_->key);
+    if (member.field_->key == kNullSuffix) {
+      json.Null();
+    } else if (style_.holds_bson && style_.form == Style::Form::kExact) {
+      member.WriteBsonMember(slot, patch, json);
+    } else {
+      member.Write(slot, patch, json);
+    }
   }
-  if (shows_wrappers_) json.EndObject();
+  if (is_shown) json.EndObject();
+}
+
+void Assembler::WriteBsonMember(std::int64_t slot, const Value& patch, JsonWriter& json) const {
+  TaggedValue tagged{TaggedTypeOf(field_->key)};
+  if (field_->type == document::Type::kDouble) {
+    json.Json(document::DoubleWithPoint(As<arrow::DoubleArray>(values_).Value(slot)));
+  } else if (tagged.type == nullptr) {
+    Write(slot, patch, json);
+  } else if (patch.exists()) {
+    json.Write(patch);
+  } else {
+    if (field_->type == document::Type::kInteger)
+      tagged.integer = As<arrow::Int64Array>(values_).Value(slot);
+    if (field_->type == document::Type::kString)
+      tagged.text = As<arrow::StringArray>(values_).GetView(slot);
+    WriteTagged(tagged, json);
+  }
 }
 
 void Assembler::WriteObject(std::int64_t slot, const Value& patch, JsonWriter& json) const {
@@ -72,7 +98,7 @@ void Assembler::WriteObject(std::int64_t slot, const Value& patch, JsonWriter& j
     child.Write(slot, child_patch ? *child_patch.mapped() : kNoPatch, json.Key(child.field_->key));
   }
   for (const Value& property : patch) {
-    if (unused.contains(property.key())) WriteKept(property, json.Key(property.key()));
+    if (unused.contains(property.key())) style_.Write(property, json.Key(property.key()));
   }
   json.EndObject();
 }
@@ -92,14 +118,10 @@ void Assembler::WriteArray(std::int64_t slot, const Value& patch, JsonWriter& js
     if (elements.Has(element_slot)) {
       elements.Write(element_slot, *element_patch, json);
     } else {
-      element_patch->exists() ? WriteKept(*element_patch, json) : void(json.Null());
+      element_patch->exists() ? style_.Write(*element_patch, json) : void(json.Null());
     }
   }
   json.EndArray();
-}
-
-void Assembler::WriteKept(const Value& value, JsonWriter& json) const {
-  shows_wrappers_ ? WriteWrapped(value, json) : void(json.Write(value));
 }
 
 Result<const Value*> ParseResidual(const arrow::StringArray& residuals, std::int64_t row,

@@ -11,6 +11,7 @@
 #include "document/parser.h"
 #include "document/value.h"
 #include "lake/schema.h"
+#include "lake/suffix.h"
 
 namespace parallax::lake {
 
@@ -19,9 +20,9 @@ namespace parallax::lake {
 class Assembler {
  public:
   // `values` may be from a file older than `field`, which must outlive the assembler.
-  // The style kFullFidelity is for showing values to queries: it keeps their wrappers.
-  Assembler(const Field& field, std::shared_ptr<arrow::Array> values,
-            Representation style = Representation::kWellDefined);
+  Assembler(const Field& field, std::shared_ptr<arrow::Array> values, Style style);
+  // For whole documents, exactly.
+  Assembler(const Field& root, std::shared_ptr<arrow::Array> rows);
 
   // False if the columns have nothing in this slot.
   bool Has(std::int64_t slot) const;
@@ -36,11 +37,11 @@ class Assembler {
                    document::JsonWriter& json) const;
   void WriteArray(std::int64_t slot, const document::Value& patch,
                   document::JsonWriter& json) const;
-  // A property or an element that only the residual has.
-  void WriteKept(const document::Value& value, document::JsonWriter& json) const;
+  void WriteBsonMember(std::int64_t slot, const document::Value& patch,
+                       document::JsonWriter& json) const;
 
   const Field* field_;
-  bool shows_wrappers_;
+  Style style_;
   std::shared_ptr<arrow::Array> values_;
   std::vector<Assembler> children_;
 };

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "base/text.h"
+#include "lake/bson_types.h"
 #include "lake/field_names.h"
 #include "lake/suffix.h"
 
@@ -39,14 +40,8 @@ constexpr auto kSuffixes = std::to_array<Suffix>({
     {"timestamp", ColumnType::kNull},
 });
 
-const Suffix* FindSuffix(std::string_view name) {
-  const auto* found = std::ranges::find_if(
-      kSuffixes, [&](const Suffix& suffix) { return EqualsIgnoreAsciiCase(suffix.name, name); });
-  return found == kSuffixes.end() ? nullptr : found;
-}
-
-ColumnType TypeOf(const Field& field) {
-  switch (field.type) {
+ColumnType TypeOf(Type type) {
+  switch (type) {
     case Type::kNull: return ColumnType::kNull;
     case Type::kBoolean: return ColumnType::kBoolean;
     case Type::kInteger: return ColumnType::kInteger;
@@ -55,6 +50,17 @@ ColumnType TypeOf(const Field& field) {
     case Type::kObject: return ColumnType::kJson;
     default: return ColumnType::kString;
   }
+}
+
+std::optional<Suffix> FindSuffix(const Field& root, std::string_view name) {
+  for (const TaggedType& tagged : TaggedTypes()) {
+    if (root.holds_bson && EqualsIgnoreAsciiCase(tagged.suffix, name))
+      return Suffix{tagged.suffix, TypeOf(tagged.field_type)};
+  }
+  const auto* found = std::ranges::find_if(
+      kSuffixes, [&](const Suffix& suffix) { return EqualsIgnoreAsciiCase(suffix.name, name); });
+  if (found == kSuffixes.end()) return std::nullopt;
+  return Suffix{found->name, found->type, found->is_part_of_number && !root.holds_bson};
 }
 
 template <typename Predicate>
@@ -88,7 +94,7 @@ const Field* FindSibling(const Field& object, const Field& field, std::string_vi
 Column Into(Column column, const Field& field) {
   column.fields.push_back(&field);
   column.name = field.name;
-  column.type = TypeOf(field);
+  column.type = TypeOf(field.type);
   column.view = field.is_wrapper                   ? View::kWrapped
                 : column.type == ColumnType::kJson ? View::kOneType
                                                    : View::kStored;
@@ -122,8 +128,8 @@ std::optional<Column> FindInResidual(Column column, PropertyPath path) {
   }
   column.residual_keys.push_back(path[0]);
   if (path.size() == 1) return Viewed(std::move(column), View::kWrapped, ColumnType::kJson);
-  const Suffix* suffix = FindSuffix(path[1]);
-  if (suffix == nullptr) return std::nullopt;
+  const std::optional<Suffix> suffix = FindSuffix(*column.root, path[1]);
+  if (!suffix) return std::nullopt;
   column.name = suffix->name;
   if (path.size() == 2)
     return Viewed(std::move(column), View::kOneType, suffix->type, suffix->name);
@@ -132,8 +138,8 @@ std::optional<Column> FindInResidual(Column column, PropertyPath path) {
 }
 
 std::optional<Column> FindInWrapper(Column column, const Field& wrapper, PropertyPath path) {
-  const Suffix* suffix = FindSuffix(path[0]);
-  if (suffix == nullptr) return std::nullopt;
+  const std::optional<Suffix> suffix = FindSuffix(*column.root, path[0]);
+  if (!suffix) return std::nullopt;
   const Field* member =
       FindByKey(wrapper, suffix->is_part_of_number ? kNumberSuffix : suffix->name);
   if (path.size() > 1) {

@@ -3,12 +3,15 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <optional>
 #include <utility>
 
 #include <arrow/array.h>
 #include <arrow/compute/api_vector.h>
 
+#include "base/text.h"
 #include "lake/arrow_bridge.h"
+#include "lake/bson_types.h"
 #include "lake/suffix.h"
 
 namespace parallax::lake {
@@ -38,6 +41,11 @@ Cell DoubleCell(std::string_view suffix, double number) {
   return {};
 }
 
+Cell DecimalCell(std::string_view text) {
+  const std::optional<double> number = ParseNumber<double>(text);
+  return number && std::isfinite(*number) ? Cell(*number) : Cell();
+}
+
 // Such a column is true where the property is an explicit null, and NULL elsewhere.
 bool FindsNulls(const Column& column) {
   return column.type == ColumnType::kBoolean && column.suffix == kNullSuffix;
@@ -59,8 +67,10 @@ Result<ComputedColumn> ComputedColumn::Open(const Part& part, const Block& block
                                             const Column& column) {
   ComputedColumn computed;
   computed.column_ = &column;
-  computed.shows_wrappers_ =
+  const bool shows_wrappers =
       column.root->representation == Representation::kFullFidelity && column.view != View::kText;
+  computed.style_ = {column.root->holds_bson,
+                     shows_wrappers ? Style::Form::kWrapped : Style::Form::kPlain};
   for (const Field* parent = column.root; const Field* field : column.fields) {
     if (!std::exchange(parent, field)->is_wrapper) computed.keys_.push_back(field->key);
   }
@@ -78,6 +88,8 @@ Result<ComputedColumn> ComputedColumn::Open(const Part& part, const Block& block
     } else if (FindsNulls(column)) {
       const std::vector<const Field*> mark = MarkOfNulls(column.fields);
       if (!mark.empty()) RETURN_IF_ERROR(computed.AddSource(part, block, mark));
+    } else if (column.root->holds_bson && column.suffix == kNumberSuffix) {
+      RETURN_IF_ERROR(computed.AddBsonNumbers(part, block));
     } else if (!is_unseen) {
       RETURN_IF_ERROR(computed.AddSource(part, block, column.fields));
     }
@@ -93,8 +105,7 @@ Status ComputedColumn::AddSource(const Part& part, const Block& block, FieldPath
     ASSIGN_OR_RETURN(values,
                      FromArrow(arrow::compute::Take(*coded.dictionary(), *coded.indices())));
   }
-  const auto style = shows_wrappers_ ? Representation::kFullFidelity : Representation::kWellDefined;
-  sources_.push_back({path.back(), values, Assembler(*path.back(), values, style)});
+  sources_.push_back({path.back(), values, Assembler(*path.back(), values, style_)});
   return {};
 }
 
@@ -107,6 +118,16 @@ Status ComputedColumn::AddEveryType(const Part& part, const Block& block) {
   for (const Field& field : parent.children) {
     if (property.is_wrapper ? field.key == kNullSuffix : field.key != property.key) continue;
     path.back() = &field;
+    RETURN_IF_ERROR(AddSource(part, block, path));
+  }
+  return {};
+}
+
+Status ComputedColumn::AddBsonNumbers(const Part& part, const Block& block) {
+  for (const Field& member : column_->fields.back()->children) {
+    if (!IsBsonNumber(member.key)) continue;
+    std::vector<const Field*> path = column_->fields;
+    path.push_back(&member);
     RETURN_IF_ERROR(AddSource(part, block, path));
   }
   return {};
@@ -129,7 +150,8 @@ Result<const Value*> ComputedColumn::Patch(std::int64_t row) {
 Result<Cell> ComputedColumn::FromSource(const Source& source, std::int64_t row) {
   if (FindsNulls(*column_)) return true;
   if (source.field->type == Type::kString) {
-    return static_cast<const arrow::StringArray&>(*source.values).GetView(row);
+    const auto text = static_cast<const arrow::StringArray&>(*source.values).GetView(row);
+    return column_->suffix == kNumberSuffix ? DecimalCell(text) : text;
   }
   if (column_->view == View::kOneType && column_->type != ColumnType::kJson) {
     return NumberFromSource(source, row);
@@ -159,13 +181,13 @@ Cell ComputedColumn::FromResidual(const Value& value) {
   if (value.is(Type::kNull)) return FindsNulls(*column_) ? Cell(true) : Cell();
   switch (column_->view) {
     case View::kOverflow: return Overflow(value);
-    case View::kText: return value.is(Type::kString) ? value.string() : value.json();
+    case View::kText: return Contents(value);
     case View::kWrapped: {
       JsonWriter json(text_);
-      WriteWrapped(value, json);
+      style_.Write(value, json);
       return std::string_view(text_);
     }
-    default: return OfOneType(value);
+    default: return style_.holds_bson ? OfOneBsonType(value) : OfOneType(value);
   }
 }
 
@@ -173,11 +195,36 @@ Cell ComputedColumn::OfOneType(const Value& value) {
   if (value.is(Type::kInteger)) return IntegerCell(column_->suffix, value.integer());
   if (value.is(Type::kDouble)) return DoubleCell(column_->suffix, value.number());
   if (SuffixOf(value.type()) != column_->suffix) return {};
-  if (value.is(Type::kBoolean)) return value.boolean();
+  return value.is(Type::kBoolean) ? value.boolean() : Contents(value);
+}
+
+Cell ComputedColumn::OfOneBsonType(const Value& value) {
+  const std::string_view suffix = style_.SuffixOf(value);
+  const TaggedValue tagged = ReadTagged(value);
+  const std::int64_t integer = tagged.type != nullptr ? tagged.integer : value.integer();
+  if (tagged.fit == TaggedValue::Fit::kNotAtAll) return {};
+  if (column_->suffix == kNumberSuffix && IsBsonNumber(suffix)) {
+    if (suffix == kDecimalSuffix) return DecimalCell(tagged.text);
+    return suffix == kFloat64Suffix ? value.number() : static_cast<double>(integer);
+  }
+  if (suffix != column_->suffix) return {};
+  switch (column_->type) {
+    case ColumnType::kBoolean: return tagged.type != nullptr || value.boolean();
+    case ColumnType::kInteger: return integer;
+    case ColumnType::kDouble: return value.number();
+    default: return Contents(value);
+  }
+}
+
+// A string as it is, and any other value as JSON.
+Cell ComputedColumn::Contents(const Value& value) {
   if (value.is(Type::kString)) return value.string();
-  if (!shows_wrappers_) return value.json();
+  if (const TaggedValue tagged = ReadTagged(value);
+      style_.holds_bson && tagged.type != nullptr && tagged.type->field_type == Type::kString) {
+    return tagged.text;
+  }
   JsonWriter json(text_);
-  WriteWithWrappedContents(value, json);
+  style_.WriteContents(value, json);
   return std::string_view(text_);
 }
 
@@ -186,8 +233,7 @@ Cell ComputedColumn::Overflow(const Value& residual) {
   json.BeginObject();
   for (const Value& property : residual) {
     if (keys_with_fields_.contains(property.key())) continue;
-    json.Key(property.key());
-    shows_wrappers_ ? WriteWrapped(property, json) : void(json.Write(property));
+    style_.Write(property, json.Key(property.key()));
   }
   json.EndObject();
   return text_ == "{}" ? Cell() : Cell(std::string_view(text_));

@@ -41,16 +41,19 @@ class ComputedColumn {
 
   [[nodiscard]] Status AddSource(const Part& part, const Block& block, FieldPath path);
   [[nodiscard]] Status AddEveryType(const Part& part, const Block& block);
+  [[nodiscard]] Status AddBsonNumbers(const Part& part, const Block& block);
 
   [[nodiscard]] Result<const document::Value*> Patch(std::int64_t row);
   [[nodiscard]] Result<Cell> FromSource(const Source& source, std::int64_t row);
   [[nodiscard]] Result<Cell> NumberFromSource(const Source& source, std::int64_t row);
   Cell FromResidual(const document::Value& value);
   Cell OfOneType(const document::Value& value);
+  Cell OfOneBsonType(const document::Value& value);
+  Cell Contents(const document::Value& value);
   Cell Overflow(const document::Value& residual);
 
   const Column* column_ = nullptr;
-  bool shows_wrappers_ = false;
+  Style style_;
   std::vector<std::string> keys_;  // The path, as the residual has it.
   std::vector<Source> sources_;
   std::unordered_set<std::string_view> keys_with_fields_;  // For View::kOverflow.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "lake/bson_types.h"
 #include "lake/suffix.h"
 
 namespace parallax::lake {
@@ -12,7 +13,10 @@ std::string_view SuffixOfValues(const Column& column) {
     case ColumnType::kBoolean: return SuffixOf(document::Type::kBoolean);
     case ColumnType::kInteger:
     case ColumnType::kDouble: return kNumberSuffix;
-    case ColumnType::kString: return SuffixOf(document::Type::kString);
+    case ColumnType::kString:
+      return column.root->holds_bson && column.name == kDecimalSuffix
+                 ? kNumberSuffix
+                 : SuffixOf(document::Type::kString);
     default: return column.suffix;
   }
 }
@@ -34,9 +38,12 @@ bool IsSpelledExactly(const Column& column, std::span<const std::string> path) {
 
 }  // namespace
 
-const Column* Property::OfType(std::string_view suffix) const {
-  const auto found = std::ranges::find(typed, suffix, SuffixOfValues);
-  return found == typed.end() ? nullptr : &*found;
+std::vector<const Column*> Property::OfType(std::string_view suffix) const {
+  std::vector<const Column*> columns;
+  for (const Column& column : typed) {
+    if (SuffixOfValues(column) == suffix) columns.push_back(&column);
+  }
+  return columns;
 }
 
 std::optional<Property> FindProperty(const Field& root, std::span<const std::string> path) {

@@ -12,8 +12,9 @@ namespace parallax::lake {
 
 // The columns that hold the values of one property, whatever their types.
 struct Property {
-  // Null if no column has values of that type: a suffix such as "string", "num" or "array".
-  const Column* OfType(std::string_view suffix) const;
+  // The columns with values of that type: a suffix such as "string", "num" or "array". Only a
+  // collection has more than one, since BSON has several kinds of number and of text.
+  std::vector<const Column*> OfType(std::string_view suffix) const;
 
   Column plain;               // As FindColumn gives it.
   std::vector<Column> typed;  // With the plain column's siblings, or what its wrapper holds.

@@ -195,6 +195,8 @@ Result<std::vector<PathStep>> ParseColumnPath(std::string_view text) {
 SchemaChange ChangeRepresentation(Representation representation) {
   return [representation](const TableVersion& table) -> Result<Field> {
     if (table.schema->representation == representation) return *table.schema;
+    if (table.schema->holds_bson)
+      return Fail(ErrorCode::kUnsupported, "a MongoDB collection is always in full fidelity");
     ASSIGN_OR_RETURN(Field changed, Translate(*table.schema, representation));
     return FitRows(table, std::move(changed));
   };

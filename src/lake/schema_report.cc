@@ -8,6 +8,7 @@
 #include "base/format.h"
 #include "base/text.h"
 #include "document/parser.h"
+#include "lake/bson_types.h"
 #include "lake/live_rows.h"
 #include "lake/suffix.h"
 
@@ -29,6 +30,7 @@ std::string StepText(std::string_view key) {
 struct Row {
   std::size_t number = 0;  // From 1.
   std::string_view id;
+  bool is_bson = false;
 };
 
 // Counts each row once, however many of its array elements have the value.
@@ -49,7 +51,7 @@ class Counter {
 // hold.
 class Place {
  public:
-  void Declare(const Field& field, const ColumnPath& column) {
+  void Declare(const Field& field, const ColumnPath& column, bool is_bson) {
     const auto below = [&](const Field& child) {
       ColumnPath path = column;
       if (path) path->push_back(child.name);
@@ -57,7 +59,8 @@ class Place {
     };
     if (field.is_wrapper) {
       for (const Field& member : field.children) {
-        Declare(member.key == kNullSuffix ? Field() : member, below(member));
+        Declare(member.key == kNullSuffix ? Field() : member, below(member), is_bson);
+        if (is_bson) types_.back().report.suffix = member.key;
       }
       return;
     }
@@ -65,16 +68,17 @@ class Place {
         {{field.type, field.is_stored(), column.value_or(std::vector<std::string>())}});
     for (const Field& child : field.children) {
       if (field.type == Type::kArray) {
-        Made(elements_).Declare(child, std::nullopt);
+        Made(elements_).Declare(child, std::nullopt, is_bson);
         continue;
       }
       if (!properties_.contains(child.key)) keys_.push_back(child.key);
-      Made(properties_[child.key]).Declare(child, below(child));
+      Made(properties_[child.key]).Declare(child, below(child), is_bson);
     }
   }
 
   void Count(const Value& value, const Row& row) {
     CountOwn(value, row);
+    if (row.is_bson && ReadTagged(value).type != nullptr) return;
     for (const Value& child : value) {
       if (value.is(Type::kArray)) {
         Made(elements_).Count(child, row);
@@ -110,10 +114,15 @@ class Place {
   }
 
   void CountOwn(const Value& value, const Row& row) {
-    auto counted = std::ranges::find(types_, Family(value.type()),
-                                     [](const Counted& each) { return Family(each.report.type); });
-    if (counted == types_.end())
-      counted = types_.insert(counted, {.report = {.type = value.type()}});
+    const std::string_view suffix = row.is_bson ? Style{.holds_bson = true}.SuffixOf(value) : "";
+    auto counted = std::ranges::find_if(types_, [&](const Counted& each) {
+      return each.report.suffix.empty() ? Family(each.report.type) == Family(value.type())
+                                        : each.report.suffix == suffix;
+    });
+    if (counted == types_.end()) {
+      counted =
+          types_.insert(counted, {.report = {.type = value.type(), .suffix = std::string(suffix)}});
+    }
     counted->having.Count(row);
     if (counted->report.has_field && counted->report.type == Type::kDouble &&
         value.is_rounded_by_double()) {
@@ -145,13 +154,15 @@ class Place {
 
 Result<SchemaReport> ReportSchema(const Snapshot& snapshot, const std::stop_token& stop) {
   Place root;
-  root.Declare(*snapshot.schema, ColumnPath(std::in_place));
+  const bool is_bson = snapshot.schema->holds_bson;
+  root.Declare(*snapshot.schema, ColumnPath(std::in_place), is_bson);
   SchemaReport report;
   document::Parser parser;
   const auto count = [&](store::Sequence /*sequence*/, std::string_view json) -> Status {
     ASSIGN_OR_RETURN(const Value* object, parser.ParseObject(json));
     if ((*object)[kTimestampColumn].integer() >= snapshot.oldest_visible_second) {
-      root.Count(*object, {++report.rows, (*object)["id"].string()});
+      root.Count(*object, {++report.rows,
+                           is_bson ? (*object)["_id"].json() : (*object)["id"].string(), is_bson});
     }
     return {};
   };

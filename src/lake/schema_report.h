@@ -22,6 +22,7 @@ struct TypeReport {
   document::Type type = document::Type::kNull;  // That of the field, if there is one.
   bool has_field = false;
   std::vector<std::string> column;  // As FindColumn takes it. Empty without a field, or in arrays.
+  std::string suffix;               // In a collection, which has more types than `type` can name.
   bool is_conflict = false;         // Rows have it, and it is not the first type of this path.
   RowTally having;
   RowTally rounded;  // Rows whose field holds only the nearest double.

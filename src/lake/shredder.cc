@@ -8,6 +8,7 @@
 
 #include "base/limits.h"
 #include "lake/arrow_bridge.h"
+#include "lake/bson_types.h"
 #include "lake/suffix.h"
 
 namespace parallax::lake {
@@ -29,6 +30,7 @@ Shredder::Shredder(std::shared_ptr<const Field> schema, std::size_t batch_rows, 
     : batch_rows_(batch_rows),
       may_grow_(growth == Growth::kAllowed),
       wraps_values_(schema->representation == Representation::kFullFidelity),
+      holds_bson_(schema->holds_bson),
       schema_(std::move(schema)),
       field_count_(CountFields(*schema_) - kSystemFields),
       root_(*schema_),
@@ -103,12 +105,28 @@ bool Shredder::Shred(ColumnBuilder& column, std::size_t slot, const Value& value
 }
 
 bool Shredder::ShredWrapped(ColumnBuilder& wrapper, std::size_t slot, const Value& value) {
+  if (holds_bson_) {
+    if (const TaggedValue tagged = ReadTagged(value); tagged.type != nullptr)
+      return ShredTagged(wrapper, slot, tagged);
+  }
   ColumnBuilder* member = MemberFor(wrapper, value);
   if (member == nullptr) return false;
   if (value.is(Type::kNull)) member->SetInteger(slot, 0);
   const bool is_exact = value.is(Type::kNull) || Shred(*member, slot, value);
   if (member->Has(slot)) wrapper.SetObject(slot);
   return is_exact;
+}
+
+bool Shredder::ShredTagged(ColumnBuilder& wrapper, std::size_t slot, const TaggedValue& value) {
+  ColumnBuilder* member = MemberFor(wrapper, value);
+  if (member == nullptr) return false;
+  switch (member->type()) {
+    case Type::kInteger: member->SetInteger(slot, value.integer); break;
+    case Type::kBoolean: member->SetBoolean(slot, true); break;
+    default: member->SetString(slot, value.text);
+  }
+  wrapper.SetObject(slot);
+  return value.fit == TaggedValue::Fit::kExact;
 }
 
 bool Shredder::ShredNumber(ColumnBuilder& column, std::size_t slot, const Value& value) {
@@ -181,10 +199,19 @@ ColumnBuilder* Shredder::FieldFor(ColumnBuilder& parent, ColumnBuilder* plain, c
 }
 
 ColumnBuilder* Shredder::MemberFor(ColumnBuilder& wrapper, const Value& value) {
-  const std::string_view suffix = SuffixOf(value.type());
+  return MemberFor(wrapper, Style{holds_bson_}.SuffixOf(value),
+                   value.is(Type::kNull) ? Type::kInteger : value.type());
+}
+
+ColumnBuilder* Shredder::MemberFor(ColumnBuilder& wrapper, const TaggedValue& value) {
+  if (value.fit == TaggedValue::Fit::kNotAtAll) return nullptr;
+  return MemberFor(wrapper, value.type->suffix, value.type->field_type);
+}
+
+ColumnBuilder* Shredder::MemberFor(ColumnBuilder& wrapper, std::string_view suffix, Type type) {
   ColumnBuilder* member = wrapper.FindProperty(suffix, nullptr);
   if (member != nullptr || !may_grow_) return member;
-  return &AddField(wrapper, suffix, value.is(Type::kNull) ? Type::kInteger : value.type());
+  return &AddField(wrapper, suffix, type);
 }
 
 ColumnBuilder& Shredder::AddField(ColumnBuilder& parent, std::string_view key, Type type) {
@@ -219,7 +246,11 @@ ColumnBuilder* Shredder::ElementFor(ColumnBuilder& column, const Value& array) {
 
 void Shredder::Observe(ColumnBuilder& column, const Value& value) {
   if (column.is_wrapper()) {
-    if (ColumnBuilder* member = MemberFor(column, value)) Observe(*member, value);
+    if (const TaggedValue tagged = ReadTagged(value); holds_bson_ && tagged.type != nullptr) {
+      MemberFor(column, tagged);
+    } else if (ColumnBuilder* member = MemberFor(column, value)) {
+      Observe(*member, value);
+    }
     return;
   }
   ColumnBuilder* element = value.is(Type::kArray) ? ElementFor(column, value) : nullptr;

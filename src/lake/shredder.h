@@ -19,6 +19,8 @@ namespace parallax::lake {
 // null in every row, and one that is an integer may since have been widened in the schema.
 using Batch = std::shared_ptr<arrow::StructArray>;
 
+struct TaggedValue;
+
 struct SystemValues {
   std::string rid;
   std::int64_t timestamp = 0;
@@ -34,6 +36,7 @@ class Shredder {
   Shredder(std::shared_ptr<const Field> schema, std::size_t batch_rows, Growth growth);
 
   // Requires rising sequences. With no `system`, the document holds those properties itself.
+  // That of a collection is given as document::AsExactJson writes it.
   void Add(store::Sequence sequence, const document::Value& object, const SystemValues* system);
 
   // The rows added since the last call, in order.
@@ -49,6 +52,7 @@ class Shredder {
   // Each gives false if the column cannot hold the value exactly, so the caller must keep it.
   bool Shred(ColumnBuilder& column, std::size_t slot, const document::Value& value);
   bool ShredWrapped(ColumnBuilder& wrapper, std::size_t slot, const document::Value& value);
+  bool ShredTagged(ColumnBuilder& wrapper, std::size_t slot, const TaggedValue& value);
   bool ShredNumber(ColumnBuilder& column, std::size_t slot, const document::Value& value);
   bool ShredArray(ColumnBuilder& column, std::size_t slot, const document::Value& array);
   void ShredProperties(ColumnBuilder& column, std::size_t slot, const document::Value& object);
@@ -58,6 +62,8 @@ class Shredder {
                           const document::Value& value);
   ColumnBuilder* ElementFor(ColumnBuilder& column, const document::Value& array);
   ColumnBuilder* MemberFor(ColumnBuilder& wrapper, const document::Value& value);
+  ColumnBuilder* MemberFor(ColumnBuilder& wrapper, const TaggedValue& value);
+  ColumnBuilder* MemberFor(ColumnBuilder& wrapper, std::string_view suffix, document::Type type);
   // Grows the schema as shredding `value` would, without keeping anything.
   void Observe(ColumnBuilder& column, const document::Value& value);
 
@@ -70,6 +76,7 @@ class Shredder {
   const std::size_t batch_rows_;
   const bool may_grow_;
   const bool wraps_values_;
+  const bool holds_bson_;
   std::shared_ptr<const Field> schema_;  // Null when out of date.
   std::size_t field_count_;
   ColumnBuilder root_;

@@ -1,5 +1,7 @@
 #include "lake/suffix.h"
 
+#include "lake/bson_types.h"
+
 namespace parallax::lake {
 
 using document::Type;
@@ -19,19 +21,34 @@ std::string_view SuffixOf(Type type) {
   return {};
 }
 
-void WriteWrapped(const Value& value, document::JsonWriter& json) {
-  WriteWithWrappedContents(value, json.BeginObject().Key(SuffixOf(value.type())));
+std::string_view Style::SuffixOf(const Value& value) const {
+  if (!holds_bson) return lake::SuffixOf(value.type());
+  if (value.is_number()) return value.is(Type::kInteger) ? kInt32Suffix : kFloat64Suffix;
+  const TaggedType* tagged = ReadTagged(value).type;
+  return tagged != nullptr ? tagged->suffix : lake::SuffixOf(value.type());
+}
+
+void Style::Write(const Value& value, document::JsonWriter& json) const {
+  if (form != Form::kWrapped) return WriteContents(value, json);
+  WriteContents(value, json.BeginObject().Key(SuffixOf(value)));
   json.EndObject();
 }
 
-void WriteWithWrappedContents(const Value& value, document::JsonWriter& json) {
-  if (value.is(Type::kObject)) {
+void Style::WriteContents(const Value& value, document::JsonWriter& json) const {
+  const TaggedValue tagged = holds_bson && form != Form::kExact ? ReadTagged(value) : TaggedValue();
+  if (tagged.type != nullptr) {
+    switch (tagged.type->field_type) {
+      case Type::kInteger: json.Integer(tagged.integer); break;
+      case Type::kBoolean: json.Boolean(true); break;
+      default: json.String(tagged.text);
+    }
+  } else if (value.is(Type::kObject)) {
     json.BeginObject();
-    for (const Value& property : value) WriteWrapped(property, json.Key(property.key()));
+    for (const Value& property : value) Write(property, json.Key(property.key()));
     json.EndObject();
   } else if (value.is(Type::kArray)) {
     json.BeginArray();
-    for (const Value& element : value) WriteWrapped(element, json);
+    for (const Value& element : value) Write(element, json);
     json.EndArray();
   } else {
     json.Write(value);

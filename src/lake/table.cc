@@ -83,8 +83,10 @@ Status Table::Open() {
   if (delta_->version() >= 0) {
     ASSIGN_OR_RETURN(settled_, delta_->state().Load(*folder_));
   } else {
-    settled_ = {.schema = std::make_shared<const Field>(EmptySchema(ChosenRepresentation(
-                    *store_.catalog(), container_.id, options_.representation)))};
+    const Representation chosen =
+        ChosenRepresentation(*store_.catalog(), container_.id, options_.representation);
+    settled_ = {.schema = std::make_shared<const Field>(
+                    container_.settings.collection ? EmptyBsonSchema() : EmptySchema(chosen))};
     ASSIGN_OR_RETURN(const bool needs_building, HadChangesWhenTurnedOn(store_, container_));
     if (!needs_building) {
       RETURN_IF_ERROR(delta_->Commit(settled_, Operation::kWrite, container_.modified));

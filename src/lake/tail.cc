@@ -6,6 +6,7 @@
 #include <arrow/array.h>
 #include <arrow/array/concatenate.h>
 
+#include "document/extended_json.h"
 #include "document/parser.h"
 #include "feed/read_ahead.h"
 #include "lake/arrow_bridge.h"
@@ -73,6 +74,7 @@ Result<bool> Tail::Apply(store::Sequence through, std::size_t budget_bytes, Tabl
                    feed::Cursor::Open(store_, container_.container, next.sequence, through));
   feed::ReadAhead log(std::move(cursor));
   document::Parser parser;
+  std::string buffer;
   roaring::Roaring64Map superseded;
   const store::Change* change = nullptr;
   while (true) {
@@ -85,7 +87,10 @@ Result<bool> Tail::Apply(store::Sequence through, std::size_t budget_bytes, Tabl
         next.sequence < turned_on_ ? change->previous : change->supersedes();
     if (dead != 0) superseded.add(dead);
     if (change->body.empty()) continue;
-    ASSIGN_OR_RETURN(const document::Value* object, parser.ParseObject(change->body));
+    const std::string_view json =
+        next.schema->holds_bson ? document::AsExactJson(bson::Value::Object(change->body), buffer)
+                                : change->body;
+    ASSIGN_OR_RETURN(const document::Value* object, parser.ParseObject(json));
     const store::ResourceId rid{container_.database, container_.container, change->stamp.created};
     const SystemValues system{rid.ToString(), store::EpochSeconds(change->stamp.time),
                               store::Etag(next.sequence)};

@@ -2,6 +2,7 @@
 
 #include "base/limits.h"
 #include "base/text.h"
+#include "document/extended_json.h"
 #include "document/json_writer.h"
 #include "store/expiry.h"
 
@@ -81,6 +82,8 @@ void ItemWriter::Append(std::string& out, const Stamp& stamp, std::string_view b
   const std::string rid =
       ResourceId{container_.database, container_.container, stamp.created}.ToString();
   const std::string etag = Etag(stamp.sequence);
+  std::string json;
+  body = document::AsJson(body, json);
   out.append(body.substr(0, body.size() - 1));  // A body is never empty: it has an id.
   out.append(R"(,"_rid":")").append(rid);
   out.append(R"(","_self":")").append(self_link_).append("docs/").append(rid);

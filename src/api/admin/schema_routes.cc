@@ -19,7 +19,8 @@ void WriteTally(JsonWriter& json, const lake::RowTally& tally) {
 }
 
 void WriteType(JsonWriter& json, const lake::TypeReport& type) {
-  json.BeginObject().Key("type").String(lake::FamilyName(type.type));
+  json.BeginObject().Key("type").String(type.suffix.empty() ? lake::FamilyName(type.type)
+                                                            : type.suffix);
   WriteTally(json, type.having);
   json.Key("conflict").Boolean(type.is_conflict);
   json.Key("storedAs").String(type.has_field ? lake::TypeName(type.type) : "residual");

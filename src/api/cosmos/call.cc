@@ -35,6 +35,12 @@ Result<store::PartitionKey> Call::Partition() const {
     return Fail(ErrorCode::kInvalidArgument,
                 "this request needs the partition key, in the header {}", kPartitionKeyHeader);
   }
+  if (container->settings.collection) {
+    return Fail(ErrorCode::kUnsupported,
+                "'{}' is a MongoDB collection: this API can only query it or read its change feed, "
+                "with no partition key",
+                container->name);
+  }
   thread_local document::Parser parser;
   const auto values = parser.Parse(header);
   if (!values) return WithContext(kPartitionKeyHeader, values.error());

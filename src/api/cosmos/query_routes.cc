@@ -89,9 +89,11 @@ struct HashRange {
 };
 
 // Ascending and disjoint. Clients need at least one, even if no document can match.
-std::vector<HashRange> RangesOf(const Query& query, const store::PartitionScheme& scheme) {
-  const auto targets =
-      query.reads_documents() ? index::TargetsOf(query.condition(), scheme) : std::vector<Target>();
+std::vector<HashRange> RangesOf(const Query& query, const store::ContainerSettings& settings) {
+  if (settings.collection) return {{"", "\xFF"}};
+  const auto targets = query.reads_documents()
+                           ? index::TargetsOf(query.condition(), settings.partitioning)
+                           : std::vector<Target>();
   if (!targets) return {{"", "\xFF"}};
   std::vector<HashRange> ranges;
   for (const Target& target : *targets) {
@@ -104,8 +106,7 @@ std::vector<HashRange> RangesOf(const Query& query, const store::PartitionScheme
 }
 
 Answer Plan(const Call& call, const Query& query) {
-  const store::PartitionScheme& scheme = call.container->settings.partitioning;
-  const std::vector<HashRange> ranges = RangesOf(query, scheme);
+  const std::vector<HashRange> ranges = RangesOf(query, call.container->settings);
   // All the partitions under the start of a hierarchical key lie in one range.
   const bool is_one_range = !call.request.Header(kPartitionKeyHeader).empty() ||
                             (ranges.size() == 1 && ranges[0].max != "\xFF");

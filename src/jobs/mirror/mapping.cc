@@ -66,7 +66,8 @@ Result<const Value*> Mapping::Parse(const Version& version) {
   if (version.body.empty()) return nullptr;
   text_.clear();
   if (query_) store::AppendItem(text_, *spec_.source, version.stamp, version.body);
-  ASSIGN_OR_RETURN(const Value* document, document_parser_.Parse(query_ ? text_ : version.body));
+  ASSIGN_OR_RETURN(const Value* document,
+                   document_parser_.ParseBody(query_ ? text_ : version.body));
   const auto& flag = spec_.soft_delete;
   if (flag && Equal(lang::nosql::Value(document->At(flag->path)), flag->value)) return nullptr;
   return document;
@@ -127,7 +128,7 @@ Row Mapping::WithId(const Value& row, std::string_view id, std::string_view sour
 std::string NameDocument(const store::Container& container, std::string_view body) {
   thread_local document::Parser parser;
   const Value none;
-  const Value& document = *parser.Parse(body).value_or(&none);
+  const Value& document = *parser.ParseBody(body).value_or(&none);
   std::string partition;
   for (const std::vector<std::string>& path : container.settings.partitioning.properties()) {
     const Value& value = document.At(path);

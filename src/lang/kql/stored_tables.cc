@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <set>
+#include <span>
 
+#include "lake/bson_types.h"
 #include "lake/field_names.h"
 #include "lake/suffix.h"
 
@@ -17,6 +19,11 @@ using View = lake::Column::View;
 
 bool IsScalar(const Field& field) {
   return field.type != Json::kObject && field.type != Json::kArray;
+}
+
+// Empty unless the field is one type of a collection's property.
+std::string_view BsonSuffixOf(const Field& root, std::span<const Field* const> path) {
+  return root.holds_bson && path.size() > 1 ? path.back()->key : std::string_view();
 }
 
 ColumnType ColumnTypeOf(const Field& scalar) {
@@ -112,10 +119,9 @@ std::optional<Value> StoredTables::FindHidden(const Table& table, std::string_vi
   if (column != nullptr && column->origin) {
     for (Path& path : FieldsOf(*column->origin)) {
       const Field& field = *path.back();
-      if (!IsScalar(field) ||
-          lake::FamilyName(field.type) != name.substr(mark + lake::kSiblingMark.size())) {
-        continue;
-      }
+      const bool is_bson = planner_.tables()[column->origin->table].snapshot.schema->holds_bson;
+      const std::string_view type = is_bson ? field.key : lake::FamilyName(field.type);
+      if (!IsScalar(field) || type != name.substr(mark + lake::kSiblingMark.size())) continue;
       return Value{OrEmpty(ReadField(column->origin->table, std::move(path))), std::string(name)};
     }
   }
@@ -164,13 +170,34 @@ ExpressionPtr StoredTables::Read(std::size_t table, lake::Column source) {
 
 ExpressionPtr StoredTables::ReadField(std::size_t table, Path path) {
   const Field& field = *path.back();
-  return Read(table, {field.name, ColumnTypeOf(field), std::move(path)});
+  const std::string_view suffix = BsonSuffixOf(*planner_.tables()[table].snapshot.schema, path);
+  ExpressionPtr value = Read(table, {field.name, ColumnTypeOf(field), std::move(path)});
+  if (suffix == lake::kDateSuffix) return Convert(std::move(value), Type::kDateTime);
+  return suffix == lake::kDecimalSuffix ? Convert(std::move(value), Type::kDecimal) : value;
+}
+
+// BSON's numbers are one column, since drivers choose among their types by value.
+ExpressionPtr StoredTables::ReadBsonNumbers(std::size_t table, const std::vector<Path>& fields) {
+  plan::Expressions numbers;
+  Type widest = Type::kLong;
+  for (const Path& path : fields) {
+    if (!lake::IsBsonNumber(path.back()->key)) continue;
+    widest = std::max(widest, TypeOf(numbers.emplace_back(ReadField(table, path))));
+  }
+  for (ExpressionPtr& number : numbers) number = Convert(std::move(number), widest);
+  return FirstOf(std::move(numbers));
 }
 
 Value StoredTables::ReadProperty(Origin origin) {
   const std::vector<Path> fields = FieldsOf(origin);
   origin.has_conflict = fields.size() > 1;
-  if (!fields.empty() && IsScalar(*fields[0].back())) {
+  const auto is_bson_number = [&](const Path& path) {
+    return lake::IsBsonNumber(BsonSuffixOf(*planner_.tables()[origin.table].snapshot.schema, path));
+  };
+  if (!fields.empty() && is_bson_number(fields[0])) {
+    origin.plain = ReadBsonNumbers(origin.table, fields);
+    origin.has_conflict = !std::ranges::all_of(fields, is_bson_number);
+  } else if (!fields.empty() && IsScalar(*fields[0].back())) {
     origin.plain = ReadField(origin.table, fields[0]);
   }
   const Field& parent = Parent(origin);

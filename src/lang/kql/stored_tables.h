@@ -43,6 +43,7 @@ class StoredTables {
 
   plan::ExpressionPtr Read(std::size_t table, lake::Column source);
   plan::ExpressionPtr ReadField(std::size_t table, Path path);
+  plan::ExpressionPtr ReadBsonNumbers(std::size_t table, const std::vector<Path>& fields);
   Value ReadProperty(Origin origin);
   plan::ExpressionPtr ReadAnyType(const Origin& origin, const std::vector<Path>& fields);
   plan::ExpressionPtr ReadDeclared(std::size_t table, const DeclaredColumn& declared);

@@ -107,7 +107,7 @@ class Pager {
       source_.AppendDocument(whole_document_, candidate);
       json = whole_document_;
     }
-    const auto parsed = parser.Parse(json);
+    const auto parsed = parser.ParseBody(json);
     return parsed ? Value(**parsed)
                   : context_.Fail(Fail(ErrorCode::kCorruption, "a stored document is {}",
                                        parsed.error().message));

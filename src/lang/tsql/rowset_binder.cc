@@ -166,16 +166,16 @@ class ContainerColumns {
   Result<ExpressionPtr> OfType(const lake::Property& property, const plan::Type& type,
                                std::string_view name) {
     const bool is_numeric = type.is_number() || type.is(TypeKind::kBoolean);
-    const lake::Column* own = property.OfType(lake::SuffixOf(
+    const std::vector<const lake::Column*> own = property.OfType(lake::SuffixOf(
         type.is_number() ? document::Type::kInteger
                          : (is_numeric ? document::Type::kBoolean : document::Type::kString)));
     plan::Expressions values;
-    if (own != nullptr) {
-      ASSIGN_OR_RETURN(values.emplace_back(), Fit(Read(*own), type, name));
+    for (const lake::Column* column : own) {
+      ASSIGN_OR_RETURN(values.emplace_back(), Fit(Read(*column), type, name));
     }
     const lake::Column& plain = property.plain;
     if (plain.type == lake::ColumnType::kAny ||
-        (is_numeric && plain.is_stored() && (own == nullptr || *own != plain))) {
+        (is_numeric && plain.is_stored() && (own.empty() || *own[0] != plain))) {
       ASSIGN_OR_RETURN(values.emplace_back(),
                        Fit(Read(plain), type, name, {.null_on_error = true}));
     }
@@ -194,12 +194,14 @@ class ContainerColumns {
       const ExpressionPtr is_array = plan::Test(Function::kSimpleLike, {text, plan::Text("[%")});
       return search(plan::When(is_array, text));
     }
-    const lake::Column* array = property.OfType(lake::SuffixOf(document::Type::kArray));
-    if (array == nullptr && rest.is_strict) return std::unexpected(Miss(column));
-    if (array == nullptr) return plan::Null(type);
-    // The text of an array has one suffix for all numbers.
+    const auto arrays = property.OfType(lake::SuffixOf(document::Type::kArray));
+    if (arrays.empty() && rest.is_strict) return std::unexpected(Miss(column));
+    if (arrays.empty()) return plan::Null(type);
+    const lake::Column* array = arrays[0];
+    // The text of a JSON array has one suffix for all numbers.
     auto* last = std::get_if<std::string>(&rest.steps.back());
     if (last != nullptr && array->root->representation == lake::Representation::kFullFidelity &&
+        !array->root->holds_bson &&
         (*last == lake::kInt32Suffix || *last == lake::kInt64Suffix ||
          *last == lake::kFloat64Suffix)) {
       *last = lake::kNumberSuffix;
