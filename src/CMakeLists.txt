@@ -28,7 +28,8 @@ parallax_module(lang/nosql USES lang_syntax document WRAPS boost re2::re2 ${STEM
                 ${UTF8PROC_LIBRARY})
 parallax_module(lang/mongo USES document WRAPS ${ICU_LIBRARY} ${ICU_LOCALES_LIBRARY}
                 ${PCRE_LIBRARY} ${UTF8PROC_LIBRARY})
-parallax_module(index USES feed lang_nosql roaring::roaring)
+parallax_module(index USES feed lang_mongo lang_nosql roaring::roaring)
+parallax_module(mongo USES index)
 parallax_module(metastore USES store)
 parallax_module(lang/tsql USES external lang_syntax metastore plan)
 parallax_module(lang/tsql/batch USES lang_tsql)

@@ -12,6 +12,7 @@
 #include "base/text.h"
 #include "document/parser.h"
 #include "feed/follower.h"
+#include "index/collection_reader.h"
 #include "index/index.h"
 #include "index/search.h"
 
@@ -27,8 +28,9 @@ constexpr std::size_t kCompactionThreads = 2;
 std::optional<Policy> PolicyOf(const store::Container& container) {
   document::Parser parser;
   const auto policy =
-      parser.Parse(container.settings.client_properties).and_then([](const auto* json) {
-        return Policy::Of((*json)["indexingPolicy"]);
+      parser.Parse(container.settings.client_properties).and_then([&](const auto* json) {
+        const auto& collection = container.settings.collection;
+        return collection ? Policy::Of(*collection) : Policy::Of((*json)["indexingPolicy"]);
       });
   return policy && !policy->is_off() ? std::optional(*policy) : std::nullopt;
 }
@@ -77,6 +79,12 @@ class FollowedIndexes final : public Indexes {
     const std::optional<View> view = index != nullptr ? index->Read() : std::nullopt;
     if (view) return index::Search(*view, request, options_.costs, visit);
     return store_.Scan(container, request.spans, AsCandidates(visit));
+  }
+
+  std::unique_ptr<CollectionReader> ReadCollection(ContainerId container) override {
+    const std::shared_ptr<Index> index = Find(container).serving.index;
+    std::optional<View> view = index != nullptr ? index->Read() : std::nullopt;
+    return view ? std::make_unique<CollectionReader>(*std::move(view)) : nullptr;
   }
 
   int PercentBuilt(ContainerId container) override {

@@ -14,6 +14,8 @@
 
 namespace parallax::index {
 
+class CollectionReader;
+
 // What each step of a search is thought to take, in nanoseconds. They choose between ways of
 // getting the same answer.
 struct Costs {
@@ -72,6 +74,9 @@ class Indexes {
   // wherever that is quicker, or no index is there to help, so the answer never depends on one.
   [[nodiscard]] virtual Status Search(store::ContainerId container, const Request& request,
                                       const Visitor& visit) = 0;
+
+  // A collection's indexes, with every write acknowledged before the call. Null if none is built.
+  virtual std::unique_ptr<CollectionReader> ReadCollection(store::ContainerId container) = 0;
 
   // 100 once the container's latest policy is in use.
   virtual int PercentBuilt(store::ContainerId container) = 0;

@@ -172,6 +172,18 @@ Result<Policy> Policy::Of(const Value& json) {
   return policy;
 }
 
+Policy Policy::Of(const store::CollectionSettings& collection) {
+  Policy policy;
+  policy.is_off_ = collection.indexes.empty();
+  std::string description = std::to_string(format::kFormatVersion);
+  for (const store::CollectionIndex& index : collection.indexes) {
+    policy.collection_indexes_.emplace_back(index);
+    format::AppendVarint(description, index.id);
+  }
+  policy.fingerprint_ = Murmur128(description).first;
+  return policy;
+}
+
 bool Policy::Covers(const lang::nosql::Path& path) const {
   Place place = root();
   for (const lang::nosql::Step& step : path)

@@ -11,6 +11,7 @@
 #include "base/result.h"
 #include "document/json_writer.h"
 #include "document/value.h"
+#include "index/collection_terms.h"
 #include "lang/nosql/access.h"
 
 namespace parallax::index {
@@ -43,10 +44,14 @@ class Policy {
   // A missing or null policy indexes everything. Refuses one that Cosmos would.
   [[nodiscard]] static Result<Policy> Of(const document::Value& json);
 
+  // The indexes of a collection. It covers no path for NoSQL queries, and is off if there are none.
+  static Policy Of(const store::CollectionSettings& collection);
+
   bool is_off() const { return is_off_; }
   Place root() const { return {root_.get(), false}; }
   bool Covers(const lang::nosql::Path& path) const;
   const std::vector<Composite>& composites() const { return composites_; }
+  const std::vector<CollectionTerms>& collection_indexes() const { return collection_indexes_; }
 
   // The same for policies that make the same entries from the same rules.
   std::uint64_t fingerprint() const { return fingerprint_; }
@@ -67,6 +72,7 @@ class Policy {
   bool is_off_ = false;
   std::shared_ptr<const Node> root_;
   std::vector<Composite> composites_;
+  std::vector<CollectionTerms> collection_indexes_;
   std::uint64_t fingerprint_ = 0;
 };
 

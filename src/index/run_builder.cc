@@ -24,8 +24,6 @@ Status RunBuilder::Add(const store::Change& change) {
   }
   if (change.body.empty()) return {};
 
-  thread_local document::Parser parser;
-  ASSIGN_OR_RETURN(const Value* document, parser.ParseObject(change.body));
   versions_.emplace_back(change.stamp.sequence, RankOf(change.key));
   created_ = change.stamp.created;
   BeginTerm(kDirectory);
@@ -33,6 +31,12 @@ Status RunBuilder::Add(const store::Change& change) {
   terms_ += change.key;
   EndTerm();
 
+  if (document::IsBson(change.body)) {
+    AddBson(bson::Value::Object(change.body));
+    return {};
+  }
+  thread_local document::Parser parser;
+  ASSIGN_OR_RETURN(const Value* document, parser.ParseObject(change.body));
   std::string timestamp;
   AppendSortKey(timestamp, lang::nosql::Value::Integer(store::EpochSeconds(change.stamp.time)));
   BeginTerm(PropertyId(kRoot, kTimestampProperty));
@@ -43,6 +47,15 @@ Status RunBuilder::Add(const store::Change& change) {
   for (std::size_t i = 0; i < policy_.composites().size(); ++i)
     AddComposite(i, *document, timestamp);
   return {};
+}
+
+void RunBuilder::AddBson(bson::Value document) {
+  const CollectionTerms::Visitor add = [this](PathId path, std::string_view rest) {
+    BeginTerm(path);
+    terms_ += rest;
+    EndTerm();
+  };
+  for (const CollectionTerms& index : policy_.collection_indexes()) index.Visit(document, add);
 }
 
 void RunBuilder::AddMembers(const Value& parent, PathId path, const Policy::Place& place) {

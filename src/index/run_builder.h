@@ -44,6 +44,7 @@ class RunBuilder {
     std::uint32_t version = 0;  // In versions_.
   };
 
+  void AddBson(bson::Value document);
   void AddMembers(const document::Value& parent, PathId path, const Policy::Place& place);
   void AddComposite(std::size_t number, const document::Value& document,
                     std::string_view timestamp);

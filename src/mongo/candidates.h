@@ -49,6 +49,8 @@ class Candidates : public lang::mongo::Stream {
   bool is_sorted() const { return is_sorted_; }
 
  private:
+  friend class Planner;
+
   CollectionPointer collection_;
   Method method_ = Method::kScan;
   const IndexDefinition* index_ = nullptr;

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <atomic>
-#include <cstddef>
 #include <cstdint>
 #include <functional>
 #include <future>
@@ -25,6 +24,9 @@ class Indexes;
 namespace parallax::mongo {
 
 class Reaper;
+
+// What change streams show as the time of a change: its second, and the low half of its sequence.
+bson::Value ClusterTimeOf(Timestamp time, store::Sequence sequence);
 
 // The containers that are MongoDB collections. In the background, it removes the documents that
 // their TTL indexes expire. Errors carry MongoDB's codes. Thread-safe.
@@ -86,7 +88,10 @@ class Collections {
   [[nodiscard]] Result<std::string> ModifyIndex(const Collection& collection, bson::Value request);
 
  private:
-  friend class ChangeStream;
+  friend class LogChangeStream;
+
+  // In the options of a dropped collection: true if it was the last that dropDatabase dropped.
+  static constexpr std::string_view kEndsDatabaseOption = "endsDatabase";
 
   [[nodiscard]] Result<CollectionPointer> Of(std::shared_ptr<const store::Container> container);
   [[nodiscard]] Result<CollectionPointer> Latest(const Collection& collection);
@@ -94,7 +99,6 @@ class Collections {
   Collections(store::Store& store, index::Indexes& indexes);
 
   // These require definition_mutex_.
-  [[nodiscard]] Result<CollectionPointer> Save(const Collection& collection, const Edit& edit);
   [[nodiscard]] Status Retire(const store::Container& container, bool ends_database);
   [[nodiscard]] Status AwaitWriters();
 
@@ -115,10 +119,11 @@ class Collections {
   std::mutex indexing_mutex_;    // Held while indexes are built or dropped. Taken first.
   // Each writer holds this from before it reads the catalog until it is staged.
   std::atomic<std::shared_ptr<std::promise<void>>> writers_;
+  std::atomic<store::ContainerId> last_written_ = 0;
   std::atomic<store::ContainerId> dropping_ = 0;
   // While a drop is under way, change streams read no further than this.
   std::atomic<store::Sequence> readable_through_;
-  std::atomic<bool> has_had_streams_ = false;
+  std::atomic<bool> has_had_streams_ = false;  // Until then, a drop keeps no log.
 
   std::unique_ptr<Reaper> reaper_;
 };

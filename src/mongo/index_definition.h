@@ -27,6 +27,7 @@ struct IndexDefinition {
   bson::Value specification() const { return bson::Value::Object(*bytes); }
   bson::Value key() const { return specification()["key"]; }
   std::string_view name() const { return specification()["name"].string(); }
+  bool is_of_id() const;
 
   // The keys of a document, as MongoDB makes them: each is one value for each path. None if the
   // index is sparse or partial and leaves the document out. Refuses parallel arrays.

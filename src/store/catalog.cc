@@ -5,7 +5,7 @@
 #include "base/limits.h"
 #include "base/text.h"
 #include "document/parser.h"
-#include "store/internal_container.h"
+#include "store/dropped_collection.h"
 
 namespace parallax::store {
 
@@ -102,6 +102,11 @@ void Catalog::RemoveChildren(ParentId parent, std::vector<ParentId>& removed) {
 void Catalog::Put(const std::shared_ptr<const Container>& container) {
   if (!IsInternal(container->settings))
     databases.at(container->database_name).containers[container->name] = container;
+  const auto database = databases.find(container->database_name);
+  if (IsDropped(container->settings) && database != databases.end()) {
+    std::erase_if(database->second.containers,
+                  [&](const auto& named) { return named.second->id == container->id; });
+  }
   containers[container->id] = container;
 }
 

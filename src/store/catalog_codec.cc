@@ -3,6 +3,7 @@
 #include "base/encoding.h"
 #include "document/json_writer.h"
 #include "document/parser.h"
+#include "store/dropped_collection.h"
 #include "store/expiry.h"
 
 namespace parallax::store {
@@ -67,6 +68,7 @@ std::string EncodeContainer(const Container& container) {
   JsonWriter json(text);
   WriteCommon(json.BeginObject(), container);
   json.Key("database").Integer(container.database_id);
+  if (IsDropped(settings)) json.Key("droppedFrom").String(container.database_name);
   json.Key("hash").Integer(static_cast<int>(settings.partitioning.kind()));
   json.Key("paths").Strings(settings.partitioning.paths());
   json.Key("uniqueKeys").BeginArray();
@@ -110,11 +112,12 @@ Status DecodeContainer(std::string_view json, Catalog& catalog) {
   ASSIGN_OR_RETURN(const Value* root, parser.ParseObject(json));
   auto container = ReadCommon<Container>(*root);
   const Database* database = catalog.DatabaseWithId((*root)["database"].integer());
-  if (database == nullptr) {
+  const Value& dropped_from = (*root)["droppedFrom"];
+  if (database == nullptr && !dropped_from.exists()) {
     return Fail(ErrorCode::kCorruption, "container '{}' has no database", container.name);
   }
-  container.database_id = database->id;
-  container.database_name = database->name;
+  container.database_id = (*root)["database"].integer();
+  container.database_name = database != nullptr ? database->name : dropped_from.string();
 
   ContainerSettings& settings = container.settings;
   const auto kind = static_cast<PartitionScheme::Kind>((*root)["hash"].integer());

@@ -1,11 +1,13 @@
 #include "store/catalog_keeper.h"
 
+#include <algorithm>
+#include <map>
 #include <span>
 #include <utility>
 #include <vector>
 
 #include "store/catalog_codec.h"
-#include "store/internal_container.h"
+#include "store/dropped_collection.h"
 #include "store/layout.h"
 
 namespace parallax::store {
@@ -36,6 +38,43 @@ void EraseContainer(Rocks::Batch& batch, ContainerId id) {
   }
   batch.DeleteRange(Family::kDocuments, layout::RowKey(id), layout::RowKey(id + 1));
   batch.DeleteRange(Family::kLog, layout::RowKey(id), layout::RowKey(id + 1));
+}
+
+// The notes that erasing a container must bring up to date. Only a collection has any.
+class LossNotes {
+ public:
+  Status Add(const Rocks& rocks, const Container& container, Timestamp now) {
+    if (!container.settings.collection) return {};
+    const LostDrop drop = IsDropped(container.settings)
+                              ? LostDrop{container.version, container.modified}
+                              : LostDrop{kOfErasure, now};
+    for (const std::string& database : {container.database_name, std::string()}) {
+      const std::string key = std::string(layout::kNotePrefix) + LostDrop::NoteName(database);
+      ASSIGN_OR_RETURN(const std::string note, rocks.GetText(key));
+      if (LostDrop::Decode(note).sequence < drop.sequence) drops_[key] = drop;
+    }
+    return {};
+  }
+
+  void Write(Rocks::Batch& batch, Sequence erasure) const {
+    for (const auto& [key, drop] : drops_) {
+      const LostDrop lost{std::min(drop.sequence, erasure), drop.time};
+      batch.Put(Family::kCatalog, key, lost.Encode());
+    }
+  }
+
+ private:
+  static constexpr Sequence kOfErasure = -1;
+
+  std::map<std::string, LostDrop> drops_;
+};
+
+Status CheckHasNoViews(const Catalog& catalog, const Container& container) {
+  const auto views = catalog.ViewsOf(container);
+  if (views.empty()) return {};
+  return Fail(ErrorCode::kInvalidArgument,
+              "container '{}' is the source of the materialized view '{}': delete that first",
+              container.name, views.front()->name);
 }
 
 void EraseChildren(Rocks::Batch& batch, std::span<const ParentId> ids) {
@@ -82,15 +121,19 @@ Status CatalogKeeper::DeleteDatabase(DatabaseId id) {
   const Database* database = current->DatabaseWithId(id);
   if (database == nullptr) return DatabaseGone();
   std::vector<ContainerId> containers;
+  LossNotes notes;
   for (const auto& [container_id, container] : current->containers) {
-    if (container->database_id == id) containers.push_back(container_id);
+    if (container->database_id != id || IsDropped(container->settings)) continue;
+    containers.push_back(container_id);
+    RETURN_IF_ERROR(notes.Add(rocks_, *container, clock_.Now()));
   }
   Catalog next = *current;
   std::vector<ParentId> children;
   next.RemoveChildren(id, children);
   for (const ContainerId container : containers) next.RemoveChildren(container, children);
   RETURN_IF_ERROR(committer_.WriteAndWait(
-      [&](Rocks::Batch& batch, Sequence) {
+      [&](Rocks::Batch& batch, Sequence sequence) {
+        notes.Write(batch, sequence);
         batch.Delete(Family::kCatalog, layout::CatalogKey(layout::kDatabasePrefix, id));
         for (const ContainerId container : containers) EraseContainer(batch, container);
         EraseChildren(batch, children);
@@ -125,7 +168,7 @@ Result<ContainerPointer> CatalogKeeper::CreateContainer(DatabaseId database_id,
 
 Result<ContainerPointer> CatalogKeeper::ReplaceContainer(const Container& current,
                                                          ContainerSettings settings) {
-  if (settings.partitioning != current.settings.partitioning) {
+  if (settings.partitioning != current.settings.partitioning && !IsDropped(settings)) {
     return Fail(ErrorCode::kInvalidArgument, "a container's partition key cannot be changed");
   }
   if (settings.unique_keys != current.settings.unique_keys) {
@@ -145,6 +188,7 @@ Result<ContainerPointer> CatalogKeeper::ReplaceContainer(const Container& curren
   if (latest->version != current.version) {
     return Fail(ErrorCode::kPreconditionFailed, "container '{}' has changed", current.name);
   }
+  if (IsDropped(settings)) RETURN_IF_ERROR(CheckHasNoViews(*catalog(), current));
   Container replacement = current;
   replacement.settings = std::move(settings);
   return SaveContainer(std::move(replacement));
@@ -155,15 +199,14 @@ Status CatalogKeeper::DeleteContainer(ContainerId id) {
   Catalog next = *catalog();
   const ContainerPointer container = next.ContainerWithId(id);
   if (container == nullptr) return ContainerGone();
-  if (const auto views = next.ViewsOf(*container); !views.empty()) {
-    return Fail(ErrorCode::kInvalidArgument,
-                "container '{}' is the source of the materialized view '{}': delete that first",
-                container->name, views.front()->name);
-  }
+  RETURN_IF_ERROR(CheckHasNoViews(next, *container));
+  LossNotes notes;
+  RETURN_IF_ERROR(notes.Add(rocks_, *container, clock_.Now()));
   std::vector<ParentId> children;
   next.RemoveChildren(id, children);
   RETURN_IF_ERROR(committer_.WriteAndWait(
-      [&](Rocks::Batch& batch, Sequence) {
+      [&](Rocks::Batch& batch, Sequence sequence) {
+        notes.Write(batch, sequence);
         EraseContainer(batch, id);
         EraseChildren(batch, children);
       },
