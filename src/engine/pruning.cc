@@ -236,8 +236,8 @@ std::vector<std::size_t> ChooseFiles(const plan::FileSet& set, const plan::Query
 }  // namespace
 
 ValueRange RangeWithin(const lake::Bounds& bounds, ColumnType type) {
-  return {bounds.has_nulls, bounds.has_values, ToValue(bounds.min, type),
-          ToValue(bounds.max, type)};
+  return {bounds.has_nulls, bounds.has_values, ValueOfLimit(bounds.min, type),
+          ValueOfLimit(bounds.max, type)};
 }
 
 std::vector<std::size_t> AllFilesOf(const plan::FileSet& set) {
