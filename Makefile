@@ -36,7 +36,7 @@ export AWS_EC2_METADATA_DISABLED := true
 build: configure
 	cmake --build $(BUILD) --target $(or $(TARGET),parallax)
 
-configure: $(BUILD)/build.ninja
+configure: studio/dist/index.html $(BUILD)/build.ninja
 
 demo: build $(DEPS)/demo.pip
 	$(DEPS)/demo-python/bin/python examples/live_telemetry.py
@@ -59,6 +59,7 @@ test-slow: configure $(DEPS)/test.pip tests/node_modules $(DEPS)/java-jars \
   $(DEPS)/drivers.pip $(DEPS)/sql-clients.conda $(DEPS)/go-client
 	cmake --build $(BUILD) --target parallax bench_tools
 	$(DEPS)/test-python/bin/pytest tests -m slow
+	npm --prefix studio test
 
 test-full: test test-slow
 
@@ -74,6 +75,7 @@ lint: configure $(DEPS)/lint.conda $(DEPS)/lint.pip tests/node_modules
 	$(DEPS)/lint-python/bin/ruff check
 	$(DEPS)/lint-python/bin/mypy
 	tests/node_modules/.bin/biome ci
+	npm --prefix studio run --silent check
 	@printf '#include <%s>\n' $(STANDARD_HEADERS) >$(BUILD)/standard.h
 	@$(DEPS)/lint/bin/clang $(CLANG_FLAGS) -std=c++23 -fpch-instantiate-templates \
 	  -c -x c++-header $(BUILD)/standard.h -o $(BUILD)/standard.pch
@@ -91,7 +93,7 @@ bench: configure spark $(DEPS)/peers.conda $(DEPS)/bench.pip
 	$(DEPS)/bench-python/bin/python -m bench $(ARGS)
 
 clean:
-	rm -rf $(BUILD)
+	rm -rf $(BUILD) studio/dist
 
 $(BUILD)/build.ninja: $(DEPS)/build.conda $(DEPS)/duckdb-$(DUCKDB_VERSION) $(DEPS)/snowball
 	cmake -S . -B $(BUILD) -G Ninja -DCMAKE_BUILD_TYPE=Release -DCMAKE_CXX_COMPILER=g++ \
@@ -148,6 +150,10 @@ $(DEPS)/azurite-$(AZURITE_VERSION): | $(DEPS)/build.conda
 	npm install --silent --no-audit --ignore-scripts --prefix $(DEPS)/azurite azurite@$(AZURITE_VERSION)
 	touch $@
 
-tests/node_modules: tests/package-lock.json | $(DEPS)/build.conda
-	npm --prefix tests ci --silent
+tests/node_modules studio/node_modules: %/node_modules: %/package-lock.json | $(DEPS)/build.conda
+	npm --prefix $* ci --silent
 	touch $@
+
+studio/dist/index.html: studio/node_modules studio/index.html studio/vite.config.js \
+  $(shell find studio/src studio/public)
+	npm --prefix studio run --silent build

@@ -48,7 +48,8 @@ parallax_module(api/cosmos USES api_common index jobs_mirror script)
 parallax_module(api/tds USES net sql_system)
 parallax_module(api/kusto USES api_common kusto)
 parallax_module(api/admin USES api_common index jobs_mirror kusto sql)
-parallax_module(cli USES api_admin api_cosmos api_kusto api_tds import jobs_archive jobs_trigger
+parallax_module(api/studio USES api_admin api_cosmos import)
+parallax_module(cli USES api_studio api_admin api_cosmos api_kusto api_tds import jobs_archive jobs_trigger
                 WRAPS boost CLI11::CLI11 ${EDIT_LIBRARY} ${UTF8PROC_LIBRARY})
 # These are mostly loops over columns, which -O2 leaves scalar.
 set_source_files_properties(engine/scan_column.cc lake/column_builder.cc lake/dictionary_reader.cc
@@ -73,6 +74,20 @@ endforeach()
 file(CONFIGURE OUTPUT sql/system/definitions.sql.h @ONLY
      CONTENT "#pragma once\ninline constexpr const char* kDefinitions = R\"sql(@definitions@)sql\";\n")
 target_include_directories(sql_system PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+
+# Studio is built in as Vite left it, which the Makefile sees to.
+set(studio ${PROJECT_SOURCE_DIR}/studio/dist)
+file(GLOB_RECURSE studio_files CONFIGURE_DEPENDS RELATIVE ${studio} ${studio}/*)
+foreach(name ${studio_files})
+  string(MAKE_C_IDENTIFIER "file_${name}" array)
+  string(APPEND arrays "static const unsigned char ${array}[] = {\n#embed \"${studio}/${name}\"\n};\n")
+  string(APPEND files "{\"${name}\", ${array}},\n")
+endforeach()
+configure_file(api/studio/embedded_files.cc.in api/studio/embedded_files.cc @ONLY)
+add_library(studio_files OBJECT ${CMAKE_CURRENT_BINARY_DIR}/api/studio/embedded_files.cc)
+set_target_properties(studio_files PROPERTIES UNITY_BUILD OFF EXPORT_COMPILE_COMMANDS OFF)
+target_include_directories(studio_files PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+target_sources(api_studio PRIVATE $<TARGET_OBJECTS:studio_files>)
 
 add_executable(parallax main.cc)
 target_link_libraries(parallax PRIVATE ${TCMALLOC_LIBRARY} cli)

@@ -95,10 +95,8 @@ CLI::Option* AddChoice(CLI::App& command, const std::string& name, std::optional
 }
 
 void AddCsvOptions(CLI::App& command, import::CsvOptions& csv) {
-  using enum import::ColumnType;
   const auto store_types = [&csv](const std::vector<std::string>& settings) {
-    const std::map<std::string, import::ColumnType> types = {
-        {"text", kText}, {"number", kNumber}, {"boolean", kBoolean}};
+    const auto types = import::ColumnTypesByName();
     for (const std::string& setting : settings) {
       const std::size_t equals = setting.rfind('=');
       const auto type = types.find(setting.substr(equals + 1));
@@ -109,9 +107,8 @@ void AddCsvOptions(CLI::App& command, import::CsvOptions& csv) {
     }
   };
   command.option_defaults()->group("CSV options (default: worked out from the file)");
-  AddChoice(command, "--separator", csv.separator,
-            {{"comma", ','}, {"semicolon", ';'}, {"tab", '\t'}, {"pipe", '|'}}, "Between cells");
-  AddChoice(command, "--decimal", csv.decimal_mark, {{"point", '.'}, {"comma", ','}},
+  AddChoice(command, "--separator", csv.separator, import::SeparatorsByName(), "Between cells");
+  AddChoice(command, "--decimal", csv.decimal_mark, import::DecimalMarksByName(),
             "The decimal mark of numbers");
   command.add_option("--header-line", csv.header_line, "The line that names the columns")
       ->check(CLI::PositiveNumber.description(""));
@@ -128,15 +125,13 @@ void AddCsvOptions(CLI::App& command, import::CsvOptions& csv) {
 }
 
 CLI::App* AddImport(CLI::App& app, ImportArguments& arguments) {
-  using enum import::Format;
   CLI::App* command = app.add_subcommand("import", "Load files into a container");
   command->add_option("DB/CONTAINER", arguments.target, "Created if it does not exist")->required();
   command->add_option("FILE", arguments.files, "JSON, JSON Lines, CSV or Parquet; - for stdin");
   command->add_option("--partition-key", arguments.partition_key,
                       "Partition key path of a new container (default: /id)");
   command->add_flag("--overwrite", arguments.overwrite, "Replace documents that already exist");
-  AddChoice(*command, "--format", arguments.options.format,
-            {{"json", kJson}, {"csv", kCsv}, {"parquet", kParquet}},
+  AddChoice(*command, "--format", arguments.options.format, import::FormatsByName(),
             "How to read the files (default: by name, or else by content)");
   command->add_flag("--nan-as-null", arguments.options.nan_as_null,
                     "Read NaN and infinity in Parquet as null, not reject their rows");
@@ -264,6 +259,7 @@ int RunCommandLine(int argument_count, char** arguments) {
   LakeCommand lake_command = nullptr;
   AddLakeCommands(app, lake_arguments, lake_command);
   const CLI::App* verify = AddVerify(app, verify_arguments);
+  const CLI::App* studio = app.add_subcommand("studio", "Print a link that signs in to Studio");
   try {
     app.parse(argument_count, arguments);
   } catch (const CLI::ParseError& error) {
@@ -281,6 +277,7 @@ int RunCommandLine(int argument_count, char** arguments) {
   if (show_status->parsed()) status = ShowStatus(status_format);
   if (lake_command != nullptr) status = lake_command(lake_arguments);
   if (verify->parsed()) status = Verify(verify_arguments);
+  if (studio->parsed()) status = PrintStudioLink();
   // A command that has printed its own errors fails with no message.
   if (!status && !status.error().message.empty())
     std::println(stderr, "parallax: {}", status.error().message);

@@ -58,4 +58,6 @@ struct VerifyArguments {
 };
 [[nodiscard]] Status Verify(const VerifyArguments& arguments);
 
+[[nodiscard]] Status PrintStudioLink();
+
 }  // namespace parallax::cli

@@ -9,10 +9,11 @@
 #include "base/encoding.h"
 #include "base/format.h"
 #include "base/text.h"
+#include "cli/api_client.h"
 #include "cli/commands.h"
-#include "cli/import_uploader.h"
 #include "cli/progress_bar.h"
 #include "import/reader.h"
+#include "import/uploader.h"
 
 namespace parallax::cli {
 namespace {
@@ -22,24 +23,6 @@ std::string Counted(std::uint64_t count, std::string_view noun) {
   std::string digits = std::to_string(count);
   for (auto at = std::ssize(digits) - 3; at > 0; at -= 3) digits.insert(at, ",");
   return Formatted("{} {}{}", digits, noun, count == 1 ? "" : "s");
-}
-
-// Messages quote files, whose control characters must not reach a terminal as commands.
-std::string Printable(std::string_view text) {
-  std::string printable;
-  while (!text.empty()) {
-    std::size_t size = 1;
-    while (size < text.size() && IsUtf8Continuation(text[size])) ++size;
-    const std::string_view character = text.substr(0, size);
-    text.remove_prefix(size);
-    const bool is_control = character < " " || (character >= "\x7F" && character < "\u00A0");
-    if (!is_control && document::IsValidUtf8(character)) {
-      printable += character;
-    } else {
-      for (const char byte : character) printable += "\\x" + EncodeHex({&byte, 1});
-    }
-  }
-  return printable;
 }
 
 Result<std::string> RequestTarget(const ImportArguments& arguments) {
@@ -59,17 +42,17 @@ Result<std::string> RequestTarget(const ImportArguments& arguments) {
 Status CheckReadable(const std::string& path) {
   if (path == "-") return {};
   if (access(path.c_str(), R_OK) != 0) {
-    return Fail(ErrorCode::kIo, "cannot read {}: {}", Printable(path),
+    return Fail(ErrorCode::kIo, "cannot read {}: {}", import::Printable(path),
                 std::generic_category().message(errno));
   }
   if (std::error_code ignored; std::filesystem::is_directory(path, ignored)) {
     return Fail(ErrorCode::kInvalidArgument, "{0} is a folder; name its files, as in {0}/*",
-                Printable(path));
+                import::Printable(path));
   }
   return {};
 }
 
-void PrintSummary(const ImportTotals& totals, const ImportArguments& arguments,
+void PrintSummary(const import::Totals& totals, const ImportArguments& arguments,
                   std::chrono::duration<double> elapsed) {
   std::println("Imported {} into {} in {:.1f} s.", Counted(totals.written, "document"),
                arguments.target, elapsed.count());
@@ -89,7 +72,7 @@ void PrintSummary(const ImportTotals& totals, const ImportArguments& arguments,
   }
 }
 
-Status Verdict(const ImportTotals& totals, std::uint64_t failed_files) {
+Status Verdict(const import::Totals& totals, std::uint64_t failed_files) {
   std::string problems;
   const auto add = [&problems](const std::string& problem) {
     problems += (problems.empty() ? "" : "; ") + problem;
@@ -106,7 +89,9 @@ Status Verdict(const ImportTotals& totals, std::uint64_t failed_files) {
 class Importer {
  public:
   Importer(ApiClient client, std::string target)
-      : uploader_(std::move(client), std::move(target),
+      : client_(std::move(client)),
+        uploader_([this, target = std::move(target)](
+                      std::string_view lines) { return client_.Post(target, lines); },
                   [this](std::string_view line) { Report(line); }) {}
 
   Status Run(const ImportArguments& arguments, std::span<const std::string> files) {
@@ -127,7 +112,7 @@ class Importer {
  private:
   void ImportFile(const std::string& path, const import::Options& options) {
     const std::string_view name = path == "-" ? "stdin" : std::string_view(path);
-    const std::string label = Printable(std::filesystem::path(name).filename().string());
+    const std::string label = import::Printable(std::filesystem::path(name).filename().string());
     const auto show = [&](std::string_view stage, std::optional<double> fraction) {
       const std::string written = Counted(uploader_.totals().written, "document");
       bar_.Show(fraction, Formatted("{}  {} {}", written, stage, label));
@@ -146,11 +131,12 @@ class Importer {
 
   void Report(std::string_view line) {
     bar_.Clear();
-    std::println(stderr, "{}", Printable(line));
+    std::println(stderr, "{}", import::Printable(line));
   }
 
+  ApiClient client_;
   ProgressBar bar_;
-  ImportUploader uploader_;
+  import::Uploader uploader_;
   std::uint64_t failed_files_ = 0;
 };
 

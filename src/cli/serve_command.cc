@@ -11,6 +11,8 @@
 #include "api/cosmos/cosmos_api.h"
 #include "api/cosmos/replies.h"
 #include "api/kusto/kusto_api.h"
+#include "api/studio/cross_site.h"
+#include "api/studio/studio_api.h"
 #include "api/tds/tds_api.h"
 #include "base/format.h"
 #include "base/log.h"
@@ -159,7 +161,6 @@ std::string Authority(const std::string& host, std::uint16_t port) {
 
 void Announce(const LocalServer& server, const std::string& authority, bool allows_plain_http,
               std::string_view read_only_key, const net::StreamServer* tds) {
-  std::println("Parallax is serving {}\n", server.data_folder);
   if (allows_plain_http)
     std::println("  AccountEndpoint=http://{}/;AccountKey={};", authority, server.key);
   std::println("  AccountEndpoint=https://{}/;AccountKey={};\n", authority, server.key);
@@ -256,15 +257,20 @@ Status Serve(const ServeArguments& arguments) {
   const api::admin::AdminApi admin{*store, *indexes,     *lake,  *engine, sql_routes, *kusto_tables,
                                    *jobs,  backpressure, vitals, key,     *workers,   *analytics};
   const api::kusto::KustoApi kusto{kql, key, *workers, *analytics};
+  api::studio::StudioApi studio{*store, *lake, *kusto_tables, backpressure, key, *workers, data};
   api::tds::TdsApi tds_api(*sql, allows_plain_http);
   ASSIGN_OR_RETURN(auto tds, ListenForSql(arguments, tls));
   if (tds != nullptr) tds->Start([&](net::Peer& peer) { tds_api.Serve(peer); });
-  http->Start([&](const net::Request& request, net::Reply reply) {
+  const auto handle = [&](const net::Request& request, net::Reply reply) {
+    if (const Status allowed = api::studio::RefuseOtherSites(request); !allowed)
+      return reply(Refuse(request.path, allowed.error()));
+    if (api::studio::StudioApi::Serves(request)) return studio.Handle(request, std::move(reply));
     if (request.path == "/healthz") return reply(net::Response(200, R"({"status":"ok"})"));
     if (api::admin::AdminApi::Serves(request.path)) return admin.Handle(request, std::move(reply));
     if (api::kusto::KustoApi::Serves(request.path)) return kusto.Handle(request, std::move(reply));
     cosmos.Handle(request, std::move(reply));
-  });
+  };
+  http->Start(handle, std::bind_front(&api::studio::Activity::Observe, &studio.activity));
 
   const std::string authority = Authority(arguments.host, http->port());
   const LocalServer local{Formatted("{}://{}", allows_plain_http ? "http" : "https", authority),
@@ -274,6 +280,8 @@ Status Serve(const ServeArguments& arguments) {
     log::Warning("client commands will need PARALLAX_ENDPOINT and PARALLAX_KEY: " +
                  registration.error().message);
   }
+  std::println("Parallax is serving {}\n\n  Open Studio: {}\n", local.data_folder,
+               studio.sign_in.MakeLink(local.endpoint, api::KeyRole::kAccount));
   Announce(local, authority, allows_plain_http, key.text(api::KeyRole::kReadOnly), tds.get());
 
   int signal = 0;
@@ -281,6 +289,7 @@ Status Serve(const ServeArguments& arguments) {
   sql->Shutdown();
   engine->Shutdown();
   tds.reset();
+  studio.watch.Release();
   http->Stop(10s);
   analytics.reset();
   workers.reset();

@@ -27,4 +27,17 @@ struct Options {
   bool nan_as_null = false;  // For Parquet; covers the infinities too.
 };
 
+// The words by which users make these choices.
+inline std::map<std::string, Format> FormatsByName() {
+  return {{"json", Format::kJson}, {"csv", Format::kCsv}, {"parquet", Format::kParquet}};
+}
+inline std::map<std::string, char> SeparatorsByName() {
+  return {{"comma", ','}, {"semicolon", ';'}, {"tab", '\t'}, {"pipe", '|'}};
+}
+inline std::map<std::string, char> DecimalMarksByName() { return {{"point", '.'}, {"comma", ','}}; }
+inline std::map<std::string, ColumnType> ColumnTypesByName() {
+  using enum ColumnType;
+  return {{"text", kText}, {"number", kNumber}, {"boolean", kBoolean}};
+}
+
 }  // namespace parallax::import

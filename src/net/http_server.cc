@@ -31,6 +31,7 @@ constexpr std::size_t kLargeRead = 128 * limits::kKibibyte;
 struct Shared {
   ServerOptions options;
   Handler handler;
+  HttpServer::Observer observer;
   std::atomic<bool> is_stopping = false;
   std::stop_source stopped;  // Once the grace is over, every client is as good as gone.
   std::atomic<std::size_t> unanswered = 0;
@@ -120,6 +121,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
 
   void Dispatch() {
     is_handling_ = true;
+    dispatched_ = last_heard_;
     unanswered_.emplace(shared_.unanswered);
     if (shared_.is_stopping) return Refuse({ErrorCode::kUnavailable, "the server is stopping"});
     parser_.request().is_tls = tls_.has_value();
@@ -217,6 +219,10 @@ class Connection : public std::enable_shared_from_this<Connection> {
     if (error_code ignored; std::exchange(is_watching_, false))
       std::ignore = socket_.cancel(ignored);
     last_heard_ = SteadyClock::now();
+    if (shared_.observer && response.status() < 400) {
+      shared_.observer(parser_.request(),
+                       std::chrono::ceil<std::chrono::microseconds>(last_heard_ - dispatched_));
+    }
     if (is_streaming_) return EndStream(response.status() == 200, keep_alive);
     response_ = std::move(response);
     shared_.responses[response_.status() / 100].fetch_add(1, std::memory_order_relaxed);
@@ -294,6 +300,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   std::optional<asio::ssl::stream<Socket&>> tls_;
   asio::steady_timer timer_;
   SteadyClock::time_point last_heard_ = SteadyClock::now();
+  SteadyClock::time_point dispatched_;
   bool is_handling_ = false;
   bool is_watching_ = false;
   bool is_streaming_ = false;
@@ -327,7 +334,8 @@ class AsioServer final : public HttpServer {
     return shared_.responses[status_class];
   }
 
-  void Start(Handler handler) override {
+  void Start(Handler handler, Observer observer) override {
+    shared_.observer = std::move(observer);
     shared_.handler = std::move(handler);
     acceptor_.Start("http", [this](Socket socket) {
       std::make_shared<Connection>(shared_, acceptor_.tls(), std::move(socket))->Start();

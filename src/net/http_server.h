@@ -39,7 +39,9 @@ class HttpServer {
   // How many responses so far had a status of this class: 2 for 2xx, up to 5. Thread-safe.
   virtual std::uint64_t responses(int status_class) const = 0;
 
-  virtual void Start(Handler handler) = 0;
+  // Hears how long the handler took over each request that succeeded, on a network thread.
+  using Observer = std::function<void(const Request&, std::chrono::microseconds)>;
+  virtual void Start(Handler handler, Observer observer = {}) = 0;
 
   // Takes no more requests, and waits for up to `grace` until those under way are answered. After
   // that the handler is not called again, a Reply does nothing, and every client counts as gone.

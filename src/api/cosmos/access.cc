@@ -1,5 +1,6 @@
 #include "api/cosmos/access.h"
 
+#include "api/common/bearer.h"
 #include "api/cosmos/resource_path.h"
 #include "base/encoding.h"
 #include "base/text.h"
@@ -78,6 +79,8 @@ Result<Caller> Authenticate(const Call& call, std::span<const std::string> steps
     return CheckSignature(call.request, secret, steps, *call.key, call.store.clock().Now());
   }
   if (type == "resource") return RedeemToken(call, secret);
+  if (const auto role = RoleOfSession(BearerToken(header), *call.key, call.store.clock().Now()))
+    return Signer{*role};
   return Fail(ErrorCode::kUnauthorized,
               "{}the request needs an authorization header that is signed with a key, or a "
               "resource token",

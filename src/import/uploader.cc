@@ -1,52 +1,72 @@
-#include "cli/import_uploader.h"
+#include "import/uploader.h"
 
+#include "base/encoding.h"
 #include "base/format.h"
 #include "base/limits.h"
+#include "base/text.h"
 
-namespace parallax::cli {
+namespace parallax::import {
 namespace {
 
-constexpr std::size_t kBatchBytes = limits::kMebibyte;
-constexpr std::size_t kBatchRecords = 16'384;
-static_assert(kBatchBytes + limits::kDocumentBytes < limits::kRequestBytes);
+constexpr std::size_t kUploadBatchBytes = limits::kMebibyte;
+constexpr std::size_t kUploadBatchRecords = 16'384;
+static_assert(kUploadBatchBytes + limits::kDocumentBytes < limits::kRequestBytes);
 
 }  // namespace
 
-Status ImportUploader::Add(std::uint64_t position, std::string_view json) {
+std::string Printable(std::string_view text) {
+  std::string printable;
+  while (!text.empty()) {
+    std::size_t size = 1;
+    while (size < text.size() && IsUtf8Continuation(text[size])) ++size;
+    const std::string_view character = text.substr(0, size);
+    text.remove_prefix(size);
+    const bool is_control = character < " " || (character >= "\x7F" && character < "\u00A0");
+    if (!is_control && document::IsValidUtf8(character)) {
+      printable += character;
+    } else {
+      for (const char byte : character) printable += "\\x" + EncodeHex({&byte, 1});
+    }
+  }
+  return printable;
+}
+
+Status Uploader::Add(std::uint64_t position, std::string_view json) {
   filling_.body.append(json).push_back('\n');
   return Append(position, {});
 }
 
-Status ImportUploader::Reject(std::uint64_t position, std::string reason) {
+Status Uploader::Reject(std::uint64_t position, std::string reason) {
   return Append(position, std::move(reason));
 }
 
-void ImportUploader::Note(std::uint64_t position, std::string message) {
+void Uploader::Note(std::uint64_t position, std::string message) {
   report_(Formatted("{}:{}: note: {}", file_, position, message));
 }
 
-Status ImportUploader::Flush() {
+Status Uploader::Flush() {
   RETURN_IF_ERROR(Send());
   return Settle();
 }
 
-Status ImportUploader::Append(std::uint64_t position, std::string problem) {
+Status Uploader::Append(std::uint64_t position, std::string problem) {
   ++records_;
   filling_.records.push_back({file_, position, std::move(problem)});
-  if (filling_.body.size() < kBatchBytes && filling_.records.size() < kBatchRecords) return {};
+  if (filling_.body.size() < kUploadBatchBytes && filling_.records.size() < kUploadBatchRecords)
+    return {};
   return Send();
 }
 
-Status ImportUploader::Send() {
+Status Uploader::Send() {
   RETURN_IF_ERROR(Settle());
   std::swap(sent_, filling_);
   filling_.body.clear();
   filling_.records.clear();
-  reply_ = std::async(std::launch::async, [this] { return client_.Post(target_, sent_.body); });
+  reply_ = std::async(std::launch::async, [this] { return write_(sent_.body); });
   return {};
 }
 
-Status ImportUploader::Settle() {
+Status Uploader::Settle() {
   if (!reply_.valid()) return status_;
   status_ = Count(reply_.get());
   if (!status_ && totals_.written > 0 && !sent_.records.empty()) {
@@ -58,7 +78,7 @@ Status ImportUploader::Settle() {
   return status_;
 }
 
-Status ImportUploader::Count(const Result<std::string>& reply) {
+Status Uploader::Count(const Result<std::string>& reply) {
   if (!reply) return std::unexpected(reply.error());
   ASSIGN_OR_RETURN(const document::Value* parsed, parser_.ParseObject(*reply));
   const document::Value& answer = *parsed;
@@ -91,4 +111,4 @@ Status ImportUploader::Count(const Result<std::string>& reply) {
               lines.size());
 }
 
-}  // namespace parallax::cli
+}  // namespace parallax::import

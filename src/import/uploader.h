@@ -5,15 +5,18 @@
 #include <future>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
-#include "cli/api_client.h"
 #include "document/parser.h"
 #include "import/sink.h"
 
-namespace parallax::cli {
+namespace parallax::import {
 
-struct ImportTotals {
+// Messages quote files, which may have control characters and bytes that are not UTF-8.
+std::string Printable(std::string_view text);
+
+struct Totals {
   std::uint64_t written = 0;  // Includes the replaced.
   std::uint64_t replaced = 0;
   std::uint64_t generated_ids = 0;
@@ -26,14 +29,16 @@ struct ImportTotals {
 
 // Sends documents to the server in batches. One batch is in flight while the next is filled; a
 // second could overtake it, and change which of two records with one id wins. Not thread-safe.
-class ImportUploader final : public import::Sink {
+class Uploader final : public Sink {
  public:
   // Gets lines such as "orders.csv:7: reason", on the caller's thread. Rejections come in file
   // order, whether the reader or the server made them.
   using Report = std::function<void(std::string_view)>;
 
-  ImportUploader(ApiClient client, std::string target, Report report)
-      : client_(std::move(client)), target_(std::move(target)), report_(std::move(report)) {}
+  // Writes JSON Lines, and gives the reply of POST /api/import. It runs on another thread.
+  using Write = std::function<Result<std::string>(std::string_view lines)>;
+
+  Uploader(Write write, Report report) : write_(std::move(write)), report_(std::move(report)) {}
 
   // Names the file that the next records come from. `name` must outlive the uploader.
   void StartFile(std::string_view name) { file_ = name; }
@@ -50,7 +55,7 @@ class ImportUploader final : public import::Sink {
   // The number of documents and rejections that readers have handed over.
   std::uint64_t records() const { return records_; }
   // Counts only what the server has answered for.
-  const ImportTotals& totals() const { return totals_; }
+  const Totals& totals() const { return totals_; }
 
  private:
   struct Record {
@@ -68,17 +73,16 @@ class ImportUploader final : public import::Sink {
   Status Settle();
   Status Count(const Result<std::string>& reply);
 
-  ApiClient client_;
-  std::string target_;
+  Write write_;
   Report report_;
   document::Parser parser_;
   std::string_view file_;
   std::uint64_t records_ = 0;
-  ImportTotals totals_;
+  Totals totals_;
   Status status_;
   Batch filling_;
   Batch sent_;
   std::future<Result<std::string>> reply_;  // Last, since its thread uses the members above.
 };
 
-}  // namespace parallax::cli
+}  // namespace parallax::import
