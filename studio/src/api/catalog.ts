@@ -19,7 +19,7 @@ export interface Container extends ContainerName {
 export interface Table {
   database: string;
   name: string;
-  kind: "kqlTable" | "sqlView" | "externalTable";
+  kind: "kqlTable" | "kqlView" | "sqlView" | "externalTable";
   /** Empty for a table of KQL's. */
   schema: string;
 }

@@ -23,6 +23,10 @@ export interface Call {
 
 /** Escapes each name that is put into a path: route`/dbs/${database}`. */
 export function route(parts: TemplateStringsArray, ...names: (string | number)[]): string {
+  // A browser takes these for steps up the path, and would send the request to the parent.
+  if (names.some((name) => name === "." || name === "..")) {
+    throw new Error("A browser cannot address anything that is named “.” or “..”.");
+  }
   return String.raw({ raw: parts }, ...names.map(encodeURIComponent));
 }
 

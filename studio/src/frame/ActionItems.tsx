@@ -18,6 +18,8 @@ const section = (action: { order: number }) => Math.floor(action.order / 100);
 export function ActionItems<Place extends keyof Subjects>(props: {
   place: Place;
   subject: Subjects[Place];
+  /** The least order that is shown. */
+  from?: number;
 }) {
   const item = (action: Action<Subjects[Place]>) => (
     <Menu.Item
@@ -29,7 +31,9 @@ export function ActionItems<Place extends keyof Subjects>(props: {
       {action.label}
     </Menu.Item>
   );
-  const all = actionsFor(props.place, props.subject);
+  const all = actionsFor(props.place, props.subject).filter(
+    ({ order }) => order >= (props.from ?? 0),
+  );
   const under = (submenu: string) => all.filter((action) => action.submenu === submenu);
   const top = all.filter((action) => !action.submenu || under(action.submenu)[0] === action);
   return top.map((action, index) => (

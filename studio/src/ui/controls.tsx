@@ -1,5 +1,5 @@
-import { ActionIcon, type ActionIconProps, Group, Tooltip } from "@mantine/core";
-import type { Icon } from "@tabler/icons-react";
+import { ActionIcon, type ActionIconProps, Button, Group, TextInput, Tooltip } from "@mantine/core";
+import { type Icon, IconChevronDown, IconChevronRight, IconSearch } from "@tabler/icons-react";
 import type { ComponentProps, ReactNode } from "react";
 
 type IconButtonProps = { label: string; icon: Icon } & ActionIconProps & ComponentProps<"button">;
@@ -33,5 +33,46 @@ export function Toolbar({ children }: { children: ReactNode }) {
     >
       {children}
     </Group>
+  );
+}
+
+export function SearchBox(props: {
+  label: string;
+  value: string;
+  onChange: (value: string) => void;
+  width?: number | string;
+}) {
+  const { label, value, onChange, width = 260 } = props;
+  return (
+    <TextInput
+      w={width}
+      type="search"
+      aria-label={label}
+      placeholder={label}
+      leftSection={<IconSearch size={14} />}
+      value={value}
+      onChange={(event) => onChange(event.currentTarget.value)}
+    />
+  );
+}
+
+/** Shows or hides the part of a form that few need. */
+export function Disclosure(props: {
+  label: string;
+  isOpen: boolean;
+  setOpen: (isOpen: boolean) => void;
+}) {
+  const { label, isOpen, setOpen } = props;
+  const Chevron = isOpen ? IconChevronDown : IconChevronRight;
+  return (
+    <Button
+      variant="subtle"
+      size="compact-xs"
+      aria-expanded={isOpen}
+      leftSection={<Chevron size={14} />}
+      onClick={() => setOpen(!isOpen)}
+    >
+      {label}
+    </Button>
   );
 }

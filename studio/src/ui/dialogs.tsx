@@ -8,7 +8,7 @@ import { ErrorNote, messageOf } from "./states";
 export function openDialog(
   title: string,
   content: (close: () => void) => ReactNode,
-  options: { size?: number; onClose?: () => void } = {},
+  options: { size?: number; closeOnEscape?: boolean; onClose?: () => void } = {},
 ): void {
   const modalId = crypto.randomUUID();
   const children = content(() => modals.close(modalId));

@@ -26,3 +26,8 @@ export function formatDuration(milliseconds: number): string {
   const [unit, length] = units.find(([, length]) => milliseconds >= length) ?? ["ms", 1];
   return `${rough.format(milliseconds / length)} ${unit}`;
 }
+
+/** In the browser's time zone, as 2030-01-31 14:05:09. */
+export function formatTime(time: number | string): string {
+  return new Date(time).toLocaleString("sv");
+}
