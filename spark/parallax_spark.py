@@ -18,6 +18,7 @@ import urllib.request
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
 from pyspark import SparkConf, SparkContext
 from pyspark.sql import DataFrame, Row, SparkSession
@@ -62,15 +63,21 @@ def _read_if_running(entry: Path) -> _Server | None:
 
 def _find_server() -> _Server:
     endpoint, key = os.environ.get("PARALLAX_ENDPOINT"), os.environ.get("PARALLAX_KEY")
-    if endpoint and key:
-        return _Server(endpoint, key, os.environ.get("PARALLAX_CERTIFICATE"))
     state = Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local/state")
-    running = list(filter(None, map(_read_if_running, state.glob("parallax/*.json"))))
-    if endpoint or key or len(running) != 1:
-        raise ConnectionError(
-            f"set both PARALLAX_ENDPOINT and PARALLAX_KEY: {len(running)} servers are running here"
-        )
-    return running[0]
+    running = [
+        server
+        for server in map(_read_if_running, state.glob("parallax/*.json"))
+        if server
+        and (not endpoint or urlsplit(endpoint).netloc == urlsplit(server.endpoint).netloc)
+    ]
+    if len(running) == 1:
+        [local] = running
+        return _Server(endpoint or local.endpoint, key or local.key, local.certificate)
+    if endpoint and key:
+        return _Server(endpoint, key, None)
+    raise ConnectionError(
+        f"found {len(running)} servers running here: set PARALLAX_ENDPOINT and PARALLAX_KEY"
+    )
 
 
 def _as_hadoop_sees_it(folder: str, context: SparkContext) -> str | None:

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "api/admin/admin_api.h"
+#include "api/admin/spark_routes.h"
 #include "api/cosmos/cosmos_api.h"
 #include "api/cosmos/replies.h"
 #include "api/kusto/kusto_api.h"
@@ -224,6 +225,7 @@ Status Serve(const ServeArguments& arguments) {
   const auto sql =
       sql::Service::Make({*store, *lake, *engine, *files, role_of_key, system_catalog.get()});
   api::admin::SqlRoutes sql_routes(*sql);
+  api::admin::SparkRoutes spark_routes{{*store, *lake}, {sql->definitions(), files->locations()}};
 
   ASSIGN_OR_RETURN(jobs,
                    jobs::Runtime::Open(*store, JobPresets(*store, *kusto_tables, arguments, data)));
@@ -254,8 +256,9 @@ Status Serve(const ServeArguments& arguments) {
   const api::cosmos::CosmosApi cosmos(*store, *indexes, *jobs, backpressure, keeps_archive, key,
                                       *workers);
   const api::admin::Vitals vitals{*store, *jobs, *http, PARALLAX_VERSION};
-  const api::admin::AdminApi admin{*store, *indexes,     *lake,  *engine, sql_routes, *kusto_tables,
-                                   *jobs,  backpressure, vitals, key,     *workers,   *analytics};
+  const api::admin::AdminApi admin{*store,       *indexes,      *lake,     *engine,      sql_routes,
+                                   spark_routes, *kusto_tables, *jobs,     backpressure, vitals,
+                                   key,          *workers,      *analytics};
   const api::kusto::KustoApi kusto{kql, key, *workers, *analytics};
   api::studio::StudioApi studio{*store, *lake, *kusto_tables, backpressure, key, *workers, data};
   api::tds::TdsApi tds_api(*sql, allows_plain_http);

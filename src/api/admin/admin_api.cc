@@ -7,6 +7,7 @@
 #include "api/admin/job_routes.h"
 #include "api/admin/lake_routes.h"
 #include "api/admin/schema_routes.h"
+#include "api/admin/spark_routes.h"
 #include "api/admin/verify_route.h"
 #include "api/common/bearer.h"
 #include "api/common/http.h"
@@ -99,6 +100,11 @@ Result<std::string> Verify(const AdminApi& api, const Call& call) {
   return RunVerify(api.store, api.jobs, call.request.body, call.stop);
 }
 
+template <auto kAction>
+Result<std::string> ForSpark(const AdminApi& api, const Call& call) {
+  return (api.spark.*kAction)(call.names, call.request.body);
+}
+
 template <auto kForm>
 Result<std::string> ShowVitals(const AdminApi& api, const Call& /*call*/) {
   return (api.vitals.*kForm)();
@@ -123,6 +129,15 @@ constexpr auto kRoutes = std::to_array<Route>({
     {"PUT", "api/lake/*/*/type", "", true, OnTable<SetPlainType>},
     {"GET", "api/queries", "", false, Queries, KeyRole::kReadOnly},
     {"DELETE", "api/queries/*", "", false, CancelQuery},
+    {"GET", "api/spark/catalog", "", false, ForSpark<&SparkRoutes::ListTables>, KeyRole::kReadOnly},
+    {"DELETE", "api/spark/catalog/*", "", false, ForSpark<&SparkRoutes::Drop>},
+    {"PUT", "api/spark/catalog/*/*", "", false, ForSpark<&SparkRoutes::PutTable>},
+    {"DELETE", "api/spark/catalog/*/*", "", false, ForSpark<&SparkRoutes::Drop>},
+    {"POST", "api/spark/plan", "", true, ForSpark<&SparkRoutes::PlanScan>, KeyRole::kReadOnly},
+    {"POST", "api/spark/rows", "", true, ForSpark<&SparkRoutes::ReadRows>, KeyRole::kReadOnly,
+     "application/vnd.apache.arrow.stream"},
+    {"POST", "api/spark/snapshot", "", true, ForSpark<&SparkRoutes::TakeSnapshot>,
+     KeyRole::kReadOnly},
     {"POST", "api/sql", "", true, Sql, KeyRole::kReadOnly},
     {"DELETE", "api/sql/sessions/*", "", false, CloseSession, KeyRole::kReadOnly},
     {"GET", "api/status", "", false, ShowVitals<&Vitals::Json>, KeyRole::kReadOnly},

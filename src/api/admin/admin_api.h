@@ -15,6 +15,8 @@
 
 namespace parallax::api::admin {
 
+struct SparkRoutes;
+
 // Parallax's own routes, under /api and at /metrics. Thread-safe. What it is given must outlive
 // every request.
 struct AdminApi {
@@ -29,6 +31,7 @@ struct AdminApi {
   lake::Lake& lake;
   engine::Engine& engine;
   SqlRoutes& sql;
+  SparkRoutes& spark;
   parallax::kusto::Tables& kusto_tables;
   jobs::Runtime& jobs;
   Backpressure& backpressure;

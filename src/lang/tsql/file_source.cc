@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "external/files.h"
+#include "external/spark_table.h"
 #include "lang/tsql/errors.h"
 
 namespace parallax::lang::tsql {
@@ -23,6 +24,18 @@ Result<FileSource> Open(FileSource source, const external::DataSource& data_sour
   for (const std::string& path : paths) {
     source.wildcards = std::max(source.wildcards, external::CountWildcards(path));
   }
+  return source;
+}
+
+Result<FileSource> OpenSparkTable(FileSource source, std::string_view definition,
+                                  Environment& environment) {
+  if (environment.files() == nullptr) return NotSupported("reading files here");
+  ASSIGN_OR_RETURN(const auto table, external::SparkTable::Parse(definition));
+  ASSIGN_OR_RETURN(source.format, auto(table.format));
+  ASSIGN_OR_RETURN(external::Place place, environment.files()->locations().Find(
+                                              {}, table.location, {.may_use_files = true}));
+  place.stop = environment.stop_token();
+  ASSIGN_OR_RETURN(source.table, table.Open(std::move(place)));
   return source;
 }
 
@@ -65,6 +78,9 @@ Result<FileSource> OpenBulk(const Rowset& rowset, Environment& environment) {
 Result<FileSource> OpenExternalTable(const metastore::Entry& table, Environment& environment) {
   FileSource source;
   ASSIGN_OR_RETURN(source.columns, ColumnsOfExternalTable(table));
+  if (const std::string_view definition = table.option(kSparkOption); !definition.empty()) {
+    return OpenSparkTable(std::move(source), definition, environment);
+  }
   ASSIGN_OR_RETURN(source.format, FindFileFormat(environment, table.option("FILE_FORMAT")));
   source.format.csv.cells_in_null_row = source.columns.size();
   ASSIGN_OR_RETURN(const external::DataSource data_source,

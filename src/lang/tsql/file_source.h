@@ -13,6 +13,9 @@
 
 namespace parallax::lang::tsql {
 
+// The option of an external table that Spark made, which holds an external::SparkTable.
+inline constexpr std::string_view kSparkOption = "SPARK";
+
 // The files that a statement names, listed once however often it mentions them.
 struct FileSource {
   std::shared_ptr<const external::FileTable> table;
