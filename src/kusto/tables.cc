@@ -70,7 +70,8 @@ Result<std::unique_ptr<Tables>> Tables::Open(store::Store& store) {
     RETURN_IF_ERROR(tables->ApplyRetention(name));
   }
   for (const auto& [id, container] : catalog->containers) {
-    if (store::IsInternal(container->settings) && !in_use.contains(id))
+    if (store::IsInternal(container->settings) && !container->settings.collection &&
+        !in_use.contains(id))
       RETURN_IF_ERROR(store.DeleteContainer(id));
   }
   return tables;
