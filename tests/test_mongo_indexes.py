@@ -6,6 +6,7 @@ import random
 import signal
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -117,10 +118,8 @@ def test_a_search_reads_little(things):
         {"_id": n, "user": n % 100, "at": -n, "email": f"{n}@x", "tags": [n, "all"], "m": {"k": n}}
         for n in range(5000)
     )
-    things.create_indexes(
-        [IndexModel([("user", 1), ("at", -1)]), IndexModel("email", unique=True)]
-        + [IndexModel("tags"), IndexModel("m.$**")]
-    )
+    things.create_indexes([IndexModel(key) for key in ({"user": 1, "at": -1}, "tags", "m.$**")])
+    things.create_index("email", unique=True)
     by_user = "user_1_at_-1"
     for cursor, expected in [
         (things.find({"user": 7}), (by_user, False, 50)),
@@ -169,10 +168,8 @@ def test_one_of_many_writers_gets_a_unique_key(things):
 
 def test_an_index_made_during_writes_is_unique_or_is_refused(things):
     def write(n):
-        try:
+        with suppress(DuplicateKeyError):
             things.replace_one({"_id": n % 40}, {"k": n % 37 if n % 50 == 0 else n}, upsert=True)
-        except DuplicateKeyError:
-            pass
 
     with ThreadPoolExecutor(4) as pool:
         for turn in range(6):
