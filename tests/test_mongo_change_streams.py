@@ -169,7 +169,11 @@ def story(client):
         seen.append(take(after, 1))
     codes = [refusal(db.c, resume_after=seen[1][-1]["_id"]), refusal(client.admin.c)]
     codes.append(refusal(db.c, full_document="what"))
-    codes.append(refusal(db.c, resume_after=seen[2][0]["_id"], start_after=seen[2][0]["_id"]))
+    token = seen[2][0]["_id"]
+    for stage in ({"resumeAfter": token, "startAfter": token}, {"resumeAfter": {}}, {"what": 1}, 1):
+        with pytest.raises(OperationFailure) as raised:
+            db.c.aggregate([{"$changeStream": stage}])
+        codes.append(raised.value.code)
     db.c.drop()
     client.drop_database("story")
     seen.append(list(streams[1]))

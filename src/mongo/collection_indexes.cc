@@ -91,18 +91,14 @@ void AwaitBuild(index::Indexes& indexes, store::ContainerId container) {
   }
 }
 
+// Null if there is none.
 Result<const IndexDefinition*> FindOneIndex(const Collection& collection, bson::Value which) {
   if (!which.is_string() && !which.is_object())
     return Refuse(Code::kTypeMismatch, "an index is chosen by its name or its key pattern");
-  const IndexDefinition* index = collection.FindIndex(which);
-  if (index == nullptr && which.is_string())
-    return Refuse(Code::kIndexNotFound, "index not found with name [{}]", which.string());
-  if (index == nullptr)
-    return Refuse(Code::kIndexNotFound, "can't find index with key: {}", bson::Describe(which));
   const auto has_key = [&](const IndexDefinition& each) { return bson::Equal(each.key(), which); };
   if (std::ranges::count_if(collection.indexes(), has_key) > 1)
     return Refuse(Code{181}, "several indexes have the key {}", bson::Describe(which));
-  return index;
+  return collection.FindIndex(which);
 }
 
 // The same index, with those of its options that `changes` has replaced.
@@ -176,6 +172,7 @@ Status Collections::DropIndexes(const Collection& collection, bson::Value which)
   std::vector<store::Sequence> ids;
   const auto choose = [&](bson::Value one) -> Status {
     ASSIGN_OR_RETURN(const IndexDefinition* index, FindOneIndex(*latest, one));
+    if (index == nullptr) return {};
     if (index->id == 0) return Refuse(Code::kInvalidOptions, "cannot drop _id index");
     ids.push_back(index->id);
     return {};
@@ -224,6 +221,8 @@ Result<std::string> Collections::ModifyIndex(const Collection& collection, bson:
     return Refuse(Code::kInvalidOptions, "give either the index's name or its keyPattern");
   const bson::Value which = request[request["name"].exists() ? "name" : "keyPattern"];
   ASSIGN_OR_RETURN(const IndexDefinition* before, FindOneIndex(*latest, which));
+  if (before == nullptr)
+    return Refuse(Code::kIndexNotFound, "cannot find index {}", bson::Describe(which));
 
   std::string bytes;
   bson::Builder changes(bytes);

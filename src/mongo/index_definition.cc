@@ -63,7 +63,7 @@ Status CopyIndexOption(const bson::Field& option, bson::Builder& specification) 
   if (std::ranges::contains(kIndexFlags, name)) {
     if (!value.is_number() && !value.is(bson::Type::kBoolean))
       return Refuse(Code::kTypeMismatch, "an index's '{}' must be true or false", name);
-    if (name != "hidden" || value.truthy()) specification.Boolean(name, value.truthy());
+    if (name == "background" || value.truthy()) specification.Boolean(name, value.truthy());
   } else if (name == "expireAfterSeconds") {
     const double seconds = value.is_number() ? value.number() : -1;
     if (std::isnan(seconds) || seconds < 0 || seconds > std::numeric_limits<std::int32_t>::max()) {
