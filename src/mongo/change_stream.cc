@@ -43,7 +43,7 @@ Result<bool> WantsImage(const bson::Field& option, std::string_view no, bool* lo
 }
 
 Result<StreamOptions> ParseStreamOptions(bson::Value stage) {
-  if (!stage.is_object()) return Refuse(Code{50808}, "$changeStream takes an object");
+  if (!stage.is_object()) return Refuse(Code{6188500}, "$changeStream takes an object");
   StreamOptions options;
   for (const bson::Field& option : stage) {
     const auto& [name, value] = option;

@@ -6,6 +6,7 @@
 #include "base/crypto.h"
 #include "base/encoding.h"
 #include "base/format.h"
+#include "base/limits.h"
 #include "document/bson_builder.h"
 #include "document/bson_order.h"
 #include "lang/mongo/errors.h"
@@ -28,6 +29,15 @@ Result<std::vector<Claim>> ClaimsOf(const IndexDefinition& index, bson::Value do
   std::vector<Claim> claims;
   if (!document.exists()) return claims;
   ASSIGN_OR_RETURN(auto keys, index.KeysOf(document));
+  // Each element of an array repeats the other fields.
+  constexpr std::size_t kMostKeyBytes = 4 * limits::kBsonBytes;
+  std::size_t bytes = 0;
+  for (const bson::Value value : keys | std::views::join) bytes += value.bytes().size();
+  if (bytes > kMostKeyBytes) {
+    return lang::mongo::Refuse(lang::mongo::Code::kBSONObjectTooLarge,
+                               "the document's keys in the index {} have more than {} bytes",
+                               index.name(), kMostKeyBytes);
+  }
   for (IndexDefinition::Key& key : keys) claims.push_back({MemoOfKey(index, key), std::move(key)});
   std::ranges::sort(claims, {}, &Claim::memo);
   claims.erase(std::ranges::unique(claims, {}, &Claim::memo).begin(), claims.end());

@@ -80,8 +80,8 @@ class Collections {
                                                         bson::Value requests,
                                                         std::string* details = nullptr);
 
-  // Takes dropIndexes' `index`: a name, an array of names, a key pattern, or "*". As in MongoDB 8.3,
-  // one that does not exist is no error.
+  // Takes dropIndexes' `index`: a name, an array of names, a key pattern, or "*". As in
+  // MongoDB 8.3, one that does not exist is no error.
   [[nodiscard]] Status DropIndexes(const Collection& collection, bson::Value which);
 
   // Takes collMod's `index`, which may set `expireAfterSeconds` and `hidden`. Gives the old and new
