@@ -139,6 +139,26 @@ def test_a_search_reads_little(things):
     assert plan_of(things.find({"tags": 42}))[0] == "COLLSCAN"
 
 
+def test_whole_scans_see_every_write(things):
+    dice = random.Random(1)
+    model = {n: 0 for n in range(0, 2000, 2)}
+    things.insert_many({"_id": key, "n": 0, "pad": "x" * 500} for key in model)
+
+    def scan(_=None):
+        return {each["_id"]: each["n"] for each in things.find({}, {"pad": 0})}
+
+    with ThreadPoolExecutor(2) as pool:
+        for turn in range(1, 40):
+            others = pool.map(scan, range(2))
+            first = dice.randrange(-50, 2050)
+            span = range(first, first + dice.choice([1, 1, 300]))
+            things.delete_many({"_id": {"$gte": span.start, "$lt": span.stop}})
+            fresh = dict.fromkeys(span[:: dice.choice([1, 7, 999])], turn)
+            things.insert_many({"_id": key, "n": turn, "pad": "x" * 500} for key in fresh)
+            model = {key: n for key, n in model.items() if key not in span} | fresh
+            assert scan() == model and all(others)
+
+
 def test_a_cursor_gives_each_document_once_while_they_move(tmp_path):
     with Server(tmp_path, "--feed-retention", "0") as server, mongo_client(server) as client:
         things = client.d.c

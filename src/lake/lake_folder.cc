@@ -7,6 +7,7 @@
 #include "base/format.h"
 #include "base/log.h"
 #include "lake/table_record.h"
+#include "store/dropped_collection.h"
 
 namespace parallax::lake {
 namespace {
@@ -83,7 +84,9 @@ Result<Rest> RemoveDroppedTables(store::Store& store, FileSystem& files, const L
     TableRecord record(store, name);
     ASSIGN_OR_RETURN(std::optional<TableFacts> facts, record.Read());
     if (!facts) continue;  // It is not ours.
-    if (facts->may_hold_archive && !store.catalog()->containers.contains(facts->container)) {
+    const auto container = store.catalog()->ContainerWithId(facts->container);
+    if (facts->may_hold_archive &&
+        (container == nullptr || store::IsDropped(container->settings))) {
       if (facts->dropped == Timestamp()) {
         facts->dropped = now;
         RETURN_IF_ERROR(record.Update([&](TableFacts& saved) { saved = *facts; }));

@@ -147,6 +147,8 @@ class Planner {
       for (const auto& interval : ids_->intervals) keys.push_back(start + interval.low);
       if (is_backward) std::ranges::reverse(keys);
       candidates = ReadKeys(collections_.store(), collection_.id(), std::move(keys));
+    } else if (!ids_ && !is_backward && (search_.limit == 0 || !IsInOrderOfIds())) {
+      candidates = ScanWhole(collections_.store(), collections_.pages(), collection_.id());
     } else {
       std::vector<store::KeySpan> spans(ids_ ? 0 : 1);
       for (const auto& interval : ids_.value_or(Bounds()).intervals)

@@ -28,17 +28,18 @@ Status CheckStoreName(std::string_view kind, std::string_view name) {
 
 }  // namespace
 
-Collections::Collections(store::Store& store, index::Indexes& indexes)
+Collections::Collections(store::Store& store, index::Indexes& indexes, std::size_t cache_bytes)
     : store_(store),
       indexes_(indexes),
+      pages_(store, cache_bytes),
       writers_(std::make_shared<std::promise<void>>()),
       readable_through_(kNoSequenceLimit) {}
 
 Collections::~Collections() = default;
 
-Result<std::unique_ptr<Collections>> Collections::Open(store::Store& store,
-                                                       index::Indexes& indexes) {
-  std::unique_ptr<Collections> collections(new Collections(store, indexes));
+Result<std::unique_ptr<Collections>> Collections::Open(store::Store& store, index::Indexes& indexes,
+                                                       std::size_t cache_bytes) {
+  std::unique_ptr<Collections> collections(new Collections(store, indexes, cache_bytes));
   const auto catalog = store.catalog();
   for (const auto& [id, container] : catalog->containers) {
     if (!container->settings.collection) continue;

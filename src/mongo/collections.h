@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <cstddef>
 #include <cstdint>
 #include <functional>
 #include <future>
@@ -15,6 +16,7 @@
 
 #include "base/result.h"
 #include "mongo/collection.h"
+#include "mongo/page_cache.h"
 #include "store/store.h"
 
 namespace parallax::index {
@@ -32,13 +34,15 @@ bson::Value ClusterTimeOf(Timestamp time, store::Sequence sequence);
 // their TTL indexes expire. Errors carry MongoDB's codes. Thread-safe.
 class Collections {
  public:
-  // The arguments must outlive the result.
-  [[nodiscard]] static Result<std::unique_ptr<Collections>> Open(store::Store& store,
-                                                                 index::Indexes& indexes);
+  // The arguments must outlive the result. `cache_bytes` is for the documents that scans read.
+  [[nodiscard]] static Result<std::unique_ptr<Collections>> Open(
+      store::Store& store, index::Indexes& indexes,
+      std::size_t cache_bytes = 64 * limits::kMebibyte);
   ~Collections();
 
   store::Store& store() const { return store_; }
   index::Indexes& indexes() const { return indexes_; }
+  PageCache& pages() const { return pages_; }
 
   // --- These never wait for the disk.
 
@@ -97,7 +101,7 @@ class Collections {
   [[nodiscard]] Result<CollectionPointer> Of(std::shared_ptr<const store::Container> container);
   [[nodiscard]] Result<CollectionPointer> Latest(const Collection& collection);
 
-  Collections(store::Store& store, index::Indexes& indexes);
+  Collections(store::Store& store, index::Indexes& indexes, std::size_t cache_bytes);
 
   // These require definition_mutex_.
   [[nodiscard]] Status Retire(const store::Container& container, bool ends_database);
@@ -112,6 +116,7 @@ class Collections {
 
   store::Store& store_;
   index::Indexes& indexes_;
+  mutable PageCache pages_;
 
   std::mutex mutex_;
   std::unordered_map<store::ContainerId, CollectionPointer> parsed_;  // Guarded by mutex_.

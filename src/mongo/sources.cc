@@ -5,7 +5,6 @@
 #include <utility>
 
 #include "base/limits.h"
-#include "lang/mongo/errors.h"
 
 namespace parallax::mongo {
 namespace {
@@ -37,9 +36,10 @@ class KeyReader final : public Candidates {
 
 class SpanScanner final : public Candidates {
  public:
-  SpanScanner(const store::Store& store, store::ContainerId collection,
+  SpanScanner(const store::Store& store, PageCache* cache, store::ContainerId collection,
               std::vector<store::KeySpan> spans, bool is_backward)
       : store_(store),
+        cache_(cache),
         collection_(collection),
         spans_(std::move(spans)),
         is_backward_(is_backward) {
@@ -49,7 +49,7 @@ class SpanScanner final : public Candidates {
   Result<bson::Value> Next() override {
     while (unread_.empty()) {
       if (spans_.empty()) return bson::Value();
-      RETURN_IF_ERROR(ReadBatch());
+      RETURN_IF_ERROR(TurnPage());
     }
     const std::string_view body = unread_.substr(0, LoadLittleEndian<std::uint32_t>(unread_));
     unread_.remove_prefix(body.size());
@@ -57,39 +57,28 @@ class SpanScanner final : public Candidates {
   }
 
  private:
-  Status ReadBatch() {
-    batch_.clear();
-    std::optional<std::string> last_key;
-    const store::Store::Visitor keep = [&](std::string_view key, const auto&,
-                                           std::string_view body) {
-      batch_ += body;
-      if (batch_.size() >= batch_bytes_) last_key = key;
-      return !last_key;
-    };
-    store::KeySpan& span = spans_.back();
-    RETURN_IF_ERROR(is_backward_ ? store_.ScanBackward(collection_, span, keep)
-                                 : store_.Scan(collection_, {&span, 1}, keep));
-    // A scan of what has been erased finds nothing, which must not pass for the end.
-    if (!store_.EndOfLog(collection_))
-      return lang::mongo::Refuse(lang::mongo::Code::kQueryPlanKilled, "collection dropped");
-    if (!last_key) {
-      spans_.pop_back();
-    } else if (is_backward_) {
-      span.end = *std::move(last_key);
+  Status TurnPage() {
+    store::KeySpan& rest = spans_.back();
+    if (cache_ != nullptr) {
+      ASSIGN_OR_RETURN(page_, cache_->Read(collection_, rest.start));
     } else {
-      span.start = *std::move(last_key) + '\0';
+      ASSIGN_OR_RETURN(Page page, ReadPage(store_, collection_, rest, is_backward_, page_bytes_));
+      page_ = std::make_shared<const Page>(std::move(page));
+      page_bytes_ = std::min(4 * page_bytes_, kMostScanBytes);
     }
-    batch_bytes_ = std::min(4 * batch_bytes_, kMostScanBytes);
-    unread_ = batch_;
+    unread_ = page_->bodies;
+    is_backward_ ? rest.end = page_->span.start : rest.start = page_->span.end;
+    if (rest.start >= rest.end) spans_.pop_back();
     return {};
   }
 
   const store::Store& store_;
+  PageCache* const cache_;  // Null unless it reads the whole collection forwards.
   const store::ContainerId collection_;
   std::vector<store::KeySpan> spans_;  // What is left. The one being read is last.
   const bool is_backward_;
-  std::size_t batch_bytes_ = kFirstScanBytes;
-  std::string batch_;  // Bodies, each of which starts with its length.
+  std::size_t page_bytes_ = kFirstScanBytes;
+  std::shared_ptr<const Page> page_;
   std::string_view unread_;
 };
 
@@ -128,7 +117,13 @@ std::unique_ptr<Candidates> ReadKeys(const store::Store& store, store::Container
 
 std::unique_ptr<Candidates> ScanSpans(const store::Store& store, store::ContainerId collection,
                                       std::vector<store::KeySpan> spans, bool is_backward) {
-  return std::make_unique<SpanScanner>(store, collection, std::move(spans), is_backward);
+  return std::make_unique<SpanScanner>(store, nullptr, collection, std::move(spans), is_backward);
+}
+
+std::unique_ptr<Candidates> ScanWhole(const store::Store& store, PageCache& cache,
+                                      store::ContainerId collection) {
+  return std::make_unique<SpanScanner>(store, &cache, collection, std::vector<store::KeySpan>(1),
+                                       /*is_backward=*/false);
 }
 
 std::unique_ptr<Candidates> FetchVersions(const store::Store& store, store::ContainerId collection,
