@@ -9,7 +9,8 @@ function(parallax_module folder)
   target_link_libraries(${name} PUBLIC ${module_USES} PRIVATE ${module_WRAPS})
 endfunction()
 
-parallax_module(base WRAPS spdlog::spdlog OpenSSL::Crypto Threads::Threads ${ICU_LIBRARY} ${UTF8PROC_LIBRARY})
+parallax_module(base WRAPS spdlog::spdlog OpenSSL::Crypto Threads::Threads ${ICU_LIBRARY}
+                ${ICU_LOCALES_LIBRARY} ${UTF8PROC_LIBRARY})
 parallax_module(document USES base WRAPS simdjson::simdjson ${DECIMAL_LIBRARY})
 parallax_module(net USES base WRAPS boost OpenSSL::SSL)
 parallax_module(store USES document WRAPS rocksdb)
@@ -26,8 +27,7 @@ parallax_module(engine USES routines WRAPS duckdb boost ${ICU_LIBRARY} ${ICU_LOC
 parallax_module(lang/syntax USES base WRAPS ${UTF8PROC_LIBRARY})
 parallax_module(lang/nosql USES lang_syntax document WRAPS boost re2::re2 ${STEMMER_LIBRARY}
                 ${UTF8PROC_LIBRARY})
-parallax_module(lang/mongo USES document WRAPS ${ICU_LIBRARY} ${ICU_LOCALES_LIBRARY}
-                ${PCRE_LIBRARY} ${UTF8PROC_LIBRARY})
+parallax_module(lang/mongo USES document WRAPS pcre2 ${UTF8PROC_LIBRARY})
 parallax_module(index USES feed lang_mongo lang_nosql roaring::roaring)
 parallax_module(mongo USES index)
 parallax_module(metastore USES store)

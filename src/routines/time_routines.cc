@@ -5,11 +5,12 @@
 #include <cmath>
 #include <memory>
 
-#include <unicode/basictz.h>
 #include <unicode/strenum.h>
+#include <unicode/timezone.h>
 
 #include "base/format.h"
 #include "base/text.h"
+#include "base/time_zone.h"
 #include "routines/routine.h"
 
 namespace parallax::routines {
@@ -89,40 +90,17 @@ Out Format(In a, bool is_span) {
   return text;
 }
 
-// By its IANA name. Null if there is none. Valid until the thread's next call.
-const icu::BasicTimeZone* FindZone(Text name) {
-  constexpr std::size_t kMostKept = 64;
-  thread_local StringMap<std::unique_ptr<icu::TimeZone>> zones;
-  auto found = zones.find(name);
-  if (found == zones.end()) {
-    if (zones.size() == kMostKept) zones.clear();
-    std::unique_ptr<icu::TimeZone> zone(
-        icu::TimeZone::createTimeZone(icu::UnicodeString::fromUTF8(name)));
-    if (*zone == icu::TimeZone::getUnknown()) return nullptr;
-    found = zones.emplace(name, std::move(zone)).first;
-  }
-  return dynamic_cast<const icu::BasicTimeZone*>(found->second.get());
-}
-
-// A local time that is skipped has the offset from after that, and one that is repeated from
-// before.
 Out ChangeZone(In a, bool is_local) {
-  const icu::BasicTimeZone* zone = FindZone(a.text(1));
-  if (zone == nullptr) {
+  const Integer milliseconds =
+      a.integer(0) / kTicksPerMillisecond - kUnixEpoch / kTicksPerMillisecond;
+  const auto offset = ZoneOffset(a.text(1), milliseconds,
+                                 is_local ? TimeReading::kLocalAfterGap : TimeReading::kUtc);
+  if (!offset) {
     return Fail(ErrorCode::kInvalidArgument,
                 "'{}' is not a time zone; use a name of IANA's, such as 'Europe/Paris'",
                 Abbreviate(a.text(1)));
   }
-  const Integer milliseconds =
-      a.integer(0) / kTicksPerMillisecond - kUnixEpoch / kTicksPerMillisecond;
-  const auto time = static_cast<UDate>(milliseconds);
-  std::int32_t standard = 0;
-  std::int32_t saving = 0;
-  UErrorCode error = U_ZERO_ERROR;
-  is_local ? zone->getOffsetFromLocal(time, UCAL_TZ_LOCAL_LATTER, UCAL_TZ_LOCAL_FORMER, standard,
-                                      saving, error)
-           : zone->getOffset(time, 0, standard, saving, error);
-  return ShiftTime(a.integer(0), (standard + saving) * kTicksPerMillisecond * (is_local ? -1 : 1));
+  return ShiftTime(a.integer(0), *offset * kTicksPerMillisecond * (is_local ? -1 : 1));
 }
 
 Out ListZones(In /*none*/) {

@@ -1,10 +1,10 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <filesystem>
 #include <memory>
 #include <string_view>
-#include <vector>
 
 #include "base/result.h"
 #include "document/bson.h"
@@ -36,8 +36,6 @@ class Environment {
   virtual std::filesystem::path spill_folder() const = 0;
 };
 
-class Stage;
-
 // The stages of an aggregation. Immutable, thread-safe, and cheap to copy.
 class Pipeline {
  public:
@@ -62,7 +60,13 @@ class Pipeline {
   Result<bson::Value> Transform(bson::Value document, std::string& buffer) const;
 
  private:
-  std::vector<std::shared_ptr<const Stage>> stages_;
+  friend struct StageSource;
+  struct Stages;
+
+  static Result<Pipeline> Parse(bson::Value stages, const Variables& variables, std::size_t depth);
+  Result<StreamPtr> RunFrom(std::size_t first, StreamPtr input, Environment& environment) const;
+
+  std::shared_ptr<const Stages> stages_;
 };
 
 }  // namespace parallax::lang::mongo

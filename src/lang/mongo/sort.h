@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <memory>
 #include <span>
 #include <string>
@@ -25,7 +26,8 @@ class Sort {
 
   Sort() = default;  // No order.
 
-  // Copies `order`, which is an object or missing. {$natural: 1} is no order.
+  // Copies `order`, which is an object or missing. {$natural: 1} is no order, and -1 is _id
+  // descending.
   static Result<Sort> Parse(bson::Value order);
 
   std::span<const Term> terms() const;
@@ -44,5 +46,9 @@ class Sort {
   struct Terms;
   std::shared_ptr<const Terms> terms_;
 };
+
+// As Sort::Apply, by the bytes that `append_key` gives.
+StreamPtr SortedBy(StreamPtr input, std::int64_t limit, std::filesystem::path spill_folder,
+                   std::function<Status(std::string& key, bson::Value document)> append_key);
 
 }  // namespace parallax::lang::mongo

@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "base/result.h"
@@ -21,5 +22,29 @@ class Stream {
 using StreamPtr = std::unique_ptr<Stream>;
 
 StreamPtr StreamOf(std::vector<std::string> documents);
+
+// A stream whose Next is `next`, which may hold any state.
+template <typename Function>
+StreamPtr StreamFrom(Function next) {
+  class Calling final : public Stream {
+   public:
+    explicit Calling(Function next) : next_(std::move(next)) {}
+    Result<bson::Value> Next() override { return next_(); }
+
+   private:
+    Function next_;
+  };
+  return std::make_unique<Calling>(std::move(next));
+}
+
+// Calls `visit` with each document that is left, until that fails.
+template <typename Visit>
+Status Drain(Stream& stream, const Visit& visit) {
+  while (true) {
+    ASSIGN_OR_RETURN(const bson::Value document, stream.Next());
+    if (!document.exists()) return {};
+    RETURN_IF_ERROR(visit(document));
+  }
+}
 
 }  // namespace parallax::lang::mongo

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <functional>
+#include <map>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -19,15 +22,15 @@ class Variables {
   // These, and those that `let` defines by expressions. It may be missing.
   Result<Variables> Let(bson::Value let) const;
 
-  // These, and each field of `values`.
-  Variables With(bson::Value values) const;
+  // Copies `value`, which may be missing. Replaces any variable of that name.
+  void Define(std::string_view name, bson::Value value);
 
   Timestamp now() const { return now_; }
-  bson::Value Find(std::string_view name) const;  // Missing if there is no such variable.
+  std::optional<bson::Value> Find(std::string_view name) const;
 
  private:
   Timestamp now_;
-  std::string values_;  // A document, or empty.
+  std::map<std::string, bson::OwnedValue, std::less<>> values_;
 };
 
 }  // namespace parallax::lang::mongo

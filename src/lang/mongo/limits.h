@@ -1,0 +1,21 @@
+#pragma once
+
+#include <chrono>
+#include <cstddef>
+
+#include "base/limits.h"
+
+// The limits of MongoDB's query language that users can meet. docs/mongodb-queries.md lists them.
+namespace parallax::lang::mongo {
+
+inline constexpr std::size_t kMostStageBytes = 100 * limits::kMebibyte;  // Held in memory.
+inline constexpr std::size_t kMostGroupBytes = 512 * limits::kMebibyte;  // As groups grow.
+inline constexpr std::size_t kMostValueBytes = 100 * limits::kMebibyte;  // For one document.
+inline constexpr std::size_t kMostLevels = 200;  // Of a computed value, and steps of a path.
+inline constexpr std::size_t kMostStages = 1000;
+inline constexpr std::size_t kMostNestedPipelines = 20;
+inline constexpr std::size_t kMostPatternBytes = 16 * limits::kKibibyte;
+inline constexpr std::size_t kMostPadding = 1'500'000;  // Nulls that an update adds to an array.
+inline constexpr std::chrono::seconds kMostExpressionTime{10};  // For one document.
+
+}  // namespace parallax::lang::mongo

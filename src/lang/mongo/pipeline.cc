@@ -1,0 +1,195 @@
+#include "lang/mongo/pipeline.h"
+
+#include <algorithm>
+#include <array>
+#include <functional>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include "base/format.h"
+#include "base/text.h"
+#include "lang/mongo/limits.h"
+#include "lang/mongo/parameters.h"
+#include "lang/mongo/stage.h"
+
+namespace parallax::lang::mongo {
+
+struct Pipeline::Stages {
+  std::string source;
+  std::vector<Stage> list;
+};
+
+namespace {
+
+struct StageKind {
+  std::string_view name;
+  Result<Stage> (*parse)(const StageSource& source) = nullptr;  // Null if it is not offered.
+};
+
+constexpr auto kStageKinds = std::to_array<StageKind>({
+    {"$addFields", ParseAddFields},
+    {"$bucket", ParseBucket},
+    {"$bucketAuto"},
+    {"$changeStream"},
+    {"$changeStreamSplitLargeEvent"},
+    {"$collStats"},
+    {"$count", ParseCount},
+    {"$currentOp"},
+    {"$densify"},
+    {"$documents", ParseDocuments},
+    {"$facet", ParseFacet},
+    {"$fill"},
+    {"$geoNear"},
+    {"$graphLookup", ParseGraphLookup},
+    {"$group", ParseGroup},
+    {"$indexStats"},
+    {"$limit", ParseLimit},
+    {"$listLocalSessions"},
+    {"$listSearchIndexes"},
+    {"$listSessions"},
+    {"$lookup", ParseLookup},
+    {"$match", ParseMatch},
+    {"$merge"},
+    {"$out"},
+    {"$planCacheStats"},
+    {"$project", ParseProject},
+    {"$rankFusion"},
+    {"$redact", ParseRedact},
+    {"$replaceRoot", ParseReplaceRoot},
+    {"$replaceWith", ParseReplaceRoot},
+    {"$sample", ParseSample},
+    {"$scoreFusion"},
+    {"$search"},
+    {"$searchMeta"},
+    {"$set", ParseAddFields},
+    {"$setWindowFields"},
+    {"$skip", ParseSkip},
+    {"$sort", ParseSort},
+    {"$sortByCount", ParseSortByCount},
+    {"$unionWith", ParseUnionWith},
+    {"$unset", ParseUnsetStage},
+    {"$unwind", ParseUnwind},
+    {"$vectorSearch"},
+});
+
+Result<Stage> ParseOneStage(Value stage, const Variables& variables, std::size_t depth) {
+  if (!stage.is_object()) return Needs(14, "A pipeline", "objects as its stages", stage);
+  if (stage.size() != 1) return Needs(40323, "A stage", "exactly one field", stage);
+  const auto [name, operand] = *stage.begin();
+  const auto* kind = std::ranges::find(kStageKinds, name, &StageKind::name);
+  if (kind == kStageKinds.end()) {
+    return Refuse(Code{40324}, "Unrecognized pipeline stage name: '{}'", Abbreviate(name));
+  }
+  if (name == "$out" || name == "$merge") {
+    return Refuse(Code{40601}, "{} can only be the last stage of the outermost pipeline", name);
+  }
+  if (name == "$changeStream") return Refuse(Code{40602}, "{} can only be the first stage", name);
+  if (kind->parse == nullptr) return Unsupported(Formatted("The stage {}", name));
+  ASSIGN_OR_RETURN(Stage parsed, kind->parse({name, operand, variables, depth}));
+  parsed.name = name;
+  return parsed;
+}
+
+// How many documents these stages read at most, or 0 if there is no such bound.
+std::int64_t MostRead(std::span<const Stage> stages) {
+  std::int64_t skipped = 0;
+  for (const Stage& stage : stages) {
+    if (__builtin_add_overflow(skipped, stage.skip + stage.limit, &skipped)) return 0;
+    if (stage.limit != 0) return skipped;
+    if (!stage.keeps_count && stage.skip == 0) return 0;
+  }
+  return 0;
+}
+
+}  // namespace
+
+StreamPtr StreamOf(std::vector<std::string> documents) {
+  return StreamFrom([documents = std::move(documents), next = std::size_t{0}]() mutable {
+    return next < documents.size() ? Value::Object(documents[next++]) : Value();
+  });
+}
+
+Result<Pipeline> StageSource::ParseInner(Value stages) const {
+  if (depth == kMostNestedPipelines) {
+    return Refuse(Code::kMaxSubPipelineDepthExceeded, "Pipelines are nested more than {} deep",
+                  kMostNestedPipelines);
+  }
+  return Pipeline::Parse(stages, variables, depth + 1);
+}
+
+Result<Pipeline> Pipeline::Parse(Value stages, const Variables& variables) {
+  return Parse(stages, variables, 0);
+}
+
+Result<Pipeline> Pipeline::Parse(Value stages, const Variables& variables, std::size_t depth) {
+  if (!stages.is_array()) return Needs(14, "A pipeline", "an array", stages);
+  if (stages.size() > kMostStages) {
+    return Refuse(Code{7749501}, "A pipeline has more than {} stages", kMostStages);
+  }
+  const auto parsed = std::make_shared<Stages>(std::string(stages.bytes()));
+  for (const auto& [index, source] : Value::Array(parsed->source)) {
+    ASSIGN_OR_RETURN(Stage stage, ParseOneStage(source, variables, depth));
+    if (stage.name == "$documents" && !parsed->list.empty()) {
+      return Refuse(Code{40602}, "$documents can only be the first stage");
+    }
+    parsed->list.push_back(std::move(stage));
+  }
+  Pipeline pipeline;
+  if (!parsed->list.empty()) pipeline.stages_ = parsed;
+  return pipeline;
+}
+
+Result<StreamPtr> Pipeline::Run(std::string_view collection, Environment& environment) const {
+  const std::span<const Stage> all = stages_ != nullptr ? stages_->list : std::span<const Stage>();
+  if (collection.empty() != (!all.empty() && all.front().name == "$documents")) {
+    return Refuse(Code::kInvalidNamespace,
+                  "A pipeline needs either a collection or $documents first, and not both");
+  }
+  if (collection.empty()) return RunFrom(0, nullptr, environment);
+
+  std::size_t first = 0;
+  const Filter filter = first < all.size() && all[first].filter ? *all[first++].filter : Filter();
+  const Sort sort = first < all.size() && all[first].sort ? *all[first++].sort : Sort();
+  ASSIGN_OR_RETURN(StreamPtr found,
+                   environment.Find(collection, filter, sort, MostRead(all.subspan(first))));
+  return RunFrom(first, std::move(found), environment);
+}
+
+Result<StreamPtr> Pipeline::Run(StreamPtr input, Environment& environment) const {
+  return RunFrom(0, std::move(input), environment);
+}
+
+Result<StreamPtr> Pipeline::RunFrom(std::size_t first, StreamPtr input,
+                                    Environment& environment) const {
+  if (stages_ == nullptr) return input;
+  for (auto rest = std::span(stages_->list).subspan(first); !rest.empty(); rest = rest.subspan(1)) {
+    const Stage& stage = rest.front();
+    ASSIGN_OR_RETURN(input,
+                     stage.transform
+                         ? Transformed(std::move(input), std::cref(stage.transform))
+                         : stage.open(std::move(input), MostRead(rest.subspan(1)), environment));
+  }
+  // As a pair, so that the streams go before the stages do.
+  return StreamFrom([held = std::pair(stages_, std::move(input))] { return held.second->Next(); });
+}
+
+std::string_view Pipeline::FirstStageOverMany() const {
+  if (stages_ == nullptr) return {};
+  const auto found =
+      std::ranges::find_if(stages_->list, [](const Stage& s) { return !s.transform; });
+  return found != stages_->list.end() ? found->name : "";
+}
+
+Result<Value> Pipeline::Transform(Value document, std::string& buffer) const {
+  if (stages_ == nullptr) return document;
+  std::string next;
+  for (const Stage& stage : stages_->list) {
+    ASSIGN_OR_RETURN(document, stage.transform(document, next));
+    if (!document.exists()) break;
+    document = Value::Object(buffer.assign(document.bytes()));
+  }
+  return document;
+}
+
+}  // namespace parallax::lang::mongo

@@ -1,0 +1,68 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <deque>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "base/result.h"
+#include "lang/mongo/limits.h"
+#include "lang/mongo/spool.h"
+
+namespace parallax::lang::mongo {
+
+// Puts records in the order of their keys' bytes, and ties in the order that they were added.
+// It keeps to a budget of memory by merging sorted runs from disk.
+class Sorter {
+ public:
+  struct Record {
+    std::string_view key, payload;
+  };
+
+  // Only the first `limit` records are wanted, unless that is 0.
+  Sorter(std::filesystem::path spill_folder, std::size_t limit,
+         std::size_t memory_bytes = kMostStageBytes)
+      : spill_folder_(std::move(spill_folder)), limit_(limit), memory_bytes_(memory_bytes) {}
+
+  Status Add(std::string_view key, std::string_view payload);
+
+  // Valid until the next call, and empty at the end. Nothing may be added afterwards.
+  Result<std::optional<Record>> Next();
+
+ private:
+  struct Entry {
+    std::uint64_t prefix;  // The first bytes of the key, which settle most comparisons.
+    std::uint32_t offset, size;
+  };
+  struct Run {
+    Spool::Reader reader;
+    std::optional<Record> head;
+  };
+
+  std::string_view Encoded(const Entry& entry) const;
+  void SortEntries();
+  void DropBeyondLimit();
+  Status SpillRun();
+  Status StartMerge();
+  Result<std::optional<Record>> NextOfMerge();
+
+  std::filesystem::path spill_folder_;
+  std::size_t limit_;
+  std::size_t memory_bytes_;
+
+  std::string records_;  // Each is the size of its key, its key, and its payload.
+  std::vector<Entry> entries_;
+  std::optional<std::string> cutoff_;  // No key from this one on is within the limit.
+
+  std::deque<Spool> spools_;
+  std::deque<Run> runs_;
+  Run* last_taken_ = nullptr;
+  std::size_t taken_ = 0;
+};
+
+}  // namespace parallax::lang::mongo

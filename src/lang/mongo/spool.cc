@@ -1,0 +1,69 @@
+#include "lang/mongo/spool.h"
+
+#include <algorithm>
+#include <cstdlib>
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "base/encoding.h"
+#include "base/file_system.h"
+#include "lang/mongo/errors.h"
+#include "lang/mongo/limits.h"
+
+namespace parallax::lang::mongo {
+
+Status CheckCanSpill(const std::filesystem::path& folder) {
+  if (!folder.empty()) return {};
+  return Refuse(Code::kQueryExceededMemoryLimitNoDiskUseAllowed,
+                "A stage needs more than {} MiB of memory, and is not allowed to use the disk",
+                kMostStageBytes / limits::kMebibyte);
+}
+
+Status Spool::Append(std::string_view record) {
+  AppendLittleEndian(tail_, static_cast<std::uint32_t>(record.size()));
+  tail_ += record;
+  return tail_.size() > memory_bytes_ ? Spill() : Status();
+}
+
+Status Spool::Spill() {
+  if (!file_) {
+    RETURN_IF_ERROR(CheckCanSpill(folder_));
+    RETURN_IF_ERROR(FileSystem::Local().CreateFolder(folder_));
+    std::string name = folder_ / "spool-XXXXXX";
+    const int number = mkostemp(name.data(), O_CLOEXEC);
+    if (number < 0) return FailedCall("create a file in", folder_);
+    file_.emplace(number);
+    unlink(name.c_str());
+  }
+  for (std::string_view rest = tail_; !rest.empty();) {
+    const ssize_t written = write(file_->get(), rest.data(), rest.size());
+    if (written < 0) return FailedCall("write a file in", folder_);
+    rest.remove_prefix(written);
+  }
+  file_bytes_ += tail_.size();
+  tail_.clear();
+  return {};
+}
+
+Result<std::optional<std::string_view>> Spool::Reader::Next() {
+  if (offset_ == spool_->file_bytes_ + spool_->tail_.size()) return std::nullopt;
+  ASSIGN_OR_RETURN(const std::string_view size, Take(sizeof(std::uint32_t)));
+  return Take(LoadLittleEndian<std::uint32_t>(size));
+}
+
+Result<std::string_view> Spool::Reader::Take(std::size_t size) {
+  constexpr std::size_t kBlockBytes = 256 * limits::kKibibyte;
+  const std::uint64_t start = std::exchange(offset_, offset_ + size);
+  const std::uint64_t file_bytes = spool_->file_bytes_;
+  if (start >= file_bytes) return std::string_view(spool_->tail_).substr(start - file_bytes, size);
+  if (offset_ > block_offset_ + block_.size()) {
+    block_offset_ = start;
+    block_.resize(std::min(std::max(size, kBlockBytes), file_bytes - start));
+    const ssize_t read = pread(spool_->file_->get(), block_.data(), block_.size(), start);
+    if (read != std::ssize(block_)) return FailedCall("read a file in", spool_->folder_);
+  }
+  return std::string_view(block_).substr(start - block_offset_, size);
+}
+
+}  // namespace parallax::lang::mongo

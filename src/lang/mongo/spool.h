@@ -1,0 +1,55 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "base/descriptor.h"
+#include "base/result.h"
+
+namespace parallax::lang::mongo {
+
+// Fails if there is nowhere to spill to.
+Status CheckCanSpill(const std::filesystem::path& folder);
+
+// A list of byte strings that is written once and then read, any number of times. Beyond a budget
+// of memory it goes to a file that has no name, and so never outlasts the process.
+class Spool {
+ public:
+  // Must not outlive the spool.
+  class Reader {
+   public:
+    explicit Reader(const Spool& spool) : spool_(&spool) {}
+
+    // Valid until the next call. Empty at the end.
+    Result<std::optional<std::string_view>> Next();
+
+   private:
+    Result<std::string_view> Take(std::size_t size);
+
+    const Spool* spool_;
+    std::uint64_t offset_ = 0;
+    std::uint64_t block_offset_ = 0;
+    std::string block_;
+  };
+
+  Spool(std::filesystem::path folder, std::size_t memory_bytes)
+      : folder_(std::move(folder)), memory_bytes_(memory_bytes) {}
+
+  Status Append(std::string_view record);
+
+ private:
+  Status Spill();
+
+  std::filesystem::path folder_;
+  std::size_t memory_bytes_;
+  std::optional<Descriptor> file_;
+  std::uint64_t file_bytes_ = 0;
+  std::string tail_;  // What comes after the file. No record is partly in each.
+};
+
+}  // namespace parallax::lang::mongo
