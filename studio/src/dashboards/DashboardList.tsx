@@ -1,16 +1,17 @@
-import { Anchor, Button, Table, Title } from "@mantine/core";
+import { Anchor, Button, Title } from "@mantine/core";
 import { IconCopy, IconLayoutDashboard, IconPlus, IconTrash } from "@tabler/icons-react";
 import { useCanWrite } from "../api/session";
 import type { TabProps } from "../frame/tabs";
 import { IconButton, Toolbar } from "../ui/controls";
 import { confirm, notifyError } from "../ui/dialogs";
 import { plural } from "../ui/format";
+import { type Column, DataTable, Page } from "../ui/layout";
 import { Empty, Loaded } from "../ui/states";
 import { askForName, newDashboard } from "./dialogs";
 import { createDashboard, type Dashboard, deleteDashboard, useDashboards } from "./store";
 import { openDashboard } from "./tab";
 
-function DashboardRow({ name, definition: { tiles = [] } }: Dashboard) {
+function Actions({ name, definition: { tiles = [] } }: Dashboard) {
   const canWrite = useCanWrite();
   function duplicate() {
     const submit = (copy: string) => createDashboard(copy, tiles);
@@ -27,30 +28,36 @@ function DashboardRow({ name, definition: { tiles = [] } }: Dashboard) {
       await deleteDashboard(name);
     }
   }
+  if (!canWrite) return null;
   return (
-    <Table.Tr>
-      <Table.Td>
-        <Anchor component="button" ta="left" onClick={() => openDashboard(name)}>
-          {name}
-        </Anchor>
-      </Table.Td>
-      <Table.Td>{tiles.length}</Table.Td>
-      <Table.Td>{[...new Set(tiles.map(({ query }) => query.database))].join(", ")}</Table.Td>
-      <Table.Td ta="right" py={2}>
-        {canWrite && (
-          <>
-            <IconButton label={`Duplicate ${name}`} icon={IconCopy} onClick={duplicate} />
-            <IconButton
-              label={`Delete ${name}`}
-              icon={IconTrash}
-              onClick={() => remove().catch(notifyError)}
-            />
-          </>
-        )}
-      </Table.Td>
-    </Table.Tr>
+    <>
+      <IconButton label={`Duplicate ${name}`} icon={IconCopy} onClick={duplicate} />
+      <IconButton
+        label={`Delete ${name}`}
+        icon={IconTrash}
+        onClick={() => remove().catch(notifyError)}
+      />
+    </>
   );
 }
+
+const columns: Column<Dashboard>[] = [
+  {
+    title: "Name",
+    cell: ({ name }) => (
+      <Anchor component="button" ta="left" onClick={() => openDashboard(name)}>
+        {name}
+      </Anchor>
+    ),
+  },
+  {
+    title: "Databases",
+    cell: ({ definition }) =>
+      [...new Set(definition.tiles?.map(({ query }) => query.database))].join(", "),
+  },
+  { title: "Tiles", isNumber: true, cell: ({ definition }) => definition.tiles?.length ?? 0 },
+  { title: "", isNumber: true, width: 120, cell: (dashboard) => <Actions {...dashboard} /> },
+];
 
 export default function DashboardList({ isActive }: TabProps<object>) {
   const canWrite = useCanWrite();
@@ -76,23 +83,9 @@ export default function DashboardList({ isActive }: TabProps<object>) {
               hint="A dashboard keeps charts and tables up to date, for everyone who signs in to this server."
             />
           ) : (
-            <div style={{ overflow: "auto" }}>
-              <Table horizontalSpacing={12} highlightOnHover>
-                <Table.Thead>
-                  <Table.Tr>
-                    <Table.Th>Name</Table.Th>
-                    <Table.Th>Tiles</Table.Th>
-                    <Table.Th>Databases</Table.Th>
-                    <Table.Th aria-label="Actions" />
-                  </Table.Tr>
-                </Table.Thead>
-                <Table.Tbody>
-                  {all.map((dashboard) => (
-                    <DashboardRow key={dashboard.name} {...dashboard} />
-                  ))}
-                </Table.Tbody>
-              </Table>
-            </div>
+            <Page>
+              <DataTable columns={columns} rows={all} keyOf={({ name }) => name} />
+            </Page>
           )
         }
       </Loaded>

@@ -1,18 +1,11 @@
 import { Button, Group, Text, TextInput } from "@mantine/core";
 import { IconHistory, IconSearch } from "@tabler/icons-react";
 import { useState } from "react";
+import { formatTime } from "../ui/format";
 import { Empty } from "../ui/states";
 import { type Entry, useHistory } from "./history";
 import { languageNames } from "./query";
 import classes from "./query.module.css";
-
-const when = new Intl.DateTimeFormat("en", {
-  month: "short",
-  day: "numeric",
-  hour: "2-digit",
-  minute: "2-digit",
-  hour12: false,
-});
 
 export function HistoryPanel({ open }: { open: (entry: Entry) => void }) {
   const { entries } = useHistory();
@@ -51,7 +44,7 @@ export function HistoryPanel({ open }: { open: (entry: Entry) => void }) {
             <button type="button" onClick={() => open(entry)}>
               <code>{entry.text.slice(0, 400)}</code>
               <Text span size="xs" c="dimmed" truncate display="block">
-                {languageNames[entry.language]} · {entry.database} · {when.format(entry.started)} ·{" "}
+                {languageNames[entry.language]} · {entry.database} · {formatTime(entry.started)} ·{" "}
                 <Text span inherit c={entry.hasFailed ? "var(--danger)" : undefined}>
                   {entry.summary}
                 </Text>

@@ -58,7 +58,7 @@ registerAction("table", {
   icon: IconTerminal2,
   order: 0,
   run: ({ database, name, kind, schema }) => {
-    const language = kind === "kqlTable" ? "kql" : "sql";
+    const language = kind.startsWith("kql") ? "kql" : "sql";
     openQuery({ language, database, text: glimpse(language, name, schema), shouldRun: true }, name);
   },
 });

@@ -1,0 +1,151 @@
+import { Box, Button, Group, SegmentedControl } from "@mantine/core";
+import { useHotkeys } from "@mantine/hooks";
+import {
+  IconArrowBackUp,
+  IconDeviceFloppy,
+  IconPlayerPlayFilled,
+  IconPlus,
+  IconRoute,
+} from "@tabler/icons-react";
+import { useMemo, useState } from "react";
+import { CodeEditor } from "../editor/CodeEditor";
+import { problemOf } from "../editor/problem";
+import type { TabProps } from "../frame/tabs";
+import { IconButton, Toolbar } from "../ui/controls";
+import { notify } from "../ui/dialogs";
+import { Split } from "../ui/Split";
+import { Empty, ErrorNote } from "../ui/states";
+import { faultOf, usePreview } from "./api";
+import { Canvas } from "./Canvas";
+import { FlowSettings } from "./FlowSettings";
+import { addStep, findStream, type Step, type Stream, scriptOf, streamsOf } from "./flow";
+import { flowLanguage } from "./language";
+import { type Pane, PreviewPane } from "./PreviewPane";
+import { Runs } from "./Runs";
+import { StepForm } from "./StepForm";
+import type { FlowState } from "./tab";
+import { useFlowEditor } from "./useFlowEditor";
+
+export default function FlowTab(props: TabProps<FlowState>) {
+  const { state, setState, isActive } = props;
+  const { definition, flow, script } = state;
+  const editor = useFlowEditor(props);
+  const { edit, failure } = editor;
+  const [pane, setPane] = useState<Pane>("preview");
+  const [branch, setBranch] = useState<string>();
+  const isScript = script !== undefined;
+
+  const selected = flow.steps.find(({ id }) => id === state.selected) ?? flow.steps[0];
+  const streams = selected ? streamsOf(selected) : [];
+  // A sink's preview is of the rows that it is given.
+  const stream =
+    streams.find(({ id }) => id === branch) ?? streams[0] ?? findStream(flow, selected?.inputs[0]);
+  const preview = usePreview(definition, flow, isScript ? undefined : stream);
+  const fault = failure && !isScript ? faultOf(failure, scriptOf(flow).stepAt) : undefined;
+  const problems = useMemo(() => (failure ? [problemOf(failure)] : []), [failure]);
+
+  function select({ id }: Step) {
+    setState({ selected: id });
+    setPane("preview");
+  }
+  function add(operation: string, after?: Stream, isBranch?: boolean) {
+    const [next, step] = addStep(flow, operation, after, isBranch);
+    edit(() => next);
+    select(step);
+  }
+  const save = async () => (await editor.save()) && notify("The flow is saved.");
+  const run = async () => (await editor.run()) && setPane("runs");
+  useHotkeys(isActive ? [["mod+S", save]] : [], [], true);
+
+  const runs = <Runs name={state.savedName} isLive={isActive} />;
+  return (
+    <>
+      <Toolbar>
+        <Button
+          flex="none"
+          leftSection={<IconPlayerPlayFilled size={13} />}
+          title="Save the flow, and run it"
+          disabled={editor.isBusy}
+          onClick={run}
+        >
+          Run
+        </Button>
+        <Button
+          flex="none"
+          variant="default"
+          leftSection={<IconDeviceFloppy size={15} />}
+          title="Ctrl+S"
+          disabled={editor.isBusy}
+          onClick={save}
+        >
+          Save
+        </Button>
+        <FlowSettings
+          definition={definition}
+          isSaved={state.savedName !== undefined}
+          change={(changed) => editor.change({ definition: { ...definition, ...changed } })}
+        />
+        <Group gap={8} ml="auto" wrap="nowrap" flex="none">
+          <IconButton
+            label="Undo"
+            icon={IconArrowBackUp}
+            disabled={isScript || !editor.undo}
+            onClick={editor.undo}
+          />
+          <Button
+            variant="default"
+            leftSection={<IconPlus size={14} />}
+            disabled={isScript}
+            onClick={() => add("source")}
+          >
+            Add a source
+          </Button>
+          <SegmentedControl
+            aria-label="View"
+            data={["Canvas", "Script"]}
+            value={isScript ? "Script" : "Canvas"}
+            onChange={isScript ? editor.showCanvas : editor.showScript}
+          />
+        </Group>
+      </Toolbar>
+      {failure !== undefined && (
+        <Box p={8}>
+          <ErrorNote error={fault?.step ? `${fault.step.name}: ${fault.message}` : failure} />
+        </Box>
+      )}
+      {isScript ? (
+        <Split name="script" label="Between the script and its runs" initial={480} isStacked>
+          <CodeEditor
+            label="Script"
+            value={script}
+            onChange={(text) => editor.change({ script: text })}
+            onRun={run}
+            extensions={flowLanguage}
+            problems={problems}
+          />
+          {runs}
+        </Split>
+      ) : !selected ? (
+        <Empty icon={IconRoute} title="No steps" hint="A flow starts with a source." />
+      ) : (
+        <Split name="canvas" label="Between the canvas and the step" initial={280} isStacked>
+          <Canvas
+            {...{ flow, selected, select, add, edit }}
+            fault={fault?.step ? fault : preview.fault}
+          />
+          <Split name="step" label="Between the step and its preview" initial={480} least={320}>
+            <StepForm
+              key={`${selected.id} ${editor.generation}`}
+              {...{ definition, flow, edit }}
+              step={selected}
+            />
+            <PreviewPane
+              {...{ pane, setPane, preview, streams, stream, selected, select, runs }}
+              pick={setBranch}
+            />
+          </Split>
+        </Split>
+      )}
+    </>
+  );
+}

@@ -1,0 +1,182 @@
+import { Anchor, Group, Select, Stack, Text, TextInput } from "@mantine/core";
+import { IconTrash } from "@tabler/icons-react";
+import { useEffect, useEffectEvent, useMemo, useRef, useState } from "react";
+import { type Container, useCatalog } from "../api/catalog";
+import type { JsonObject } from "../api/json";
+import { shapeOf } from "../query/fields";
+import { isWord } from "../query/languages/names";
+import { IconButton } from "../ui/controls";
+import { notifyError } from "../ui/dialogs";
+import { usePreview } from "./api";
+import { type Item, newItem, shownFields } from "./arguments";
+import { pathsOf, projectionOf } from "./columns";
+import { Expression, type Scope } from "./editors";
+import { FieldControl } from "./FieldControl";
+import {
+  candidateInputs,
+  changeStep,
+  type Flow,
+  findStream,
+  removeStep,
+  renameStep,
+  type Step,
+  spell,
+} from "./flow";
+import classes from "./flow.module.css";
+import { operationOf } from "./operations";
+import { stringOf } from "./syntax";
+
+/** Edits with the same `subject` in a row are undone together. */
+export type EditFlow = (change: (flow: Flow) => Flow, subject?: string) => void;
+
+interface StepFormProps {
+  definition: JsonObject;
+  flow: Flow;
+  step: Step;
+  edit: EditFlow;
+}
+
+function useScope({ definition, flow, step }: StepFormProps): Scope {
+  const [left, right] = [0, 1].map((i) => findStream(flow, step.inputs[i]));
+  const leftColumns = usePreview(definition, flow, left).data?.columns;
+  const rightColumns = usePreview(definition, flow, right).data?.columns;
+  const [leftName, rightName] = [left, right].map((stream) => stream && `${spell(stream)}@`);
+  return useMemo(
+    () => ({
+      paths: pathsOf([...(leftColumns ?? []), ...(rightColumns ?? [])]),
+      sides: [pathsOf(leftColumns ?? [], leftName), pathsOf(rightColumns ?? [], rightName)],
+    }),
+    [leftColumns, rightColumns, leftName, rightName],
+  );
+}
+
+function NameInput({ flow, step, edit }: StepFormProps) {
+  const [typed, setTyped] = useState(step.name);
+  const faultOf = (name: string) =>
+    (!isWord(name) && "Use letters, digits and _, starting with a letter") ||
+    (flow.steps.some((other) => other.name === name && other.id !== step.id) &&
+      "Another step has this name");
+  function type(name: string) {
+    setTyped(name);
+    if (!faultOf(name)) edit((now) => renameStep(now, step, name), `${step.id} name`);
+  }
+  return (
+    <TextInput
+      label="Step name"
+      value={typed}
+      error={typed !== step.name && faultOf(typed)}
+      onChange={(event) => type(event.currentTarget.value)}
+      onBlur={() => setTyped(step.name)}
+    />
+  );
+}
+
+/** Lists a container's columns in a source whenever another container is chosen for it. */
+function useProjection({ step, edit }: StepFormProps, containers: Container[]) {
+  const name =
+    step.operation === "source" ? stringOf(step.values.container?.[0]?.text ?? "") : undefined;
+  const container = containers.find((each) => each.name === name);
+  const known = useRef(step.values.output?.length ? name : undefined);
+  async function read() {
+    if (!container) return;
+    known.current = name;
+    const output = projectionOf(await shapeOf(container));
+    if (known.current !== name) return;
+    const withOutput = (each: Step) =>
+      each.id === step.id ? { ...each, values: { ...each.values, output } } : each;
+    edit((now) => ({ ...now, steps: now.steps.map(withOutput) }), `${step.id} container`);
+  }
+  const onChosen = useEffectEvent(() => read().catch(notifyError));
+  useEffect(() => {
+    if (container && container.name !== known.current) onChosen();
+  }, [container]);
+  return container && (() => read().catch(notifyError));
+}
+
+export function StepForm(props: StepFormProps) {
+  const { definition, flow, step, edit } = props;
+  const { label, icon: Glyph, inputs, fields } = operationOf(step.operation);
+  const scope = useScope(props);
+  const containers =
+    useCatalog().data?.find(({ name }) => name === definition.database)?.containers ?? [];
+  const readColumns = useProjection(props, containers);
+  const change = (changed: Partial<Step>, subject: string) =>
+    edit((now) => changeStep(now, step.id, changed), `${step.id} ${subject}`);
+  const setItems = (id: string, items: Item[]) =>
+    change({ values: { ...step.values, [id]: items } }, id);
+  const streams = candidateInputs(flow, step).map(({ id, name }) => ({ value: id, label: name }));
+
+  function actionFor(id: string) {
+    const columns = scope.paths.filter(({ text }) => !/\.[^}]*$|\.\{/.test(text));
+    const fill = () =>
+      setItems(
+        id,
+        columns.map(({ text }) => newItem("", text)),
+      );
+    const [name, run] =
+      id === "mapColumn"
+        ? ["List every column", fill]
+        : ["Read them from the container", id === "output" && readColumns];
+    return (
+      run && (
+        <Anchor component="button" size="sm" onClick={run}>
+          {name}
+        </Anchor>
+      )
+    );
+  }
+
+  return (
+    <>
+      <Group className={classes.bar} gap={8} wrap="nowrap">
+        <Glyph size={16} />
+        <Text fw={600} flex={1}>
+          {label}
+        </Text>
+        <IconButton
+          label="Remove the step"
+          icon={IconTrash}
+          onClick={() => edit((now) => removeStep(now, step))}
+        />
+      </Group>
+      <Stack component="section" aria-label={`Step ${step.name}`} className={classes.form} gap="sm">
+        <Group grow align="flex-start" gap={8}>
+          <NameInput {...props} />
+          {step.inputs.map((id, i) => (
+            <Select
+              // biome-ignore lint/suspicious/noArrayIndexKey: an input is known by its place.
+              key={i}
+              label={inputs[i] ?? inputs.at(-1)}
+              placeholder="Choose a step"
+              nothingFoundMessage="Add another source first"
+              data={streams}
+              allowDeselect={false}
+              value={id || null}
+              onChange={(next) => change({ inputs: step.inputs.with(i, next ?? "") }, `input ${i}`)}
+            />
+          ))}
+        </Group>
+        {shownFields(fields, step.values).map((field) => (
+          <FieldControl
+            key={field.id}
+            field={field}
+            items={step.values[field.id] ?? []}
+            change={(items) => setItems(field.id, items)}
+            scope={scope}
+            containers={containers.map(({ name }) => name)}
+            action={actionFor(field.id)}
+          />
+        ))}
+        <details open={step.rest !== "" || fields.length === 0 || undefined}>
+          <summary>{fields.length > 0 ? "Other arguments" : "Arguments"}</summary>
+          <Expression
+            label="Other arguments"
+            scope={scope}
+            text={step.rest}
+            change={(rest) => change({ rest }, "rest")}
+          />
+        </details>
+      </Stack>
+    </>
+  );
+}

@@ -1,0 +1,118 @@
+import { useRef, useState } from "react";
+import { request, route } from "../api/client";
+import { type Job, refreshJobs } from "../api/jobs";
+import type { JsonObject } from "../api/json";
+import type { TabProps } from "../frame/tabs";
+import { readFlow, unfinished, withScript } from "./api";
+import { type Flow, scriptOf } from "./flow";
+import type { EditFlow } from "./StepForm";
+import type { FlowState } from "./tab";
+
+const MOST_UNDONE = 100;
+
+/** Saving under a name replaces the job that has it, so that must be the job that was opened. */
+async function checkUnclaimed(name: string, { savedName, saved }: FlowState): Promise<void> {
+  const { jobs } = await request<{ jobs: Job[] }>("/api/jobs");
+  const found = jobs.find((job) => job.name === name);
+  if (found && !savedName) throw new Error(`There is already a job named “${name}”.`);
+  if (found && JSON.stringify(found.definition) !== saved) {
+    throw new Error(
+      "Someone has changed this flow since it was opened. Copy the script, and open the flow again.",
+    );
+  }
+}
+
+/** The changes that can be made to a flow's tab. A `failure` lasts until the next of them. */
+export function useFlowEditor({ state, setState, describe }: TabProps<FlowState>) {
+  const latest = useRef(state);
+  latest.current = state;
+  const [undoable, setUndoable] = useState<{ flow: Flow; subject?: string }[]>([]);
+  // Forms keep state of their own, which must go when the flow is replaced under them.
+  const [generation, setGeneration] = useState(0);
+  const [failure, setFailure] = useState<unknown>();
+  const [isBusy, setBusy] = useState(false);
+
+  function change(changed: Partial<FlowState>) {
+    latest.current = { ...latest.current, ...changed };
+    setState(changed);
+    setFailure(undefined);
+    describe({ isDirty: true });
+  }
+
+  const edit: EditFlow = (apply, subject) => {
+    const { flow } = latest.current;
+    setUndoable((earlier) =>
+      subject && earlier.at(-1)?.subject === subject
+        ? earlier
+        : [...earlier.slice(-MOST_UNDONE), { flow, subject }],
+    );
+    change({ flow: apply(flow) });
+  };
+
+  function undo() {
+    change({ flow: undoable.at(-1)?.flow ?? state.flow });
+    setUndoable(undoable.slice(0, -1).map(({ flow }) => ({ flow })));
+    setGeneration(generation + 1);
+  }
+
+  async function attempt(work: () => Promise<void>): Promise<boolean> {
+    setBusy(true);
+    setFailure(undefined);
+    const hasWorked = await work().then(
+      () => true,
+      (error) => void setFailure(error),
+    );
+    setBusy(false);
+    return hasWorked ?? false;
+  }
+
+  function showScript() {
+    setFailure(undefined);
+    setState({ script: scriptOf(state.flow).text });
+  }
+
+  async function showCanvas() {
+    const { script = "", flow } = state;
+    if (script !== scriptOf(flow).text) {
+      const read = await readFlow({ script });
+      edit(() => read);
+      setState({ definition: withScript(state.definition, script, flow) });
+    }
+    setState({ script: undefined });
+  }
+
+  async function save() {
+    const { flow, script } = state;
+    const name = String(state.definition.name).trim();
+    const gap = script === undefined ? unfinished(flow, flow.steps) : undefined;
+    if (!name) throw new Error("Give the flow a name.");
+    if (gap) throw new Error(gap.message);
+    await checkUnclaimed(name, state);
+    const body: JsonObject = {
+      ...withScript(state.definition, script ?? scriptOf(flow).text, flow),
+      name,
+    };
+    await request("/api/jobs", { body });
+    const job = await request<Job>(route`/api/jobs/${name}`);
+    setState({ savedName: name, saved: JSON.stringify(job.definition) });
+    const isAsSaved = latest.current.flow === flow && latest.current.script === script;
+    describe({ title: name, isDirty: !isAsSaved });
+    await refreshJobs();
+  }
+
+  async function run() {
+    await save();
+    const { name, run: mode = "once" } = state.definition;
+    if (mode !== "continuous")
+      await request(route`/api/jobs/${String(name).trim()}/run`, { body: {} });
+    await refreshJobs();
+  }
+
+  return {
+    ...{ change, edit, generation, failure, isBusy, showScript },
+    undo: undoable.length > 0 ? undo : undefined,
+    showCanvas: () => attempt(showCanvas),
+    save: () => attempt(save),
+    run: () => attempt(run),
+  };
+}
