@@ -61,6 +61,19 @@ Result<bool> CheckChange(const Preset& preset, const Value& before, const Value&
   return !AreSame(before, after);
 }
 
+std::string WithKeptFields(const Preset& preset, const Value& before, const Value& after) {
+  std::string whole;
+  document::JsonWriter json(whole);
+  json.BeginObject();
+  for (const Value& field : after) json.Key(field.key()).Write(field);
+  for (const Preset::Field& field : preset.fields) {
+    if (field.is_kept && before[field.name].exists() && !after[field.name].exists())
+      json.Key(field.name).Write(before[field.name]);
+  }
+  json.EndObject();
+  return whole;
+}
+
 std::string Redact(const Preset& preset, const Value& definition) {
   std::string shown;
   document::JsonWriter json(shown);

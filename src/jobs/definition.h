@@ -21,6 +21,10 @@ namespace parallax::jobs {
 [[nodiscard]] Result<bool> CheckChange(const Preset& preset, const document::Value& before,
                                        const document::Value& after);
 
+// `after`, with each of the kept fields of `before` that it leaves out.
+std::string WithKeptFields(const Preset& preset, const document::Value& before,
+                           const document::Value& after);
+
 // The definition as it may be shown: without its secrets.
 std::string Redact(const Preset& preset, const document::Value& definition);
 

@@ -39,21 +39,24 @@ Job::Job(const Services& services, const Preset& preset, JobId id, std::string n
       definition_(std::make_shared<const std::string>(std::move(definition))),
       record_(services.ledger.Get(id)) {}
 
-store::ContainerId Job::source() const {
+std::vector<store::ContainerId> Job::sources() const {
   const std::scoped_lock lock(mutex_);
-  return record_.source;
+  std::vector<store::ContainerId> sources = record_.other_sources;
+  if (record_.source != 0) sources.push_back(record_.source);
+  return sources;
 }
 
 State Job::state() const {
   if (record_.is_paused) return State::kPaused;
   if (is_stuck_) return State::kFailed;
-  return failures_in_a_row_ > 0 ? State::kRetrying : State::kRunning;
+  return failures_in_a_row_ > 0 ? State::kRetrying : resting_state_;
 }
 
 JobStatus Job::status() const {
   std::unique_lock lock(mutex_);
   JobStatus status{.kind = preset_.kind,
                    .name = name_,
+                   .source = source_name_,
                    .target = target_,
                    .state = state(),
                    .checkpoint = record_.checkpoint.sequence,
@@ -61,6 +64,7 @@ JobStatus Job::status() const {
                    .last_error = last_error_,
                    .errors = errors_,
                    .changes = changes_};
+  if (is_running_ && !is_stuck_ && status.state == resting_state_) status.state = State::kRunning;
   const Record record = record_;
   const auto definition = definition_;
   lock.unlock();
@@ -68,7 +72,8 @@ JobStatus Job::status() const {
   document::Parser parser;
   const auto json = parser.Parse(*definition);
   status.definition = json ? Redact(preset_, **json) : "{}";
-  if (const auto source = services_.store.catalog()->ContainerWithId(record.source))
+  if (const auto source = services_.store.catalog()->ContainerWithId(record.source);
+      source && status.source.empty())
     status.source = source->database_name + '/' + source->name;
   status.lag = MeasureLag(services_.store, record.source, record.checkpoint).value_or(Lag());
   if (record.has_let_go)
@@ -80,7 +85,11 @@ void Job::Begin() {
   // No other thread has the job yet. Any failure comes again in the first turn, which reports it.
   Result<Pipeline> pipeline = Build(*definition_);
   if (pipeline) target_ = pipeline->target;
-  if (pipeline && record_.source == 0) std::ignore = Place(*pipeline, pipeline->start, false);
+  if (pipeline && pipeline->task) {
+    Follow(*pipeline->task);
+  } else if (pipeline && record_.source == 0) {
+    std::ignore = Place(*pipeline, pipeline->start, false);
+  }
   const std::scoped_lock lock(mutex_);
   if (record_.stopped_since) WatchHold(0ms);
   Schedule();
@@ -159,8 +168,10 @@ void Job::FinishTurn(Scheduler::Time deadline) {
 }
 
 Status Job::WaitUntil(store::Sequence sequence, milliseconds timeout, const std::stop_token& stop) {
-  if (const auto end = services_.store.EndOfLog(source()))
-    sequence = std::min(sequence, end->sequence);
+  if (const std::vector<store::ContainerId> followed = sources(); followed.size() == 1) {
+    if (const auto end = services_.store.EndOfLog(followed[0]))
+      sequence = std::min(sequence, end->sequence);
+  }
   std::unique_lock lock(mutex_);
   const auto has_reached = [&] {
     return is_confirmed_ && !record_.must_reset && record_.checkpoint.sequence >= sequence;
@@ -210,6 +221,7 @@ void Job::WakeAt(Scheduler::Time time) {
 void Job::Restart() {
   has_news_ = true;
   is_stuck_ = false;
+  ++restarts_;
   not_before_ = {};
   Schedule();
 }
@@ -221,6 +233,7 @@ void Job::Run() {
     if (stop_.stop_requested()) stop_ = {};
     Turn turn{epoch_, definition_, record_, stop_.get_token()};
     turn.must_reopen = std::exchange(must_reopen_, false);
+    turn.restarts = restarts_;
     lock.unlock();
     const Result<bool> caught_up = TakeTurn(turn);
     lock.lock();
@@ -244,13 +257,14 @@ void Job::Conclude(const Turn& turn, const Result<bool>& caught_up) {
     has_news_ = true;
   } else if (!caught_up) {
     NoteFailure(caught_up.error());
-    if (turn.definition != definition_) Restart();
+    if (turn.restarts != restarts_) Restart();
   } else {
     has_news_ |= !*caught_up;
-    const bool had_let_go = std::exchange(record_.has_let_go, false);
+    const bool had_let_go =
+        resting_state_ == State::kRunning && std::exchange(record_.has_let_go, false);
     if (std::exchange(failures_in_a_row_, 0) > 0)
       log::Info(Formatted("{} '{}' has recovered", preset_.kind, name_));
-    if (had_let_go || record_.stopped_since) Save();
+    if (had_let_go || (record_.stopped_since && state() == State::kRunning)) Save();
   }
   changed_.notify_all();
 }

@@ -41,7 +41,7 @@ class Job : public std::enable_shared_from_this<Job> {
 
   const Preset& preset() const { return preset_; }
   JobId id() const { return id_; }
-  store::ContainerId source() const;
+  std::vector<store::ContainerId> sources() const;
   JobStatus status() const;
 
   // A new job has its place in the log by the time that this returns, if it can be built.
@@ -80,6 +80,7 @@ class Job : public std::enable_shared_from_this<Job> {
     std::stop_token stop;
     std::chrono::milliseconds rest{0};  // Before the next.
     bool must_reopen = false;
+    std::uint64_t restarts = 0;
     std::shared_ptr<store::LogPin> pin;  // Stands in for the hold of a job that has let go.
   };
 
@@ -87,12 +88,17 @@ class Job : public std::enable_shared_from_this<Job> {
   [[nodiscard]] Result<Pipeline> Build(const std::string& definition) const;
   [[nodiscard]] Status Place(Pipeline& pipeline, const Start& start, bool is_replay);
   [[nodiscard]] Result<bool> TakeTurn(Turn& turn);  // Gives whether the job has caught up.
-  [[nodiscard]] Result<bool> Prepare(Turn& turn);   // Gives false if it has moved the job.
+  [[nodiscard]] Status Rebuild(const Turn& turn);
+  [[nodiscard]] Result<bool> Prepare(Turn& turn);  // Gives false if it has moved the job.
   [[nodiscard]] Status BorrowHold(Turn& turn);
   [[nodiscard]] Status OpenSink(Turn& turn);
   [[nodiscard]] Result<bool> MoveBatch(Turn& turn);
   void Publish(const Turn& turn, std::uint64_t changes);
   void Forget(const Turn& turn);
+
+  // In job_task.cc, and likewise. Follow makes the job follow what the task does.
+  void Follow(const Task& task);
+  [[nodiscard]] Result<bool> Work(Turn& turn);
 
   void Run();
   void CheckHold(std::uint64_t watch);
@@ -137,6 +143,10 @@ class Job : public std::enable_shared_from_this<Job> {
   Scheduler::Time not_before_;    // Of the back-off or the pace.
   Scheduler::Time alarm_;         // The last that was set.
   std::uint64_t hold_watch_ = 0;  // Numbers the timers of WatchHold, of which the last counts.
+  std::uint64_t restarts_ = 0;
+  State resting_state_ = State::kRunning;  // These three are what a task last said.
+  Scheduler::Time due_;
+  std::string source_name_;
   std::string target_;
   std::vector<std::string> warnings_;
   std::optional<JobStatus::Failure> last_error_;

@@ -4,6 +4,7 @@
 #include "base/log.h"
 #include "document/parser.h"
 #include "jobs/job.h"
+#include "jobs/task.h"
 
 namespace parallax::jobs {
 
@@ -14,16 +15,18 @@ Result<Pipeline> Job::Build(const std::string& definition) const {
 }
 
 Status Job::Place(Pipeline& pipeline, const Start& start, bool is_replay) {
-  Source& source = *pipeline.source;
-  // Nothing may be trimmed between finding the place and the ledger's own pin.
-  const auto pin = services_.store.PinLog(source.container(), 0);
-  ASSIGN_OR_RETURN(const Checkpoint checkpoint, source.Locate(start));
+  Record placed{.must_reset = is_replay};
+  std::shared_ptr<store::LogPin> pin;
+  if (const auto& source = pipeline.source) {
+    // Nothing may be trimmed between finding the place and the ledger's own pin.
+    pin = services_.store.PinLog(source->container(), 0);
+    placed.source = source->container();
+    placed.needs_history = source->needs_history();
+    ASSIGN_OR_RETURN(placed.checkpoint, source->Locate(start));
+  }
   const std::scoped_lock lock(mutex_);
-  record_ = {.source = source.container(),
-             .checkpoint = checkpoint,
-             .needs_history = source.needs_history(),
-             .is_paused = record_.is_paused,
-             .must_reset = is_replay};
+  placed.is_paused = record_.is_paused;
+  record_ = std::move(placed);
   ++epoch_;
   stop_.request_stop();
   failures_in_a_row_ = 0;
@@ -35,8 +38,11 @@ Status Job::Place(Pipeline& pipeline, const Start& start, bool is_replay) {
 }
 
 Result<bool> Job::TakeTurn(Turn& turn) {
-  Result<bool> caught_up = Prepare(turn).and_then(
-      [&](bool is_ready) { return is_ready ? MoveBatch(turn) : Result<bool>(false); });
+  Result<bool> caught_up = Rebuild(turn).and_then([&] {
+    if (pipeline_->task) return Work(turn);
+    return Prepare(turn).and_then(
+        [&](bool is_ready) { return is_ready ? MoveBatch(turn) : Result<bool>(false); });
+  });
   if (!caught_up) {
     is_sink_open_ = false;
     // What it names may come back as a new container.
@@ -45,7 +51,7 @@ Result<bool> Job::TakeTurn(Turn& turn) {
   return caught_up;
 }
 
-Result<bool> Job::Prepare(Turn& turn) {
+Status Job::Rebuild(const Turn& turn) {
   if (!pipeline_ || built_from_ != turn.definition || built_in_epoch_ != turn.epoch) {
     pipeline_.reset();
     ASSIGN_OR_RETURN(pipeline_, Build(*turn.definition));
@@ -53,6 +59,10 @@ Result<bool> Job::Prepare(Turn& turn) {
     built_in_epoch_ = turn.epoch;
     is_sink_open_ = false;
   }
+  return {};
+}
+
+Result<bool> Job::Prepare(Turn& turn) {
   Pipeline& pipeline = *pipeline_;
   Record& record = turn.record;
   if (record.source == 0)
@@ -144,7 +154,7 @@ void Job::Publish(const Turn& turn, std::uint64_t changes) {
 void Job::Forget(const Turn& turn) {
   pipeline_.reset();
   const Status forgotten = Build(*turn.definition).and_then([&](const Pipeline& pipeline) {
-    return pipeline.sink->Forget(turn.stop);
+    return pipeline.task ? pipeline.task->Forget(turn.stop) : pipeline.sink->Forget(turn.stop);
   });
   if (!forgotten && forgotten.error().code != ErrorCode::kNotFound) {
     log::Warning(Formatted("cannot clear up after {} '{}': {}", preset_.kind, name_,

@@ -15,9 +15,29 @@ constexpr auto kSaveDelay = std::chrono::seconds(1);
 
 bool PinsLog(const Record& record) { return record.needs_history && !record.has_let_go; }
 
+// Sequences are account-wide, so one position serves for all of a job's logs.
+class PinOfLogs final : public store::LogPin {
+ public:
+  PinOfLogs(const store::Store& store, const Record& record) {
+    pins_.push_back(store.PinLog(record.source, record.checkpoint.sequence));
+    for (const store::ContainerId other : record.other_sources)
+      pins_.push_back(store.PinLog(other, record.checkpoint.sequence));
+  }
+
+  store::Sequence position() const override { return pins_.front()->position(); }
+  void Advance(store::Sequence position) override {
+    for (const auto& pin : pins_) pin->Advance(position);
+  }
+
+ private:
+  std::vector<std::shared_ptr<store::LogPin>> pins_;
+};
+
 void WriteRecord(document::JsonWriter& json, JobId id, const Record& record) {
   json.BeginObject().Key("id").Integer(id).Key("source").Integer(record.source);
-  json.Key("checkpoint").String(record.checkpoint.Encode());
+  json.Key("otherSources").BeginArray();
+  for (const store::ContainerId other : record.other_sources) json.Integer(other);
+  json.EndArray().Key("checkpoint").String(record.checkpoint.Encode());
   json.Key("needsHistory").Boolean(record.needs_history).Key("paused").Boolean(record.is_paused);
   json.Key("mustReset").Boolean(record.must_reset).Key("letGo").Boolean(record.has_let_go);
   if (record.stopped_since)
@@ -31,6 +51,8 @@ Result<Record> ReadRecord(const document::Value& json) {
                 .is_paused = json["paused"].boolean(),
                 .must_reset = json["mustReset"].boolean(),
                 .has_let_go = json["letGo"].boolean()};
+  for (const document::Value& other : json["otherSources"])
+    record.other_sources.push_back(static_cast<store::ContainerId>(other.integer()));
   ASSIGN_OR_RETURN(record.checkpoint, Checkpoint::Decode(json["checkpoint"].string()));
   if (const document::Value& since = json["stoppedSince"]; since.exists())
     record.stopped_since = Timestamp(std::chrono::milliseconds(since.integer()));
@@ -63,7 +85,7 @@ void Ledger::Put(JobId id, const Record& record) {
   const std::scoped_lock lock(mutex_);
   Entry& entry = entries_[id];
   const Record before = std::exchange(entry.record, record);
-  Pin(entry, before.source != record.source);
+  Pin(entry, before.source != record.source || before.other_sources != record.other_sources);
   SaveSoon();
 }
 
@@ -81,7 +103,7 @@ void Ledger::Pin(Entry& entry, bool has_moved_to_another_log) {
   const store::Sequence sequence = entry.record.checkpoint.sequence;
   if (PinsLog(entry.record) && (has_moved_to_another_log || entry.pins.empty() ||
                                 sequence < entry.pins.back()->position())) {
-    entry.pins.push_back(store_.PinLog(entry.record.source, sequence));
+    entry.pins.push_back(std::make_shared<PinOfLogs>(store_, entry.record));
   }
 }
 

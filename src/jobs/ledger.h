@@ -17,8 +17,9 @@ namespace parallax::jobs {
 
 // What outlasts a restart, beside a job's definition.
 struct Record {
-  store::ContainerId source = 0;  // 0 until the job has a place in some log.
-  Checkpoint checkpoint;          // A sink that keeps its own may be ahead of this.
+  store::ContainerId source = 0;                  // 0 until the job has a place in some log.
+  std::vector<store::ContainerId> other_sources;  // Only a Task has any.
+  Checkpoint checkpoint;                          // A sink that keeps its own may be ahead of this.
   bool needs_history = false;
   bool is_paused = false;
   bool must_reset = false;                 // A replay has begun, and the sink has yet to be reset.

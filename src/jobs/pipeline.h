@@ -109,10 +109,13 @@ class Sink {
   virtual std::vector<std::string> warnings() const { return {}; }
 };
 
+class Task;  // In jobs/task.h.
+
 struct Pipeline {
   std::unique_ptr<Source> source;
   std::unique_ptr<Transform> transform;  // May be null.
   std::unique_ptr<Sink> sink;
+  std::shared_ptr<Task> task;  // If set, the three above are not.
 
   std::string target;  // Where the output goes, for the status. It must hold no secret.
   Start start;

@@ -33,6 +33,7 @@ struct Preset {
     std::string_view name;
     bool can_change = false;  // Once the job exists, without a new start.
     bool is_secret = false;   // Never shown again.
+    bool is_kept = false;     // A definition that leaves it out keeps the job's own.
   };
 
   std::string kind;

@@ -26,7 +26,7 @@ using std::chrono::steady_clock;
 using store::Child;
 
 constexpr std::size_t kMostJobs = 1000;
-constexpr std::size_t kMostDefinitionBytes = 64 * limits::kKibibyte;
+constexpr std::size_t kMostDefinitionBytes = 256 * limits::kKibibyte;
 
 // How long a batch under way may take to finish when its job is paused or the server stops.
 constexpr auto kGrace = std::chrono::seconds(2);
@@ -71,19 +71,23 @@ class RunningJobs final : public Runtime {
     return {};
   }
 
-  Result<Applied> Apply(const document::Value& json) override {
-    ASSIGN_OR_RETURN(const Preset* preset, PresetToApply(json));
-    RETURN_IF_ERROR(CheckDefinition(*preset, json));
-    Child child{.kind = std::string(kJobChildKind), .name = std::string(json["name"].string())};
-    document::JsonWriter(child.body).Write(json);
+  Result<Applied> Apply(const document::Value& given) override {
+    ASSIGN_OR_RETURN(const Preset* preset, PresetToApply(given));
+    RETURN_IF_ERROR(CheckDefinition(*preset, given));
+    Child child{.kind = std::string(kJobChildKind), .name = std::string(given["name"].string())};
 
     const std::scoped_lock lock(applying_mutex_);
     const auto catalog = store_.catalog();
     const Child* current = catalog->FindChild(Child::kAccount, kJobChildKind, child.name);
+    document::Parser before_parser;
+    ASSIGN_OR_RETURN(const document::Value* before,
+                     before_parser.Parse(current ? current->body : "{}"));
+    child.body = WithKeptFields(*preset, *before, given);
+    document::Parser parser;
+    ASSIGN_OR_RETURN(const document::Value* whole, parser.Parse(child.body));
+    const document::Value& json = *whole;
     bool differs = true;
     if (current != nullptr) {
-      document::Parser parser;
-      ASSIGN_OR_RETURN(const document::Value* before, parser.Parse(current->body));
       ASSIGN_OR_RETURN(differs, CheckChange(*preset, *before, json));
     } else if (catalog->ChildrenOf(Child::kAccount, kJobChildKind).size() >= kMostJobs) {
       return Fail(ErrorCode::kTooLarge, "a server can have {} jobs", kMostJobs);
@@ -95,7 +99,8 @@ class RunningJobs final : public Runtime {
       return Applied::kUnchanged;
     }
     ASSIGN_OR_RETURN(const Pipeline pipeline, preset->make(definition));
-    if (current == nullptr) RETURN_IF_ERROR(pipeline.source->Locate(pipeline.start));
+    if (current == nullptr && pipeline.source)
+      RETURN_IF_ERROR(pipeline.source->Locate(pipeline.start));
 
     RETURN_IF_ERROR(store_.PutChild(std::move(child), [](const Child*) { return Status(); }));
     Current();
@@ -259,12 +264,14 @@ class RunningJobs final : public Runtime {
   void WakeFollowersOfChangesAfter(store::Sequence sequence) {
     std::map<store::ContainerId, bool> has_changed;  // Asking takes a lock that writers need.
     for (const auto roster = Current(); const auto& [name, job] : roster->jobs) {
-      const auto [source, is_new] = has_changed.try_emplace(job->source());
-      if (is_new) {
-        const Result<store::LogEnd> end = store_.EndOfLog(source->first);
-        source->second = !end || end->sequence > sequence;
+      for (const store::ContainerId id : job->sources()) {
+        const auto [source, is_new] = has_changed.try_emplace(id);
+        if (is_new) {
+          const Result<store::LogEnd> end = store_.EndOfLog(id);
+          source->second = !end || end->sequence > sequence;
+        }
+        if (source->second) job->Wake();
       }
-      if (source->second) job->Wake();
     }
   }
 

@@ -6,7 +6,7 @@
 namespace parallax::jobs {
 
 std::string_view StateName(State state) {
-  constexpr auto kNames = std::to_array({"running", "retrying", "paused", "failed"});
+  constexpr auto kNames = std::to_array({"running", "retrying", "paused", "failed", "idle"});
   return kNames[std::to_underlying(state)];
 }
 

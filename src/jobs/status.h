@@ -16,7 +16,8 @@ enum class State : std::uint8_t {
   kRunning,   // Or waiting for a change.
   kRetrying,  // Its last attempt failed.
   kPaused,
-  kFailed,  // It cannot go on from where it is, and waits for a replay.
+  kFailed,  // It cannot go on from where it is, and waits for a replay; or its last run failed.
+  kIdle,    // It runs only when it is due, and is not.
 };
 
 std::string_view StateName(State state);
