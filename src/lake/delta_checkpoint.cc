@@ -14,6 +14,7 @@
 #include "document/json_writer.h"
 #include "document/parser.h"
 #include "lake/arrow_bridge.h"
+#include "lake/json_builder.h"
 
 namespace parallax::lake {
 namespace {
@@ -48,6 +49,9 @@ std::shared_ptr<arrow::DataType> ActionType() {
                                  {"deletionVector", deletions}})},
       {"metaData",
        arrow::struct_({{"id", text},
+                       {"name", text},
+                       {"description", text},
+                       {"createdTime", int64},
                        {"format", arrow::struct_({{"provider", text}, {"options", map}})},
                        {"schemaString", text},
                        {"partitionColumns", texts},
@@ -60,64 +64,29 @@ std::shared_ptr<arrow::DataType> ActionType() {
 }
 
 template <typename Derived, typename Base>
-Derived& BuilderAs(Base& base) {
+Derived& ArrayAs(Base& base) {
   return static_cast<Derived&>(base);
-}
-
-arrow::Status Append(arrow::ArrayBuilder& builder, const Value& value) {
-  if (!value.exists()) return builder.AppendNull();
-  const auto type = builder.type();
-  switch (type->id()) {
-    case arrow::Type::BOOL:
-      return BuilderAs<arrow::BooleanBuilder>(builder).Append(value.boolean());
-    case arrow::Type::INT32:
-      return BuilderAs<arrow::Int32Builder>(builder).Append(
-          static_cast<std::int32_t>(value.integer()));
-    case arrow::Type::INT64: return BuilderAs<arrow::Int64Builder>(builder).Append(value.integer());
-    case arrow::Type::STRING:
-      return BuilderAs<arrow::StringBuilder>(builder).Append(value.string());
-    case arrow::Type::LIST: {
-      auto& list = BuilderAs<arrow::ListBuilder>(builder);
-      ARROW_RETURN_NOT_OK(list.Append());
-      for (const Value& each : value) ARROW_RETURN_NOT_OK(Append(*list.value_builder(), each));
-      return arrow::Status::OK();
-    }
-    case arrow::Type::MAP: {
-      auto& map = BuilderAs<arrow::MapBuilder>(builder);
-      ARROW_RETURN_NOT_OK(map.Append());
-      for (const Value& each : value) {
-        ARROW_RETURN_NOT_OK(BuilderAs<arrow::StringBuilder>(*map.key_builder()).Append(each.key()));
-        ARROW_RETURN_NOT_OK(Append(*map.item_builder(), each));
-      }
-      return arrow::Status::OK();
-    }
-    default:
-      for (int i = 0; i < type->num_fields(); ++i) {
-        ARROW_RETURN_NOT_OK(Append(*builder.child(i), value[type->field(i)->name()]));
-      }
-      return BuilderAs<arrow::StructBuilder>(builder).Append();
-  }
 }
 
 void Write(const arrow::Array& values, std::int64_t slot, document::JsonWriter& json) {
   switch (values.type_id()) {
     case arrow::Type::BOOL:
-      json.Boolean(BuilderAs<const arrow::BooleanArray>(values).Value(slot));
+      json.Boolean(ArrayAs<const arrow::BooleanArray>(values).Value(slot));
       break;
     case arrow::Type::INT32:
-      json.Integer(BuilderAs<const arrow::Int32Array>(values).Value(slot));
+      json.Integer(ArrayAs<const arrow::Int32Array>(values).Value(slot));
       break;
     case arrow::Type::INT64:
-      json.Integer(BuilderAs<const arrow::Int64Array>(values).Value(slot));
+      json.Integer(ArrayAs<const arrow::Int64Array>(values).Value(slot));
       break;
     case arrow::Type::STRING:
-      json.String(BuilderAs<const arrow::StringArray>(values).Value(slot));
+      json.String(ArrayAs<const arrow::StringArray>(values).Value(slot));
       break;
     case arrow::Type::MAP: {
-      const auto& map = BuilderAs<const arrow::MapArray>(values);
+      const auto& map = ArrayAs<const arrow::MapArray>(values);
       json.BeginObject();
       for (std::int64_t i = map.value_offset(slot); i < map.value_offset(slot + 1); ++i) {
-        Write(*map.items(), i, json.Key(BuilderAs<const arrow::StringArray>(*map.keys()).Value(i)));
+        Write(*map.items(), i, json.Key(ArrayAs<const arrow::StringArray>(*map.keys()).Value(i)));
       }
       json.EndObject();
       break;
@@ -125,7 +94,7 @@ void Write(const arrow::Array& values, std::int64_t slot, document::JsonWriter& 
     case arrow::Type::STRUCT:
       json.BeginObject();
       for (int i = 0; i < values.num_fields(); ++i) {
-        const arrow::Array& member = *BuilderAs<const arrow::StructArray>(values).field(i);
+        const arrow::Array& member = *ArrayAs<const arrow::StructArray>(values).field(i);
         if (member.IsValid(slot)) Write(member, slot, json.Key(values.type()->field(i)->name()));
       }
       json.EndObject();
@@ -174,11 +143,12 @@ arrow::Result<std::string> FromParquet(std::shared_ptr<arrow::io::RandomAccessFi
 }  // namespace
 
 Result<std::string> EncodeCheckpoint(std::string_view actions) {
-  ASSIGN_OR_RETURN(const auto rows, FromArrow(arrow::MakeBuilder(ActionType())));
+  const auto type = ActionType();
+  ASSIGN_OR_RETURN(const auto rows, FromArrow(arrow::MakeBuilder(type)));
   document::Parser parser;
   for (const std::string_view line : Split(TrimWhitespace(actions), '\n')) {
     ASSIGN_OR_RETURN(const Value* action, parser.ParseObject(line));
-    if (!(*action)["commitInfo"].exists()) RETURN_IF_ERROR(FromArrow(Append(*rows, *action)));
+    if (!(*action)["commitInfo"].exists()) RETURN_IF_ERROR(AppendJsonValue(*rows, *type, *action));
   }
   return CatchParquet([&] { return FromArrow(ToParquet(*rows)); });
 }
