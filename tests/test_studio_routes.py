@@ -44,7 +44,7 @@ def upload(server, database, name, content, **options):
 
 def test_a_link_signs_in_once_and_holds_no_key(server):
     link = server.run("studio").stdout.strip()
-    code = re.fullmatch(rf"{re.escape(server.endpoint)}studio/#code=([0-9a-f]{{32}})", link)[1]
+    code = re.fullmatch(rf"{re.escape(server.endpoint)}/studio/#code=([0-9a-f]{{32}})", link)[1]
     token = session(server, code=code)["token"]
     assert session(server, code=code)["status"] == 401
     assert call(server, "GET", "catalog", token=token).status == 200
@@ -195,7 +195,7 @@ def test_a_wait_ends_with_a_write_to_its_own_database(server, database):
         with pytest.raises(TimeoutError):
             waiting.result(0.2)
         server.load(database, "c", [{"id": "2"}])
-        assert waiting.result(10)["sequence"] == seen + 2
+        assert waiting.result(10)["sequence"] > seen
 
 
 def test_dashboards_and_sessions_outlast_a_restart_that_no_waiter_delays(tmp_path):
@@ -229,7 +229,7 @@ def test_activity_times_each_kind_of_request(server, database):
     while not (samples := ask(server, "GET", "activity")["samples"]) or samples[-1]["time"] < now:
         time.sleep(0.05)
     assert sum(sample["read"]["count"] for sample in samples if "read" in sample) >= 3
-    assert (
-        sum(sample["changes"] for sample in samples) == ask(server, "POST", "wait", {})["sequence"]
-    )
+    metrics = server.request("GET", "/metrics", None, {"Authorization": f"Bearer {server.key}"})
+    totals = re.findall(r"transactions_total\{.*\} (\d+)", metrics.text)
+    assert sum(sample["transactions"] for sample in samples) == sum(map(int, totals))
     assert max(s["analytics"]["p99Microseconds"] for s in samples if "analytics" in s) >= 300_000

@@ -38,7 +38,7 @@ signInFromLink().then(() =>
       getStyleNonce={() => styleNonce}
     >
       <QueryClientProvider client={queryClient}>
-        <Notifications position="bottom-right" limit={3} />
+        <Notifications position="bottom-right" limit={3} containerWidth={360} />
         <Studio />
       </QueryClientProvider>
     </MantineProvider>,

@@ -38,9 +38,9 @@ test("a container is made with both TTLs and partitioning", async () => {
   await dialog.getByLabel("Database").fill("shop");
   await dialog.getByLabel("Container").fill("a/b");
   await dialog.getByLabel("Partition key").fill("customer/name");
-  await dialog.getByText("After", { exact: true }).click();
-  await dialog.getByText("For", { exact: true }).click();
-  await dialog.getByLabel("Rows are kept: amount").fill("90");
+  await dialog.getByText("On", { exact: true }).click();
+  await dialog.getByText("Limited", { exact: true }).click();
+  await dialog.getByLabel("Analytical time to live: amount").fill("90");
   await dialog.getByRole("combobox", { name: "Partition the files by" }).fill("month(/at)");
   await button("Create", dialog).click();
   await dialog.getByRole("alert").waitFor();
@@ -159,7 +159,7 @@ test("the schema shows a conflict, and leads to an item that has it", async () =
 
 test("settings are changed, and a loss is confirmed first", async () => {
   await section("Settings");
-  await panel.getByLabel("Items expire: amount").fill("2");
+  await panel.getByLabel(/^Time to live: amount/).fill("2");
   await studio.screenshot("settings");
   await button("Save").click();
   await button("Let them expire", dialog).click();
@@ -172,13 +172,14 @@ test("settings are changed, and a loss is confirmed first", async () => {
   await studio.screenshot("schema-off");
   await page.reload();
   await section("Settings");
-  assert.equal(await panel.getByLabel("Items expire: amount").inputValue(), "2");
+  assert.equal(await panel.getByLabel(/^Time to live: amount/).inputValue(), "2");
 });
 
 test("the keyboard alone finds a container and deletes it", async () => {
   for (const key of ["Alt+Shift+E", "End", "Shift+F10"]) await page.keyboard.press(key);
   await page.getByRole("menu").waitFor();
   await studio.screenshot("container-menu");
+  await page.keyboard.press("ArrowDown");
   await page.keyboard.press("End");
   await page.keyboard.press("Enter");
   await dialog.getByLabel("Type “orders” to confirm").and(page.locator(":focus")).waitFor();

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <bit>
+#include <map>
+#include <numeric>
 #include <optional>
 #include <string_view>
 #include <utility>
@@ -42,6 +44,21 @@ microseconds TopOfBucket(std::size_t bucket) {
   return microseconds(((bucket - (shift * 8) + 1) << shift) - 1);
 }
 
+using TransactionCounts = std::map<store::ContainerId, store::Lsn>;
+
+// Brings `counts` up to date. Sequences will not do, since checkpoints and memos take them too.
+std::int64_t CountNewTransactions(const store::Store& store, TransactionCounts& counts) {
+  TransactionCounts before = std::exchange(counts, {});
+  store::Lsn added = 0;
+  for (const auto catalog = store.catalog(); const auto& [id, container] : catalog->containers) {
+    const Result<store::LogEnd> end = store.EndOfLog(id);
+    if (!end) continue;
+    counts[id] = std::reduce(end->lsns.begin(), end->lsns.end());
+    added += counts[id] - before[id];
+  }
+  return static_cast<std::int64_t>(added);
+}
+
 }  // namespace
 
 void Histogram::Add(microseconds duration) {
@@ -78,14 +95,14 @@ std::string Activity::Json() const {
 
 void Activity::TakeSamples(const std::stop_token& stop) {
   SetUpThread("studio-sampler", Priority::kNormal);
-  store::Sequence committed = store_.committed();
+  TransactionCounts counts;
+  CountNewTransactions(store_, counts);
   for (auto due = std::chrono::steady_clock::now(); !stop.stop_requested();) {
     feed::SleepUntil(due += kSampleInterval, stop);
-    const store::Sequence before = std::exchange(committed, store_.committed());
     std::string sample;
     document::JsonWriter json(sample);
     json.BeginObject().Key("time").Integer(store_.clock().Now().time_since_epoch().count());
-    json.Key("changes").Integer(static_cast<std::int64_t>(committed - before));
+    json.Key("transactions").Integer(CountNewTransactions(store_, counts));
     for (std::size_t kind = 0; kind < kKindsOfRequest; ++kind) {
       const Histogram::Summary summary = latencies_[kind].Drain();
       if (summary.count == 0) continue;

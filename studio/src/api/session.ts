@@ -18,8 +18,21 @@ export const useSession = create<Session>()(
 
 // Signing in or out in one window does so in all.
 window.addEventListener("storage", ({ key }) => {
-  if (key === null || key === "parallax.session") useSession.persist.rehydrate();
+  if (key === "parallax.session") useSession.persist.rehydrate();
+  if (key === null) restart();
 });
+
+function restart() {
+  sessionStorage.clear();
+  location.reload();
+}
+
+/** Forgets the session, and all that was typed or fetched in it. */
+export function signOut(): void {
+  useSession.setState({ token: null });
+  localStorage.clear();
+  restart();
+}
 
 export function useCanWrite(): boolean {
   return useSession((session) => !session.readOnly);

@@ -22,17 +22,9 @@ const TITLES: Record<Section, string> = {
 };
 
 function Heading({ container }: { container: Container }) {
-  const { database, name, kind, documents, bytes } = container;
+  const { kind, documents, bytes } = container;
   return (
-    <Group px={12} gap="lg" wrap="nowrap" className={classes.heading}>
-      <Text truncate>
-        <Text span c="dimmed">
-          {database} /{" "}
-        </Text>
-        <Text span fw={600}>
-          {name}
-        </Text>
-      </Text>
+    <Group pr={12} gap="md" wrap="nowrap" className={classes.heading}>
       <Tabs.List flex="none">
         {Object.entries(TITLES).map(([section, title]) => (
           <Tabs.Tab key={section} value={section}>

@@ -1,10 +1,10 @@
 import { Button, Text, TextInput } from "@mantine/core";
 import {
-  IconBraces,
   IconFilterOff,
   IconPlus,
   IconPointer,
   IconRefresh,
+  IconStack2,
   IconUpload,
 } from "@tabler/icons-react";
 import { type InfiniteData, useInfiniteQuery } from "@tanstack/react-query";
@@ -146,7 +146,7 @@ export function Items({ container, filter, setFilter, setDirty, isActive }: Item
     if (documents.length === 0)
       return (
         <Empty
-          icon={IconBraces}
+          icon={IconStack2}
           title="No items yet"
           hint={canEdit && "Write one, or upload a file."}
         />

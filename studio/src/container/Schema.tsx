@@ -52,14 +52,14 @@ function Remark({ line, showItem }: { line: Line; showItem: (id: string) => void
   const example = (conflict ? line : rounded)?.exampleId;
   if (example === undefined) return null;
   return (
-    <Group gap={6}>
+    <Group gap={6} wrap="nowrap" style={{ whiteSpace: "nowrap" }}>
       <Badge color={conflict ? "orange" : "gray"}>
         {conflict ? "Type conflict" : `${formatCount(rounded?.rows ?? 0)} rounded`}
       </Badge>
       <Text size="sm" c="dimmed">
         as in
       </Text>
-      <Anchor component="button" size="sm" onClick={() => showItem(example)}>
+      <Anchor component="button" size="sm" truncate maw={110} onClick={() => showItem(example)}>
         {example}
       </Anchor>
     </Group>
@@ -94,13 +94,13 @@ function Paths({
     </Text>
   );
   const columns: Column<Line>[] = [
-    { title: "Path", width: "26%", cell: (line) => line.isFirst && code(line.path) },
+    { title: "Path", width: "22%", cell: (line) => line.isFirst && code(line.path) },
     {
       title: "Type",
-      width: 150,
+      width: 130,
       cell: ({ type, storedAs }) => (type === storedAs ? type : `${type} (${storedAs})`),
     },
-    { title: "SQL column", width: "22%", cell: (line) => code(line.column?.join(".")) },
+    { title: "SQL column", width: "20%", cell: (line) => code(line.column?.join(".")) },
     { title: "Rows", isNumber: true, width: 80, cell: (line) => formatCount(line.rows) },
     {
       title: "Share",
@@ -111,7 +111,7 @@ function Paths({
     {
       title: "Remark",
       cell: (line) => (
-        <Group justify="space-between" gap="xs">
+        <Group justify="space-between" gap="xs" wrap="nowrap">
           <Remark line={line} showItem={showItem} />
           {canRetype && line.conflict && (
             <Button

@@ -118,8 +118,9 @@ function SettingsForm({
                 {container.kind === "container" && <ItemTtlField options={form} change={change} />}
                 {!isCollection && (
                   <TtlField
-                    label="The change feed keeps old versions"
-                    modes={{ off: "As the server does", limited: "For" }}
+                    label="Change feed retention"
+                    description="How long old versions and deletes can be read."
+                    modes={{ off: "The server's", limited: "Its own" }}
                     value={form.feedRetention}
                     onChange={(feedRetention) => change({ feedRetention })}
                   />

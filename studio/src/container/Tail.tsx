@@ -94,7 +94,7 @@ function cellsOf({ time, operation, current, previous }: Change, idPath: string)
 }
 
 const COLUMNS = [
-  { title: "Time", width: "140px" },
+  { title: "Time", width: "136px" },
   { title: "Change", width: "70px" },
   { title: "Item", width: "1fr" },
 ];

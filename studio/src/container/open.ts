@@ -1,4 +1,4 @@
-import { IconBraces } from "@tabler/icons-react";
+import { IconStack2 } from "@tabler/icons-react";
 import type { ContainerName } from "../api/catalog";
 import { changeTab, registerTab, removeTab, useTabs } from "../frame/tabs";
 
@@ -11,10 +11,11 @@ export interface ContainerState extends ContainerName {
 }
 
 const KIND = "container";
-const open = registerTab<ContainerState>(KIND, IconBraces, () => import("./ContainerTab"));
+const open = registerTab<ContainerState>(KIND, IconStack2, () => import("./ContainerTab"));
 
 export function openContainer({ database, name }: ContainerName, section: Section = "items"): void {
-  const id = open(name, { database, name, section }, `${database}/${name}`);
+  const path = `${database}/${name}`;
+  const id = open(path, { database, name, section }, path);
   changeTab(id, ({ state }) => ({ state: { ...state, section } }));
 }
 

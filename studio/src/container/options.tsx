@@ -108,9 +108,9 @@ interface FieldsProps {
 export function ItemTtlField({ options, change }: FieldsProps) {
   return (
     <TtlField
-      label="Items expire"
-      description="Counted from an item's last write. Unless this is Never, its own ttl comes first."
-      modes={{ off: "Never", forever: "By their ttl", limited: "After" }}
+      label="Time to live"
+      description="Counted from an item's last write. An item's own ttl comes first."
+      modes={{ off: "Off", forever: "On, no default", limited: "On" }}
       value={options.itemTtl}
       onChange={(itemTtl) => change({ itemTtl })}
     />
@@ -134,9 +134,9 @@ export function AnalyticalFields({ options, change }: FieldsProps) {
       {ttl.mode !== "off" && (
         <>
           <TtlField
-            label="Rows are kept"
+            label="Analytical time to live"
             description="The row of an item that has expired stays until then, as an archive."
-            modes={{ forever: "For ever", limited: "For" }}
+            modes={{ forever: "For ever", limited: "Limited" }}
             value={ttl}
             onChange={(analyticalTtl) => change({ analyticalTtl })}
           />

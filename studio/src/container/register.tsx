@@ -1,11 +1,11 @@
 import {
   IconActivity,
-  IconBraces,
   IconEye,
   IconListDetails,
   IconPlus,
   IconSettings,
   IconSitemap,
+  IconStack2,
   IconTrash,
 } from "@tabler/icons-react";
 import { type Container, type Database, refreshCatalog } from "../api/catalog";
@@ -99,7 +99,7 @@ registerAction("database", {
 registerAction("new", {
   order: 100,
   label: "Container",
-  icon: IconBraces,
+  icon: IconStack2,
   description: "Hold JSON documents, as rows and as columns.",
   writes: true,
   run: ({ database }) => newContainer(database),

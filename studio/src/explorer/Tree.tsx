@@ -122,7 +122,14 @@ export function Tree({ rows, toggle }: { rows: Row[]; toggle: (key: string) => v
         ))}
       </div>
       {menu && (
-        <Menu opened onClose={closeMenu} position="bottom-start" offset={2} returnFocus={false}>
+        <Menu
+          opened
+          onClose={closeMenu}
+          position="bottom-start"
+          offset={2}
+          returnFocus={false}
+          clickOutsideEvents={["mousedown", "touchstart"]}
+        >
           <Menu.Target>
             <span style={{ position: "fixed", left: menu.left, top: menu.top }} />
           </Menu.Target>

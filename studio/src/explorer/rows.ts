@@ -1,10 +1,10 @@
 import {
   type Icon,
-  IconBraces,
   IconDatabase,
   IconEye,
   IconFileDatabase,
   IconLeaf,
+  IconStack2,
   IconTable,
   IconTableShortcut,
 } from "@tabler/icons-react";
@@ -15,7 +15,7 @@ type Kind = Database["kind"] | Container["kind"] | Table["kind"];
 export const KINDS: Record<Kind, { icon: Icon; name: string }> = {
   documents: { icon: IconDatabase, name: "Database" },
   sql: { icon: IconDatabase, name: "SQL database" },
-  container: { icon: IconBraces, name: "Container" },
+  container: { icon: IconStack2, name: "Container" },
   view: { icon: IconEye, name: "Materialized view" },
   collection: { icon: IconLeaf, name: "MongoDB collection" },
   kqlTable: { icon: IconTable, name: "KQL table" },

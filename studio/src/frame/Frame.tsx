@@ -1,5 +1,6 @@
 import { useHotkeys, useWindowEvent } from "@mantine/hooks";
 import { memo, Suspense, useMemo, useState } from "react";
+import { useSession } from "../api/session";
 import { Explorer } from "../explorer/Explorer";
 import { Home } from "../home/Home";
 import { Split } from "../ui/Split";
@@ -34,6 +35,9 @@ const Panel = memo(({ tab, isActive }: { tab: Tab; isActive: boolean }) => {
   );
 });
 
+// On a Mac, Alt changes which letter a key types.
+const BY_POSITION = { usePhysicalKeys: true };
+
 function focusFirst(selector: string) {
   document.querySelector<HTMLElement>(selector)?.focus();
 }
@@ -42,9 +46,13 @@ export function Frame() {
   const { tabs, active } = useTabs();
   useHotkeys(
     [
-      ["alt+shift+E", () => focusFirst('[role=treeitem][tabindex="0"]')],
-      ["alt+shift+T", () => focusFirst('[aria-label="Open tabs"] [aria-selected=true]')],
-      ["alt+shift+W", closeActiveTab],
+      ["alt+shift+E", () => focusFirst('[role=treeitem][tabindex="0"]'), BY_POSITION],
+      [
+        "alt+shift+T",
+        () => focusFirst('[aria-label="Open tabs"] [aria-selected=true]'),
+        BY_POSITION,
+      ],
+      ["alt+shift+W", closeActiveTab, BY_POSITION],
       ["alt+PageDown", () => stepTab(1)],
       ["alt+PageUp", () => stepTab(-1)],
     ],
@@ -52,7 +60,7 @@ export function Frame() {
     true,
   );
   useWindowEvent("beforeunload", (event) => {
-    if (localStorage.length > 0 && tabs.some((tab) => tab.isDirty)) event.preventDefault();
+    if (useSession.getState().token && tabs.some((tab) => tab.isDirty)) event.preventDefault();
   });
   return (
     <div className={classes.frame}>

@@ -9,13 +9,12 @@ import {
 } from "@mantine/core";
 import { IconChevronDown, IconLogout, IconMoon, IconPlus, IconSun } from "@tabler/icons-react";
 import { useCatalog } from "../api/catalog";
-import { useCanWrite } from "../api/session";
+import { signOut, useCanWrite } from "../api/session";
 import { IconButton } from "../ui/controls";
 import { confirm } from "../ui/dialogs";
 import { ActionItems, runAction } from "./ActionItems";
 import { actionsFor } from "./actions";
 import classes from "./frame.module.css";
-import { signOut } from "./SignIn";
 import { useSelection } from "./selection";
 import { useTabs } from "./tabs";
 

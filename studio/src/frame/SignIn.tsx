@@ -11,7 +11,6 @@ import {
 } from "@mantine/core";
 import { useMutation } from "@tanstack/react-query";
 import { useState } from "react";
-import { queryClient } from "../api/cache";
 import { request } from "../api/client";
 import { type Session, useSession } from "../api/session";
 import { ErrorNote, messageOf } from "../ui/states";
@@ -27,14 +26,6 @@ export async function signInFromLink(): Promise<void> {
   if (!code) return;
   history.replaceState(null, "", location.pathname);
   await signIn({ code }).catch((error) => useSession.setState({ notice: messageOf(error) }));
-}
-
-/** Forgets the session, and all that was typed or fetched in it. */
-export function signOut(): void {
-  useSession.setState({ token: null });
-  queryClient.clear();
-  localStorage.clear();
-  location.reload();
 }
 
 export function SignIn() {

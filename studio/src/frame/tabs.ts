@@ -1,7 +1,7 @@
 import type { Icon } from "@tabler/icons-react";
 import { type ComponentType, lazy } from "react";
 import { create } from "zustand";
-import { persist } from "zustand/middleware";
+import { createJSONStorage, persist, type StateStorage } from "zustand/middleware";
 import { confirm } from "../ui/dialogs";
 
 export interface Tab<State = object> {
@@ -36,8 +36,22 @@ interface Tabs {
   active: string | null;
 }
 
+/** Each window gets its own tabs back after a reload, and a new one starts with the latest. */
+const storage: StateStorage = {
+  getItem: (name) => sessionStorage.getItem(name) ?? localStorage.getItem(name),
+  setItem: (name, value) => {
+    for (const place of [sessionStorage, localStorage]) place.setItem(name, value);
+  },
+  removeItem: (name) => {
+    for (const place of [sessionStorage, localStorage]) place.removeItem(name);
+  },
+};
+
 export const useTabs = create<Tabs>()(
-  persist((): Tabs => ({ tabs: [], active: null }), { name: "parallax.tabs" }),
+  persist((): Tabs => ({ tabs: [], active: null }), {
+    name: "parallax.tabs",
+    storage: createJSONStorage(() => storage),
+  }),
 );
 
 /**

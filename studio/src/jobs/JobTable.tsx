@@ -18,11 +18,7 @@ const STATE_COLOURS: Record<string, string> = {
 const OTHER_KINDS: Record<string, string> = { view: "Materialized view", flow: "Data flow" };
 
 const kindOf = (job: Job) => formFor(job)?.noun ?? OTHER_KINDS[job.kind] ?? job.kind;
-const stateOf = ({ state }: Job) => (
-  <Badge color={STATE_COLOURS[state] ?? "gray"} miw="max-content">
-    {state}
-  </Badge>
-);
+const stateOf = ({ state }: Job) => <Badge color={STATE_COLOURS[state] ?? "gray"}>{state}</Badge>;
 const lagOf = ({ lag }: Job) =>
   lag.transactions === 0 ? "None" : formatDuration(lag.milliseconds);
 

@@ -1,5 +1,5 @@
 import { Button, Menu, Text } from "@mantine/core";
-import { IconChevronDown, IconPlus, IconRotateClockwise2, IconSearch } from "@tabler/icons-react";
+import { IconChevronDown, IconListCheck, IconPlus, IconSearch } from "@tabler/icons-react";
 import { useState } from "react";
 import { type Job, useJobs } from "../api/jobs";
 import { useCanWrite } from "../api/session";
@@ -23,8 +23,7 @@ export default function JobsTab({ isActive }: TabProps<object>) {
   function listing(all: Job[]) {
     const hint =
       "A job follows a container's changes, to call a URL, keep a copy or a view, or run a data flow.";
-    if (all.length === 0)
-      return <Empty icon={IconRotateClockwise2} title="No jobs yet" hint={hint} />;
+    if (all.length === 0) return <Empty icon={IconListCheck} title="No jobs yet" hint={hint} />;
     const found = all.filter(({ name, kind, source, target, state }) =>
       [name, kind, source, target, state].join("\n").toLowerCase().includes(search.toLowerCase()),
     );

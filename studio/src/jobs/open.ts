@@ -1,6 +1,6 @@
-import { IconRotateClockwise2 } from "@tabler/icons-react";
+import { IconListCheck } from "@tabler/icons-react";
 import { registerTab } from "../frame/tabs";
 
-const open = registerTab("jobs", IconRotateClockwise2, () => import("./JobsTab"));
+const open = registerTab("jobs", IconListCheck, () => import("./JobsTab"));
 
 export const showJobs = () => open("Jobs", {}, "");

@@ -1,9 +1,9 @@
 import {
   IconHistory,
+  IconListCheck,
   IconPencil,
   IconPlayerPause,
   IconPlayerPlay,
-  IconRotateClockwise2,
   IconTrash,
 } from "@tabler/icons-react";
 import { route, send } from "../api/client";
@@ -38,7 +38,7 @@ async function remove(job: Job) {
     await control(job, "DELETE");
 }
 
-registerAction("page", { order: 20, label: "Jobs", icon: IconRotateClockwise2, run: showJobs });
+registerAction("page", { order: 20, label: "Jobs", icon: IconListCheck, run: showJobs });
 
 Object.values(FORMS).forEach((form, index) => {
   const action = { icon: form.icon, writes: true };

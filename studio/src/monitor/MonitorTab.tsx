@@ -158,7 +158,9 @@ export default function MonitorTab({ isActive }: TabProps<object>) {
   return (
     <Loaded query={activity}>
       {(data) => {
-        const rates = data.samples.map(({ changes }) => Math.ceil(changes / data.intervalSeconds));
+        const rates = data.samples.map(({ transactions }) =>
+          Math.ceil(transactions / data.intervalSeconds),
+        );
         return (
           <Page>
             <ErrorNote

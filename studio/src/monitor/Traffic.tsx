@@ -14,7 +14,7 @@ const KINDS = {
 };
 type Kind = keyof typeof KINDS;
 
-type Sample = { time: number; changes: number } & Partial<
+type Sample = { time: number; transactions: number } & Partial<
   Record<Kind, { count: number; p50Microseconds: number; p99Microseconds: number }>
 >;
 
@@ -26,7 +26,7 @@ export interface Activity {
 const LINE = { kind: "line" } as const;
 const AREA = { kind: "area" } as const;
 
-function tableOf(samples: Sample[], series: Record<string, (sample: Sample) => number>) {
+function tableOf(samples: Sample[], series: Record<string, (sample: Sample) => number | null>) {
   const names = Object.keys(series).map((name) => ({ name, type: "real" }));
   return {
     columns: columnsOf([{ name: "time", type: "datetime" }, ...names]),
@@ -60,14 +60,18 @@ export function Traffic({ activity: { samples, intervalSeconds } }: { activity: 
   const kinds = Object.keys(KINDS) as Kind[];
   const kind = choice ?? kinds.find((each) => samples.some((sample) => sample[each])) ?? "write";
   const writes = useMemo(
-    () => tableOf(samples, { "changes/s": ({ changes }) => changes / intervalSeconds }),
+    () =>
+      tableOf(samples, { "transactions/s": ({ transactions }) => transactions / intervalSeconds }),
     [samples, intervalSeconds],
   );
   const latency = useMemo(() => {
     const milliseconds = (name: "p50Microseconds" | "p99Microseconds") => (sample: Sample) =>
-      (sample[kind]?.[name] ?? 0) / 1000;
+      sample[kind] ? sample[kind][name] / 1000 : null;
+    // The ends are kept so that both charts span the same time.
     return tableOf(
-      samples.filter((sample) => sample[kind]),
+      samples.filter(
+        (sample) => sample[kind] || sample === samples[0] || sample === samples.at(-1),
+      ),
       {
         median: milliseconds("p50Microseconds"),
         "99th percentile": milliseconds("p99Microseconds"),
@@ -81,7 +85,7 @@ export function Traffic({ activity: { samples, intervalSeconds } }: { activity: 
         title="Writes per second"
         aside={
           <Text size="sm" c="dimmed" lh="30px">
-            Items changed, by any client or job
+            Transactions of any client or job
           </Text>
         }
       >
@@ -102,7 +106,7 @@ export function Traffic({ activity: { samples, intervalSeconds } }: { activity: 
           />
         }
       >
-        {latency.rows.length === 0 ? (
+        {!samples.some((sample) => sample[kind]) ? (
           <Empty icon={IconClockHour4} title="None in the last 15 minutes" />
         ) : (
           <Chart table={latency} spec={LINE} />

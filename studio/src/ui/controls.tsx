@@ -66,7 +66,8 @@ export function Disclosure(props: {
   const Chevron = isOpen ? IconChevronDown : IconChevronRight;
   return (
     <Button
-      variant="subtle"
+      variant="transparent"
+      px={0}
       size="compact-xs"
       aria-expanded={isOpen}
       leftSection={<Chevron size={14} />}

@@ -102,8 +102,18 @@ export function confirm(question: Question): Promise<boolean> {
   );
 }
 
+let lastNotice = "";
+
 export function notify(message: string): void {
-  notifications.show({ message, color: "green", withBorder: true, role: "status" });
+  // Good news replaces the last, so that quick edits do not pile it up.
+  notifications.hide(lastNotice);
+  lastNotice = notifications.show({
+    message,
+    color: "green",
+    withBorder: true,
+    role: "status",
+    autoClose: 3000,
+  });
 }
 
 export function notifyError(error: unknown): void {

@@ -66,7 +66,6 @@ export function DataTable<Row>({
   return (
     <Table
       highlightOnHover
-      tabularNums
       verticalSpacing={5}
       borderColor="var(--line)"
       highlightOnHoverColor="var(--surface-chrome)"
@@ -95,7 +94,11 @@ export function DataTable<Row>({
                 key={title}
                 style={
                   isNumber
-                    ? { textAlign: "right", whiteSpace: "nowrap" }
+                    ? {
+                        textAlign: "right",
+                        fontVariantNumeric: "tabular-nums",
+                        whiteSpace: "nowrap",
+                      }
                     : { overflowWrap: "anywhere" }
                 }
               >

@@ -28,7 +28,9 @@ const COMPACT = [
 
 const components: MantineThemeComponents = {
   ...Object.fromEntries(COMPACT.map((name) => [name, { defaultProps: { size: "xs" } }])),
-  Badge: { defaultProps: { variant: "light", radius: "sm", tt: "none", fw: 500 } },
+  Badge: {
+    defaultProps: { variant: "light", radius: "sm", tt: "none", fw: 500, miw: "max-content" },
+  },
   Menu: { defaultProps: { shadow: "md", transitionProps: { duration: 0 } } },
   Modal: {
     defaultProps: {
