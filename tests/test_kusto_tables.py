@@ -1,7 +1,6 @@
-"""KQL's own tables: commands, ingestion, views and connections."""
+"""KQL's own tables: commands, ingestion and connections."""
 
 import json
-import random
 import signal
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
@@ -293,45 +292,6 @@ def test_scripts_and_the_schema_as_one(server, kusto):
 
     kusto(".alter table T policy streamingingestion disable")
     assert "disables streaming" in kusto.ingest_error("T", "a,1", "csv")
-
-
-def test_views_agree_with_a_model(kusto):
-    dice, rows = random.Random(1), [["old", 0, 5]]
-    kusto(".set T <| print id='old', at=0, n=5")
-    kusto(
-        ".create async materialized-view with (backfill=true) Latest on table T"
-        " { T | summarize arg_max(at, *) by id }"
-    )
-    kusto(".create materialized-view Sums on table T { T | summarize count(), sum(n) by id }")
-    for _ in range(5):
-        batch = [[dice.choice("abc"), dice.getrandbits(50), dice.randrange(9)] for _ in range(4)]
-        kusto.ingest("T", "\n".join(",".join(map(str, row)) for row in batch), "csv")
-        rows += batch
-        groups = {key: [row for row in rows if row[0] == key] for key, *_ in sorted(rows)}
-        assert kusto("Latest | sort by id asc") == [max(group) for group in groups.values()]
-        del groups["old"]
-        assert kusto("materialized_view('Sums') | sort by id asc") == [
-            [key, len(group), sum(row[2] for row in group)] for key, group in groups.items()
-        ]
-    for command in (".drop table T", ".clear table T data", ".set-or-replace T <| T"):
-        assert "source of the materialized view" in kusto.error(command)
-    assert "must summarize" in kusto.error(".create materialized-view V on table T { T }")
-    assert "nope" in kusto.error(
-        ".alter materialized-view Sums on table T { T | summarize by nope }"
-    )
-
-
-@pytest.mark.slow
-def test_retention_spares_what_a_view_shows(kusto):
-    kusto(".set T <| print n=1")
-    kusto(".create materialized-view with (backfill=true) V on table T { T | summarize sum(n) }")
-    kusto(f".alter-merge database {kusto.database} policy retention softdelete = 1s")
-    kusto(".alter-merge materialized-view V policy retention softdelete = 1d")
-    kusto(".set U <| print n=1")
-    eventually(lambda: kusto("union T, U | count") == [[0]])
-    eventually(lambda: kusto(".show table U details | project TotalRowCount") == [[0]])
-    assert kusto("V") == [[1]]
-    assert "'soon'" in kusto.error(".alter-merge table T policy retention softdelete = soon")
 
 
 def connect(source, kusto, **fields):

@@ -30,6 +30,7 @@
 #include "jobs/runtime.h"
 #include "jobs/trigger/trigger.h"
 #include "kusto/connection.h"
+#include "kusto/materializer.h"
 #include "lake/object_store.h"
 #include "net/address.h"
 #include "net/http_server.h"
@@ -245,6 +246,7 @@ Status Serve(const ServeArguments& arguments) {
                      sql->registry(),
                      std::bind_front(&api::Backpressure::AdmitWrite, &backpressure),
                      PARALLAX_VERSION};
+  const kusto::Materializer materializer(kql);
 
   std::optional<ThreadPool> workers(std::in_place, "worker", kWorkers, Priority::kNormal);
   std::optional<ThreadPool> analytics(std::in_place, "query", kConcurrentQueries,

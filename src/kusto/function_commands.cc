@@ -90,7 +90,7 @@ Result<std::int64_t> FindStart(const store::Store& store, const Directory& direc
 }
 
 Result<Rows> DefineView(Command& command) {
-  // Only the first three make a difference to a view that is computed when it is read.
+  // Only the first three make a difference here.
   ASSIGN_OR_RETURN(
       const auto properties,
       command.ParseProperties({"folder", "docstring", "backfill", "autoupdateschema", "concurrency",

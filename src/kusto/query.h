@@ -1,6 +1,6 @@
 #pragma once
 
-#include <memory>
+#include <optional>
 #include <set>
 #include <stop_token>
 #include <string_view>
@@ -23,7 +23,7 @@ struct Call {
 
 // What a query can name beside the entities that are stored.
 struct Extras {
-  std::shared_ptr<const kql::Rows> command_results;
+  std::optional<kql::Entity> command_results;  // For $command_results.
   const Entity* draft = nullptr;  // Of the request's database. It hides any other of its name.
   std::set<store::ContainerId>* containers_read = nullptr;  // Gains those of the tables it names.
 };

@@ -41,6 +41,17 @@ void WriteValue(JsonWriter& json, const plan::Value& value, Type type) {
   }
 }
 
+OwnedValue ReadValue(const Value& json, Type type) {
+  switch (json.type()) {
+    case Json::kBoolean: return json.boolean();
+    case Json::kInteger: return json.integer();
+    case Json::kDouble: return json.number();
+    default:
+      return type == Type::kDynamic ? std::string(json.string())
+                                    : routines::ConvertValue(json.string(), Type::kString, type);
+  }
+}
+
 std::unexpected<Error> Misfit(std::string_view text, Type type) {
   const bool is_epoch = type == Type::kDateTime && ParseNumber<double>(text);
   return Fail(ErrorCode::kInvalidArgument, "'{}' is not a value of the type {}{}", Abbreviate(text),
@@ -195,6 +206,19 @@ Result<std::string> EncodeRow(const Entity& table, std::span<const plan::Value> 
   if (!document::IsValidUtf8(row))
     return Fail(ErrorCode::kInvalidArgument, "a row has text that is not UTF-8");
   return row;
+}
+
+Result<std::vector<OwnedValue>> DecodeRow(const Entity& table, std::string_view row) {
+  thread_local document::Parser parser;
+  ASSIGN_OR_RETURN(const Value* json, parser.Parse(row));
+  std::vector<OwnedValue> values(table.columns.size());
+  // The properties are in the order of the columns.
+  auto property = json->begin();
+  for (std::size_t i = 0; i < values.size() && property != json->end(); ++i) {
+    if ((*property).key() == table.columns[i].property)
+      values[i] = ReadValue(*property++, routines::TypeOf(table.columns[i].column.type));
+  }
+  return values;
 }
 
 void RowBatch::Add(std::string row) {

@@ -21,6 +21,9 @@ namespace parallax::kusto {
 [[nodiscard]] Result<std::string> EncodeRow(const Entity& table,
                                             std::span<const plan::Value> values);
 
+[[nodiscard]] Result<std::vector<plan::OwnedValue>> DecodeRow(const Entity& table,
+                                                              std::string_view row);
+
 // Rows that are to be appended in one transaction.
 struct RowBatch {
   void Add(std::string row);

@@ -3,6 +3,7 @@
 #include <deque>
 #include <functional>
 #include <mutex>
+#include <shared_mutex>
 #include <span>
 #include <stop_token>
 #include <string>
@@ -79,6 +80,8 @@ struct Service {
   std::function<Status(store::ContainerId)> admit_write;
   std::string version;
   Operations operations{};
+  // Shared while a query pairs a ViewState's checkpoint with its rows, and owned to move them.
+  std::shared_mutex view_states{};
 };
 
 }  // namespace parallax::kusto

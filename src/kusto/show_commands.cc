@@ -7,6 +7,8 @@
 #include "base/text.h"
 #include "document/json_writer.h"
 #include "kusto/command.h"
+#include "kusto/summary.h"
+#include "kusto/view_state.h"
 #include "routines/types.h"
 
 namespace parallax::kusto {
@@ -48,6 +50,18 @@ std::string CslSchema(std::span<const kql::Column> columns) {
 Entity EntityOf(const Directory& directory, const std::string& name) {
   const Entity* entity = directory.Find(name);
   return entity != nullptr ? *entity : Entity{.name = name};
+}
+
+// Null if the view has no state.
+Result<plan::OwnedValue> MaterializedTo(const Call& call, const Directory& directory,
+                                        const Entity& view) {
+  const store::Store& store = call.service.tables.store();
+  if (!Summary::Of(directory, view)) return plan::OwnedValue();
+  ASSIGN_OR_RETURN(const auto state, ViewState::Read(store, directory, view));
+  if (!state || !state->IsUsable(directory, view, store.clock().Now())) return plan::OwnedValue();
+  ASSIGN_OR_RETURN(const auto next,
+                   FirstRowAfter(store, *directory.Find(view.source), state->checkpoint));
+  return next ? plan::ToTicks(next->time) : call.now;
 }
 
 Status CheckExists(const Directory& directory, Kind kind, const std::string& name) {
@@ -349,10 +363,11 @@ Result<Rows> Describe(const Call& call, Kind kind, std::span<const std::string> 
     std::vector<plan::OwnedValue> row{name, directory->database->name};
     if (kind == Kind::kFunction) row = {name, entity.function.parameters, body};
     if (kind == Kind::kView) {
+      ASSIGN_OR_RETURN(plan::OwnedValue materialized_to, MaterializedTo(call, *directory, entity));
       row = {name,
              entity.source,
              std::string(TrimWhitespace(body.substr(1, body.size() - 2))),
-             call.now,
+             std::move(materialized_to),
              FindColumns(call, *directory, name).has_value(),
              true};
     }

@@ -8,6 +8,7 @@
 
 #include "base/crypto.h"
 #include "base/encoding.h"
+#include "kusto/view_state.h"
 #include "store/internal_container.h"
 
 namespace parallax::kusto {
@@ -70,9 +71,10 @@ Result<std::unique_ptr<Tables>> Tables::Open(store::Store& store) {
     RETURN_IF_ERROR(tables->ApplyRetention(name));
   }
   for (const auto& [id, container] : catalog->containers) {
-    if (store::IsInternal(container->settings) && !container->settings.collection &&
-        !in_use.contains(id))
-      RETURN_IF_ERROR(store.DeleteContainer(id));
+    const store::ContainerSettings& settings = container->settings;
+    const bool is_table =
+        store::IsInternal(settings) && !settings.collection && !IsViewState(settings);
+    if (is_table && !in_use.contains(id)) RETURN_IF_ERROR(store.DeleteContainer(id));
   }
   return tables;
 }
