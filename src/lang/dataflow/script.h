@@ -37,6 +37,7 @@ struct Parameter {
   std::string name;
   Type type;
   std::shared_ptr<const Node> fallback;  // Null if it has no default.
+  std::string fallback_text;
 };
 
 struct Script {

@@ -1,11 +1,13 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "base/result.h"
+#include "document/value.h"
 #include "plan/type.h"
 #include "plan/value.h"
 
@@ -62,6 +64,18 @@ struct Column {
 
 Type ArrayOf(Type element);
 Type MapOf(Type key, Type value);
+[[nodiscard]] Result<Type> DecimalOf(std::int64_t precision, std::int64_t scale);
+// The decimal that holds every value of an integer or decimal type.
+Type AsDecimal(const Type& type);
+
+// The narrowest type that has the values of both, which at worst is kAny.
+Type Unify(Type a, const Type& b);
+
+// By the name of a scalar type, or "any".
+std::optional<Kind> FindKind(std::string_view name);
+Kind KindOfJson(document::Type type);
+// As a column pattern has it: a struct is "complex".
+std::string_view KindName(Kind kind);
 
 // As a script spells it, such as "decimal(10,2)" or "(sku as string)[]".
 std::string TypeName(const Type& type);
