@@ -110,10 +110,8 @@ Out RoundWritten(In a) {
   const auto unit = static_cast<Integer>(plan::PowerOfTen(std::min<Integer>(dropped, 18)));
   const Integer kept = digits / unit;
   const Integer twice = digits % unit * 2;
-  const std::array<bool, 8> goes_up = {true,          false,
-                                       value > 0,     value < 0,
-                                       twice >= unit, twice > unit,
-                                       twice + kept % 2 > unit, false};
+  const std::array<bool, 8> goes_up = {
+      true, false, value > 0, value<0, twice >= unit, twice> unit, twice + kept % 2 > unit, false};
   const Integer rounded = (kept + (goes_up[mode - 1] ? 1 : 0)) * (value < 0 ? -1 : 1);
   if (mode == 8) return {};
   constexpr Integer kMostExactPlaces = 22;

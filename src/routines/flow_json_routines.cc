@@ -127,7 +127,8 @@ Out CombineSets(In a) {
 // (array, levels)
 Out FlattenLevels(In a) {
   JsonTexts elements = ElementsOf(a.text(0));
-  for (Integer level = std::min<Integer>(a.integer(1), limits::kDocumentDepth); level > 0; --level) {
+  for (Integer level = std::min<Integer>(a.integer(1), limits::kDocumentDepth); level > 0;
+       --level) {
     for (const Text element : std::exchange(elements, {})) {
       if (element.starts_with('[')) {
         elements.append_range(ElementsOf(element));

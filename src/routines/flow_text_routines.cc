@@ -269,8 +269,12 @@ Out ChangeEscapes(In a) {
 
 // (text, the digest's length in bits)
 Out DigestOfBits(In a) {
-  constexpr auto kAlgorithms = std::to_array<std::pair<Integer, const char*>>(
-      {{128, "MD5"}, {160, "SHA1"}, {224, "SHA224"}, {256, "SHA256"}, {384, "SHA384"}, {512, "SHA512"}});
+  constexpr auto kAlgorithms = std::to_array<std::pair<Integer, const char*>>({{128, "MD5"},
+                                                                               {160, "SHA1"},
+                                                                               {224, "SHA224"},
+                                                                               {256, "SHA256"},
+                                                                               {384, "SHA384"},
+                                                                               {512, "SHA512"}});
   for (const auto& [bits, name] : kAlgorithms) {
     if (bits == a.integer(1)) return AsciiLower(EncodeHex(Digest(name, a.text(0))));
   }

@@ -17,7 +17,8 @@ Value AddMeasure(Call& call, const Type& type, Measured function, Expressions ar
   Value column = call.binder.planner().NewColumn(type);
   if (call.condition && !arguments.empty()) arguments[0] = plan::When(call.condition, arguments[0]);
   plan::Window::Column& added = call.aggregation->measures.emplace_back(call.aggregation->shape);
-  added.measure = {column.expression->column, PlanType(type), function, std::move(arguments), is_distinct};
+  added.measure = {column.expression->column, PlanType(type), function, std::move(arguments),
+                   is_distinct};
   return column;
 }
 
@@ -50,7 +51,8 @@ Bound CountValues(Call& call) {
     keys.push_back(ToJsonOrNull({KeyOf(each), each.type}));
   }
   const ExpressionPtr all = CallRoutine({Kind::kAny}, "$flow_array", std::move(keys)).expression;
-  return CountWhere(call, kTakesNulls ? all : plan::When(plan::Test(Function::kAnd, tests), all), kIsDistinct);
+  return CountWhere(call, kTakesNulls ? all : plan::When(plan::Test(Function::kAnd, tests), all),
+                    kIsDistinct);
 }
 
 Bound CountRoughly(Call& call) { return CountWhere(call, KeyOf(call.values[0]), true); }
@@ -65,7 +67,8 @@ template <bool kIsDistinct>
 Bound SumValues(Call& call) {
   Type type{call.type(0).is_integer() ? Kind::kLong : Kind::kDouble};
   if (call.type(0).is(Kind::kDecimal)) {
-    type = {Kind::kDecimal, std::min(call.type(0).precision + 10, plan::kMaxPrecision), call.type(0).scale};
+    type = {Kind::kDecimal, std::min(call.type(0).precision + 10, plan::kMaxPrecision),
+            call.type(0).scale};
   }
   return AddMeasure(call, type, Measured::kSum, {call[0]}, kIsDistinct);
 }
@@ -103,11 +106,15 @@ Bound Deviation(Call& call) {
 Bound Skewness(Call& call) {
   ASSIGN_OR_RETURN(const Value sample, Statistic<Measured::kSampleSkewness>(call));
   const Value n = Convert(CountWhere(call, call[0]), sample.type);
-  const auto less = [&](double by) { return Calculate(Function::kSubtract, n, Constant(n.type, by)); };
-  const Value root = CallRoutine(n.type, "sqrt", {Calculate(Function::kMultiply, n, less(1)).expression});
-  const Value known = Make(n.type, Function::kCase,
-                           {plan::Test(Function::kEqual, {n.expression, plan::Literal(plan::kDouble, 2.0)}),
-                            plan::Literal(plan::kDouble, 0.0), sample.expression});
+  const auto less = [&](double by) {
+    return Calculate(Function::kSubtract, n, Constant(n.type, by));
+  };
+  const Value root =
+      CallRoutine(n.type, "sqrt", {Calculate(Function::kMultiply, n, less(1)).expression});
+  const Value known =
+      Make(n.type, Function::kCase,
+           {plan::Test(Function::kEqual, {n.expression, plan::Literal(plan::kDouble, 2.0)}),
+            plan::Literal(plan::kDouble, 0.0), sample.expression});
   return Calculate(Function::kDivide, Calculate(Function::kMultiply, known, less(2)), root);
 }
 
@@ -115,11 +122,13 @@ template <bool kIsLast>
 Bound TakeEnd(Call& call) {
   ASSIGN_OR_RETURN(const bool skips_nulls, call.Known<bool>(1));
   if (call.aggregation->is_window) {
-    const Value value = AddMeasure(call, call.type(0), kIsLast ? Measured::kLastValue : Measured::kFirstValue, {call[0]});
+    const Value value = AddMeasure(
+        call, call.type(0), kIsLast ? Measured::kLastValue : Measured::kFirstValue, {call[0]});
     TakeInOrder(call).skips_nulls = skips_nulls || call.condition;
     return value;
   }
-  const Value value = AddMeasure(call, call.type(0), skips_nulls ? Measured::kAny : Measured::kFirst, {call[0]});
+  const Value value =
+      AddMeasure(call, call.type(0), skips_nulls ? Measured::kAny : Measured::kFirst, {call[0]});
   std::vector<plan::SortKey>& order = TakeInOrder(call).measure.order;
   if (kIsLast) Reverse(order);
   if (call.condition) order.insert(order.begin(), {IsTrue(call.condition), true});
@@ -145,7 +154,8 @@ Bound CollectTop(Call& call) {
   const Value all = CollectInOrder(call);
   std::vector<plan::SortKey>& order = call.aggregation->measures.back().measure.order;
   order.insert(order.begin(), {call[1], true});
-  return CallRoutine(all.type, "$flow_slice", {all.expression, plan::Integer(1), plan::Integer(count)});
+  return CallRoutine(all.type, "$flow_slice",
+                     {all.expression, plan::Integer(1), plan::Integer(count)});
 }
 
 Status CheckInWindow(const Call& call) {
@@ -175,7 +185,8 @@ Bound ReadNeighbour(Call& call) {
   ASSIGN_OR_RETURN(const std::int64_t rows, call.Known<std::int64_t>(1, 1));
   std::array values{call.values[0], call.size() > 2 ? call.values[2] : Constant({}, {})};
   ASSIGN_OR_RETURN(const Type type, ConvertToCommon(values));
-  const Value value = AddMeasure(call, type, kFunction, {values[0].expression, plan::Integer(rows), values[1].expression});
+  const Value value = AddMeasure(call, type, kFunction,
+                                 {values[0].expression, plan::Integer(rows), values[1].expression});
   TakeInOrder(call);
   return value;
 }

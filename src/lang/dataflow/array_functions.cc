@@ -13,7 +13,8 @@ namespace {
 constexpr std::int64_t kMostComparedElements = 1000;
 
 Bound BindForElements(Call& call, std::size_t argument, const Loop& loop) {
-  return call.binder.BindInLoop(call.nodes[argument], {{"#item", loop.element()}, {"#index", loop.position()}});
+  return call.binder.BindInLoop(call.nodes[argument],
+                                {{"#item", loop.element()}, {"#index", loop.position()}});
 }
 
 Result<ExpressionPtr> BindElementTest(Call& call, const Loop& loop) {
@@ -24,7 +25,9 @@ Result<ExpressionPtr> BindElementTest(Call& call, const Loop& loop) {
 
 Loop LoopOverFirst(const Call& call) { return call.binder.planner().NewLoop(call.values[0]); }
 
-Value SizeOf(const Value& array) { return CallRoutine({Kind::kInteger}, "$flow_size", {array.expression}); }
+Value SizeOf(const Value& array) {
+  return CallRoutine({Kind::kInteger}, "$flow_size", {array.expression});
+}
 
 Value AnyElement(const Value& array, const Loop& loop, ExpressionPtr test) {
   const ExpressionPtr marks = loop.Join(plan::When(std::move(test), plan::Text("1")));
@@ -33,7 +36,8 @@ Value AnyElement(const Value& array, const Loop& loop, ExpressionPtr test) {
 
 Bound MapElements(Call& call) {
   const Loop loop = LoopOverFirst(call);
-  ASSIGN_OR_RETURN(const ExpressionPtr test, call.size() > 2 ? BindElementTest(call, loop) : nullptr);
+  ASSIGN_OR_RETURN(const ExpressionPtr test,
+                   call.size() > 2 ? BindElementTest(call, loop) : nullptr);
   ASSIGN_OR_RETURN(const Value value, BindForElements(call, call.size() - 1, loop));
   return loop.Gather(value, test);
 }
@@ -65,8 +69,10 @@ Bound IsInArray(Call& call) {
   const bool is_listed = array.parts && !array.parts->empty();
   const Loop loop = LoopOverFirst(call);
   Values values{call.values[1]};
-  for (const Field& each : is_listed ? *array.parts : Fields{{"", loop.element()}}) {
-    values.push_back(each.value);
+  if (is_listed) {
+    std::ranges::transform(*array.parts, std::back_inserter(values), &Field::value);
+  } else {
+    values.push_back(loop.element());
   }
   RETURN_IF_ERROR(ConvertToCompare(values));
   Expressions keys;
@@ -86,16 +92,17 @@ Bound ReduceElements(Call& call) {
   // The accumulator widens to hold what is added to it. A decimal would do so for ever.
   for (int round = 0; round < kMostRounds; ++round) {
     ASSIGN_OR_RETURN(next, call.binder.BindInLoop(call.nodes[2], {{"#acc", FromJson(before, type)},
-                                                                    {"#item", loop.element()}}));
+                                                                  {"#item", loop.element()}}));
     Type wider = Unify(type, next.type);
     if (wider.is(Kind::kDecimal)) wider.precision = plan::kMaxPrecision;
     if (std::exchange(type, wider) == wider) break;
   }
-  const ExpressionPtr json = plan::Call(
-      plan::kText, Function::kReduceElements,
-      {call[0], loop.json(), before, ToJsonOrNull(next), ToJsonOrNull(call.values[1])});
+  const ExpressionPtr json =
+      plan::Call(plan::kText, Function::kReduceElements,
+                 {call[0], loop.json(), before, ToJsonOrNull(next), ToJsonOrNull(call.values[1])});
   const Value result = When(plan::IsNotNull(call[0]), FromJson(json, type));
-  return call.size() < 4 ? result : call.binder.BindWith(call.nodes[3], {{"#result", result}});
+  if (call.size() < 4) return result;
+  return call.binder.BindWith(call.nodes[3], {{"#result", result}});
 }
 
 // Whether `b` is `a` with #item2 for each #item1, and no other mention of either.
@@ -116,7 +123,8 @@ Bound SortElements(Call& call) {
   const Fields items{{"#item1", first.element()}, {"#item2", second.element()}};
   ASSIGN_OR_RETURN(Value sign, call.binder.BindInLoop(comparison, items));
   Value keys;
-  if (comparison.is_call("compare") && AreMirrored(comparison.children[0], comparison.children[1])) {
+  if (comparison.is_call("compare") &&
+      AreMirrored(comparison.children[0], comparison.children[1])) {
     ASSIGN_OR_RETURN(const Value key, call.binder.BindInLoop(comparison.children[0], items));
     keys = first.Gather(key.type.is_time() ? Value{key.expression, {Kind::kLong}} : key);
   } else {
@@ -142,7 +150,8 @@ Bound MapEntries(Call& call) {
       CallRoutine(ArrayOf(ArrayOf({Kind::kAny})), "$flow_entries", {call[0]}));
   const Value key = ElementAt(loop.element(), plan::Integer(1), type.members[0].type);
   const Value old = ElementAt(loop.element(), plan::Integer(2), type.element());
-  ASSIGN_OR_RETURN(const Value value, call.binder.BindInLoop(call.nodes[1], {{"#key", key}, {"#value", old}}));
+  ASSIGN_OR_RETURN(const Value value,
+                   call.binder.BindInLoop(call.nodes[1], {{"#key", key}, {"#value", old}}));
   if (!kGivesMap) return loop.Gather(value);
   return CallRoutine(MapOf(key.type, value.type), "$flow_zip",
                      {loop.Gather(key).expression, loop.Gather(value).expression});

@@ -17,9 +17,9 @@ namespace parallax::lang::dataflow {
 struct Node {
   enum class Form : std::uint8_t {
     kLiteral,
-    kName,      // `text`, after `stream`@ if there is one.
-    kVariable,  // `text`, with its mark: $parameter, $$, #item or :local.
-    kCall,      // Also an operator, an index, an array or a map, by the name of its function.
+    kName,       // `text`, after `stream`@ if there is one.
+    kVariable,   // `text`, with its mark: $parameter, $$, #item or :local.
+    kCall,       // Also an operator, an index, an array or a map, by the name of its function.
     kCacheCall,  // `stream`#`text`(children)
     kMember,     // children[0].`text`
     kCast,       // children[0] ? `type`

@@ -33,7 +33,8 @@ Bound Coerce(const Value& value, Kind kind) {
   const Type& from = value.type;
   const Type type{kind};
   const bool widens = (from.is_integer() && type.is_integer()) ||
-                      (from.is_number() && type.is_floating()) || (from.is_time() && type.is_time());
+                      (from.is_number() && type.is_floating()) ||
+                      (from.is_time() && type.is_time());
   if (from.is(kind) || from.is(Kind::kNull) || from.is(Kind::kAny) || widens) {
     return Convert(value, type);
   }
@@ -43,7 +44,8 @@ Bound Coerce(const Value& value, Kind kind) {
 
 Bound AsArray(const Value& value) {
   if (value.type.is(Kind::kArray)) return value;
-  if (value.type.is(Kind::kAny) || value.type.is(Kind::kNull)) return Convert(value, ArrayOf(value.type));
+  if (value.type.is(Kind::kAny) || value.type.is(Kind::kNull))
+    return Convert(value, ArrayOf(value.type));
   return Invalid("expected an array, but this is {}", Abbreviate(TypeName(value.type)));
 }
 
@@ -67,7 +69,8 @@ Bound Binder::BindAs(const Node& node, Kind kind) {
 Bound Binder::BindConstant(const Node& node, Kind kind) {
   ASSIGN_OR_RETURN(Value value, BindAs(node, kind));
   RETURN_IF_ERROR(Place(node.position, planner_.Evaluate(std::span(&value, 1))));
-  if (kind != Kind::kNull && value.expression->is_null()) return InvalidAt(node, "this cannot be null");
+  if (kind != Kind::kNull && value.expression->is_null())
+    return InvalidAt(node, "this cannot be null");
   return value;
 }
 
@@ -82,7 +85,8 @@ Bound Binder::BindWith(const Node& node, const Fields& variables) {
 Bound Binder::BindInLoop(const Node& node, const Fields& variables) {
   Fields all = variables;
   ++loop_depth;
-  for (const Field& each : variables) all.push_back({Formatted("{}_{}", each.name, loop_depth), each.value});
+  for (const Field& each : variables)
+    all.push_back({Formatted("{}_{}", each.name, loop_depth), each.value});
   Bound value = BindWith(node, all);
   --loop_depth;
   return value;
@@ -124,7 +128,8 @@ Result<const Field*> Binder::FindColumn(std::string_view name, std::string_view 
     }
   };
   search([&](std::string_view each) { return each == name; });
-  if (found.empty()) search([folded = FoldCase(name)](auto each) { return FoldCase(each) == folded; });
+  if (found.empty())
+    search([folded = FoldCase(name)](auto each) { return FoldCase(each) == folded; });
   Prefer(found, [&](const Field* each) { return each->origin == stream; });
   if (found.size() < 2) return found.empty() ? nullptr : found[0];
   return Invalid("there are several columns named '{}'; say which, as in {}@{}", name,

@@ -16,7 +16,7 @@ namespace parallax::lang::dataflow {
 
 // The measures of one aggregate, pivot or window step, as its expressions ask for them.
 struct Aggregation {
-  Fields keys;                 // What names mean first, outside a measure.
+  Fields keys;  // What names mean first, outside a measure.
   bool is_window = false;
   ExpressionPtr filter;        // If set, the rows that measures are now taken over.
   plan::Window::Column shape;  // Of a window: its partition, order and frame.

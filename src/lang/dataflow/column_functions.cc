@@ -69,7 +69,8 @@ Bound ColumnsByNames(Call& call) {
 Bound ColumnByPosition(Call& call) {
   ASSIGN_OR_RETURN(const std::int64_t position, call.Known<std::int64_t>(0));
   const Fields& columns = call.binder.stream().columns;
-  return position >= 1 && position <= std::ssize(columns) ? columns[position - 1].value : OrNull({});
+  return position >= 1 && position <= std::ssize(columns) ? columns[position - 1].value
+                                                          : OrNull({});
 }
 
 Bound MemberByName(Call& call) {
@@ -107,7 +108,8 @@ Status CheckFirstStream(Call& call) {
 template <Marker kMarker>
 Bound IsMarked(Call& call) {
   RETURN_IF_ERROR(CheckFirstStream(call));
-  return Make({Kind::kBoolean}, Function::kEqual, {call.binder.stream().MarkerOrInsert(), plan::Option(kMarker)});
+  return Make({Kind::kBoolean}, Function::kEqual,
+              {call.binder.stream().MarkerOrInsert(), plan::Option(kMarker)});
 }
 
 Bound HasCastError(Call& call) {
@@ -123,7 +125,8 @@ Bound IsMatched(Call& call) {
   ASSIGN_OR_RETURN(const std::int64_t side, call.Known<std::int64_t>(0));
   if (side < 0 || side > 2) return Invalid("the stream of isMatch() is 1 or 2");
   if (side > 0) return Value{plan::IsNotNull(matches[side - 1]), {Kind::kBoolean}};
-  return Make({Kind::kBoolean}, Function::kAnd, {plan::IsNotNull(matches[0]), plan::IsNotNull(matches[1])});
+  return Make({Kind::kBoolean}, Function::kAnd,
+              {plan::IsNotNull(matches[0]), plan::IsNotNull(matches[1])});
 }
 
 constexpr auto kColumnFunctions = std::to_array<Builtin>({

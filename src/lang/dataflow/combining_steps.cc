@@ -25,8 +25,10 @@ Result<ExpressionPtr> ConditionOfBoth(const StepCall& call,
 Stream JoinStreams(Planner& planner, plan::JoinKind kind, Stream left, Stream right,
                    ExpressionPtr condition) {
   const Value present = Constant({Kind::kBoolean}, true);
-  left.matches = {planner.Define(left, present).expression, planner.Define(right, present).expression};
-  left.relation = plan::MakeRelation(plan::Join{kind, left.relation, right.relation, std::move(condition)});
+  left.matches = {planner.Define(left, present).expression,
+                  planner.Define(right, present).expression};
+  left.relation =
+      plan::MakeRelation(plan::Join{kind, left.relation, right.relation, std::move(condition)});
   left.columns.append_range(std::move(right.columns));
   if (left.order.empty() || right.order.empty()) {
     if (!left.is_sorted) left.order.clear();
@@ -34,17 +36,20 @@ Stream JoinStreams(Planner& planner, plan::JoinKind kind, Stream left, Stream ri
     left.order.append_range(right.order);
   }
   if (left.marker && (kind == plan::JoinKind::kRight || kind == plan::JoinKind::kFull)) {
-    const Value marker = Make({Kind::kLong}, Function::kCoalesce, {left.marker, plan::Option(Marker::kInsert)});
+    const Value marker =
+        Make({Kind::kLong}, Function::kCoalesce, {left.marker, plan::Option(Marker::kInsert)});
     left.marker = planner.Define(left, marker).expression;
   }
   return left;
 }
 
 // If the condition only says that values of the left equal values of the right, the latter.
-std::optional<Expressions> RightKeys(const ExpressionPtr& condition, plan::ColumnId first_of_right) {
+std::optional<Expressions> RightKeys(const ExpressionPtr& condition,
+                                     plan::ColumnId first_of_right) {
   Expressions keys;
   for (const ExpressionPtr& test : plan::Conjuncts(condition)) {
-    if (test->kind != plan::Expression::Kind::kCall || test->function != Function::kEqual) return {};
+    if (test->kind != plan::Expression::Kind::kCall || test->function != Function::kEqual)
+      return {};
     const std::set<plan::ColumnId> a = FreeColumns(*test->arguments[0]);
     const std::set<plan::ColumnId> b = FreeColumns(*test->arguments[1]);
     if (a.empty() || b.empty()) return {};
@@ -56,7 +61,8 @@ std::optional<Expressions> RightKeys(const ExpressionPtr& condition, plan::Colum
   return keys;
 }
 
-void KeepFirstOfEach(Planner& planner, Stream& stream, Expressions keys, std::vector<plan::SortKey> order) {
+void KeepFirstOfEach(Planner& planner, Stream& stream, Expressions keys,
+                     std::vector<plan::SortKey> order) {
   const Value place = planner.Number(stream, std::move(order), std::move(keys));
   Planner::Where(stream, plan::Test(Function::kEqual, {place.expression, plan::Integer(1)}));
 }
@@ -67,7 +73,8 @@ struct UnionColumn {
   std::vector<std::optional<Value>> values;
 };
 
-std::vector<UnionColumn> AlignColumns(const std::vector<Stream>& inputs, Fields Stream::* list, bool by_name) {
+std::vector<UnionColumn> AlignColumns(const std::vector<Stream>& inputs, Fields Stream::* list,
+                                      bool by_name) {
   std::vector<UnionColumn> columns;
   Fields names;
   for (std::size_t branch = 0; branch < inputs.size(); ++branch) {
@@ -101,7 +108,8 @@ class UnionBuilder {
     }
     Value column = planner_.NewColumn(ConvertToCommon(values, true).value_or(Type()));
     all_.columns.push_back(column.expression->column);
-    for (std::size_t i = 0; i < values.size(); ++i) all_.branches[i].values.push_back(values[i].expression);
+    for (std::size_t i = 0; i < values.size(); ++i)
+      all_.branches[i].values.push_back(values[i].expression);
     return column;
   }
 
@@ -123,13 +131,16 @@ class UnionBuilder {
 
 // Each branch's rows follow those of the one before. Empty unless all of them have an order.
 std::vector<plan::SortKey> OrderOfUnion(UnionBuilder& builder, const std::vector<Stream>& inputs) {
-  const Value branch = builder.Add([](std::size_t i) { return Constant({Kind::kLong}, static_cast<std::int64_t>(i)); });
+  const Value branch = builder.Add(
+      [](std::size_t i) { return Constant({Kind::kLong}, static_cast<std::int64_t>(i)); });
   if (std::ranges::any_of(inputs, [](const Stream& each) { return each.order.empty(); })) return {};
   std::vector<plan::SortKey> order{{branch.expression}};
   for (std::size_t own = 0; own < inputs.size(); ++own) {
     for (plan::SortKey key : inputs[own].order) {
       const Value value{key.value, TypeOf(key.value->type)};
-      key.value = builder.Add([&](std::size_t i) { return i == own ? std::optional(value) : std::nullopt; }).expression;
+      key.value =
+          builder.Add([&](std::size_t i) { return i == own ? std::optional(value) : std::nullopt; })
+              .expression;
       order.push_back(key);
     }
   }
@@ -140,21 +151,26 @@ std::vector<plan::SortKey> OrderOfUnion(UnionBuilder& builder, const std::vector
 Bound ReadWholeCache(Planner& planner, Stream cache, const Value& row, bool gives_all) {
   constexpr std::int64_t kMostRows = 100'000;
   cache.is_sorted = !cache.order.empty();
-  ASSIGN_OR_RETURN(const std::vector<Row> rows, planner.Fetch(cache, {row}, gives_all ? kMostRows + 1 : 1));
+  ASSIGN_OR_RETURN(const std::vector<Row> rows,
+                   planner.Fetch(cache, {row}, gives_all ? kMostRows + 1 : 1));
   if (!gives_all) return Constant(row.type, rows.empty() ? plan::OwnedValue() : rows[0][0]);
   std::string json;
-  for (const Row& each : rows) json.append(json.empty() ? "" : ",").append(std::get<std::string>(each[0]));
+  for (const Row& each : rows)
+    json.append(json.empty() ? "" : ",").append(std::get<std::string>(each[0]));
   if (std::ssize(rows) > kMostRows || json.size() > limits::kQueryBytes) {
-    return Fail(ErrorCode::kTooLarge, "outputs() gives no more than {} rows or {} bytes; use lookup()",
-                kMostRows, limits::kQueryBytes);
+    return Fail(ErrorCode::kTooLarge,
+                "outputs() gives no more than {} rows or {} bytes; use lookup()", kMostRows,
+                limits::kQueryBytes);
   }
   return Constant(ArrayOf(row.type), Formatted("[{}]", json));
 }
 
 Status KeepMatches(Binder& binder, const Step& sink, const Node& node, Stream& cache) {
-  ASSIGN_OR_RETURN(const std::vector<std::string> keys, StepCall(binder.planner(), sink, sink.name).Strings("keys"));
+  ASSIGN_OR_RETURN(const std::vector<std::string> keys,
+                   StepCall(binder.planner(), sink, sink.name).Strings("keys"));
   if (keys.empty() || keys.size() != node.children.size()) {
-    return Invalid("{}() takes a value for each of the cache's keys, of which it has {}", node.text, keys.size());
+    return Invalid("{}() takes a value for each of the cache's keys, of which it has {}", node.text,
+                   keys.size());
   }
   Expressions tests;
   for (std::size_t i = 0; i < keys.size(); ++i) {
@@ -173,21 +189,25 @@ Status KeepMatches(Binder& binder, const Step& sink, const Node& node, Stream& c
 
 Result<Stream> BindJoin(StepCall& call) {
   using enum plan::JoinKind;
-  ASSIGN_OR_RETURN(const std::size_t type, call.Choice("joinType", {"inner", "left", "right", "outer", "cross", "left_outer", "right_outer", "full"}));
+  ASSIGN_OR_RETURN(const std::size_t type,
+                   call.Choice("joinType", {"inner", "left", "right", "outer", "cross",
+                                            "left_outer", "right_outer", "full"}));
   RETURN_IF_ERROR(call.Choice("matchType", {"exact"}));
   ASSIGN_OR_RETURN(const bool ignores_spaces, call.Option<bool>("ignoreSpaces"));
   if (ignores_spaces) return Unsupported("ignoreSpaces, which is for fuzzy joins,");
   ASSIGN_OR_RETURN(ExpressionPtr condition, ConditionOfBoth(call));
   constexpr std::array kKinds = {kInner, kLeft, kRight, kFull, kInner, kLeft, kRight, kFull};
   call.inputs[0].is_sorted = false;
-  return JoinStreams(call.planner, kKinds[type], std::move(call.inputs[0]), std::move(call.inputs[1]), std::move(condition));
+  return JoinStreams(call.planner, kKinds[type], std::move(call.inputs[0]),
+                     std::move(call.inputs[1]), std::move(condition));
 }
 
 Result<Stream> BindLookup(StepCall& call) {
   Planner& planner = call.planner;
   Stream& left = call.inputs[0];
   Stream& right = call.inputs[1];
-  ASSIGN_OR_RETURN(const bool takes_all, call.Option("multiple", call.node.FindOption("pickup") == nullptr));
+  ASSIGN_OR_RETURN(const bool takes_all,
+                   call.Option("multiple", call.node.FindOption("pickup") == nullptr));
   ASSIGN_OR_RETURN(const std::size_t pickup, call.Choice("pickup", {"any", "first", "last"}));
   ASSIGN_OR_RETURN(const ExpressionPtr condition, ConditionOfBoth(call, {"asc", "desc"}));
   if (takes_all) return JoinStreams(planner, plan::JoinKind::kLeft, left, right, condition);
@@ -223,20 +243,28 @@ Result<Stream> BindUnion(StepCall& call) {
                 .order = OrderOfUnion(builder, inputs),
                 .carried = builder.AddAll(AlignColumns(inputs, &Stream::carried, true))};
   if (std::ranges::any_of(inputs, [](const Stream& each) { return each.marker != nullptr; })) {
-    stream.marker = builder.Add([&](std::size_t i) { return Value{inputs[i].MarkerOrInsert(), {Kind::kLong}}; }).expression;
+    stream.marker =
+        builder.Add([&](std::size_t i) { return Value{inputs[i].MarkerOrInsert(), {Kind::kLong}}; })
+            .expression;
   }
-  stream.has_error = builder.Add([&](std::size_t i) {
-    return Value{inputs[i].has_error ? inputs[i].has_error : plan::Boolean(false), {Kind::kBoolean}};
-  }).expression;
+  stream.has_error =
+      builder
+          .Add([&](std::size_t i) {
+            return Value{inputs[i].has_error ? inputs[i].has_error : plan::Boolean(false),
+                         {Kind::kBoolean}};
+          })
+          .expression;
   stream.relation = std::move(builder).Finish();
-  RETURN_IF_ERROR(call.planner.CountTerms(inputs.size() * (stream.columns.size() + stream.order.size())));
+  RETURN_IF_ERROR(
+      call.planner.CountTerms(inputs.size() * (stream.columns.size() + stream.order.size())));
   return stream;
 }
 
 Bound BindCacheCall(Binder& binder, const Node& node) {
   Planner& planner = binder.planner();
   const Step* sink = planner.invocation().script.Find(node.stream);
-  if (sink == nullptr || !sink->is_cache) return Invalid("there is no cache sink named '{}'", node.stream);
+  if (sink == nullptr || !sink->is_cache)
+    return Invalid("there is no cache sink named '{}'", node.stream);
   ASSIGN_OR_RETURN(Stream cache, planner.BindStream(sink->name));
   const Value row = planner.Define(cache, MakeStruct(cache.columns));
   if ((node.text == "output" || node.text == "outputs") && node.children.empty()) {
@@ -247,7 +275,8 @@ Bound BindCacheCall(Binder& binder, const Node& node) {
     return Invalid("a cache has lookup(key), mlookup(key), output() and outputs()");
   }
   if (binder.loop_depth > 0) return Unsupported("a lookup in a loop, such as map(),");
-  plan::Measure measure{planner.next_column(), plan::kText, plan::AggregateFunction::kFirst, {row.expression}};
+  plan::Measure measure{
+      planner.next_column(), plan::kText, plan::AggregateFunction::kFirst, {row.expression}};
   const Value found = planner.NewColumn(row.type);
   measure.order = planner.OrderOf(cache);
   if (gives_all) {

@@ -32,7 +32,8 @@ Result<CompiledStream> Compile(const Invocation& invocation, std::string_view st
   RETURN_IF_ERROR(planner.CheckParameters());
   ASSIGN_OR_RETURN(Stream rows, planner.BindStream(stream));
   if (rows.columns.empty()) {
-    return syntax::At(invocation.script.Find(stream)->position, Invalid("the stream '{}' has no columns", stream));
+    return syntax::At(invocation.script.Find(stream)->position,
+                      Invalid("the stream '{}' has no columns", stream));
   }
   if (!TraceStream(invocation.script, stream).is_row_by_row) rows.carried.clear();
   if (most_rows) Planner::Take(rows, *most_rows);
@@ -48,7 +49,8 @@ Result<CompiledStream> Compile(const Invocation& invocation, std::string_view st
   if (rows.marker) outputs.push_back({rows.marker});
   add(rows.carried, compiled.carried);
   compiled.query = planner.MakeQuery(rows, outputs);
-  for (std::size_t i = 0; i < rows.columns.size(); ++i) compiled.query.outputs[i].name = rows.columns[i].name;
+  for (std::size_t i = 0; i < rows.columns.size(); ++i)
+    compiled.query.outputs[i].name = rows.columns[i].name;
   return compiled;
 }
 
@@ -61,7 +63,8 @@ Result<std::string> ReadOptions(const Invocation& invocation, const Step& step) 
   for (const Node& each : step.call->children) {
     if (!each.is(Node::Form::kOption) || std::ranges::contains(kOwnOptions, each.text)) continue;
     names.push_back(each.text);
-    ASSIGN_OR_RETURN(values.emplace_back(), Binder(planner, none).BindAs(each.children[0], Kind::kNull));
+    ASSIGN_OR_RETURN(values.emplace_back(),
+                     Binder(planner, none).BindAs(each.children[0], Kind::kNull));
   }
   RETURN_IF_ERROR(Place(step.position, planner.Evaluate(values)));
   std::string text;

@@ -56,7 +56,8 @@ Value ValueToString(const Value& value) {
       return Make(text, Function::kDecimalToText, {from, plan::Integer(value.type.scale)});
     case Kind::kFloat:
     case Kind::kDouble:
-      return CallRoutine(text, "$flow_real_text", {from, plan::Boolean(value.type.is(Kind::kFloat))});
+      return CallRoutine(text, "$flow_real_text",
+                         {from, plan::Boolean(value.type.is(Kind::kFloat))});
     case Kind::kBinary:
       return CallRoutine(text, "$flow_hex_to_base64",
                          {plan::Call(plan::kText, Function::kBytesToHex, {from})});
@@ -71,7 +72,8 @@ Value ValueToString(const Value& value) {
 
 Value ValueFromString(const ExpressionPtr& text, const Type& type) {
   const Type string{Kind::kString};
-  if (type.is_integer()) return NarrowInteger(CallRoutine({Kind::kLong}, "$flow_long", {text}), type);
+  if (type.is_integer())
+    return NarrowInteger(CallRoutine({Kind::kLong}, "$flow_long", {text}), type);
   if (type.is_floating()) return Convert(CallRoutine({Kind::kDouble}, "$flow_real", {text}), type);
   if (type.is_time()) {
     return CallRoutine(type, "$flow_time", {text, plan::Boolean(type.is(Kind::kDate))});
@@ -84,9 +86,9 @@ Value ValueFromString(const ExpressionPtr& text, const Type& type) {
                    plan::Integer(type.precision), plan::Integer(type.scale)},
                   true);
     case Kind::kBinary:
-      return Make(type, Function::kHexToBytes,
-                  {CallRoutine(string, "$flow_base64_to_hex", {text}).expression,
-                   plan::Boolean(false)});
+      return Make(
+          type, Function::kHexToBytes,
+          {CallRoutine(string, "$flow_base64_to_hex", {text}).expression, plan::Boolean(false)});
     case Kind::kString: return Relabeled(text, type);
     case Kind::kNull: return Constant(type, {});
     default: return FromJson(CallRoutine(string, "$flow_json", {text}).expression, type);
@@ -129,17 +131,18 @@ Value ConvertTime(const Value& value, const Type& type) {
   const Type timestamp{Kind::kTimestamp};
   if (value.type.is_number()) {
     const ExpressionPtr count = Convert(value, {Kind::kLong}).expression;
-    return Convert(Make(timestamp, Function::kUnixTime, {count, plan::Integer(kMillisecondTicks)}), type);
+    return Convert(Make(timestamp, Function::kUnixTime, {count, plan::Integer(kMillisecondTicks)}),
+                   type);
   }
   if (type.is(Kind::kTimestamp)) return Relabeled(value.expression, type);
   if (type.is(Kind::kDate)) {
     return Make(type, Function::kRoundDown, {value.expression, plan::Integer(plan::kTicksPerDay)});
   }
   const plan::Ticks epoch = plan::ToTicks(Timestamp());
-  return Convert(Make({Kind::kLong}, Function::kCountTime,
-                      {plan::Option(plan::TimePart::kMillisecond), plan::Integer(epoch),
-                       value.expression}),
-                 type);
+  return Convert(
+      Make({Kind::kLong}, Function::kCountTime,
+           {plan::Option(plan::TimePart::kMillisecond), plan::Integer(epoch), value.expression}),
+      type);
 }
 
 Result<Type> ConvertAll(std::span<Value> values, const Type& common, bool may_mix) {
@@ -162,7 +165,9 @@ Result<Type> ConvertAll(std::span<Value> values, const Type& common, bool may_mi
 
 bool IsConvertible(const Type& from, const Type& to) {
   const auto either = [&](Kind kind) { return from.is(kind) || to.is(kind); };
-  const auto is_object = [](const Type& type) { return type.is(Kind::kStruct) || type.is(Kind::kMap); };
+  const auto is_object = [](const Type& type) {
+    return type.is(Kind::kStruct) || type.is(Kind::kMap);
+  };
   if (from.kind == to.kind || from.is(Kind::kNull) || either(Kind::kAny) || either(Kind::kString)) {
     return true;
   }
@@ -204,9 +209,11 @@ Bound Cast(const Value& value, const Type& type, const Expressions& format) {
   };
   if (value.type.is(Kind::kString) || value.type.is(Kind::kAny)) {
     if (type.is_number()) return formatted(text, "$flow_read_number", Convert(value, text));
-    if (type.is_time()) return formatted({Kind::kTimestamp}, "$flow_read_time", Convert(value, text));
+    if (type.is_time())
+      return formatted({Kind::kTimestamp}, "$flow_read_time", Convert(value, text));
   }
-  if (type.is(Kind::kString) && value.type.is_time()) return formatted(text, "$flow_format_time", value);
+  if (type.is(Kind::kString) && value.type.is_time())
+    return formatted(text, "$flow_format_time", value);
   if (type.is(Kind::kString) && (value.type.is_number() || value.type.is(Kind::kAny))) {
     return formatted(text, "$flow_format_number", Convert(value, text));
   }
@@ -250,10 +257,12 @@ ExpressionPtr ToJson(const Value& value) {
   if (type.is_json() || type.is(Kind::kNull)) return value.expression;
   if (type.is_floating()) {
     if (value.json) return value.json;
-    return CallRoutine(json, "$flow_real_json", {value.expression, plan::Boolean(type.is(Kind::kFloat))})
+    return CallRoutine(json, "$flow_real_json",
+                       {value.expression, plan::Boolean(type.is(Kind::kFloat))})
         .expression;
   }
-  if (type.is(Kind::kTimestamp)) return CallRoutine(json, "$flow_time_json", {value.expression}).expression;
+  if (type.is(Kind::kTimestamp))
+    return CallRoutine(json, "$flow_time_json", {value.expression}).expression;
   const ExpressionPtr text = Convert(value, {Kind::kString}).expression;
   if (type.is_number() || type.is(Kind::kBoolean)) return text;
   return CallRoutine(json, "$flow_quote", {text}).expression;
@@ -264,7 +273,8 @@ ExpressionPtr ToJsonOrNull(const Value& value) {
 }
 
 Value FromJson(ExpressionPtr json, const Type& type) {
-  return FinishReading(CallRoutine({Kind::kString}, "$flow_read", {std::move(json), WantedKind(type)}), type);
+  return FinishReading(
+      CallRoutine({Kind::kString}, "$flow_read", {std::move(json), WantedKind(type)}), type);
 }
 
 Value ElementAt(const Value& array, ExpressionPtr position, const Type& type) {

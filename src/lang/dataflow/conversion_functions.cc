@@ -24,7 +24,8 @@ Bound ToDecimal(Call& call) {
 // (value, format, zone, locale)
 Bound ToTimestamp(Call& call) {
   if (call.size() < 3) return ToKind<Kind::kTimestamp>(call);
-  return CastEach(call.values[0], {Kind::kTimestamp}, {call[1], call.Or(3, plan::Text("en-US")), call[2]});
+  return CastEach(call.values[0], {Kind::kTimestamp},
+                  {call[1], call.Or(3, plan::Text("en-US")), call[2]});
 }
 
 Bound ToBinary(Call& call) {

@@ -45,9 +45,10 @@ Bound AsParameter(const Value& value, char letter) {
       if (value.type.is_json() && !value.type.is(Kind::kArray) && !value.type.is(Kind::kMap)) {
         return Convert(value, MapOf({Kind::kString}, {Kind::kAny}));
       }
-      return value.type.is(Kind::kMap) ? value : Coerce(value, Kind::kMap).transform([](const Value&) {
-        return Constant(MapOf({Kind::kString}, {}), {});
-      });
+      return value.type.is(Kind::kMap) ? value
+                                       : Coerce(value, Kind::kMap).transform([](const Value&) {
+                                           return Constant(MapOf({Kind::kString}, {}), {});
+                                         });
     default: return value;
   }
 }
@@ -55,7 +56,7 @@ Bound AsParameter(const Value& value, char letter) {
 Status CheckArgumentCount(const Node& node, std::size_t least, std::size_t most) {
   const std::size_t given = node.children.size();
   if (given >= least && given <= most) return {};
-  const std::string range = least == most ? std::to_string(least)
+  const std::string range = least == most   ? std::to_string(least)
                             : given < least ? Formatted("at least {}", least)
                                             : Formatted("at most {}", most);
   return Invalid("{}() takes {} argument{}, but is given {}", node.text, range,
@@ -73,11 +74,15 @@ Result<Values> BindArguments(Binder& binder, const Node& node, std::string lette
     const char letter = letters[std::min(i, letters.size() - 1)];
     const Node& child = node.children[i];
     ASSIGN_OR_RETURN(Value value, letter == '_' ? Constant({}, {}) : binder.Bind(child));
-    const bool spreads = value.is_spread && repeats && i + 1 >= letters.size() && !value.parts->empty();
-    for (const Field& part : spreads ? *value.parts : Fields{{"", std::move(value)}}) {
+    const bool spreads =
+        value.is_spread && repeats && i + 1 >= letters.size() && !value.parts->empty();
+    Fields parts = spreads ? *value.parts : Fields(1);
+    if (!spreads) parts[0].value = std::move(value);
+    for (const Field& part : parts) {
       const Bound argument = AsParameter(part.value, letter);
       if (!argument) {
-        return InvalidAt(child, "argument {} of {}(): {}", i + 1, node.text, argument.error().message);
+        return InvalidAt(child, "argument {} of {}(): {}", i + 1, node.text,
+                         argument.error().message);
       }
       values.push_back(*argument);
     }
@@ -87,17 +92,19 @@ Result<Values> BindArguments(Binder& binder, const Node& node, std::string lette
 
 Bound BindAggregateCall(Binder& binder, const Node& node, const KnownFunction& known) {
   if (binder.aggregation == nullptr || binder.loop_depth > 0) {
-    return Invalid("{}() belongs in an aggregate, a pivot or a window, and in no other aggregate or loop",
-                   node.text);
+    return Invalid(
+        "{}() belongs in an aggregate, a pivot or a window, and in no other aggregate or loop",
+        node.text);
   }
   Call call{binder, *known.builtin, node.children, {}, std::exchange(binder.aggregation, nullptr)};
-  ASSIGN_OR_RETURN(call.values,
-                   BindArguments(binder, node, Formatted("{}{}", known.has_condition ? "b" : "",
-                                                         call.builtin.parameters)));
+  ASSIGN_OR_RETURN(call.values, BindArguments(binder, node,
+                                              Formatted("{}{}", known.has_condition ? "b" : "",
+                                                        call.builtin.parameters)));
   binder.aggregation = call.aggregation;
   call.condition = call.aggregation->filter;
   if (known.has_condition) {
-    call.condition = call.condition ? plan::Test(Function::kAnd, {call.condition, call[0]}) : call[0];
+    call.condition =
+        call.condition ? plan::Test(Function::kAnd, {call.condition, call[0]}) : call[0];
     call.values.erase(call.values.begin());
     call.nodes = call.nodes.subspan(1);
   }
@@ -120,7 +127,8 @@ Result<plan::OwnedValue> Call::Evaluate(std::size_t index) {
   if (!status) {
     return WithContext(Formatted("argument {} of {}()", index + 1, builtin.name), status.error());
   }
-  if ((*this)[index]->is_null()) return Invalid("argument {} of {}() is null", index + 1, builtin.name);
+  if ((*this)[index]->is_null())
+    return Invalid("argument {} of {}() is null", index + 1, builtin.name);
   return (*this)[index]->literal;
 }
 

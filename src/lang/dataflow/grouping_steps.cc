@@ -3,9 +3,7 @@
 #include <algorithm>
 #include <array>
 
-
 #include "base/limits.h"
-
 #include "lang/dataflow/steps.h"
 #include "plan/json_path.h"
 
@@ -16,7 +14,10 @@ namespace {
 class Grouping {
  public:
   Grouping(Planner& planner, Stream& input)
-      : planner_(planner), input_(input), binder_(planner, input), first_column_(planner.next_column()) {}
+      : planner_(planner),
+        input_(input),
+        binder_(planner, input),
+        first_column_(planner.next_column()) {}
 
   Status BindKeys(const Node* clause) {
     ASSIGN_OR_RETURN(Fields keys, clause != nullptr ? binder_.BindFieldsOf(*clause, {}) : Fields());
@@ -24,7 +25,8 @@ class Grouping {
       const Value column = planner_.NewColumn(key.value.type);
       aggregate_.keys.push_back({column.expression->column, KeyOf(key.value)});
       order_.push_back({column.expression, false, true});
-      key.value = key.value.type.is_json() ? Measure(plan::AggregateFunction::kMin, key.value) : column;
+      key.value =
+          key.value.type.is_json() ? Measure(plan::AggregateFunction::kMin, key.value) : column;
     }
     aggregation_.keys = std::move(keys);
     return {};
@@ -36,12 +38,14 @@ class Grouping {
     binder_.aggregation = &aggregation_;
     ASSIGN_OR_RETURN(Fields fields, binder_.BindFields(nodes, {}));
     ExpressionPtr has_rows;
-    if (filter) has_rows = Measure(plan::AggregateFunction::kMax, {filter, {Kind::kBoolean}}).expression;
+    if (filter)
+      has_rows = Measure(plan::AggregateFunction::kMax, {filter, {Kind::kBoolean}}).expression;
     for (Field& each : fields) {
       const std::set<plan::ColumnId> used = FreeColumns(*each.value.expression);
       if (!used.empty() && *used.begin() < first_column_) {
-        return Invalid("'{}' uses a column that is neither in groupBy nor in an aggregate, such as first()",
-                       each.name);
+        return Invalid(
+            "'{}' uses a column that is neither in groupBy nor in an aggregate, such as first()",
+            each.name);
       }
       if (filter) each.value = When(has_rows, each.value);
     }
@@ -58,7 +62,8 @@ class Grouping {
     planner_.DefineAll(stream, measures);
     for (Field& each : measures) {
       // A pattern may match a key too.
-      if (!std::ranges::contains(stream.columns, each.name, &Field::name)) stream.columns.push_back(std::move(each));
+      if (!std::ranges::contains(stream.columns, each.name, &Field::name))
+        stream.columns.push_back(std::move(each));
     }
     return stream;
   }
@@ -66,7 +71,8 @@ class Grouping {
  private:
   Value Measure(plan::AggregateFunction function, const Value& value) {
     Value column = planner_.NewColumn(value.type);
-    aggregate_.measures.push_back({column.expression->column, column.expression->type, function, {value.expression}});
+    aggregate_.measures.push_back(
+        {column.expression->column, column.expression->type, function, {value.expression}});
     return column;
   }
 
@@ -80,7 +86,8 @@ class Grouping {
 };
 
 // Those listed in pivotBy(key, [...]), or else all that the key has, as literals.
-Result<Values> PivotValues(const StepCall& call, Stream& input, const Node& clause, const Value& key) {
+Result<Values> PivotValues(const StepCall& call, Stream& input, const Node& clause,
+                           const Value& key) {
   Values values;
   if (clause.children.size() > 1) {
     const Node& list = clause.children[1];
@@ -99,9 +106,11 @@ Result<Values> PivotValues(const StepCall& call, Stream& input, const Node& clau
   const Value distinct = call.planner.NewColumn(key.type);
   const plan::Aggregate aggregate{input.relation, {{distinct.expression->column, key.expression}}};
   const Stream keys{plan::MakeRelation(aggregate), {}, {{distinct.expression, false, true}}, true};
-  ASSIGN_OR_RETURN(const std::vector<Row> rows, call.planner.Fetch(keys, {distinct}, limits::kResultColumns + 1));
+  ASSIGN_OR_RETURN(const std::vector<Row> rows,
+                   call.planner.Fetch(keys, {distinct}, limits::kResultColumns + 1));
   if (rows.size() > limits::kResultColumns) {
-    return Fail(ErrorCode::kTooLarge, "the pivot's key has more than {} values", limits::kResultColumns);
+    return Fail(ErrorCode::kTooLarge, "the pivot's key has more than {} values",
+                limits::kResultColumns);
   }
   for (const Row& row : rows) values.push_back(Constant(key.type, row[0]));
   return values;
@@ -138,12 +147,14 @@ Result<std::vector<plan::SortKey>> NeedOrder(const StepCall& call, Stream& strea
 // With no offsets, it is from the first row to the row and its peers.
 Result<plan::Frame> FrameOf(const StepCall& call) {
   plan::Frame frame;
-  for (const auto& [name, bound] : {std::pair("startRowOffset", &frame.first), {"endRowOffset", &frame.last}}) {
+  for (const auto& [name, bound] :
+       {std::pair("startRowOffset", &frame.first), {"endRowOffset", &frame.last}}) {
     if (call.node.FindOption(name) == nullptr) continue;
     ASSIGN_OR_RETURN(const std::int64_t offset, call.Option<std::int64_t>(name));
     *bound = std::max(offset, -INT64_MAX);
   }
-  if (frame.first && frame.last && frame.first > frame.last) return Invalid("startRowOffset is after endRowOffset");
+  if (frame.first && frame.last && frame.first > frame.last)
+    return Invalid("startRowOffset is after endRowOffset");
   return frame.first || frame.last ? frame : plan::Frame{std::nullopt, 0, true};
 }
 
@@ -167,10 +178,14 @@ Result<Stream> BindPivot(StepCall& call) {
   if (!pattern.contains("$V")) return Invalid("columnNaming must have $V, for the key's value");
   Grouping grouping(call.planner, input);
   RETURN_IF_ERROR(grouping.BindKeys(call.node.FindClause("groupBy")));
-  std::vector<Fields> runs;  // One for each value if it is lateral, and otherwise for each aggregate.
+  std::vector<Fields>
+      runs;  // One for each value if it is lateral, and otherwise for each aggregate.
   for (std::size_t v = 0; v < values.size(); ++v) {
-    const ExpressionPtr is_value = plan::Test(Function::kNot, {plan::Test(Function::kIsDistinct, {key.expression, values[v].expression})});
-    ASSIGN_OR_RETURN(Fields fields, grouping.BindMeasures(call.Rest({"groupBy", "pivotBy"}), is_value));
+    const ExpressionPtr is_value =
+        plan::Test(Function::kNot,
+                   {plan::Test(Function::kIsDistinct, {key.expression, values[v].expression})});
+    ASSIGN_OR_RETURN(Fields fields,
+                     grouping.BindMeasures(call.Rest({"groupBy", "pivotBy"}), is_value));
     runs.resize(is_lateral ? values.size() : fields.size());
     for (std::size_t f = 0; f < fields.size(); ++f) {
       runs[is_lateral ? v : f].push_back({.name = NamePivoted(pattern, fields[f].name, values[v]),
@@ -211,7 +226,8 @@ Result<Stream> BindWindow(StepCall& call) {
     if (counts_rows && has_frame) each.order.append_range(call.planner.OrderOf(stream));
   }
   if (!aggregation.measures.empty()) {
-    stream.relation = plan::MakeRelation(plan::Window{stream.relation, std::move(aggregation.measures)});
+    stream.relation =
+        plan::MakeRelation(plan::Window{stream.relation, std::move(aggregation.measures)});
   }
   call.planner.DefineAll(stream, columns);
   for (Field& each : columns) stream.Put(std::move(each));
@@ -233,7 +249,8 @@ Result<Stream> BindRank(StepCall& call) {
   ASSIGN_OR_RETURN(std::vector<plan::SortKey> order, NeedOrder(call, call.inputs[0]));
   ASSIGN_OR_RETURN(const bool is_dense, call.Option<bool>("dense"));
   using enum plan::AggregateFunction;
-  return AddNumberColumn(call, call.planner.Number(call.inputs[0], std::move(order), {}, is_dense ? kDenseRank : kRank));
+  return AddNumberColumn(call, call.planner.Number(call.inputs[0], std::move(order), {},
+                                                   is_dense ? kDenseRank : kRank));
 }
 
 Result<Stream> BindKeyGenerate(StepCall& call) {
@@ -245,7 +262,8 @@ Result<Stream> BindKeyGenerate(StepCall& call) {
   Value key = call.planner.Number(stream, stream.order);
   if (!has_order) stream.order = {{key.expression}};
   using Change = std::pair<Function, std::int64_t>;
-  for (const auto& [function, by] : {Change(Function::kSubtract, 1), {Function::kMultiply, step}, {Function::kAdd, start}}) {
+  for (const auto& [function, by] :
+       {Change(Function::kSubtract, 1), {Function::kMultiply, step}, {Function::kAdd, start}}) {
     key = Make(key.type, function, {key.expression, plan::Integer(by)});
   }
   return AddNumberColumn(call, key);

@@ -46,7 +46,8 @@ Bound CompareValues(Call& call) {
   const auto count = [&](Function test) {
     return plan::Call(plan::kInt32, Function::kCast, {plan::Test(test, call.From(0))});
   };
-  return Make({Kind::kInteger}, Function::kSubtract, {count(Function::kGreater), count(Function::kLess)});
+  return Make({Kind::kInteger}, Function::kSubtract,
+              {count(Function::kGreater), count(Function::kLess)});
 }
 
 template <Function kFunction>
@@ -78,7 +79,7 @@ Bound ChooseCase(Call& call) {
 
 Bound MatchesType(Call& call) {
   ASSIGN_OR_RETURN(const std::string family, call.Known<std::string>(1));
-  const std::string_view names = family == "number"       ? "byte short integer long decimal float double"
+  const std::string_view names = family == "number" ? "byte short integer long decimal float double"
                                  : family == "integral"   ? "byte short integer long"
                                  : family == "fractional" ? "decimal float double"
                                  : family == "datetime"   ? "date timestamp"

@@ -90,7 +90,8 @@ Value Loop::Gather(const Value& value, ExpressionPtr condition) const {
 Value Bracketed(ExpressionPtr list, Type element) {
   const Type type = ArrayOf(std::move(element));
   const Expressions pieces{
-      plan::Text("["), plan::Call(plan::kText, Function::kCoalesce, {std::move(list), plan::Text("")}),
+      plan::Text("["),
+      plan::Call(plan::kText, Function::kCoalesce, {std::move(list), plan::Text("")}),
       plan::Text("]")};
   return {plan::Retype(PlanType(type), Concatenate(pieces)), type};
 }

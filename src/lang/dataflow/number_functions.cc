@@ -22,7 +22,8 @@ Type DecimalResult(Function function, const Type& a, const Type& b) {
   const int scale = std::max(a.scale, b.scale);
   const auto [less, more] = std::minmax({a.precision - a.scale, b.precision - b.scale});
   switch (function) {
-    case Function::kMultiply: return BoundedDecimal(a.precision + b.precision + 1, a.scale + b.scale);
+    case Function::kMultiply:
+      return BoundedDecimal(a.precision + b.precision + 1, a.scale + b.scale);
     case Function::kRemainder: return BoundedDecimal(less + scale, scale);
     case Function::kDivide: {
       const int digits = std::max(6, a.scale + b.precision + 1);
@@ -46,11 +47,11 @@ Value CalculateDecimals(Function function, Value a, Value b) {
     exact = {Kind::kDecimal, std::min(type.precision + 1, plan::kMaxPrecision),
              std::min(type.scale + 1, plan::kMaxPrecision)};
   }
-  return Convert(Make(exact, kernel,
-                      {a.expression, plan::Integer(a.type.scale), b.expression,
-                       plan::Integer(b.type.scale), plan::Integer(exact.precision),
-                       plan::Integer(exact.scale)}),
-                 type);
+  return Convert(
+      Make(exact, kernel,
+           {a.expression, plan::Integer(a.type.scale), b.expression, plan::Integer(b.type.scale),
+            plan::Integer(exact.precision), plan::Integer(exact.scale)}),
+      type);
 }
 
 // The plan calculates in 64 bits.
@@ -63,7 +64,8 @@ Value FitInteger(const Value& value) {
 }
 
 Value NullIfZero(const Value& number) {
-  const ExpressionPtr zero = Convert(Constant({Kind::kByte}, std::int64_t{0}), number.type).expression;
+  const ExpressionPtr zero =
+      Convert(Constant({Kind::kByte}, std::int64_t{0}), number.type).expression;
   return When(plan::Test(Function::kNotEqual, {number.expression, zero}), number);
 }
 
@@ -74,8 +76,8 @@ Bound CalculateChecked(Function function, Call& call) {
   const Type common = Unify(call.type(0), call.type(1));
   if (common.is(Kind::kNull)) return call.values[0];
   if (!common.is_number()) {
-    return Invalid("{}() cannot take {} and {}", call.builtin.name, Abbreviate(TypeName(call.type(0))),
-                   Abbreviate(TypeName(call.type(1))));
+    return Invalid("{}() cannot take {} and {}", call.builtin.name,
+                   Abbreviate(TypeName(call.type(0))), Abbreviate(TypeName(call.type(1))));
   }
   for (Value& each : call.values) {
     if (each.type.is(Kind::kNull)) each = Convert(each, common);
@@ -87,7 +89,8 @@ template <Function kFunction>
 Bound Arithmetic(Call& call) {
   const auto either = [&](auto test) { return test(call.type(0)) || test(call.type(1)); };
   const bool adds = kFunction == Function::kAdd;
-  if ((adds || kFunction == Function::kSubtract) && either([](const Type& t) { return t.is_time(); })) {
+  if ((adds || kFunction == Function::kSubtract) &&
+      either([](const Type& t) { return t.is_time(); })) {
     return AddToTime(call.values[0], call.values[1], !adds);
   }
   if (adds && either([](const Type& t) { return t.is(Kind::kString) || t.is(Kind::kArray); })) {
@@ -107,12 +110,14 @@ Bound PositiveRemainder(Call& call) {
   const Value remainder = Calculate(Function::kRemainder, call.values[0], divisor);
   const Type wide = Unify(remainder.type, {Kind::kLong});
   const Value sum = Calculate(Function::kAdd, Convert(remainder, wide), divisor);
-  return Convert(Calculate(Function::kRemainder, sum, divisor), Unify(remainder.type, divisor.type));
+  return Convert(Calculate(Function::kRemainder, sum, divisor),
+                 Unify(remainder.type, divisor.type));
 }
 
 template <Function kFunction>
 Bound ChangeSign(Call& call) {
-  const Type type = call.type(0).is_integer() ? Unify(call.type(0), {Kind::kInteger}) : call.type(0);
+  const Type type =
+      call.type(0).is_integer() ? Unify(call.type(0), {Kind::kInteger}) : call.type(0);
   return FitInteger(Make(type, kFunction, call.From(0)));
 }
 
@@ -129,7 +134,8 @@ Bound CombineBits(Call& call) {
 Value RoundDecimalTo(const Value& value, std::int64_t digits, plan::Rounding rounding) {
   const Type& from = value.type;
   const int scale = static_cast<int>(std::clamp<std::int64_t>(digits, 0, from.scale));
-  const Type type{Kind::kDecimal, std::min(from.precision - from.scale + scale + 1, plan::kMaxPrecision), scale};
+  const Type type{Kind::kDecimal,
+                  std::min(from.precision - from.scale + scale + 1, plan::kMaxPrecision), scale};
   return Make(type, Function::kRoundDecimal,
               {value.expression, plan::Integer(from.scale), plan::Integer(digits),
                plan::Option(rounding), plan::Integer(type.precision), plan::Integer(scale)});
@@ -153,9 +159,11 @@ Bound RoundNumber(Call& call) {
   }
   ASSIGN_OR_RETURN(const std::int64_t digits, call.Known<std::int64_t>(1));
   ASSIGN_OR_RETURN(const std::int64_t mode, call.Known<std::int64_t>(2, 5));
-  if (mode < 2 || mode > 5) return Unsupported("rounding a decimal with an option but 2, 3, 4 or 5");
+  if (mode < 2 || mode > 5)
+    return Unsupported("rounding a decimal with an option but 2, 3, 4 or 5");
   using enum plan::Rounding;
-  return RoundDecimalTo(call.values[0], digits, std::array{kTowardZero, kUp, kDown, kHalfAwayFromZero}[mode - 2]);
+  return RoundDecimalTo(call.values[0], digits,
+                        std::array{kTowardZero, kUp, kDown, kHalfAwayFromZero}[mode - 2]);
 }
 
 Bound Logarithm(Call& call) {

@@ -1,10 +1,11 @@
+#include "document/parser.h"
+
 #include <algorithm>
 #include <array>
 #include <limits>
 
 #include "base/format.h"
 #include "base/text.h"
-#include "document/parser.h"
 #include "lang/dataflow/ast.h"
 #include "lang/syntax/precedence.h"
 
@@ -20,8 +21,9 @@ constexpr auto kQuotings = std::to_array<syntax::Quoting>({
     {"{", "}", TokenKind::kQuotedName},
 });
 constexpr auto kSymbols = std::to_array<std::string_view>(
-    {"(", ")",  "[",  "]",   "}",  ",",   ".", ":",  ":=", "=",  "@", "?", "~>", "->", "+", "-",
-     "*", "/",  "%",  "===", "==", "<=>", "!=", "<", "<=", ">", ">=", "!", "&&", "||", "&", "|", "^"});
+    {"(",  ")",  "[",  "]", "}",  ",", ".",  ":",  ":=",  "=",  "@",
+     "?",  "~>", "->", "+", "-",  "*", "/",  "%",  "===", "==", "<=>",
+     "!=", "<",  "<=", ">", ">=", "!", "&&", "||", "&",   "|",  "^"});
 constexpr syntax::Dialect kDialect{.quotings = kQuotings,
                                    .symbols = kSymbols,
                                    .line_comment = "//",
@@ -87,8 +89,8 @@ Result<Node> ReadNumber(const syntax::Token& token) {
   }
   const std::optional<double> real = ParseNumber<double>(digits);
   if (!real || is_hexadecimal || suffix == 'l') {
-    return syntax::At(token.position, Invalid("'{}' is not a number, or is too large",
-                                              Abbreviate(token.spelling)));
+    return syntax::At(token.position,
+                      Invalid("'{}' is not a number, or is too large", Abbreviate(token.spelling)));
   }
   Node node = LiteralNode(token.position, Kind::kDouble, *real);
   return suffix == 'f' ? Around(Node::Form::kCall, token.position, "toFloat", node) : node;
@@ -357,8 +359,8 @@ class ScriptParser {
         if (depth == 0) break;
       }
       if (close == rest.size()) return InvalidAt(joined, "a '{{' in the string has no '}}'");
-      ASSIGN_OR_RETURN(Node inner,
-                       ParseInnerExpression(rest.substr(open + 1, close - open - 1), token.position));
+      ASSIGN_OR_RETURN(Node inner, ParseInnerExpression(rest.substr(open + 1, close - open - 1),
+                                                        token.position));
       joined.children.push_back(piece(rest.substr(0, open)));
       joined.children.push_back(Around(Form::kCall, token.position, "toString", std::move(inner)));
       rest.remove_prefix(close + 1);
@@ -391,7 +393,8 @@ Result<Script> ParseSteps(std::string_view text) {
   std::string copy(text);
   if (const std::size_t brace = copy.find('{'); brace != std::string::npos) {
     const auto before = syntax::Tokenize(text.substr(0, brace), kDialect);
-    if (before && before->size() == 2 && before->front().spelling == "parameters") copy[brace] = '(';
+    if (before && before->size() == 2 && before->front().spelling == "parameters")
+      copy[brace] = '(';
   }
   ASSIGN_OR_RETURN(std::vector<syntax::Token> tokens, syntax::Tokenize(copy, kDialect));
   return ScriptParser(std::move(tokens), false).ParseAll();

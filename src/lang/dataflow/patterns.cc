@@ -21,7 +21,9 @@ Fields FactsOf(const Field& column, std::size_t position) {
           {"position", Constant({Kind::kInteger}, static_cast<std::int64_t>(position))}};
 }
 
-bool IsPatternTest(const Node& node) { return node.is_call("match") || node.is_call("patternMatch"); }
+bool IsPatternTest(const Node& node) {
+  return node.is_call("match") || node.is_call("patternMatch");
+}
 
 }  // namespace
 
@@ -78,7 +80,8 @@ Result<Binder::Mapped> Binder::BindField(const Node& node) {
     return InvalidAt(node, "expected a column, or name = value");
   }
   ASSIGN_OR_RETURN(mapped.field.value, Bind(given));
-  const Field* column = given.is(kName) ? FindColumn(given.text, given.stream).value_or(nullptr) : nullptr;
+  const Field* column =
+      given.is(kName) ? FindColumn(given.text, given.stream).value_or(nullptr) : nullptr;
   if (column != nullptr) {
     mapped.input = column->origin + "@" + column->name;
     mapped.field.streams = column->streams;
@@ -91,10 +94,12 @@ Result<Fields> Binder::MembersOf(const Node& node) {
   const Type* type = &value.type;
   while (type->is(Kind::kArray)) type = &type->element();
   if (!type->is(Kind::kStruct) && !type->is(Kind::kNull)) {
-    return InvalidAt(node, "expected a structure, but this is {}", Abbreviate(TypeName(value.type)));
+    return InvalidAt(node, "expected a structure, but this is {}",
+                     Abbreviate(TypeName(value.type)));
   }
   Fields members;
-  for (const Column& each : type->members) members.push_back({each.name, *FindMember(value, each.name)});
+  for (const Column& each : type->members)
+    members.push_back({each.name, *FindMember(value, each.name)});
   return members;
 }
 
@@ -104,11 +109,13 @@ Result<Fields> Binder::Match(const Node& condition, const Fields& candidates) {
   }
   Values tests;
   for (const Field& column : candidates) {
-    ASSIGN_OR_RETURN(Value test, BindWith(condition.children[0], FactsOf(column, tests.size() + 1)));
+    ASSIGN_OR_RETURN(Value test,
+                     BindWith(condition.children[0], FactsOf(column, tests.size() + 1)));
     const bool is_regex = condition.is_call("patternMatch");
     ASSIGN_OR_RETURN(test, Coerce(test, is_regex ? Kind::kString : Kind::kBoolean));
     if (is_regex) {
-      test = CallRoutine({Kind::kBoolean}, "$flow_matches", {plan::Text(column.name), test.expression});
+      test = CallRoutine({Kind::kBoolean}, "$flow_matches",
+                         {plan::Text(column.name), test.expression});
     }
     tests.push_back(std::move(test));
   }
@@ -137,13 +144,15 @@ Result<std::vector<Binder::Mapped>> Binder::BindPattern(const Node& each) {
   for (const Field& column : columns) {
     const std::string input = is_nested ? "" : column.origin + "@" + column.name;
     if (rules.empty()) all.push_back({column, input});
-    const auto position = std::ranges::find(candidates, column.name, &Field::name) - candidates.begin();
+    const auto position =
+        std::ranges::find(candidates, column.name, &Field::name) - candidates.begin();
     for (const Node& rule : rules) {
       if (!rule.is(Node::Form::kAssignment)) return InvalidAt(rule, "expected name = value");
       ASSIGN_OR_RETURN(const Value name, BindWith(rule.children[0], FactsOf(column, position + 1)));
       ASSIGN_OR_RETURN(names.emplace_back(), Coerce(name, Kind::kString));
-      ASSIGN_OR_RETURN(Value value, BindWith(rule.children[1], {{"$$", column.value},
-                                                                 {"$0", StringConstant(column.name)}}));
+      ASSIGN_OR_RETURN(
+          Value value,
+          BindWith(rule.children[1], {{"$$", column.value}, {"$0", StringConstant(column.name)}}));
       all.push_back({{"", std::move(value), "", column.streams, column.is_drifted},
                      rule.children[1].text == "$$" ? input : ""});
     }

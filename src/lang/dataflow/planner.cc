@@ -145,7 +145,8 @@ void Planner::Where(Stream& stream, const ExpressionPtr& condition) {
 }
 
 void Planner::Take(Stream& stream, std::int64_t rows) {
-  if (stream.is_sorted) stream.relation = plan::MakeRelation(plan::Sort{stream.relation, stream.order});
+  if (stream.is_sorted)
+    stream.relation = plan::MakeRelation(plan::Sort{stream.relation, stream.order});
   stream.relation =
       plan::MakeRelation(plan::Limit{.input = stream.relation, .count = plan::Integer(rows)});
 }

@@ -22,7 +22,8 @@ Status MapColumns(const StepCall& call, Stream& stream) {
     stream.columns = std::move(columns);
   } else if (mapping.skips_repeated_inputs || mapping.skips_repeated_outputs) {
     std::set<std::string> names;
-    std::erase_if(stream.columns, [&](const Field& each) { return !names.insert(each.name).second; });
+    std::erase_if(stream.columns,
+                  [&](const Field& each) { return !names.insert(each.name).second; });
   }
   return {};
 }
@@ -33,7 +34,8 @@ void PutAll(Planner& planner, Stream& stream, Fields columns) {
 }
 
 Result<Field*> NeedColumn(const Binder& binder, const Node& name) {
-  ASSIGN_OR_RETURN(const Field* found, Place(name.position, binder.FindColumn(name.text, name.stream)));
+  ASSIGN_OR_RETURN(const Field* found,
+                   Place(name.position, binder.FindColumn(name.text, name.stream)));
   if (found == nullptr) return InvalidAt(name, "there is no column '{}'", name.text);
   Fields& columns = binder.stream().columns;
   return &columns[found - columns.data()];
@@ -42,7 +44,8 @@ Result<Field*> NeedColumn(const Binder& binder, const Node& name) {
 // The column's name, and then each member.
 Result<std::vector<const Node*>> StepsOfPath(const Node& node) {
   if (node.is(Node::Form::kName)) return std::vector{&node};
-  if (!node.is(Node::Form::kMember)) return InvalidAt(node, "expected a column, or a path such as a.b");
+  if (!node.is(Node::Form::kMember))
+    return InvalidAt(node, "expected a column, or a path such as a.b");
   ASSIGN_OR_RETURN(std::vector<const Node*> steps, StepsOfPath(node.children[0]));
   steps.push_back(&node);
   return steps;
@@ -62,7 +65,8 @@ Bound UnrollPath(Planner& planner, Stream& stream, Value value, std::span<const 
   const std::optional<Value> member = FindMember(value, name);
   if (!member) return InvalidAt(*path[0], "there is no member '{}'", name);
   Fields parts(1, {name});
-  ASSIGN_OR_RETURN(parts[0].value, UnrollPath(planner, stream, *member, path.subspan(1), required - 1));
+  ASSIGN_OR_RETURN(parts[0].value,
+                   UnrollPath(planner, stream, *member, path.subspan(1), required - 1));
   if (value.parts) parts.append_range(*value.parts);
   value.parts = std::make_shared<const Fields>(std::move(parts));
   value.is_stored = false;  // So the unrolled member is forgotten once the whole is a column.
@@ -74,12 +78,13 @@ Status UnrollColumn(Binder& binder, const Node& node, std::ptrdiff_t required) {
     const Node& test = node.is_call("each") && node.children.size() == 1 ? node.children[0] : node;
     ASSIGN_OR_RETURN(const Fields columns, binder.Match(test, binder.stream().columns));
     for (const Field& each : columns) {
-      RETURN_IF_ERROR(UnrollColumn(binder, {Node::Form::kName, node.position, each.name}, required));
+      RETURN_IF_ERROR(
+          UnrollColumn(binder, {Node::Form::kName, node.position, each.name}, required));
     }
     return {};
   }
   ASSIGN_OR_RETURN(const std::vector<const Node*> path, StepsOfPath(node));
-  ASSIGN_OR_RETURN(Field* column, NeedColumn(binder, *path[0]));
+  ASSIGN_OR_RETURN(Field * column, NeedColumn(binder, *path[0]));
   ASSIGN_OR_RETURN(column->value,
                    Place(node.position, UnrollPath(binder.planner(), binder.stream(), column->value,
                                                    std::span(path).subspan(1), required)));
@@ -97,7 +102,8 @@ Result<Fields> ColumnsToUnpivot(const StepCall& call, const Fields& all, const F
   if (!names.empty()) return columns;
   std::ranges::copy_if(all, std::back_inserter(columns), [&](const Field& each) {
     return std::ranges::none_of(kept, [&](const Field& key) {
-      return key.name == each.name || (key.value.expression == each.value.expression && !FindNamed(all, key.name));
+      return key.name == each.name ||
+             (key.value.expression == each.value.expression && !FindNamed(all, key.name));
     });
   });
   if (columns.empty()) return Invalid("no column is left to unpivot");
@@ -118,7 +124,8 @@ Result<Stream> BindDerive(StepCall& call) {
 // parse(name = text ? type) and stringify(name = value ? string) only convert.
 Result<Stream> BindParse(StepCall& call) {
   RETURN_IF_ERROR(call.Choice("format", {"json"}));
-  RETURN_IF_ERROR(call.Choice("documentForm", {"singleDocument", "documentPerLine", "arrayOfDocuments"}));
+  RETURN_IF_ERROR(
+      call.Choice("documentForm", {"singleDocument", "documentPerLine", "arrayOfDocuments"}));
   return BindDerive(call);
 }
 
@@ -141,7 +148,8 @@ Result<Stream> BindSplit(StepCall& call) {
   const std::vector<std::string>& branches = call.step.branches;
   const std::vector<const Node*> conditions = call.Rest();
   if (branches.size() != conditions.size() && branches.size() != conditions.size() + 1) {
-    return Invalid("the split has {} conditions, but {} branches", conditions.size(), branches.size());
+    return Invalid("the split has {} conditions, but {} branches", conditions.size(),
+                   branches.size());
   }
   if (call.stream == call.step.name) {
     return Invalid("name a branch of '{}', such as {}@{}", call.stream, call.stream, branches[0]);
@@ -151,7 +159,8 @@ Result<Stream> BindSplit(StepCall& call) {
   ASSIGN_OR_RETURN(const bool takes_every_match, call.Option<bool>("disjoint"));
   Expressions tests{plan::Boolean(true)};
   for (std::size_t i = 0; i < conditions.size(); ++i) {
-    ASSIGN_OR_RETURN(const Value test, Binder(call.planner, stream).BindAs(*conditions[i], Kind::kBoolean));
+    ASSIGN_OR_RETURN(const Value test,
+                     Binder(call.planner, stream).BindAs(*conditions[i], Kind::kBoolean));
     if (i == own) tests.push_back(test.expression);
     if (i < own && (!takes_every_match || own == conditions.size())) {
       tests.push_back(plan::Test(Function::kNot, {IsTrue(test.expression)}));
@@ -163,20 +172,25 @@ Result<Stream> BindSplit(StepCall& call) {
 
 Result<Stream> BindAlterRow(StepCall& call) {
   // In the order of Marker.
-  constexpr auto kRules = std::to_array<std::string_view>({"insertIf", "updateIf", "upsertIf", "deleteIf"});
+  constexpr auto kRules =
+      std::to_array<std::string_view>({"insertIf", "updateIf", "upsertIf", "deleteIf"});
   Stream& stream = call.inputs[0];
   Expressions choices;
   for (const Node* rule : call.Rest()) {
     const auto* found = std::ranges::find(kRules, rule->text);
     if (found == kRules.end() || !rule->is(Node::Form::kCall) || rule->children.size() != 1) {
-      return InvalidAt(*rule, "expected insertIf, updateIf, upsertIf or deleteIf, with a condition");
+      return InvalidAt(*rule,
+                       "expected insertIf, updateIf, upsertIf or deleteIf, with a condition");
     }
-    ASSIGN_OR_RETURN(const Value test, Binder(call.planner, stream).BindAs(rule->children[0], Kind::kBoolean));
+    ASSIGN_OR_RETURN(const Value test,
+                     Binder(call.planner, stream).BindAs(rule->children[0], Kind::kBoolean));
     choices.append_range(std::array{test.expression, plan::Integer(found - kRules.begin())});
   }
   if (choices.empty()) return Invalid("alterRow needs a rule, such as upsertIf(true())");
   choices.push_back(stream.MarkerOrInsert());
-  stream.marker = call.planner.Define(stream, Make({Kind::kLong}, Function::kCase, std::move(choices))).expression;
+  stream.marker =
+      call.planner.Define(stream, Make({Kind::kLong}, Function::kCase, std::move(choices)))
+          .expression;
   return std::move(stream);
 }
 
@@ -191,11 +205,13 @@ Result<Stream> BindCast(StepCall& call) {
     ASSIGN_OR_RETURN(const Field* column, NeedColumn({call.planner, stream}, each));
     ASSIGN_OR_RETURN(const Value value, ConvertAsDeclared(column->value, each));
     columns.push_back({column->name, value});
-    failures.push_back(plan::Test(Function::kAnd, {plan::IsNotNull(column->value.expression),
-                                                   plan::Test(Function::kIsNull, {value.expression})}));
+    failures.push_back(
+        plan::Test(Function::kAnd, {plan::IsNotNull(column->value.expression),
+                                    plan::Test(Function::kIsNull, {value.expression})}));
   }
   if (marks_errors) {
-    stream.has_error = call.planner.Define(stream, Make({Kind::kBoolean}, Function::kOr, failures)).expression;
+    stream.has_error =
+        call.planner.Define(stream, Make({Kind::kBoolean}, Function::kOr, failures)).expression;
   }
   PutAll(call.planner, stream, std::move(columns));
   return std::move(stream);
@@ -233,7 +249,9 @@ Result<Stream> BindUnpivot(StepCall& call) {
   if (outputs.size() > 2) return Unsupported("an unpivot to several columns of values");
   if (outputs.size() < 2) return Invalid("unpivot needs output(key as string, value as type)");
   const Node* ungroup = call.node.FindClause("ungroupBy");
-  ASSIGN_OR_RETURN(Fields kept, ungroup != nullptr ? Binder(call.planner, stream).BindFieldsOf(*ungroup, {}) : Fields());
+  ASSIGN_OR_RETURN(Fields kept, ungroup != nullptr
+                                    ? Binder(call.planner, stream).BindFieldsOf(*ungroup, {})
+                                    : Fields());
   ASSIGN_OR_RETURN(const Fields columns, ColumnsToUnpivot(call, stream.columns, kept));
   call.planner.DefineAll(stream, kept);
   const Value place = call.planner.NewColumn({Kind::kLong});
@@ -245,13 +263,15 @@ Result<Stream> BindUnpivot(StepCall& call) {
     ASSIGN_OR_RETURN(const Value cell, ConvertAsDeclared(each.value, outputs[1]));
     rows.rows.push_back({plan::Integer(std::ssize(rows.rows)), name.expression, cell.expression});
   }
-  stream.relation = plan::Applied(plan::JoinKind::kCross, stream.relation, plan::MakeRelation(std::move(rows)),
-                                  call.planner.NewColumn({}).expression->column);
+  stream.relation =
+      plan::Applied(plan::JoinKind::kCross, stream.relation, plan::MakeRelation(std::move(rows)),
+                    call.planner.NewColumn({}).expression->column);
   ASSIGN_OR_RETURN(const bool drops_nulls, call.Option<bool>("ignoreNullPivots"));
   if (drops_nulls) Planner::Where(stream, plan::IsNotNull(value.expression));
   if (!stream.order.empty()) stream.order.push_back({place.expression});
   stream.columns = std::move(kept);
-  stream.columns.append_range(std::array<Field, 2>{{{outputs[0].text, key}, {outputs[1].text, value}}});
+  stream.columns.append_range(
+      std::array<Field, 2>{{{outputs[0].text, key}, {outputs[1].text, value}}});
   return std::move(stream);
 }
 
@@ -271,13 +291,15 @@ Result<Stream> BindSink(StepCall& call) {
     names.insert(FoldCase(each.text));
   }
   if (!allows_drift && !declared.empty() && call.node.FindClause("mapColumn") == nullptr) {
-    std::erase_if(stream.columns, [&](const Field& each) { return !names.contains(FoldCase(each.name)); });
+    std::erase_if(stream.columns,
+                  [&](const Field& each) { return !names.contains(FoldCase(each.name)); });
   }
   names.clear();
   for (const Field& each : stream.columns) {
     if (names.insert(each.name).second) continue;
-    return Invalid("the sink '{}' is given two columns named '{}'; rename one, or set skipDuplicateMapOutputs",
-                   call.step.name, each.name);
+    return Invalid(
+        "the sink '{}' is given two columns named '{}'; rename one, or set skipDuplicateMapOutputs",
+        call.step.name, each.name);
   }
   return std::move(stream);
 }

@@ -30,17 +30,19 @@ void CollectCaches(const Node& node, std::vector<std::string>& caches) {
 Status CheckShape(const Step& step) {
   const Operation* operation = FindOperation(step.operation);
   if (operation == nullptr) {
-    return syntax::At(step.call->position,
-                      Unsupported(Formatted("the transformation '{}'", Abbreviate(step.operation))));
+    return syntax::At(step.call->position, Unsupported(Formatted("the transformation '{}'",
+                                                                 Abbreviate(step.operation))));
   }
   const std::size_t inputs = step.inputs.size();
   if (operation->inputs == kSeveralInputs ? inputs < 2 : inputs != operation->inputs) {
-    constexpr std::array kCounts = {"no stream", "one stream", "two streams", "two or more streams"};
+    constexpr std::array kCounts = {"no stream", "one stream", "two streams",
+                                    "two or more streams"};
     return Invalid("{} reads {}, but '{}' is given {}", step.operation, kCounts[operation->inputs],
                    step.name, inputs);
   }
   if (step.branches.empty() == (step.operation == "split")) {
-    return Invalid("a split, and nothing else, names its branches, as in ~> {}@(yes, no)", step.name);
+    return Invalid("a split, and nothing else, names its branches, as in ~> {}@(yes, no)",
+                   step.name);
   }
   std::set<std::string_view> options;
   for (const Node& argument : step.call->children) {
@@ -49,8 +51,8 @@ Status CheckShape(const Step& step) {
       return InvalidAt(argument, "the option '{}' is given twice", argument.text);
     }
     if (operation->options != "*" && !IsListed(operation->options, argument.text)) {
-      return syntax::At(argument.position,
-                        Unsupported(Formatted("the option '{}' of {}", argument.text, step.operation)));
+      return syntax::At(argument.position, Unsupported(Formatted("the option '{}' of {}",
+                                                                 argument.text, step.operation)));
     }
   }
   return {};
@@ -118,7 +120,8 @@ const Step* Script::Find(std::string_view stream) const {
 Result<Script> ParseScript(std::string_view text) {
   ASSIGN_OR_RETURN(Script script, ParseSteps(text));
   if (std::max(script.steps.size(), script.parameters.size()) > kMostSteps) {
-    return Fail(ErrorCode::kTooLarge, "the script has more than {} steps or parameters", kMostSteps);
+    return Fail(ErrorCode::kTooLarge, "the script has more than {} steps or parameters",
+                kMostSteps);
   }
   std::set<std::string_view> names;
   for (const Parameter& parameter : script.parameters) {
@@ -184,7 +187,8 @@ Lineage TraceStream(const Script& script, std::string_view stream) {
 Result<Resource> ReadResource(std::string_view json) {
   document::Parser parser;
   ASSIGN_OR_RETURN(const document::Value* root, parser.ParseObject(json));
-  const document::Value& properties = (*root)["properties"].exists() ? (*root)["properties"] : *root;
+  const document::Value& properties =
+      (*root)["properties"].exists() ? (*root)["properties"] : *root;
   if (const std::string_view type = properties["type"].string(); type != "MappingDataFlow") {
     if (type.empty()) return Invalid("the data flow's properties.type must be 'MappingDataFlow'");
     return Unsupported(Formatted("a data flow of the type '{}'", Abbreviate(type)));

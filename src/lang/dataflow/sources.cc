@@ -14,7 +14,8 @@ Stream ScanFiles(Planner& planner, const FileRows& rows, std::span<const Node> d
   Stream stream{plan::MakeRelation(plan::Scan{planner.tables().size()})};
   plan::Table& table = planner.tables().emplace_back(plan::Table{.files = rows.files});
   const auto read = [&](const FileRows::Field& field) {
-    Value value = planner.NewColumn(field.source.type.is_json ? Type{Kind::kAny} : TypeOf(field.source.type));
+    Value value =
+        planner.NewColumn(field.source.type.is_json ? Type{Kind::kAny} : TypeOf(field.source.type));
     table.file_columns.push_back({value.expression->column, field.source});
     return value;
   };
@@ -23,7 +24,8 @@ Stream ScanFiles(Planner& planner, const FileRows& rows, std::span<const Node> d
     std::vector<Column> properties = rows.documents->shape.members;
     for (const Node& each : declared) {
       const bool is_field = std::ranges::contains(rows.fields, each.text, &FileRows::Field::name);
-      if (!is_field && FindNamed(properties, each.text) == nullptr) properties.push_back({each.text, {Kind::kAny}});
+      if (!is_field && FindNamed(properties, each.text) == nullptr)
+        properties.push_back({each.text, {Kind::kAny}});
     }
     for (const auto& [name, type] : properties) {
       Value value = ValueAtKey(document, plan::Text(name), type);
@@ -34,7 +36,8 @@ Stream ScanFiles(Planner& planner, const FileRows& rows, std::span<const Node> d
   }
   for (const FileRows::Field& field : rows.fields) {
     const Value value = read(field);
-    stream.columns.push_back({field.name, field.source.type.is_json ? Convert(value, field.shape) : value});
+    stream.columns.push_back(
+        {field.name, field.source.type.is_json ? Convert(value, field.shape) : value});
   }
   return stream;
 }
@@ -49,7 +52,8 @@ Type WithDrift(Type declared, const Type& found) {
     if (known == nullptr) {
       declared.members.push_back(each);
     } else {
-      declared.members[known - declared.members.data()] = {each.name, WithDrift(known->type, each.type)};
+      declared.members[known - declared.members.data()] = {each.name,
+                                                           WithDrift(known->type, each.type)};
     }
   }
   return declared;
@@ -68,7 +72,8 @@ Value Conform(const Value& value, const Type& type) {
   Fields parts;
   for (const Column& member : type.members) {
     const Field* part = FindNamed(*value.parts, member.name);
-    parts.push_back({member.name, part != nullptr ? Conform(part->value, member.type) : Constant(member.type, {})});
+    parts.push_back({member.name, part != nullptr ? Conform(part->value, member.type)
+                                                  : Constant(member.type, {})});
   }
   conformed.parts = std::make_shared<const Fields>(std::move(parts));
   conformed.is_stored = true;
@@ -77,16 +82,19 @@ Value Conform(const Value& value, const Type& type) {
 
 Bound ReadDeclared(const Value& value, const Node& declaration, bool allows_drift) {
   if (!declaration.children.empty()) return ConvertAsDeclared(value, declaration);
-  Value conformed = Conform(value, allows_drift ? WithDrift(declaration.type, value.type) : declaration.type);
+  Value conformed =
+      Conform(value, allows_drift ? WithDrift(declaration.type, value.type) : declaration.type);
   if (!allows_drift) conformed.expression = Reshape(conformed, declaration.type).expression;
   return conformed;
 }
 
 // Gives each drifted column of strings the narrowest type that all its values have.
 Status InferTypes(Planner& planner, Stream& stream, std::span<Field> columns) {
-  constexpr std::array kCandidates = {Kind::kLong, Kind::kDouble, Kind::kBoolean, Kind::kDate, Kind::kTimestamp};
-  constexpr std::array kForms = {R"(^-?(0|[1-9]\d{0,17})$)", R"(^-?(0|[1-9]\d{0,14})(\.\d+)?([eE][-+]?\d+)?$)",
-                                 "(?i)^(true|false)$", R"(^\d{4}-\d\d-\d\d$)", R"(^\d{4}-\d\d-\d\d[T ]\d)"};
+  constexpr std::array kCandidates = {Kind::kLong, Kind::kDouble, Kind::kBoolean, Kind::kDate,
+                                      Kind::kTimestamp};
+  constexpr std::array kForms = {
+      R"(^-?(0|[1-9]\d{0,17})$)", R"(^-?(0|[1-9]\d{0,14})(\.\d+)?([eE][-+]?\d+)?$)",
+      "(?i)^(true|false)$", R"(^\d{4}-\d\d-\d\d$)", R"(^\d{4}-\d\d-\d\d[T ]\d)"};
   plan::Aggregate aggregate{stream.relation};
   Values answers;
   std::vector<Value*> texts;
@@ -94,16 +102,22 @@ Status InferTypes(Planner& planner, Stream& stream, std::span<Field> columns) {
     if (!each.is_drifted || !each.value.type.is(Kind::kString) || each.value.is_stored) continue;
     const ExpressionPtr& text = texts.emplace_back(&each.value)->expression;
     for (std::size_t i = 0; i < kCandidates.size(); ++i) {
-      const Value fits = CallRoutine({Kind::kBoolean}, "$flow_matches", {text, plan::Text(kForms[i])});
-      const ExpressionPtr converts = plan::IsNotNull(Convert(each.value, {kCandidates[i]}).expression);
+      const Value fits =
+          CallRoutine({Kind::kBoolean}, "$flow_matches", {text, plan::Text(kForms[i])});
+      const ExpressionPtr converts =
+          plan::IsNotNull(Convert(each.value, {kCandidates[i]}).expression);
       answers.push_back(planner.NewColumn({Kind::kBoolean}));
-      aggregate.measures.push_back({answers.back().expression->column, plan::kBoolean, plan::AggregateFunction::kMin,
-                                    {plan::When(plan::Test(Function::kNotEqual, {text, plan::Text("")}),
-                                                plan::Test(Function::kAnd, {fits.expression, converts}))}});
+      aggregate.measures.push_back(
+          {answers.back().expression->column,
+           plan::kBoolean,
+           plan::AggregateFunction::kMin,
+           {plan::When(plan::Test(Function::kNotEqual, {text, plan::Text("")}),
+                       plan::Test(Function::kAnd, {fits.expression, converts}))}});
     }
   }
   if (texts.empty()) return {};
-  ASSIGN_OR_RETURN(const std::vector<Row> rows, planner.Fetch({plan::MakeRelation(aggregate)}, answers, 1));
+  ASSIGN_OR_RETURN(const std::vector<Row> rows,
+                   planner.Fetch({plan::MakeRelation(aggregate)}, answers, 1));
   for (std::size_t i = 0; i < texts.size(); ++i) {
     const auto own = std::span(rows[0]).subspan(i * kCandidates.size(), kCandidates.size());
     const auto first = std::ranges::find(own, plan::OwnedValue(true));
@@ -115,7 +129,8 @@ Status InferTypes(Planner& planner, Stream& stream, std::span<Field> columns) {
 // Whether the data has been seen to have properties, and not that one.
 bool Lacks(const Source& source, const Fields& found, const std::string& name) {
   const auto* rows = std::get_if<FileRows>(&source.rows);
-  if (rows == nullptr) return found.size() > lake::kSystemFields + 1 && FindNamed(found, name) == nullptr;
+  if (rows == nullptr)
+    return found.size() > lake::kSystemFields + 1 && FindNamed(found, name) == nullptr;
   if (!rows->documents) return !found.empty() && FindNamed(found, name) == nullptr;
   const std::vector<Column>& seen = rows->documents->shape.members;
   return !seen.empty() && FindNamed(seen, name) == nullptr &&
@@ -160,8 +175,9 @@ Result<Stream> BindSource(StepCall& call) {
   ASSIGN_OR_RETURN(const std::span<const Node> declared, call.Declarations("output"));
   ASSIGN_OR_RETURN(const Source* source, planner.OpenSource(call.step));
   const auto* rows = std::get_if<FileRows>(&source->rows);
-  ASSIGN_OR_RETURN(Stream stream, rows != nullptr ? ScanFiles(planner, *rows, declared)
-                                                  : ScanSnapshot(planner, std::get<lake::Snapshot>(source->rows)));
+  ASSIGN_OR_RETURN(Stream stream,
+                   rows != nullptr ? ScanFiles(planner, *rows, declared)
+                                   : ScanSnapshot(planner, std::get<lake::Snapshot>(source->rows)));
   planner.DefineAll(stream, stream.columns);
   const Fields found = std::move(stream.columns);
   ASSIGN_OR_RETURN(stream.columns, ShownColumns(call, *source, found));
@@ -176,7 +192,8 @@ Result<Stream> BindSource(StepCall& call) {
   planner.DefineAll(stream, stream.carried);
   if (!source->marker.empty()) stream.marker = value_of(source->marker).expression;
   if (const Value rid = value_of(lake::kRidColumn); !rid.expression->is_null()) {
-    if (const Value id = value_of("id"); !id.expression->is_null()) stream.order.push_back({id.expression});
+    if (const Value id = value_of("id"); !id.expression->is_null())
+      stream.order.push_back({id.expression});
     stream.order.push_back({rid.expression});
   }
   ASSIGN_OR_RETURN(const std::int64_t limit, call.Option<std::int64_t>("limit", -1));

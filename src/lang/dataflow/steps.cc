@@ -49,9 +49,11 @@ std::vector<const Node*> StepCall::Rest(std::initializer_list<std::string_view> 
   for (const Node& each : node.children) {
     // Only an order comes in several clauses of one name.
     const bool is_first = &each == node.FindClause(each.text);
-    const bool is_clause = each.is(Node::Form::kCall) && std::ranges::contains(clauses, each.text) &&
+    const bool is_clause = each.is(Node::Form::kCall) &&
+                           std::ranges::contains(clauses, each.text) &&
                            (is_first || each.text == "asc" || each.text == "desc");
-    if (!is_clause && !each.is(Node::Form::kOption) && !each.is_call("partitionBy")) rest.push_back(&each);
+    if (!is_clause && !each.is(Node::Form::kOption) && !each.is_call("partitionBy"))
+      rest.push_back(&each);
   }
   return rest;
 }
@@ -59,7 +61,8 @@ std::vector<const Node*> StepCall::Rest(std::initializer_list<std::string_view> 
 Status StepCall::CheckOnly(std::initializer_list<std::string_view> clauses) const {
   const std::vector<const Node*> rest = Rest(clauses);
   if (rest.empty()) return {};
-  if (!rest[0]->is(Node::Form::kCall)) return InvalidAt(*rest[0], "{} takes no such argument", step.operation);
+  if (!rest[0]->is(Node::Form::kCall))
+    return InvalidAt(*rest[0], "{} takes no such argument", step.operation);
   return syntax::At(rest[0]->position,
                     Unsupported(Formatted("this {}(...) of {}", rest[0]->text, step.operation)));
 }
@@ -141,7 +144,8 @@ Result<std::vector<plan::SortKey>> StepCall::Order(Stream& over) const {
     plan::SortKey& key = keys.emplace_back(nullptr, each.text == "desc", each.text == "asc");
     ASSIGN_OR_RETURN(Value value, binder.BindAs(each.children[0], Kind::kNull));
     RETURN_IF_ERROR(Place(each.children[0].position, CheckOrdered(value.type)));
-    if (ignores_case && value.type.is(Kind::kString)) value = Make(value.type, Function::kLower, {value.expression});
+    if (ignores_case && value.type.is(Kind::kString))
+      value = Make(value.type, Function::kLower, {value.expression});
     values.push_back({"", std::move(value)});
     if (each.children.size() == 1) continue;
     ASSIGN_OR_RETURN(const Value flag, binder.BindConstant(each.children[1], Kind::kBoolean));
@@ -154,7 +158,8 @@ Result<std::vector<plan::SortKey>> StepCall::Order(Stream& over) const {
 
 Bound ConvertAsDeclared(const Value& value, const Node& declaration) {
   Expressions format;
-  for (const Node& each : declaration.children) format.push_back(plan::Literal(plan::kText, each.literal));
+  for (const Node& each : declaration.children)
+    format.push_back(plan::Literal(plan::kText, each.literal));
   return Place(declaration.position, Cast(value, declaration.type, format));
 }
 

@@ -35,8 +35,8 @@ struct StepCall {
   [[nodiscard]] Result<std::vector<std::string>> Strings(std::string_view name) const;
 
   // The one argument that is no option or clause, as a condition over `over`.
-  [[nodiscard]] Result<ExpressionPtr> Condition(Stream& over,
-                                                std::initializer_list<std::string_view> clauses = {}) const;
+  [[nodiscard]] Result<ExpressionPtr> Condition(
+      Stream& over, std::initializer_list<std::string_view> clauses = {}) const;
   // From its asc(...) and desc(...), as columns of `over`.
   [[nodiscard]] Result<std::vector<plan::SortKey>> Order(Stream& over) const;
 

@@ -51,7 +51,8 @@ Type TypeOfField(const lake::Field& field) {
   }
   if (field.overflowed) return {Kind::kAny};
   Type type{KindOfJson(field.type)};
-  for (const StoredProperty& each : PropertiesOf(field)) type.members.push_back({each.key, TypeOfFields(each.typed)});
+  for (const StoredProperty& each : PropertiesOf(field))
+    type.members.push_back({each.key, TypeOfFields(each.typed)});
   return type;
 }
 
@@ -73,7 +74,8 @@ class SnapshotReader {
     ASSIGN_OR_RETURN(Fields columns, ReadMembers({}, root_));
     std::ranges::rotate(columns, columns.begin() + lake::kSystemFields);
     if (root_.overflowed) {
-      const lake::Column rest{.type = lake::ColumnType::kJson, .view = lake::Column::View::kOverflow};
+      const lake::Column rest{.type = lake::ColumnType::kJson,
+                              .view = lake::Column::View::kOverflow};
       columns.push_back({std::string(lake::kOverflowColumn), Read(rest, {Kind::kAny})});
     }
     return Stream{relation_, std::move(columns)};
@@ -100,8 +102,8 @@ class SnapshotReader {
   Value ReadScalar(FieldPath path, const FieldPath& rest) {
     path.append_range(rest);
     const Type type{KindOfJson(path.back()->type)};
-    const lake::ColumnType stored = type.is(Kind::kBoolean) ? lake::ColumnType::kBoolean
-                                    : type.is(Kind::kLong)  ? lake::ColumnType::kInteger
+    const lake::ColumnType stored = type.is(Kind::kBoolean)  ? lake::ColumnType::kBoolean
+                                    : type.is(Kind::kLong)   ? lake::ColumnType::kInteger
                                     : type.is(Kind::kDouble) ? lake::ColumnType::kDouble
                                                              : lake::ColumnType::kString;
     return Read({path.back()->name, stored, path}, type);
@@ -111,13 +113,15 @@ class SnapshotReader {
   ExpressionPtr ReadJson(const FieldPath& parents, const StoredProperty& property) {
     Expressions choices;
     for (const FieldPath& path : property.typed) {
-      if (path.back()->type == document::Type::kString) choices.push_back(ToJson(ReadScalar(parents, path)));
+      if (path.back()->type == document::Type::kString)
+        choices.push_back(ToJson(ReadScalar(parents, path)));
     }
     lake::Column text{property.key, lake::ColumnType::kString, parents};
     text.fields.push_back(property.whole);
     text.view = lake::Column::View::kText;
     choices.push_back(Read(std::move(text), {Kind::kAny}).expression);
-    return choices.size() == 1 ? choices[0] : Make({Kind::kAny}, Function::kCoalesce, choices).expression;
+    return choices.size() == 1 ? choices[0]
+                               : Make({Kind::kAny}, Function::kCoalesce, choices).expression;
   }
 
   Bound ReadProperty(const FieldPath& parents, const StoredProperty& property) {
@@ -128,7 +132,9 @@ class SnapshotReader {
       for (const FieldPath& path : property.typed) {
         choices.push_back(Convert(ReadScalar(parents, path), value.type).expression);
       }
-      value.expression = choices.size() == 1 ? choices[0] : Make(value.type, Function::kCoalesce, choices).expression;
+      value.expression = choices.size() == 1
+                             ? choices[0]
+                             : Make(value.type, Function::kCoalesce, choices).expression;
       if (value.type.is(Kind::kDouble)) value.json = ReadJson(parents, property);
       return value;
     }
@@ -140,7 +146,8 @@ class SnapshotReader {
       FieldPath path = parents;
       path.append_range(property.typed[0]);
       ASSIGN_OR_RETURN(Fields members, ReadMembers(path, *path.back()));
-      for (std::size_t i = 0; i < members.size(); ++i) value.type.members[i].type = members[i].value.type;
+      for (std::size_t i = 0; i < members.size(); ++i)
+        value.type.members[i].type = members[i].value.type;
       value.parts = std::make_shared<const Fields>(std::move(members));
     }
     return value;
@@ -150,15 +157,22 @@ class SnapshotReader {
   // done for an array of scalars whose name is in the script: any other is only passed on whole.
   Result<bool> HasOtherElements(std::string_view key, const Value& array) {
     const Type& element = array.type.element();
-    const auto mentions = [name = FoldCase(key)](const Step& step) { return FoldCase(step.text).contains(name); };
-    if (element.is_json() || std::ranges::none_of(planner_.invocation().script.steps, mentions)) return false;
+    const auto mentions = [name = FoldCase(key)](const Step& step) {
+      return FoldCase(step.text).contains(name);
+    };
+    if (element.is_json() || std::ranges::none_of(planner_.invocation().script.steps, mentions))
+      return false;
     using enum plan::JsonKind;
     const Loop loop(array, 0);
     const ExpressionPtr kind = plan::Call(plan::kInt64, Function::kJsonKind, {loop.json()});
-    const auto expected = element.is_number() ? kNumber : element.is(Kind::kBoolean) ? kBoolean : kString;
+    const auto expected = element.is_number()          ? kNumber
+                          : element.is(Kind::kBoolean) ? kBoolean
+                                                       : kString;
     Stream rows{relation_};
-    Planner::Where(rows, plan::IsNotNull(loop.Join(plan::When(
-                             plan::Test(Function::kNotEqual, {kind, plan::Option(expected)}), plan::Text("1")))));
+    Planner::Where(
+        rows,
+        plan::IsNotNull(loop.Join(plan::When(
+            plan::Test(Function::kNotEqual, {kind, plan::Option(expected)}), plan::Text("1")))));
     ASSIGN_OR_RETURN(const std::vector<Row> found, planner_.Fetch(rows, {StringConstant("")}, 1));
     return !found.empty();
   }

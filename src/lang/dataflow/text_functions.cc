@@ -30,7 +30,8 @@ Bound TakeCharacters(Call& call) {
 template <Function kOtherEnd>
 Bound DropCharacters(Call& call) {
   const ExpressionPtr length = plan::Call(plan::kInt64, Function::kLength, {call[0]});
-  const ExpressionPtr rest = plan::Call(plan::kInt64, Function::kSubtract, {length, NotNegative(call[1])});
+  const ExpressionPtr rest =
+      plan::Call(plan::kInt64, Function::kSubtract, {length, NotNegative(call[1])});
   return Make({Kind::kString}, kOtherEnd, {call[0], NotNegative(rest)});
 }
 
@@ -42,12 +43,14 @@ Bound HasAtEnd(Call& call) {
 
 template <std::size_t kText, std::size_t kSought>
 Bound FindPosition(Call& call) {
-  return Make({Kind::kInteger}, Function::kFind, {call[kText], call[kSought], call.Or(2, plan::Integer(1))});
+  return Make({Kind::kInteger}, Function::kFind,
+              {call[kText], call[kSought], call.Or(2, plan::Integer(1))});
 }
 
 Bound ReplaceText(Call& call) {
-  return Make({Kind::kString}, Function::kReplace,
-              {call[0], call[1], call.Or(2, plan::Text("")), plan::Option(plan::Collation::kBinary)});
+  return Make(
+      {Kind::kString}, Function::kReplace,
+      {call[0], call[1], call.Or(2, plan::Text("")), plan::Option(plan::Collation::kBinary)});
 }
 
 Bound ConcatenateAll(Call& call) { return Value{Concatenate(call.From(0)), {Kind::kString}}; }
@@ -69,7 +72,8 @@ Bound CodeOfFirst(Call& call) {
 }
 
 Bound CharacterOfCode(Call& call) {
-  const ExpressionPtr code = plan::Call(plan::kInt64, Function::kRemainder, {call[0], plan::Integer(256)});
+  const ExpressionPtr code =
+      plan::Call(plan::kInt64, Function::kRemainder, {call[0], plan::Integer(256)});
   return Make({Kind::kString}, Function::kCharacter, {code, plan::Boolean(true)});
 }
 
@@ -87,7 +91,8 @@ ExpressionPtr HexOfBytes(const ExpressionPtr& bytes) {
 
 // The character set, if there is one, is the second argument.
 ExpressionPtr Transcoded(const Call& call, std::string_view routine, ExpressionPtr input) {
-  return CallRoutine({Kind::kString}, routine, {std::move(input), call.Or(1, plan::Text("UTF-8"))}).expression;
+  return CallRoutine({Kind::kString}, routine, {std::move(input), call.Or(1, plan::Text("UTF-8"))})
+      .expression;
 }
 
 Bound EncodeText(Call& call) { return BytesOfHex(Transcoded(call, "$flow_encode", call[0])); }
@@ -97,7 +102,8 @@ Bound DecodeText(Call& call) {
 }
 
 Bound TextToBase64(Call& call) {
-  return CallRoutine({Kind::kString}, "$flow_hex_to_base64", {Transcoded(call, "$flow_encode", call[0])});
+  return CallRoutine({Kind::kString}, "$flow_hex_to_base64",
+                     {Transcoded(call, "$flow_encode", call[0])});
 }
 
 Bound TextFromBase64(Call& call) {
@@ -115,7 +121,8 @@ ExpressionPtr FingerprintText(std::span<const Value> values) {
 
 template <int kBits>
 Bound DigestOfSize(Call& call) {
-  return CallRoutine({Kind::kString}, "$flow_digest", {FingerprintText(call.values), plan::Integer(kBits)});
+  return CallRoutine({Kind::kString}, "$flow_digest",
+                     {FingerprintText(call.values), plan::Integer(kBits)});
 }
 
 Bound Sha2Digest(Call& call) {
@@ -147,7 +154,10 @@ constexpr auto kTextFunctions = std::to_array<Builtin>({
     {"endsWith", "ss", HasAtEnd<routines::Place::kEnd>},
     {"escape", "ss", kGivesText, "$flow_escape"},
     {"fromBase64", "s|s", TextFromBase64},
-    {"hex", "y", [](Call& call) -> Bound { return Make({Kind::kString}, Function::kLower, {HexOfBytes(call[0])}); }},
+    {"hex", "y",
+     [](Call& call) -> Bound {
+       return Make({Kind::kString}, Function::kLower, {HexOfBytes(call[0])});
+     }},
     {"initCap", "s", kGivesText, "$flow_init_cap"},
     {"instr", "ss", FindPosition<0, 1>},
     {"jaroWinkler", "ss", ByRoutine<Kind::kDouble>, "$flow_jaro_winkler"},

@@ -12,7 +12,8 @@ using plan::TimePart;
 
 Value AddParts(const Value& time, TimePart part, ExpressionPtr count, bool subtracts) {
   if (subtracts) count = plan::Call(plan::kInt64, Function::kNegate, {std::move(count)});
-  return Make(time.type, Function::kAddTime, {plan::Option(part), std::move(count), time.expression}, true);
+  return Make(time.type, Function::kAddTime,
+              {plan::Option(part), std::move(count), time.expression}, true);
 }
 
 Value ShiftZone(std::string_view routine, const Value& time, const Call& call, std::size_t zone) {

@@ -145,7 +145,8 @@ std::string TypeName(const Type& type) {
     case Kind::kStruct: {
       std::string list;
       for (const auto& [name, member] : type.members) {
-        list += Formatted("{}{} as {}", list.empty() ? "" : ", ", SpellName(name), TypeName(member));
+        list +=
+            Formatted("{}{} as {}", list.empty() ? "" : ", ", SpellName(name), TypeName(member));
       }
       return Formatted("({})", list);
     }
@@ -186,7 +187,8 @@ Type TypeOf(const plan::Type& type) {
     case kBytes:
     case kVariant: return {Kind::kBinary};
     case kDate: return {Kind::kDate};
-    default: return {type.is_temporal() ? Kind::kTimestamp : type.is_json ? Kind::kAny : Kind::kString};
+    default:
+      return {type.is_temporal() ? Kind::kTimestamp : type.is_json ? Kind::kAny : Kind::kString};
   }
 }
 

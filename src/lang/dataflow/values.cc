@@ -55,7 +55,8 @@ template <typename Named>
 const Named* FindNamed(const std::vector<Named>& all, std::string_view name) {
   auto found = std::ranges::find(all, name, &Named::name);
   if (found != all.end()) return &*found;
-  found = std::ranges::find(all, FoldCase(name), [](const Named& each) { return FoldCase(each.name); });
+  found =
+      std::ranges::find(all, FoldCase(name), [](const Named& each) { return FoldCase(each.name); });
   return found == all.end() ? nullptr : &*found;
 }
 template const Column* FindNamed(const std::vector<Column>&, std::string_view);
