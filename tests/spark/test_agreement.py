@@ -1,52 +1,34 @@
-"""Apache Spark with Delta reads the tables as they are, and agrees with `parallax sql`."""
+"""Spark agrees with T-SQL: through Delta alone, and through the connector by both of its ways."""
 
-import json
-import os
-import subprocess
 from pathlib import Path
 
 import pytest
 from awkward_documents import DOCUMENTS, WHOLE_TABLE, load_awkward, rebuild
-from harness import TESTS
 from lake_harness import SCENARIO_QUERIES, scenario
 
-pytestmark = pytest.mark.slow
+from .cluster import rows
 
-DEPS = TESTS.parent / ".deps"
-
-
-@pytest.fixture(scope="module")
-def read_spark(tmp_path_factory):
-    """Gives the rows of a query of the table at some location, which it calls `c`."""
-    python = DEPS / "spark-python/bin/python"
-    environment = os.environ | {
-        "JAVA_HOME": str(DEPS / "java/lib/jvm"),
-        "PYSPARK_PYTHON": str(python),
-        "SPARK_LOCAL_IP": "127.0.0.1",
-        "SPARK_LOCAL_HOSTNAME": "localhost",
-    }
-    with subprocess.Popen(
-        [python, TESTS / "spark/reader.py", DEPS / "spark-jars"],
-        stdin=subprocess.PIPE,
-        stdout=subprocess.PIPE,
-        text=True,
-        env=environment,
-        cwd=tmp_path_factory.mktemp("spark"),
-    ) as spark:
-
-        def read(location, query):
-            print(json.dumps([location, query]), file=spark.stdin, flush=True)
-            reply = json.loads(spark.stdout.readline())
-            assert "error" not in reply, reply["error"]
-            return reply["rows"]
-
-        yield read
+THROUGH_SERVER = {"spark.parallax.lake": "none"}
 
 
-def test_spark_agrees_through_every_kind_of_change(server, database, read_spark):
+@pytest.fixture
+def read_spark(spark):
+    """Gives the rows of a query of a frame, or of the table at a location, which it calls `c`."""
+
+    def read(source, query):
+        frame = spark.read.format("delta").load(source) if isinstance(source, str) else source
+        frame.createOrReplaceTempView("c")
+        return rows(spark.sql(query))
+
+    yield read
+    spark.catalog.dropTempView("c")
+
+
+def test_spark_agrees_through_every_kind_of_change(server, database, c, read_spark):
     def check(location, queries):
         for query in queries:
-            assert read_spark(location, query) == server.sql(database, query), query
+            for source in (location, c.read("olap"), c.read("olap", THROUGH_SERVER)):
+                assert read_spark(source, query) == server.sql(database, query), query
 
     def change(*command):
         assert server.run("lake", command[0], f"{database}/c", *command[1:]).returncode == 0
@@ -66,10 +48,14 @@ def test_spark_agrees_through_every_kind_of_change(server, database, read_spark)
 
 
 @pytest.mark.parametrize("representation", ["well-defined", "full-fidelity"])
-def test_spark_gets_awkward_documents_whole(server, database, read_spark, representation):
+def test_spark_gets_awkward_documents_whole(server, database, c, read_spark, representation):
     location = load_awkward(server, database, "c", representation)
-    rows = read_spark(location, WHOLE_TABLE)
-    assert rebuild(location, rows, representation) == {each["id"]: each for each in DOCUMENTS}
+    stored = read_spark(location, WHOLE_TABLE)
+    assert rebuild(location, stored, representation) == {each["id"]: each for each in DOCUMENTS}
+    direct, served = (
+        rows(c.read("olap", options).orderBy("id")) for options in ((), THROUGH_SERVER)
+    )
+    assert len(direct) == len(DOCUMENTS) and direct == served
 
 
 def test_spark_reads_each_encoding_of_a_long_segment(server, database, read_spark):

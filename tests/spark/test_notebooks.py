@@ -1,0 +1,126 @@
+"""Lake databases, the notebook import and the examples."""
+
+import importlib
+import os
+import subprocess
+
+import object_stores
+import pytest
+from lake_harness import sql_error
+
+from .cluster import CONNECTOR, EXAMPLES, PYTHON, environment, rows, s3_settings
+
+TABLE = r"""SELECT * FROM VALUES
+    (1, 'a "b", c\\d', 1.25BD, TIMESTAMP'2030-01-02 03:04:05.5', true,
+        'x/y=%41 é', DATE'2030-01-02'),
+    (2, 'c\\d', NULL, NULL, false, NULL, DATE'2030-01-03'),
+    (3, '', NULL, NULL, NULL, 'z', NULL) AS t(n, s, m, t, b, p, d)"""
+SHOWN = "SELECT n, s, CAST(m AS float), DATEPART(ms, t), b, p, DAY(d) FROM {} ORDER BY n"
+EXPECTED = [
+    [1, 'a "b", c\\d', 1.25, 500, True, "x/y=%41 é", 2],
+    [2, "c\\d", None, None, False, None, 3],
+    [3, "", None, None, None, "z", None],
+]
+EXAMPLES_PRINT = [
+    "| Røros|      625|\n|  Oslo|       94|\n|Bergen|       12|",
+    "Bergen 2030-05-02  Bergen   2030-05-02  24.0  10.5",
+    "Røros    4.5\n(3 rows)",
+    "alert 1: Frost in Røros\nalert 2: Gale in Oslo\nstopped\nalert 3: Fog in Bergen\nstopped",
+    "Bergen   36\nOslo     18\nRøros    12\n",
+]
+
+
+@pytest.mark.parametrize("form", ["parquet", "csv", "delta"])
+def test_sql_reads_a_saved_table_by_name(spark, server, form):
+    writer = spark.sql(TABLE).coalesce(1).write.partitionBy("p", "d")
+    writer.saveAsTable(f"in_{form}", form, **({"header": True} if form == "csv" else {}))
+    assert server.sql("master", SHOWN.format(f"[default].dbo.in_{form}")) == EXPECTED
+    explained = server.sql("default", f"EXPLAIN SELECT n FROM in_{form} WHERE p = 'z'")
+    assert explained[0][1:3] == [1, 2]
+    columns = f"SELECT COLUMN_NAME FROM INFORMATION_SCHEMA.COLUMNS WHERE TABLE_NAME = 'in_{form}'"
+    assert sorted(name for [name] in server.sql("default", columns)) == sorted("nsmtbpd")
+
+
+def test_sql_follows_sparks_catalog(spark, server):
+    spark.sql("CREATE DATABASE follow")
+    spark.sql("CREATE TABLE follow.t (n int, o struct<a: array<int>>) USING parquet")
+    assert server.sql("follow", "SELECT * FROM t") == []
+    spark.sql("INSERT INTO follow.t VALUES (1, NAMED_STRUCT('a', ARRAY(2)))")
+    spark.sql("ALTER TABLE follow.t ADD COLUMNS (x double)")
+    spark.sql("ALTER TABLE follow.t RENAME TO follow.u")
+    assert server.sql("follow", "SELECT * FROM u") == [[1, '{"a":[2]}', None]]
+    assert "'t'" in sql_error(server, "follow", "SELECT * FROM t")
+    spark.sql("CREATE TABLE follow.j (n int) USING json")
+    assert "'json' is not supported" in sql_error(server, "follow", "SELECT * FROM j")
+    spark.sql("DROP DATABASE follow CASCADE")
+    assert "no database" in sql_error(server, "follow", "SELECT 1")
+
+
+def test_sparks_tables_leave_all_else_alone(spark, server, database, c, tmp_path):
+    c.load({"id": "document"})
+    spark.sql(f"CREATE DATABASE {database}")
+    spark.sql(f"CREATE TABLE {database}.c (n int) USING parquet")
+    spark.sql(f"CREATE TABLE {database}.outside (n int) USING parquet LOCATION '{tmp_path}'")
+    spark.sql(f"CREATE TABLE {database}.beside (n int) USING parquet")
+    tables = "SELECT name FROM sys.tables ORDER BY name"
+    assert server.sql(database, tables) == [["beside"], ["c"]]
+    spark.sql(f"DROP DATABASE {database} CASCADE")
+    assert server.sql(database, tables) == [["c"]]
+    assert server.sql(database, "SELECT id FROM c") == [["document"]]
+
+
+def test_a_later_session_has_the_tables(spark):
+    spark.sql("CREATE DATABASE kept")
+    spark.sql(TABLE).coalesce(1).write.partitionBy("p", "d").saveAsTable("kept.t")
+    # It shares no state with the first, and so has an empty catalog of its own.
+    later = type(spark)(spark.sparkContext, spark._jvm.SparkSession(spark._jsc.sc()))
+    later.conf.set("spark.parallax.account", spark.conf.get("spark.parallax.account"))
+    assert rows(later.sql("SELECT n, p FROM kept.t WHERE p = 'z'")) == [[3, "z"]]
+    type(spark)(spark.sparkContext, spark._jsparkSession)
+
+
+def test_display_and_sql_cells(notebook, database, c, tmp_path, monkeypatch):
+    monkeypatch.setenv("IPYTHONDIR", str(tmp_path))
+    from IPython.core.interactiveshell import InteractiveShell
+    from IPython.utils.capture import capture_output
+
+    c.load({"id": "<b>;", "o": {"a": [1]}})
+    notebook.link("CosmosDbLink", database)
+    shell = InteractiveShell.instance()
+    try:
+        importlib.reload(notebook)
+        with capture_output() as output:
+            shell.run_cell("""%%sql
+                CREATE TEMPORARY VIEW unused AS SELECT 1; -- It's nothing; no result.
+                CREATE TABLE linked USING cosmos.olap
+                OPTIONS (spark.synapse.linkedService 'CosmosDbLink', spark.cosmos.container 'c');
+                SELECT id, o FROM linked WHERE id = '<b>;';
+            """).raise_error()
+    finally:
+        shell.restore_sys_module_state()
+        InteractiveShell.clear_instance()
+    [table] = output.outputs
+    assert "<td>&lt;b&gt;;</td><td>{&quot;a&quot;: [1]}</td>" in table.data["text/html"]
+    assert table.data["text/plain"].endswith('<b>;  {"a": [1]}\n(1 row)')
+
+
+def test_the_examples(notebook, server, capfd, monkeypatch):
+    import local_server
+    import spark_notebooks
+
+    spark_notebooks.run_notebooks(local_server.LocalServer(f"{server.endpoint}/", server.key))
+    printed = capfd.readouterr().out
+    assert [text for text in EXAMPLES_PRINT if text not in printed] == [], printed
+
+
+def test_the_examples_with_the_lake_in_s3(tmp_path):
+    with object_stores.seaweedfs(tmp_path) as objects:
+        settings = {f"spark.hadoop.{name}": value for name, value in s3_settings(objects).items()}
+        variables = os.environ | objects.environment | environment(tmp_path, settings)
+        variables |= {"PYTHONPATH": str(CONNECTOR), "XDG_STATE_HOME": str(tmp_path)}
+        lake = f"s3://{object_stores.BUCKET}/examples"
+        command = [PYTHON, EXAMPLES / "spark_notebooks.py", "--lake", lake]
+        done = subprocess.run(command, capture_output=True, text=True, env=variables, cwd=tmp_path)
+        assert done.returncode == 0, done.stdout + done.stderr
+        assert [text for text in EXAMPLES_PRINT if text not in done.stdout] == [], done.stdout
+        assert any("/climate.db/rainfall/part-" in name for name in objects.names("examples"))
