@@ -14,6 +14,7 @@ from bench.suites import (
     feed,
     imports,
     search,
+    spark,
     startup,
     tpch,
     triggers,
@@ -34,6 +35,7 @@ SUITES = {
     "analytics": analytics.run,
     "tpch": tpch.run,
     "upkeep": upkeep.run,
+    "spark": spark.run,
 }
 
 

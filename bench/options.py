@@ -18,8 +18,9 @@ SUITES = (
     "analytics",
     "tpch",
     "upkeep",
+    "spark",
 )
-PEERS = ("postgresql", "mongodb", "clickhouse", "duckdb")
+PEERS = ("postgresql", "mongodb", "clickhouse", "duckdb", "spark")
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,7 @@ class Options:
     updated_documents: int
     idle_containers: int
     trickle_seconds: int
+    spark_documents: int
 
 
 def positive(text: str) -> int:
@@ -88,6 +90,9 @@ def parse_options() -> Options:
     add("--updated-documents", type=positive, default=1_000_000, help="each is written six times")
     add("--idle-containers", type=positive, default=500, help="with one document each")
     add("--trickle-seconds", type=positive, default=120, help="of one write a second")
+
+    add = parser.add_argument_group("spark").add_argument
+    add("--spark-documents", type=positive, default=2_000_000, help="telemetry documents")
     given = parser.parse_args()
     given.suites = given.suites or SUITES
     return Options(**vars(given))

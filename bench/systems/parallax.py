@@ -106,6 +106,13 @@ class Parallax(Searchable, Warehouse):
         self._api(f"lake/bench/{table}/flush")
         return int(self._api(f"lake/bench/{table}", method="GET")["bytes"])
 
+    def parquet_files(self, table: str) -> list[str]:
+        """Those of the newest version of the Delta table."""
+        snapshot = self._api("spark/snapshot", {"database": "bench", "container": table})
+        tasks = self._api("spark/plan", {"token": snapshot["token"], "taskBytes": 2**40})["tasks"]
+        names = {piece["file"] for task in tasks for piece in task}
+        return [f"{snapshot['lake']}/{snapshot['table']}/{name}" for name in sorted(names)]
+
     def translate(self, query: Query) -> str:
         return query.with_top()
 

@@ -24,6 +24,15 @@ std::string Escape(std::string name) {
   return name;
 }
 
+template <typename Predicate>
+std::string FreeName(const std::string& wanted, Predicate is_taken) {
+  std::string name = wanted;
+  for (int number = 2; is_taken(name); ++number) name = Formatted("{}_{}", wanted, number);
+  return name;
+}
+
+}  // namespace
+
 // Java, and so Spark, also takes the Turkish dotless and dotted letters for an i.
 std::string FoldAsSpark(std::string_view name) {
   std::string folded = FoldCase(name);
@@ -34,15 +43,6 @@ std::string FoldAsSpark(std::string_view name) {
   }
   return folded;
 }
-
-template <typename Predicate>
-std::string FreeName(const std::string& wanted, Predicate is_taken) {
-  std::string name = wanted;
-  for (int number = 2; is_taken(name); ++number) name = Formatted("{}_{}", wanted, number);
-  return name;
-}
-
-}  // namespace
 
 void FieldNames::Name(Field& field, bool is_sibling) const {
   std::string wanted = field.key.empty() ? "_" : field.key;

@@ -14,6 +14,9 @@ namespace parallax::lake {
 // Between a sibling's property name and its type: price__string.
 inline constexpr std::string_view kSiblingMark = "__";
 
+// The same for any names that Spark takes for one column's.
+std::string FoldAsSpark(std::string_view name);
+
 // Keeps the names of one object's fields distinct, for queries and for readers of the files.
 class FieldNames {
  public:

@@ -7,7 +7,6 @@
 #include <arrow/array/concatenate.h>
 
 #include "document/extended_json.h"
-#include "document/parser.h"
 #include "feed/read_ahead.h"
 #include "lake/arrow_bridge.h"
 #include "lake/chunk.h"
@@ -27,6 +26,20 @@ std::size_t BytesOf(std::span<const LivePart> chunks) {
 }
 
 }  // namespace
+
+Status VersionFeeder::Add(const store::Change& change, Shredder& shredder) {
+  const std::string_view json =
+      document::IsBson(change.body)
+          ? document::AsExactJson(bson::Value::Object(change.body), buffer_)
+          : change.body;
+  ASSIGN_OR_RETURN(const document::Value* object, parser_.ParseObject(json));
+  const store::Stamp& stamp = change.stamp;
+  const store::ResourceId rid{container_.database, container_.container, stamp.created};
+  const SystemValues system{rid.ToString(), store::EpochSeconds(stamp.time),
+                            store::Etag(stamp.sequence)};
+  shredder.Add(stamp.sequence, *object, &system);
+  return {};
+}
 
 Tail::Tail(const store::Store& store, const store::Container& container, const LakeOptions& options,
            TailUsage& usage, TableVersion start)
@@ -73,8 +86,7 @@ Result<bool> Tail::Apply(store::Sequence through, std::size_t budget_bytes, Tabl
   ASSIGN_OR_RETURN(feed::Cursor cursor,
                    feed::Cursor::Open(store_, container_.container, next.sequence, through));
   feed::ReadAhead log(std::move(cursor));
-  document::Parser parser;
-  std::string buffer;
+  VersionFeeder feeder(container_);
   roaring::Roaring64Map superseded;
   const store::Change* change = nullptr;
   while (true) {
@@ -87,14 +99,7 @@ Result<bool> Tail::Apply(store::Sequence through, std::size_t budget_bytes, Tabl
         next.sequence < turned_on_ ? change->previous : change->supersedes();
     if (dead != 0) superseded.add(dead);
     if (change->body.empty()) continue;
-    const std::string_view json =
-        next.schema->holds_bson ? document::AsExactJson(bson::Value::Object(change->body), buffer)
-                                : change->body;
-    ASSIGN_OR_RETURN(const document::Value* object, parser.ParseObject(json));
-    const store::ResourceId rid{container_.database, container_.container, change->stamp.created};
-    const SystemValues system{rid.ToString(), store::EpochSeconds(change->stamp.time),
-                              store::Etag(next.sequence)};
-    shredder_->Add(next.sequence, *object, &system);
+    RETURN_IF_ERROR(feeder.Add(*change, *shredder_));
   }
   if (change != nullptr) stopped_at_ = change->log_time;
   for (Batch& batch : shredder_->TakeBatches()) {

@@ -5,14 +5,30 @@
 #include <memory>
 #include <optional>
 #include <span>
+#include <string>
 
 #include "base/result.h"
+#include "document/parser.h"
 #include "lake/lake.h"
 #include "lake/shredder.h"
 #include "lake/table_version.h"
 #include "store/resource_id.h"
 
 namespace parallax::lake {
+
+// Gives a shredder the versions that one container's changes wrote. Not thread-safe.
+class VersionFeeder {
+ public:
+  explicit VersionFeeder(const store::ResourceId& container) : container_(container) {}
+
+  // Requires a change with a body.
+  [[nodiscard]] Status Add(const store::Change& change, Shredder& shredder);
+
+ private:
+  const store::ResourceId container_;
+  document::Parser parser_;
+  std::string buffer_;
+};
 
 // The memory that all the tails of a lake take.
 struct TailUsage {

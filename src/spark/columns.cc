@@ -1,11 +1,13 @@
 #include "spark/columns.h"
 
 #include <algorithm>
+#include <unordered_set>
 #include <utility>
 
 #include "base/text.h"
 #include "lake/arrow_bridge.h"
 #include "lake/delta_state.h"
+#include "lake/field_names.h"
 
 namespace parallax::spark {
 namespace {
@@ -18,11 +20,25 @@ const Field* FindShown(const Field& object, std::string_view name) {
   return found == object.children.end() ? nullptr : &*found;
 }
 
-// No file has a property that has only been null, but a notebook may name it.
-void TypeNulls(Field& field) {
+// No file has a column for a property that has only been null or empty, but a notebook may name it.
+void GiveTypes(Field& field) {
+  if (field.is_stored()) {
+    std::ranges::for_each(field.children, GiveTypes);
+  } else if (field.type == Type::kArray) {
+    field.children = {lake::PlainField("", Type::kString)};
+  } else {
+    field.type = Type::kString;
+    field.children.clear();
+  }
+}
+
+// Spark takes a few more names than SQL does for the same.
+void SeparateNames(Field& field) {
+  std::unordered_set<std::string> taken;
   for (Field& child : field.children) {
-    if (child.type == Type::kNull && field.type == Type::kObject) child.type = Type::kString;
-    if (child.is_stored()) TypeNulls(child);
+    if (taken.contains(lake::FoldAsSpark(child.name))) child.name = child.stored_name;
+    while (!taken.insert(lake::FoldAsSpark(child.name)).second) child.name += '_';
+    SeparateNames(child);
   }
 }
 
@@ -32,7 +48,8 @@ void UseShownNames(Field& field) {
 }
 
 Field Readable(Field root) {
-  TypeNulls(root);
+  GiveTypes(root);
+  SeparateNames(root);
   std::ranges::rotate(root.children, root.children.begin() + lake::kSystemFields);
   if (!FindShown(root, lake::kResidualColumn)) root.children.push_back(lake::ResidualField());
   return root;
@@ -45,7 +62,7 @@ Status KeepWanted(Field& field, const document::Value& type) {
   for (const document::Value& member : type["fields"]) {
     const std::string_view name = member["name"].string();
     const Field* child = FindShown(field, name);
-    if (!child || !child->is_stored() || std::ranges::contains(kept, name, &Field::name)) {
+    if (!child || std::ranges::contains(kept, name, &Field::name)) {
       return Fail(ErrorCode::kInvalidArgument, "the column '{}' is unknown or repeated",
                   Abbreviate(name));
     }

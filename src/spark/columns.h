@@ -19,7 +19,7 @@ std::string ShownSchema(const lake::Field& root);
 [[nodiscard]] Result<lake::Field> ChooseFields(const lake::Field& root,
                                                const document::Value& wanted);
 
-// The fields that shown names lead through. Empty if there are none.
+// The chosen fields that shown names lead through. Empty if there are none.
 std::vector<const lake::Field*> FindFields(const lake::Field& root,
                                            std::span<const std::string> names);
 

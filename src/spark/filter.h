@@ -14,7 +14,8 @@ namespace parallax::spark {
 // row again, so one that is not understood is passed over.
 class Filter {
  public:
-  // Each of `conditions` is {op, of: [condition...]} or {op, path, values}. `root` must outlive it.
+  // Each of `conditions` is {op, of: [condition...]} or {op, path, values}. `root` is as
+  // ChooseFields gives it, and must outlive the filter.
   Filter(const lake::Field& root, const document::Value& conditions);
 
   // False only if no row within the bounds can pass.

@@ -5,15 +5,14 @@
 #include <utility>
 
 #include "base/limits.h"
-#include "document/parser.h"
 #include "feed/cursor.h"
 #include "feed/versions.h"
 #include "lake/archive.h"
 #include "lake/chunk.h"
 #include "lake/lake_folder.h"
 #include "lake/table_record.h"
+#include "lake/tail.h"
 #include "store/internal_container.h"
-#include "store/item.h"
 
 namespace parallax::spark {
 namespace {
@@ -114,15 +113,11 @@ class Traveller {
   Status AddEnded() {
     lake::Shredder shredder(table_.schema, lake::LakeOptions().chunk_rows,
                             lake::Shredder::Growth::kAllowed);
-    document::Parser parser;
+    lake::VersionFeeder feeder(store::ResourceId::Of(container_));
     RETURN_IF_ERROR(Walk(last_too_old_, table_.sequence, [&](const Change& change) -> Status {
       const store::Stamp& stamp = change.stamp;
       if (!ended_.contains(stamp.sequence) || hidden_documents_.contains(stamp.created)) return {};
-      ASSIGN_OR_RETURN(const document::Value* object, parser.ParseBody(change.body));
-      const lake::SystemValues system{
-          store::ResourceId{container_.database_id, container_.id, stamp.created}.ToString(),
-          store::EpochSeconds(stamp.time), store::Etag(stamp.sequence)};
-      shredder.Add(stamp.sequence, *object, &system);
+      RETURN_IF_ERROR(feeder.Add(change, shredder));
       if (shredder.pending_bytes() <= kEndedVersionBytes) return {};
       return Fail(ErrorCode::kExhausted,
                   "the replaced and deleted versions take more than the limit of {} MiB: give a "

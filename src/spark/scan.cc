@@ -129,7 +129,7 @@ Result<std::string> ToStream(const lake::Batch& rows, std::uint32_t next) {
 Result<std::string> PlanScan(const lake::Snapshot& snapshot, const document::Value& request) {
   ASSIGN_OR_RETURN(const lake::Field columns, ChooseFields(*snapshot.schema, request["columns"]));
   ASSIGN_OR_RETURN(const std::vector<Piece> parts,
-                   ChooseParts(snapshot, Filter(*snapshot.schema, request["filters"])));
+                   ChooseParts(snapshot, Filter(columns, request["filters"])));
   std::int64_t total_bytes = 0;
   for (const Piece& part : parts) total_bytes += part.bytes + kOpeningBytes;
   const std::int64_t share =
@@ -173,10 +173,9 @@ Result<std::string> ReadRows(const lake::Snapshot& snapshot, const document::Val
   const lake::Block& block =
       *std::prev(std::ranges::upper_bound(blocks, from, {}, &lake::Block::first_row));
   const std::uint32_t end = block.first_row + block.rows;
-  const bool may_pass =
-      Filter(*snapshot.schema, request["filters"]).MayPass([&](lake::FieldPath path) {
-        return live.part->BoundsOf(block, path).value_or(lake::Bounds());
-      });
+  const bool may_pass = Filter(columns, request["filters"]).MayPass([&](lake::FieldPath path) {
+    return live.part->BoundsOf(block, path).value_or(lake::Bounds());
+  });
   for (std::uint32_t count = may_pass ? std::min<std::uint32_t>(end - from, kPageRows) : 0;;) {
     ASSIGN_OR_RETURN(const lake::Batch rows, lake::ReadLiveRows(live, block, from, count, columns));
     const std::int64_t bytes = lake::DecodedBytes(*rows);

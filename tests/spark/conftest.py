@@ -3,6 +3,7 @@
 import importlib
 import sys
 
+import object_stores
 import pytest
 from harness import Server
 
@@ -17,6 +18,12 @@ def pytest_itemcollected(item):
 def server(tmp_path_factory):
     with Server(tmp_path_factory.mktemp("server")) as running:
         yield running
+
+
+@pytest.fixture(scope="package")
+def objects(tmp_path_factory):
+    with object_stores.seaweedfs(tmp_path_factory.mktemp("objects")) as store:
+        yield store
 
 
 @pytest.fixture(scope="package")

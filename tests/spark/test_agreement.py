@@ -27,8 +27,10 @@ def read_spark(spark):
 def test_spark_agrees_through_every_kind_of_change(server, database, c, read_spark):
     def check(location, queries):
         for query in queries:
-            for source in (location, c.read("olap"), c.read("olap", THROUGH_SERVER)):
+            for source in (c.read("olap"), c.read("olap", THROUGH_SERVER)):
                 assert read_spark(source, query) == server.sql(database, query), query
+        # Each query takes Delta seconds.
+        assert read_spark(location, queries[-1]) == server.sql(database, queries[-1])
 
     def change(*command):
         assert server.run("lake", command[0], f"{database}/c", *command[1:]).returncode == 0
@@ -36,7 +38,8 @@ def test_spark_agrees_through_every_kind_of_change(server, database, c, read_spa
 
     whole, *others = SCENARIO_QUERIES
     for stage, (location, _) in enumerate(scenario(server, database)):
-        check(location, [whole, others[stage % len(others)]])  # Each query takes Spark seconds.
+        other = others[stage % len(others)]
+        check(location, [whole, other] if stage % 2 else [other, whole])
     assert list(Path(location).glob("_delta_log/*.checkpoint.parquet"))
 
     server.load(database, "c", [{"id": "odd", "price": "free"}])

@@ -59,6 +59,15 @@ def test_values_are_encoded_as_synapse_does(c):
             c.write(f"SELECT 'x' AS id, {value} AS v")
 
 
+def test_a_table_of_documents_takes_inserts(spark, database, c):
+    c.create()
+    spark.sql(f"""CREATE TABLE documents (id string, n int) USING cosmos.oltp
+        OPTIONS (spark.synapse.linkedService '{database}', spark.cosmos.container 'c')""")
+    spark.sql("INSERT INTO documents VALUES ('a', 1)")
+    spark.sql("INSERT INTO documents (n, id) SELECT n + 1, 'b' FROM documents")
+    assert c.documents() == {"a": {"n": 1}, "b": {"n": 2}}
+
+
 def test_write_strategies(c):
     def write(strategy, values, columns="id, pk, n", **options):
         query = f"SELECT /*+ COALESCE(1) */ * FROM VALUES {values} AS t({columns})"

@@ -23,7 +23,7 @@ EXPECTED = [
 ]
 EXAMPLES_PRINT = [
     "| Røros|      625|\n|  Oslo|       94|\n|Bergen|       12|",
-    "Bergen 2030-05-02  Bergen   2030-05-02  24.0  10.5",
+    "Bergen   2030-05-02  24.0  10.5         Bergen 2030-05-02",
     "Røros    4.5\n(3 rows)",
     "alert 1: Frost in Røros\nalert 2: Gale in Oslo\nstopped\nalert 3: Fog in Bergen\nstopped",
     "Bergen   36\nOslo     18\nRøros    12\n",
@@ -104,7 +104,7 @@ def test_display_and_sql_cells(notebook, database, c, tmp_path, monkeypatch):
     assert table.data["text/plain"].endswith('<b>;  {"a": [1]}\n(1 row)')
 
 
-def test_the_examples(notebook, server, capfd, monkeypatch):
+def test_the_examples(notebook, server, capfd):
     import local_server
     import spark_notebooks
 
@@ -113,14 +113,13 @@ def test_the_examples(notebook, server, capfd, monkeypatch):
     assert [text for text in EXAMPLES_PRINT if text not in printed] == [], printed
 
 
-def test_the_examples_with_the_lake_in_s3(tmp_path):
-    with object_stores.seaweedfs(tmp_path) as objects:
-        settings = {f"spark.hadoop.{name}": value for name, value in s3_settings(objects).items()}
-        variables = os.environ | objects.environment | environment(tmp_path, settings)
-        variables |= {"PYTHONPATH": str(CONNECTOR), "XDG_STATE_HOME": str(tmp_path)}
-        lake = f"s3://{object_stores.BUCKET}/examples"
-        command = [PYTHON, EXAMPLES / "spark_notebooks.py", "--lake", lake]
-        done = subprocess.run(command, capture_output=True, text=True, env=variables, cwd=tmp_path)
-        assert done.returncode == 0, done.stdout + done.stderr
-        assert [text for text in EXAMPLES_PRINT if text not in done.stdout] == [], done.stdout
-        assert any("/climate.db/rainfall/part-" in name for name in objects.names("examples"))
+def test_the_examples_with_the_lake_in_s3(objects, tmp_path):
+    settings = {f"spark.hadoop.{name}": value for name, value in s3_settings(objects).items()}
+    variables = os.environ | objects.environment | environment(tmp_path, settings)
+    variables |= {"PYTHONPATH": str(CONNECTOR), "XDG_STATE_HOME": str(tmp_path)}
+    lake = f"s3://{object_stores.BUCKET}/examples"
+    command = [PYTHON, EXAMPLES / "spark_notebooks.py", "--lake", lake]
+    done = subprocess.run(command, capture_output=True, text=True, env=variables, cwd=tmp_path)
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert [text for text in EXAMPLES_PRINT if text not in done.stdout] == [], done.stdout
+    assert any("/climate.db/rainfall/part-" in name for name in objects.names("examples"))

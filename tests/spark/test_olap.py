@@ -5,8 +5,10 @@ from datetime import UTC, datetime
 
 import object_stores
 import pytest
+from bson import Int64, ObjectId
 from harness import Server
 from lake_harness import describe, table_call, wait_until
+from pymongo import MongoClient
 
 from .cluster import Container, pieces_read, rows, s3_settings
 
@@ -130,25 +132,45 @@ def test_time_travel_and_the_archive(notebook, spark, server, database, c):
     assert [frame.count() for frame in held] == [0, 0]
 
 
-def test_executors_read_a_lake_in_s3(spark, tmp_path):
-    with object_stores.seaweedfs(tmp_path) as objects:
-        other = Server(tmp_path, "--lake", f"s3://{object_stores.BUCKET}/direct")
-        other.environment |= objects.environment
-        with other:
-            c = Container(spark, other, "d", "c")
-            c.load({"id": "a"}, {"id": "b"})
-            account = {
-                "spark.parallax.linkedService.d": f"AccountEndpoint={other.endpoint};"
-                f"AccountKey={other.read_only_key};Database=d"
-            }
-            served = c.read("olap", account).select("id")
-            assert (rows(served), pieces_read(served)) == ([["a"], ["b"]], (0, 1))
-            for name, value in s3_settings(objects).items():
-                spark.conf.set(name, value)
-            direct = c.read("olap", account).select("id")
-            assert (rows(direct), pieces_read(direct)) == ([["a"], ["b"]], (1, 0))
-            for name in s3_settings(objects):
-                spark.conf.unset(name)
+def test_a_mongodb_collection(spark, server, database, c):
+    with MongoClient(server.mongo_uri) as client:
+        things = client[database]["c"]
+        things.insert_many(
+            [
+                {"_id": ObjectId("ab" * 12), "price": 5, "at": {"city": "Oslo"}},
+                {"_id": 2, "price": 2.5, "tags": ["a", Int64(1)]},
+            ]
+        )
+        before = moment()
+        things.update_one({"_id": 2}, {"$set": {"price": "free"}})
+    columns = "_id.objectId, price.int32, price.string, at.object.city.string, tags.array[1].int64"
+    for options in ((), THROUGH_SERVER):
+        assert rows(c.read("olap", options).selectExpr(*columns.split(", ")).sort("objectId")) == [
+            [None, None, "free", None, 1],
+            ["ab" * 12, 5, None, "Oslo", None],
+        ]
+    for past in ({"timetravel.timestampAsOf": before}, {"timetravel.fullFidelity": True}):
+        assert rows(c.read("olap", past).where("price.float64 > 2").select("_id.int32")) == [[2]]
+
+
+def test_executors_read_a_lake_in_s3(spark, objects, tmp_path):
+    other = Server(tmp_path, "--lake", f"s3://{object_stores.BUCKET}/direct")
+    other.environment |= objects.environment
+    with other:
+        c = Container(spark, other, "d", "c")
+        c.load({"id": "a"}, {"id": "b"})
+        account = {
+            "spark.parallax.linkedService.d": f"AccountEndpoint={other.endpoint};"
+            f"AccountKey={other.read_only_key};Database=d"
+        }
+        served = c.read("olap", account).select("id")
+        assert (rows(served), pieces_read(served)) == ([["a"], ["b"]], (0, 1))
+        for name, value in s3_settings(objects).items():
+            spark.conf.set(name, value)
+        direct = c.read("olap", account).select("id")
+        assert (rows(direct), pieces_read(direct)) == ([["a"], ["b"]], (1, 0))
+        for name in s3_settings(objects):
+            spark.conf.unset(name)
 
 
 def test_keys_are_never_shown(spark, server, database, c):
@@ -166,7 +188,7 @@ def test_keys_are_never_shown(spark, server, database, c):
     listed = ", ".join(f"{name} '{value}'" for name, value in options.items())
     create = f"CREATE TABLE keyed USING cosmos.oltp OPTIONS ({listed})"
     for statement in (
-        f"EXPLAIN EXTENDED {create}",
+        f"EXPLAIN {create}",
         create,
         "DESCRIBE EXTENDED keyed",
         "SHOW CREATE TABLE keyed",

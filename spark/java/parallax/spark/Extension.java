@@ -1,5 +1,6 @@
 package parallax.spark;
 
+import java.util.function.UnaryOperator;
 import org.apache.spark.SparkConf;
 import org.apache.spark.SparkEnv;
 import org.apache.spark.internal.config.package$;
@@ -15,14 +16,21 @@ public final class Extension implements SparkSessionExtensionsProvider {
   public BoxedUnit apply(SparkSessionExtensions extensions) {
     hideKeys(SparkEnv.get().conf());
     // The server may be named only after the session is made, so this is tried before each query.
-    extensions.injectHintResolutionRule(session -> new Rule<LogicalPlan>() {
+    extensions.injectHintResolutionRule(session -> rule(plan -> {
+      LakeDatabases.attach(session);
+      return plan;
+    }));
+    extensions.injectResolutionRule(session -> rule(Source::resolve));
+    return BoxedUnit.UNIT;
+  }
+
+  private static Rule<LogicalPlan> rule(UnaryOperator<LogicalPlan> change) {
+    return new Rule<>() {
       @Override
       public LogicalPlan apply(LogicalPlan plan) {
-        LakeDatabases.attach(session);
-        return plan;
+        return change.apply(plan);
       }
-    });
-    return BoxedUnit.UNIT;
+    };
   }
 
   // Plans, DESCRIBE, SET and the UI hide each setting whose name or value matches this pattern.

@@ -2,15 +2,14 @@ package parallax.spark.oltp;
 
 import java.util.Map;
 import org.apache.spark.sql.connector.catalog.Table;
-import org.apache.spark.sql.connector.catalog.TableProvider;
 import org.apache.spark.sql.connector.expressions.Transform;
-import org.apache.spark.sql.sources.DataSourceRegister;
 import org.apache.spark.sql.types.StructType;
 import org.apache.spark.sql.util.CaseInsensitiveStringMap;
 import parallax.spark.Options;
+import parallax.spark.Source;
 
 /** The format cosmos.oltp. */
-public class OltpSource implements TableProvider, DataSourceRegister {
+public class OltpSource extends Source {
   @Override
   public String shortName() {
     return "cosmos.oltp";
