@@ -34,7 +34,7 @@ bson::Value ValueOrArrayAt(bson::Value value, const lang::mongo::Path& path) {
 // No condition asks for an array as a whole, so none is kept.
 std::vector<bson::Value> ValuesThroughArrays(bson::Value document, const lang::mongo::Path& path) {
   std::vector<bson::Value> values;
-  values.push_back(ValueOrArrayAt(document, path));
+  lang::mongo::FindTested(document, path, values);
   std::erase_if(values, [](bson::Value value) { return value.is_array(); });
   if (values.empty()) values.emplace_back();
   return values;
