@@ -47,11 +47,12 @@ parallax_module(kusto USES jobs lang_kql sql)
 parallax_module(spark USES sql)
 parallax_module(api/common USES net store)
 parallax_module(api/cosmos USES api_common index jobs_mirror script)
+parallax_module(api/mongo USES api_common jobs mongo WRAPS boost)
 parallax_module(api/tds USES net sql_system)
 parallax_module(api/kusto USES api_common kusto)
 parallax_module(api/admin USES api_common index jobs_mirror kusto spark)
 parallax_module(api/studio USES api_admin api_cosmos import)
-parallax_module(cli USES api_studio api_admin api_cosmos api_kusto api_tds import jobs_archive jobs_trigger
+parallax_module(cli USES api_studio api_admin api_cosmos api_kusto api_mongo api_tds import jobs_archive jobs_trigger
                 WRAPS boost CLI11::CLI11 ${EDIT_LIBRARY} ${UTF8PROC_LIBRARY})
 # These are mostly loops over columns, which -O2 leaves scalar.
 set_source_files_properties(engine/scan_column.cc lake/column_builder.cc lake/dictionary_reader.cc

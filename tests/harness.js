@@ -12,7 +12,8 @@ const BINARY = process.env.PARALLAX_BINARY ?? join(import.meta.dirname, "../buil
 
 export async function startServer() {
   const folder = await mkdtemp(join(tmpdir(), "parallax-"));
-  const child = spawn(BINARY, ["serve", "--data", folder, "--port", "0", "--sql-port", "0"], {
+  const ports = ["--port", "0", "--sql-port", "0", "--mongo-port", "0"];
+  const child = spawn(BINARY, ["serve", "--data", folder, ...ports], {
     stdio: ["ignore", "pipe", "inherit"],
     env: { ...process.env, XDG_STATE_HOME: join(folder, "state") },
   });
@@ -25,6 +26,7 @@ export async function startServer() {
     return {
       endpoint,
       key,
+      mongoUri: printed.match(/mongodb:\S+?:\d+\//)[0],
       sqlPort: Number(sqlPort),
       studioLink: printed.match(/http\S+#code=[0-9a-f]{32}/)?.[0],
       certificate: await readFile(join(folder, "certificate.pem")),

@@ -22,7 +22,8 @@ TESTS = Path(__file__).parent
 BINARY = os.environ.get("PARALLAX_BINARY", TESTS.parent / "build/bin/parallax")
 CONNECTION = re.compile(r"AccountEndpoint=(\w+://[^;]+)/;AccountKey=([^;]+);")
 SQL_PORT = re.compile(r"Server=.+,(\d+);User ID=")
-FREE_PORTS = ["--port", "0", "--sql-port", "0"]
+MONGO = re.compile(r"mongodb://\S+:(\d+)/\S*")
+FREE_PORTS = ["--port", "0", "--sql-port", "0", "--mongo-port", "0"]
 
 
 @dataclass
@@ -63,6 +64,8 @@ class Server:
             if found := SQL_PORT.search(line):
                 self.endpoint, self.key = CONNECTION.search(printed).groups()
                 self.port, self.sql_port = urllib.parse.urlsplit(self.endpoint).port, int(found[1])
+                mongo = MONGO.search(printed)
+                self.mongo_connection_string, self.mongo_port = mongo[0], int(mongo[1])
                 return self
         raise RuntimeError(f"the server exited with status {self.process.wait()}")
 

@@ -19,7 +19,7 @@ export PARALLAX_BINARY="${PARALLAX_BINARY:-$PWD/../build/bin/parallax}"
 folder=$(mktemp -d)
 touch "$folder/log"
 XDG_STATE_HOME="$folder/state" "$PARALLAX_BINARY" serve --data "$folder/data" --port 0 --sql-port 0 \
-  >"$folder/log" &
+  --mongo-port 0 >"$folder/log" &
 server=$!
 trap 'kill "$server" && wait "$server"; rm -rf "$folder"' EXIT
 until [[ $(<"$folder/log") =~ AccountEndpoint=([^;]+)\;AccountKey=([^;]+)\;.*Server=[^,]+,([0-9]+)\; ]]; do

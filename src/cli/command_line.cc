@@ -23,6 +23,8 @@ CLI::App* AddServe(CLI::App& app, ServeArguments& arguments) {
       ->capture_default_str();
   serve->add_option("--sql-port", arguments.sql_port,
                     "Port for SQL Server clients; 0 picks a free one (default: 1433, if free)");
+  serve->add_option("--mongo-port", arguments.mongo_port,
+                    "Port for MongoDB clients; 0 picks a free one (default: 10255, if free)");
   serve->add_option("--key", arguments.key, "Account key, in base64 (default: the data folder's)");
   serve->add_option("--lake", arguments.lake,
                     "Folder, s3:// or az:// URI for the Delta tables (default: DATA/lake)");

@@ -19,6 +19,7 @@ struct ServeArguments {
   std::string host = "127.0.0.1";
   std::uint16_t port = 8081;
   std::optional<std::uint16_t> sql_port;
+  std::optional<std::uint16_t> mongo_port;
   std::string key;
   std::string lake;
   std::uint32_t lake_retention_seconds = 60 * 60;

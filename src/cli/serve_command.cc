@@ -12,9 +12,11 @@
 #include "api/cosmos/cosmos_api.h"
 #include "api/cosmos/replies.h"
 #include "api/kusto/kusto_api.h"
+#include "api/mongo/mongo_api.h"
 #include "api/studio/cross_site.h"
 #include "api/studio/studio_api.h"
 #include "api/tds/tds_api.h"
+#include "base/encoding.h"
 #include "base/format.h"
 #include "base/log.h"
 #include "cli/commands.h"
@@ -32,6 +34,7 @@
 #include "kusto/connection.h"
 #include "kusto/materializer.h"
 #include "lake/object_store.h"
+#include "mongo/collections.h"
 #include "net/address.h"
 #include "net/http_server.h"
 #include "net/stream_server.h"
@@ -45,6 +48,7 @@ using Path = std::filesystem::path;
 
 constexpr std::size_t kLeastMemory = 256 * limits::kMebibyte;
 constexpr std::uint16_t kDefaultSqlPort = 1433;
+constexpr std::uint16_t kDefaultMongoPort = 10255;
 constexpr std::size_t kWorkers = 16;
 constexpr std::size_t kConcurrentQueries = 16;
 
@@ -155,6 +159,20 @@ Result<std::unique_ptr<net::StreamServer>> ListenForSql(const ServeArguments& ar
   return nullptr;
 }
 
+// Likewise.
+Result<std::unique_ptr<net::MessageServer>> ListenForMongo(const ServeArguments& arguments,
+                                                           const CertificateFiles& tls) {
+  auto server = net::MessageServer::Listen(
+      api::mongo::MongoApi::Framed({.host = arguments.host,
+                                    .port = arguments.mongo_port.value_or(kDefaultMongoPort),
+                                    .certificate_file = tls.certificate,
+                                    .private_key_file = tls.private_key}));
+  if (server || arguments.mongo_port) return server;
+  log::Warning(server.error().message +
+               "; MongoDB clients cannot connect until --mongo-port names another");
+  return nullptr;
+}
+
 // How a client on this machine reaches the server.
 std::string Authority(const std::string& host, std::uint16_t port) {
   if (net::IsWildcard(host)) return Formatted("{}:{}", host == "::" ? "[::1]" : "127.0.0.1", port);
@@ -162,14 +180,21 @@ std::string Authority(const std::string& host, std::uint16_t port) {
 }
 
 void Announce(const LocalServer& server, const std::string& authority, bool allows_plain_http,
-              std::string_view read_only_key, const net::StreamServer* tds) {
+              std::string_view read_only_key, const net::StreamServer* tds,
+              const net::MessageServer* mongo) {
   if (allows_plain_http)
     std::println("  AccountEndpoint=http://{}/;AccountKey={};", authority, server.key);
   std::println("  AccountEndpoint=https://{}/;AccountKey={};\n", authority, server.key);
+  const std::string host = authority.substr(0, authority.rfind(':'));
+  if (mongo != nullptr) {
+    std::println(
+        "  mongodb://{}:{}@{}:{}/{}\n", sql::kKeyLogin, EncodePercent(server.key), host,
+        mongo->port(),
+        allows_plain_http ? "" : "?tls=true&tlsCAFile=" + EncodePercent(server.certificate_file));
+  }
   if (tds != nullptr) {
-    std::println("  Server={},{};User ID={};Password={};TrustServerCertificate=True\n",
-                 authority.substr(0, authority.rfind(':')), tds->port(), sql::kKeyLogin,
-                 server.key);
+    std::println("  Server={},{};User ID={};Password={};TrustServerCertificate=True\n", host,
+                 tds->port(), sql::kKeyLogin, server.key);
   }
   std::println("Kusto clients take {}, with the key as their token", server.endpoint);
   std::println("The read-only key is {}", read_only_key);
@@ -187,8 +212,9 @@ Status Serve(const ServeArguments& arguments) {
   const std::size_t memory = MemoryBudget(arguments);
   ASSIGN_OR_RETURN(lake::LakeOptions lake_options, LakeOptionsOf(arguments, data, memory));
 
-  // Declared first so that it is destroyed last: work still queued below holds its connections.
+  // Declared first, and so destroyed last: work still queued below holds their connections.
   std::unique_ptr<net::HttpServer> http;
+  std::unique_ptr<net::MessageServer> mongo_server;
 
   // The store's lock guards the whole data folder, so nothing is written there before this.
   ASSIGN_OR_RETURN(const auto store,
@@ -231,6 +257,7 @@ Status Serve(const ServeArguments& arguments) {
   ASSIGN_OR_RETURN(jobs,
                    jobs::Runtime::Open(*store, JobPresets(*store, *kusto_tables, arguments, data)));
   ASSIGN_OR_RETURN(const auto indexes, index::Indexes::Open(*store, {.folder = data / "index"}));
+  ASSIGN_OR_RETURN(const auto collections, mongo::Collections::Open(*store, *indexes, memory / 8));
   api::Backpressure backpressure(
       {.data_folder = data,
        .least_free_bytes = arguments.least_free_disk_bytes,
@@ -275,6 +302,10 @@ Status Serve(const ServeArguments& arguments) {
     if (api::kusto::KustoApi::Serves(request.path)) return kusto.Handle(request, std::move(reply));
     cosmos.Handle(request, std::move(reply));
   };
+  api::mongo::MongoApi mongo_api({*collections, backpressure, key, keeps_archive, data / "spill",
+                                  allows_plain_http, PARALLAX_VERSION});
+  ASSIGN_OR_RETURN(mongo_server, ListenForMongo(arguments, tls));
+  if (mongo_server != nullptr) mongo_server->Start([&] { return mongo_api.Greet(); });
   http->Start(handle, std::bind_front(&api::studio::Activity::Observe, &studio.activity));
 
   const std::string authority = Authority(arguments.host, http->port());
@@ -287,13 +318,16 @@ Status Serve(const ServeArguments& arguments) {
   }
   std::println("Parallax is serving {}\n\n  Open Studio: {}\n", local.data_folder,
                studio.sign_in.MakeLink(local.endpoint, api::KeyRole::kAccount));
-  Announce(local, authority, allows_plain_http, key.text(api::KeyRole::kReadOnly), tds.get());
+  Announce(local, authority, allows_plain_http, key.text(api::KeyRole::kReadOnly), tds.get(),
+           mongo_server.get());
 
   int signal = 0;
   sigwait(&stop_signals, &signal);
   sql->Shutdown();
   engine->Shutdown();
+  mongo_api.Shutdown();
   tds.reset();
+  if (mongo_server != nullptr) mongo_server->Stop(10s);
   studio.watch.Release();
   http->Stop(10s);
   analytics.reset();

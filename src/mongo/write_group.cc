@@ -53,11 +53,10 @@ Status PrepareStep(WriteStep& step, const lang::mongo::Variables& variables) {
     ASSIGN_OR_RETURN(step.sort, lang::mongo::Sort::Parse(statement.sort));
   }
   if (statement.kind == Statement::Kind::kDelete) return {};
-  ASSIGN_OR_RETURN(
-      step.update,
-      lang::mongo::Update::Parse(
-          statement.document, statement.array_filters,
-          statement.constants.exists() ? variables.With(statement.constants) : variables));
+  lang::mongo::Variables scope = variables;
+  for (const auto& [name, value] : statement.constants) scope.Define(name, value);
+  ASSIGN_OR_RETURN(step.update,
+                   lang::mongo::Update::Parse(statement.document, statement.array_filters, scope));
   if (statement.is_multi && step.update->is_replacement()) {
     return lang::mongo::Refuse(lang::mongo::Code::kFailedToParse,
                                "multi update is not supported for replacement-style update");

@@ -67,7 +67,7 @@ Result<lang::mongo::StreamPtr> OpenStatistics(const Call& call, bson::Value opti
   bson::Builder statistics(bytes);
   statistics.String("ns", collection->name());
   if (const bson::Value storage = fields["storageStats"]; storage.exists()) {
-    AddCollectionStats(call, *collection, WholeNumber(storage["scale"]),
+    AddCollectionStats(call, *collection, ClampedInteger(storage["scale"]),
                        statistics.BeginObject("storageStats"));
     statistics.End();
   }

@@ -106,7 +106,7 @@ Handled BulkWrite(Call& call) {
   std::vector<std::pair<const Space*, std::vector<Statement>>> runs;
   for (const bson::Value request : requests) {
     ASSIGN_OR_RETURN(const Statement statement, ReadBulkOperation(request));
-    const auto space = static_cast<std::size_t>(WholeNumber(request.begin()->value));
+    const auto space = static_cast<std::size_t>(ClampedInteger(request.begin()->value));
     if (space >= spaces.size())
       return Refuse(Code::kBadValue, "an operation of bulkWrite names no entry of nsInfo");
     if (runs.empty() || runs.back().first != &spaces[space]) runs.push_back({&spaces[space], {}});

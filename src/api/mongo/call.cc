@@ -110,7 +110,7 @@ Status Call::CheckCommonFields() {
     if (field.name == "readConcern") RETURN_IF_ERROR(CheckReadConcern(field.value));
     if (field.name != "maxTimeMS" || field.value.is_nullish()) continue;
     RETURN_IF_ERROR(CheckField(name(), field, Takes::kCount));
-    const std::chrono::milliseconds allowed(WholeNumber(field.value));
+    const std::chrono::milliseconds allowed(ClampedInteger(field.value));
     if (allowed.count() > std::numeric_limits<std::int32_t>::max())
       return Refuse(Code::kBadValue, "{} value for maxTimeMS is out of range", allowed.count());
     if (allowed.count() > 0) deadline = std::chrono::steady_clock::now() + allowed;

@@ -19,7 +19,7 @@ Result<std::optional<Throughput>> ReadThroughput(const Fields& fields) {
   }
   if (fields["offerThroughput"].exists())
     return Refuse(Code::kBadValue, "throughput cannot be both manual and autoscale");
-  return Throughput::Checked({WholeNumber(autoscale["maxThroughput"]), true});
+  return Throughput::Checked({ClampedInteger(autoscale["maxThroughput"]), true});
 }
 
 Status AddThroughput(Call& call, store::ParentId owner) {
@@ -38,7 +38,7 @@ Status AddThroughput(Call& call, store::ParentId owner) {
 
 // Nothing turns the analytical store off.
 Result<std::optional<std::int32_t>> ReadAnalyticalTtl(bson::Value given) {
-  const std::int64_t seconds = WholeNumber(given);
+  const std::int64_t seconds = ClampedInteger(given);
   if (seconds < store::kKeepForever || seconds > std::numeric_limits<std::int32_t>::max() ||
       static_cast<double>(seconds) != given.number()) {
     return Refuse(

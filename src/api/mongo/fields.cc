@@ -69,9 +69,9 @@ Status CheckField(std::string_view context, bson::Field field, Takes takes) {
     return Refuse(Code::kTypeMismatch, "BSON field '{}.{}' is the wrong type '{}', expected {}",
                   context, name, bson::TypeName(value.type()), wanted);
   }
-  if (takes == Takes::kCount && WholeNumber(value) < 0) {
+  if (takes == Takes::kCount && ClampedInteger(value) < 0) {
     return Refuse(Code::kBadValue, "BSON field '{}' value must be >= 0, actual value '{}'", name,
-                  WholeNumber(value));
+                  ClampedInteger(value));
   }
   if (takes == Takes::kCollation && !value.empty() && value["locale"].string() != "simple")
     return lang::mongo::Unsupported("a collation other than 'simple'");
@@ -98,10 +98,10 @@ Result<Fields> Fields::CheckCommand(bson::Value command, Parameters parameters) 
 
 std::int64_t Fields::Integer(std::string_view name, std::int64_t otherwise) const {
   const bson::Value value = (*this)[name];
-  return value.exists() ? WholeNumber(value) : otherwise;
+  return value.exists() ? ClampedInteger(value) : otherwise;
 }
 
-std::int64_t WholeNumber(bson::Value number) {
+std::int64_t ClampedInteger(bson::Value number) {
   constexpr double kFarthest = 0x1p62;
   if (number.is_integer()) return number.integer();
   if (std::isnan(number.number())) return 0;

@@ -60,7 +60,7 @@ class Fields {
 };
 
 // Any number, without its fraction and clamped to what fits.
-std::int64_t WholeNumber(bson::Value number);
+std::int64_t ClampedInteger(bson::Value number);
 
 [[nodiscard]] Status CheckField(std::string_view context, bson::Field field, Takes takes);
 

@@ -20,28 +20,6 @@ using parallax::mongo::Candidates;
 using parallax::mongo::IsPlain;
 using parallax::mongo::Search;
 
-// Skips, and then projects.
-class FindResults final : public lang::mongo::Stream {
- public:
-  FindResults(lang::mongo::StreamPtr matches, std::int64_t skip, Projection projection)
-      : matches_(std::move(matches)), skip_(skip), projection_(std::move(projection)) {}
-
-  Result<bson::Value> Next() override {
-    while (true) {
-      ASSIGN_OR_RETURN(const bson::Value match, matches_->Next());
-      if (!match.exists()) return match;
-      if (skip_ == 0) return projection_.Apply(match, buffer_);
-      --skip_;
-    }
-  }
-
- private:
-  const lang::mongo::StreamPtr matches_;
-  std::int64_t skip_;
-  const Projection projection_;
-  std::string buffer_;
-};
-
 // A read's request, whichever command it came in.
 struct Query {
   Search search;
@@ -70,8 +48,15 @@ Result<Query> ParseQuery(const Call& call, const Fields& fields, std::string_vie
 Result<CursorPointer> OpenQuery(Call& call, CollectionPointer collection, Query query) {
   CursorPointer cursor = NewCursor(call, *call.CollectionName());
   ASSIGN_OR_RETURN(auto matches, cursor->reader->Find(std::move(collection), query.search));
-  cursor->documents =
-      std::make_unique<FindResults>(std::move(matches), query.skip, std::move(query.projection));
+  cursor->documents = lang::mongo::StreamFrom(
+      [matches = std::move(matches), skip = query.skip, projection = std::move(query.projection),
+       buffer = std::string()]() mutable -> Result<bson::Value> {
+        for (;; --skip) {
+          ASSIGN_OR_RETURN(const bson::Value match, matches->Next());
+          if (!match.exists()) return match;
+          if (skip == 0) return projection.Apply(match, buffer);
+        }
+      });
   if (query.limit != 0) cursor->left = query.limit;
   return cursor;
 }
@@ -82,18 +67,9 @@ Result<CursorPointer> OpenQuery(Call& call, const Fields& fields, std::string_vi
   return OpenQuery(call, std::move(collection), std::move(query));
 }
 
-// Calls `visit` with each document, for as long as it succeeds.
-Status Drain(Cursor& cursor, const auto& visit) {
-  while (true) {
-    ASSIGN_OR_RETURN(const bson::Value document, cursor.documents->Next());
-    if (!document.exists()) return {};
-    RETURN_IF_ERROR(visit(document));
-  }
-}
-
 Result<std::int64_t> CountAll(Cursor& cursor) {
   std::int64_t count = 0;
-  RETURN_IF_ERROR(Drain(cursor, [&](bson::Value) { return ++count, Status(); }));
+  RETURN_IF_ERROR(Drain(*cursor.documents, [&](bson::Value) { return ++count, Status(); }));
   return count;
 }
 
@@ -227,7 +203,7 @@ Handled Distinct(Call& call) {
   std::vector<bson::Value> found;
   std::string key;
   std::size_t bytes = 0;
-  RETURN_IF_ERROR(Drain(*cursor, [&](bson::Value document) -> Status {
+  RETURN_IF_ERROR(Drain(*cursor->documents, [&](bson::Value document) -> Status {
     constexpr std::size_t kBytesAroundValue = 12;
     found.clear();
     lang::mongo::FindDistinct(document, path, found);
