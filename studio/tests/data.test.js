@@ -1,8 +1,9 @@
 // From an empty server to containers, uploads, edits, schemas and the change feed.
 import assert from "node:assert/strict";
 import { after, test } from "node:test";
-import { startStudio } from "./harness.js";
+import { driver, startStudio } from "./harness.js";
 
+const { CosmosClient } = driver("@azure/cosmos");
 const studio = await startStudio();
 after(() => studio.stop());
 const { page, panel, server } = studio;
@@ -117,6 +118,20 @@ test("a conflicting edit is written only when the user has seen the other", asyn
   assert.deepEqual(await total("b"), ["6"]);
 });
 
+test("an edit of an item that has been deleted can make it again", async () => {
+  await type('{"id": "b", "customer": {"name": 8}}');
+  await button("Save").click();
+  await panel.getByText("partition key cannot change").waitFor();
+  await type('{"id": "b", "customer": {"name": 7}, "total": 7}');
+  const client = new CosmosClient({ endpoint: server.endpoint, key: server.key });
+  await client.database("shop").container("orders").item("b", 7).delete();
+  client.dispose();
+  await button("Save").click();
+  await button("Create it again").click();
+  await panel.getByRole("alert").waitFor({ state: "detached" });
+  assert.deepEqual(await total("b"), ["7"]);
+});
+
 test("items are filtered, made and deleted", async () => {
   const filter = panel.getByLabel("Filter", { exact: true });
   await filter.fill("c.total >");
@@ -138,7 +153,7 @@ test("items are filtered, made and deleted", async () => {
 
 test("the change feed shows a write as it commits, with what it replaced", async () => {
   await section("Change feed");
-  await option("delete").waitFor();
+  await option("delete").first().waitFor();
   await button("Clear").click();
   await studio.screenshot("feed-empty");
   await studio.write("shop/orders", [{ id: "c", total: 42 }]);

@@ -2,9 +2,13 @@
 import assert from "node:assert/strict";
 import { existsSync } from "node:fs";
 import { readFile } from "node:fs/promises";
+import { createRequire } from "node:module";
 import { delimiter, join } from "node:path";
 import { chromium } from "playwright-core";
 import { startServer } from "../../tests/harness.js";
+
+/** Loads one of the database drivers that the other tests use. */
+export const driver = createRequire(new URL("../../tests/", import.meta.url));
 
 function findChromium() {
   const found = ["chromium", "chromium-browser", "google-chrome"]

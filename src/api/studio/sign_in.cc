@@ -34,8 +34,7 @@ Result<KeyRole> SignIn::Redeem(std::string_view code) {
   const auto link =
       std::ranges::find_if(links_, [&](const Link& each) { return SecretsEqual(code, each.code); });
   if (link == links_.end() || link->expiry < clock_.Now()) {
-    return Fail(ErrorCode::kUnauthorized,
-                "that link has been used or has expired: `parallax studio` prints a new one");
+    return Fail(ErrorCode::kUnauthorized, "that link has been used or has expired");
   }
   const KeyRole role = link->role;
   links_.erase(link);

@@ -94,11 +94,13 @@ class ImportReport {
   }
 
   // A browser that has gone is noticed through the stop token.
-  void Progress(std::optional<double> fraction, const import::Totals& totals) {
+  void Progress(std::string_view stage, std::optional<double> fraction,
+                const import::Totals& totals) {
     if (SteadyClock::now() < next_progress_) return;
     next_progress_ = SteadyClock::now() + kProgressInterval;
     document::JsonWriter json(lines_);
-    std::ignore = Send(json.BeginObject().Key("fraction").Double(fraction.value_or(0)), totals);
+    json.BeginObject().Key("stage").String(stage).Key("fraction").Double(fraction.value_or(0));
+    std::ignore = Send(json, totals);
   }
 
   Status Finish(const Status& outcome, const import::Totals& totals) {
@@ -220,8 +222,8 @@ Result<std::string> Uploads::Import(std::string_view id, const net::Request& req
   import::Uploader uploader(write, [&](std::string_view remark) { report.Remark(remark); });
   uploader.StartFile(body["name"].string());
   const Status read = import::ReadFile(path, options, uploader,
-                                       [&](std::string_view, std::optional<double> fraction) {
-                                         report.Progress(fraction, uploader.totals());
+                                       [&](std::string_view stage, std::optional<double> fraction) {
+                                         report.Progress(stage, fraction, uploader.totals());
                                        });
   // A file that is refused outright makes no container.
   const Status sent = !read && uploader.records() == 0 ? read : uploader.Flush();

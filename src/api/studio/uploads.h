@@ -25,8 +25,9 @@ class Uploads {
   [[nodiscard]] Result<std::string> Append(std::string_view id, std::string_view piece) const;
   [[nodiscard]] Result<std::string> Discard(std::string_view id) const;
 
-  // Imports the file and removes it. Sends lines of JSON as it goes: {fraction, totals}, {remark}
-  // for each rejection or note, and at last {isDone, totals}, with any {error} that cut it short.
+  // Imports the file and removes it. Sends lines of JSON as it goes: {stage, fraction, totals},
+  // {remark} for each rejection or note, and at last {isDone, totals}, with any {error} that cut it
+  // short.
   [[nodiscard]] Result<std::string> Import(std::string_view id, const net::Request& request,
                                            const std::stop_token& stop) const;
 

@@ -1,6 +1,6 @@
 import { useQuery } from "@tanstack/react-query";
 import { queryClient } from "./cache";
-import { request } from "./client";
+import { requestExact } from "./client";
 import type { JsonObject } from "./json";
 
 export interface Job {
@@ -23,7 +23,7 @@ export interface Job {
 export function useJobs(isLive: boolean) {
   return useQuery({
     queryKey: ["jobs"],
-    queryFn: async () => (await request<{ jobs: Job[] }>("/api/jobs")).jobs,
+    queryFn: async () => (await requestExact<{ jobs: Job[] }>("/api/jobs")).jobs,
     refetchInterval: isLive && 1000,
   });
 }

@@ -5,6 +5,7 @@ import { IconButton, Toolbar } from "../ui/controls";
 import { formatTime } from "../ui/format";
 import { ErrorNote } from "../ui/states";
 import classes from "./container.module.css";
+import { idOf } from "./item";
 import { JsonEditor } from "./JsonEditor";
 import type { Draft, useItemDraft } from "./useItemDraft";
 import { Versions } from "./Versions";
@@ -48,6 +49,7 @@ export function ItemEditor({
     <JsonEditor
       key={String(base?.value._rid)}
       label="Item"
+      autoFocus={!base}
       value={text}
       onChange={editing.edit}
       readOnly={!canEdit || editing.isWriting}
@@ -58,7 +60,7 @@ export function ItemEditor({
     <>
       <Toolbar>
         <Text fw={600} truncate flex={1}>
-          {base ? String(base.value.id) : "New item"}
+          {base ? idOf(base.value, editing.isCollection) : "New item"}
         </Text>
         {canEdit ? (
           <>

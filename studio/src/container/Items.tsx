@@ -22,7 +22,7 @@ import { Empty, Failure, Loading } from "../ui/states";
 import { openUpload } from "../upload/open";
 import classes from "./container.module.css";
 import { ItemEditor } from "./ItemEditor";
-import { labelOf, valueAt } from "./item";
+import { idOf, labelOf, valueAt } from "./item";
 import { useItemDraft } from "./useItemDraft";
 
 /** A bare condition needs no WHERE, and a whole query that was pasted in is taken too. */
@@ -120,15 +120,17 @@ export function Items({ container, filter, setFilter, setDirty, isActive }: Item
   const { list, documents, showWrite, refresh } = useItemList(container, filter);
   const editing = useItemDraft(container, showWrite);
   useEffect(() => setDirty(editing.isDirty), [setDirty, editing.isDirty]);
-  const paths =
-    container.kind === "collection" ? ["/_id"] : [...new Set(["/id", ...container.partitionKey])];
+  const { isCollection } = editing;
+  const paths = isCollection ? ["_id"] : [...new Set(["/id", ...container.partitionKey])];
 
   function listing() {
     if (!list.data && list.error) {
+      // The position is in the whole query, which the user did not type.
+      const reason = list.error.message.replace(/ \(line \d+, column \d+\)$/, "");
       return (
         <Failure
           title={filter ? "The filter did not run" : undefined}
-          error={list.error}
+          error={reason}
           retry={refresh}
         />
       );
@@ -158,7 +160,11 @@ export function Items({ container, filter, setFilter, setDirty, isActive }: Item
           columns={paths.map((title) => ({ title, width: "1fr" }))}
           items={documents}
           cells={(document) =>
-            paths.map((path) => <span key={path}>{labelOf(valueAt(document, path))}</span>)
+            paths.map((path, index) => (
+              <span key={path}>
+                {index === 0 ? idOf(document, isCollection) : labelOf(valueAt(document, path))}
+              </span>
+            ))
           }
           selected={documents.findIndex(({ _rid }) => _rid === editing.chosen)}
           select={editing.open}

@@ -41,6 +41,7 @@ interface SchemaProps {
 }
 
 const hasConflict = ({ types }: Report["paths"][number]) => types.some((type) => type.conflict);
+const isSystem = ({ path }: { path: string }) => Number(/^\/_(rid|ts|etag)$/.test(path));
 const percent = new Intl.NumberFormat("en", {
   style: "percent",
   maximumSignificantDigits: 3,
@@ -127,9 +128,11 @@ function Paths({
       ),
     },
   ];
-  const lines = paths.flatMap(({ path, types }) =>
-    types.map((type, index) => ({ ...type, path, isFirst: index === 0 })),
-  );
+  const lines = paths
+    .toSorted((a, b) => isSystem(a) - isSystem(b))
+    .flatMap(({ path, types }) =>
+      types.map((type, index) => ({ ...type, path, isFirst: index === 0 })),
+    );
   return (
     <Page>
       <DataTable columns={columns} rows={lines} keyOf={({ path, type }) => `${type} ${path}`} />

@@ -47,7 +47,11 @@ function FixedFacts({ container, definition }: { container: Container; definitio
           .map(({ paths }) => paths.join(" + "))
           .join("; "),
         "Source container": view?.sourceCollectionId,
-        Query: view && <Code>{view.definition}</Code>,
+        Query: view && (
+          <Code block style={{ whiteSpace: "pre-wrap" }}>
+            {view.definition}
+          </Code>
+        ),
       }}
     />
   );

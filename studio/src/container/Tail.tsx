@@ -12,7 +12,7 @@ import { List } from "../ui/List";
 import { Split } from "../ui/Split";
 import { Empty, Loaded } from "../ui/states";
 import classes from "./container.module.css";
-import { type Item, labelOf, parseItem, valueAt } from "./item";
+import { type Item, idOf, parseItem } from "./item";
 import { JsonEditor } from "./JsonEditor";
 import { Versions } from "./Versions";
 
@@ -81,14 +81,14 @@ function useFeed(container: Container, isLive: boolean) {
   return { query, clear };
 }
 
-function cellsOf({ time, operation, current, previous }: Change, idPath: string) {
+function cellsOf({ time, operation, current, previous }: Change, isCollection: boolean) {
   return (
     <>
       <Text span c="dimmed">
         {formatTime(time)}
       </Text>
       <Badge color={COLOURS[operation]}>{operation}</Badge>
-      <span>{labelOf(valueAt((current ?? previous)?.value ?? {}, idPath))}</span>
+      <span>{idOf((current ?? previous)?.value ?? {}, isCollection)}</span>
     </>
   );
 }
@@ -129,7 +129,7 @@ export function Tail({ container, isActive }: { container: Container; isActive: 
             label="Changes"
             columns={COLUMNS}
             items={changes}
-            cells={(change) => cellsOf(change, container.kind === "collection" ? "/_id" : "/id")}
+            cells={(change) => cellsOf(change, container.kind === "collection")}
             selected={chosen ? changes.indexOf(chosen) : -1}
             select={setChosen}
           />

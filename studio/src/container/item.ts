@@ -50,6 +50,12 @@ export function labelOf(value: Json | undefined): string {
   return typeof value === "string" ? value : writeJson(value);
 }
 
+/** A MongoDB document is known by its `_id`, of which `id` may be only a hash. */
+export function idOf({ id, _id }: JsonObject, isCollection: boolean): string {
+  if (!isCollection) return labelOf(id);
+  return labelOf(isObject(_id) ? (_id.$oid ?? _id) : _id);
+}
+
 /** The text of a new item: an id, and a place for each part of the partition key. */
 export function blankItem({ partitionKey }: Container): string {
   const document: JsonObject = { id: crypto.randomUUID() };

@@ -41,6 +41,7 @@ export function useItemDraft(
   /** The `_rid` of the row that is chosen, which is ahead of the draft while that is being read. */
   const [chosen, setChosen] = useState<Json>();
   const turn = useRef(0); // A reply to an earlier choice is dropped.
+  const isCollection = container.kind === "collection";
   const isDirty = draft !== undefined && draft.text !== draft.base?.text;
 
   function show(next: Draft | undefined) {
@@ -62,7 +63,7 @@ export function useItemDraft(
   async function open(row: JsonObject) {
     if (write.isPending || !(await mayLeave())) return;
     // A collection's documents cannot be read by id.
-    if (container.kind === "collection") return showItem(parseItem(writeJson(row)));
+    if (isCollection) return showItem(parseItem(writeJson(row)));
     const mine = ++turn.current;
     setChosen(row._rid);
     try {
@@ -107,7 +108,7 @@ export function useItemDraft(
   }
 
   async function remove() {
-    const base = draft?.base;
+    const base = draft?.theirs ?? draft?.base;
     const message = `This deletes “${base?.value.id}”.`;
     if (base && (await confirm({ title: "Delete the item?", message, action: "Delete" }))) {
       write.mutate(() => deleteItem(container, base).then(() => undefined));
@@ -118,6 +119,7 @@ export function useItemDraft(
     draft,
     chosen,
     isDirty,
+    isCollection,
     isWriting: write.isPending,
     error: write.error,
     open,

@@ -49,8 +49,9 @@ export function SignIn() {
               <Title order={1}>Parallax Studio</Title>
             </Group>
             <Text c="dimmed">
-              Open the link that <Code>parallax serve</Code> or <Code>parallax studio</Code> prints,
-              or sign in with a key. The key is not kept in the browser.
+              Open the link that <Code style={{ whiteSpace: "nowrap" }}>parallax serve</Code> or{" "}
+              <Code style={{ whiteSpace: "nowrap" }}>parallax studio</Code> prints, or sign in with
+              a key. The key is not kept in the browser.
             </Text>
             <PasswordInput
               label="Key or connection string"

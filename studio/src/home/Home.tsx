@@ -108,10 +108,14 @@ const COLUMNS: Column<Container>[] = [
       </Anchor>
     ),
   },
-  { title: "Kind", cell: ({ kind }) => KINDS[kind].name },
-  { title: "Analytical store", cell: ({ analyticalStore }) => (analyticalStore ? "On" : "Off") },
-  { title: "Items", isNumber: true, cell: ({ documents }) => formatCount(documents) },
-  { title: "Size", isNumber: true, cell: ({ bytes }) => formatBytes(bytes) },
+  { title: "Kind", width: 150, cell: ({ kind }) => KINDS[kind].name },
+  {
+    title: "Analytical store",
+    width: 120,
+    cell: ({ analyticalStore }) => (analyticalStore ? "On" : "Off"),
+  },
+  { title: "Items", width: 90, isNumber: true, cell: ({ documents }) => formatCount(documents) },
+  { title: "Size", width: 80, isNumber: true, cell: ({ bytes }) => formatBytes(bytes) },
 ];
 
 const SHORTCUTS = {

@@ -52,7 +52,14 @@ function FieldInput({
   disabled: boolean;
 }) {
   const { type, choices, label, description, placeholder, isRequired: required } = field;
-  const common = { label, description, placeholder, required, disabled, value };
+  const common = {
+    label,
+    description,
+    placeholder: disabled ? undefined : placeholder,
+    required,
+    disabled,
+    value,
+  };
   const onChange = (event: { currentTarget: { value: string } }) => set(event.currentTarget.value);
   if (choices) {
     const all = Object.entries(

@@ -89,15 +89,15 @@ const COLUMNS: Column<Job>[] = [
       </Anchor>
     ),
   },
-  { title: "Kind", width: 140, cell: kindOf },
+  { title: "Kind", width: 150, cell: kindOf },
   {
     title: "Source and target",
     width: "24%",
     cell: ({ source, target }) => [source, target].filter(Boolean).join(" → "),
   },
   { title: "State", width: 90, cell: stateOf },
-  { title: "Lag", isNumber: true, width: 70, cell: lagOf },
-  { title: "Changes", isNumber: true, width: 80, cell: (job) => formatCount(job.changes) },
+  { title: "Lag", isNumber: true, width: 80, cell: lagOf },
+  { title: "Changes", isNumber: true, width: 100, cell: (job) => formatCount(job.changes) },
   { title: "Last error", cell: (job) => <Trouble job={job} /> },
 ];
 

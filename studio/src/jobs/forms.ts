@@ -180,8 +180,7 @@ export const FORMS: Record<string, JobForm> = {
     kind: "copy",
     noun: "Copy to files",
     icon: IconFileExport,
-    summary:
-      "Writes a container's items, and then each change, to files in the server's copies folder.",
+    summary: "Writes the items, and then each change, to files in the server's copies folder.",
     hasSource: true,
     fields: [
       {
@@ -205,6 +204,7 @@ export const FORMS: Record<string, JobForm> = {
         label: "Seconds between writes",
         type: "number",
         placeholder: "10",
+        isFixed: true,
         isAdvanced: true,
       },
       SOFT_DELETE,

@@ -66,7 +66,7 @@ for (const action of [
     order: 10,
     label: "Edit",
     icon: IconPencil,
-    when: (job: Job) => !!formFor(job),
+    when: (job: Job) => formFor(job)?.fields.some(({ isFixed }) => !isFixed) ?? false,
     run: (job: Job) => openForm({ form: formFor(job) as JobForm, job }),
   },
   {

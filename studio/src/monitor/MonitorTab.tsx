@@ -83,7 +83,7 @@ function Queries({ query }: { query: UseQueryResult<{ queries: RunningQuery[] }>
     },
     {
       title: "",
-      width: 80,
+      width: 90,
       cell: ({ id }) =>
         canWrite && (
           <Button variant="default" size="compact-xs" onClick={() => cancel(id)}>
@@ -124,7 +124,7 @@ function Containers({ containers, storage }: { containers: Container[]; storage?
     },
   });
   const columns: Column<Container>[] = [
-    { title: "Container", cell: pathOf },
+    { title: "Container", width: "30%", cell: pathOf },
     { title: "Items", isNumber: true, cell: ({ documents }) => formatCount(documents) },
     { title: "Size of the items", isNumber: true, cell: ({ bytes }) => formatBytes(bytes) },
     ofTable("Analytical rows", "rows", formatCount),

@@ -68,6 +68,7 @@ export function Disclosure(props: {
     <Button
       variant="transparent"
       px={0}
+      bg="none"
       size="compact-xs"
       aria-expanded={isOpen}
       leftSection={<Chevron size={14} />}

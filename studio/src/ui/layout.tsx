@@ -65,6 +65,7 @@ export function DataTable<Row>({
 }) {
   return (
     <Table
+      layout="fixed"
       highlightOnHover
       verticalSpacing={5}
       borderColor="var(--line)"

@@ -38,7 +38,7 @@ const components: MantineThemeComponents = {
       padding: "lg",
       closeOnClickOutside: false,
       closeButtonProps: { "aria-label": "Close" },
-      overlayProps: { backgroundOpacity: 0.4 },
+      overlayProps: { backgroundOpacity: 0.45 },
       transitionProps: { duration: 0 },
     },
   },
@@ -86,7 +86,12 @@ export const theme = createTheme({
   components,
 });
 
-/** Mantine's own muted colours have too little contrast for small text. */
+const tints = ["blue", "gray", "green", "orange", "red", "yellow"].map((colour) => [
+  `--mantine-color-${colour}-light`,
+  `color-mix(in srgb, var(--mantine-color-${colour}-6) 20%, transparent)`,
+]);
+
+/** Mantine's own muted text has too little contrast, and its dark alerts and badges too much. */
 export const cssVariables: CSSVariablesResolver = () => ({
   variables: {},
   light: {
@@ -94,5 +99,5 @@ export const cssVariables: CSSVariablesResolver = () => ({
     "--mantine-color-dimmed": "#5d6675",
     "--mantine-color-error": "var(--danger)",
   },
-  dark: { "--mantine-color-error": "var(--danger)" },
+  dark: { "--mantine-color-error": "var(--danger)", ...Object.fromEntries(tints) },
 });

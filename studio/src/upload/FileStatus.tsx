@@ -42,7 +42,7 @@ export function FileStatus({
   progress?: Progress;
   remove?: () => void;
 }) {
-  const isUnderWay = progress?.stage === "Sending" || progress?.stage === "Importing";
+  const isUnderWay = progress && progress.stage !== "Done" && progress.stage !== "Failed";
   return (
     <Stack gap={6} role="group" aria-label={file.name}>
       <Group gap={8} wrap="nowrap" h={24}>
@@ -59,7 +59,7 @@ export function FileStatus({
         )}
       </Group>
       {isUnderWay && <Bar size="sm" aria-label={progress.stage} value={progress.fraction * 100} />}
-      {progress?.totals && (
+      {progress?.totals && progress.stage !== "Checking" && (
         <Text size="sm" c="dimmed">
           {summaryOf(progress.totals)}
         </Text>

@@ -1,4 +1,5 @@
 import { request, route, send } from "../api/client";
+import { messageOf } from "../ui/states";
 
 /** The options of `parallax import`. Whatever is left out is worked out from the file. */
 export interface ImportOptions {
@@ -28,7 +29,7 @@ export type Totals = Record<
 >;
 
 export interface Progress {
-  stage: "Sending" | "Importing" | "Done" | "Failed";
+  stage: "Sending" | "Checking" | "Importing" | "Done" | "Failed";
   /** Of the stage. */
   fraction: number;
   totals?: Totals;
@@ -37,13 +38,7 @@ export interface Progress {
   error?: unknown;
 }
 
-interface Line {
-  remark?: string;
-  fraction?: number;
-  totals?: Totals;
-  isDone?: boolean;
-  error?: string;
-}
+type Line = Partial<Progress> & { remark?: string; isDone?: boolean };
 
 const PIECE_BYTES = 4 << 20;
 
@@ -66,7 +61,7 @@ export async function importFile(
   options: ImportOptions,
   signal: AbortSignal,
   report: (progress: Progress) => void,
-): Promise<Progress> {
+): Promise<void> {
   let progress: Progress = { stage: "Sending", fraction: 0, remarks: [] };
   const advance = (change: Partial<Progress>) => {
     progress = { ...progress, ...change };
@@ -85,34 +80,24 @@ export async function importFile(
         signal,
       });
     }
-    advance({ stage: "Importing", fraction: 0 });
+    advance({ stage: "Checking", fraction: 0 });
     const response = await send(route`/api/studio/imports/${id}`, {
       body: { name: file.name, ...options },
       signal,
     });
     id = undefined;
     for await (const lines of linesOf(response)) {
-      const {
-        fraction = 1,
-        totals = progress.totals,
-        isDone,
-        error,
-      } = lines.findLast((line) => line.totals) ?? { fraction: progress.fraction };
-      const remarks = [...progress.remarks, ...lines.flatMap(({ remark }) => remark ?? [])];
-      advance({
-        fraction,
-        totals,
-        remarks,
-        error,
-        stage: error ? "Failed" : isDone ? "Done" : "Importing",
-      });
+      const remarks = lines.flatMap(({ remark }) => remark ?? []);
+      const latest = lines.findLast(({ totals }) => totals);
+      advance({ ...latest, remarks: [...progress.remarks, ...remarks] });
+      if (latest?.isDone) return advance({ stage: latest.error ? "Failed" : "Done" });
     }
-    if (progress.stage === "Importing") throw new Error("The server stopped answering.");
+    throw new Error("The server stopped answering.");
   } catch (error) {
-    const kept = progress.stage === "Importing" ? " The items that were imported stay." : "";
-    advance({ stage: "Failed", error: signal.aborted ? `Stopped.${kept}` : error });
+    const cause = signal.aborted ? "Stopped." : messageOf(error);
+    const kept = progress.totals ? " Any items that were imported stay." : "";
+    advance({ stage: "Failed", totals: undefined, error: cause + kept });
     // Failing that, the server removes it in an hour.
     if (id) send(route`/api/studio/uploads/${id}`, { method: "DELETE" }).catch(() => {});
   }
-  return progress;
 }
