@@ -170,10 +170,12 @@ def chain(step, count):
         chain("$ filter(true())", 5000),
         chain("$, $ union()", 60),
         chain("$, one exists(true())", 100),
-        chain("$ derive(each(match(true()), $ + 'X' = 1))".replace("$ +", "name + uuid() +"), 60),
+        chain("$ derive(each(match(true()), name + uuid() = 1))", 60),
         chain("$ derive(id = @(a = id, b = id))", 60),
+        chain(f"$ derive(id = {'[' * 100}id{']' * 100})", 100),
+        chain(f"$ derive(id = {' + '.join(['unfold([1])'] * 100)})", 5),
     ],
-    ids=range(14),
+    ids=range(16),
 )
 def test_a_script_past_a_limit_is_refused(events, script):
     reply = preview(events, "flows", script)

@@ -52,10 +52,7 @@ Bound AsArray(const Value& value) {
 Bound Binder::Bind(const Node& node) {
   return Place(node.position, planner_.Nested([&]() -> Bound {
     ASSIGN_OR_RETURN(Value value, BindNode(node));
-    // A function may repeat its arguments, so nesting can make terms grow without bound.
-    if (value.expression->terms > limits::kQueryTerms) {
-      RETURN_IF_ERROR(planner_.CountTerms(value.expression->terms));
-    }
+    RETURN_IF_ERROR(planner_.CountValue(value));
     return value;
   }));
 }

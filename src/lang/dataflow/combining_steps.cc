@@ -275,6 +275,7 @@ Bound BindCacheCall(Binder& binder, const Node& node) {
     return Invalid("a cache has lookup(key), mlookup(key), output() and outputs()");
   }
   if (binder.loop_depth > 0) return Unsupported("a lookup in a loop, such as map(),");
+  RETURN_IF_ERROR(planner.CountJoin());
   plan::Measure measure{
       planner.next_column(), plan::kText, plan::AggregateFunction::kFirst, {row.expression}};
   const Value found = planner.NewColumn(row.type);

@@ -55,17 +55,20 @@ std::optional<Value> FindMember(const Value& value, std::string_view name) {
 }
 
 Value Reshape(const Value& value, const Type& type) {
-  const Value converted = Convert(value, type);
+  if (!type.is(Kind::kArray) && !type.is(Kind::kStruct)) return Convert(value, type);
+  const Value whole = value.type.is(type.kind) ? value : Convert(value, type);
   if (type.is(Kind::kArray)) {
-    const Loop loop(converted, 0);
+    const Loop loop(whole, 0);
     return loop.Gather(Reshape(loop.element(), type.element()));
   }
-  if (!type.is(Kind::kStruct)) return converted;
   Fields members;
   for (const auto& [name, member] : type.members) {
-    members.push_back({name, Reshape(*FindMember(converted, name), member)});
+    members.push_back({name, Reshape(FindMember(whole, name).value_or(Constant({}, {})), member)});
   }
-  return When(plan::IsNotNull(converted.expression), MakeStruct(std::move(members)));
+  Value object = MakeStruct(std::move(members));
+  object.expression = plan::When(plan::IsNotNull(whole.expression), object.expression);
+  object.is_stored = value.is_stored;
+  return object;
 }
 
 Loop::Loop(const Value& array, plan::ColumnId column)

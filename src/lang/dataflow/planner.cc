@@ -22,6 +22,17 @@ bool HasSubquery(const ExpressionPtr& expression) {
   return expression->relation != nullptr || std::ranges::any_of(expression->arguments, HasSubquery);
 }
 
+// Nothing if it is too deep.
+std::optional<std::size_t> CountMembers(const Type& type, std::size_t depth) {
+  std::size_t count = type.members.size();
+  for (const Column& each : type.members) {
+    const auto inner = depth < limits::kQueryDepth ? CountMembers(each.type, depth + 1) : std::nullopt;
+    if (!inner) return std::nullopt;
+    count += *inner;
+  }
+  return count;
+}
+
 }  // namespace
 
 void Stream::Put(Field column) {
@@ -51,10 +62,7 @@ Result<Stream> Planner::BindStream(std::string_view name) {
 }
 
 Result<Stream> Planner::BindStep(const Step& step, std::string_view name) {
-  if (step.inputs.size() > 1 && step.operation != "union" && ++joins_ > limits::kQueryJoins) {
-    return Fail(ErrorCode::kTooLarge, "written out in full, the flow has more than {} joins",
-                limits::kQueryJoins);
-  }
+  if (step.inputs.size() > 1 && step.operation != "union") RETURN_IF_ERROR(CountJoin());
   StepCall call(*this, step, name);
   for (const std::string& input : step.inputs) {
     call.first_of_last_input = next_column_;
@@ -166,6 +174,7 @@ const std::vector<plan::SortKey>& Planner::OrderOf(Stream& stream) {
 }
 
 Value Planner::Unroll(Stream& stream, const Value& array, bool keeps_empty) {
+  ++unrolls_;
   const ExpressionPtr json = NewColumn({Kind::kAny}).expression;
   const ExpressionPtr index = NewColumn({Kind::kLong}).expression;
   stream.relation = plan::MakeRelation(plan::Expand{stream.relation,
@@ -222,13 +231,29 @@ Status Planner::Evaluate(std::span<Value> values) {
   });
 }
 
+Status Planner::CountJoin() {
+  if (++joins_ <= limits::kQueryJoins) return {};
+  return Fail(ErrorCode::kTooLarge, "written out in full, the flow has more than {} joins",
+              limits::kQueryJoins);
+}
+
+// A function may repeat its arguments, and a structure its members, so either can double at each
+// level. An expression's terms are added up only where it is used.
+Status Planner::CountValue(const Value& value) {
+  constexpr std::size_t kMembersInTerm = 4;
+  if (value.expression->terms > limits::kQueryTerms) return CountTerms(value.expression->terms);
+  const std::optional<std::size_t> members = CountMembers(value.type, 0);
+  if (members) return CountTerms(*members / kMembersInTerm);
+  return Fail(ErrorCode::kTooLarge, "a value nests more than {} levels deep", limits::kQueryDepth);
+}
+
 Status Planner::CountTerms(std::size_t terms) {
   terms_ += terms;
   if (terms_ > 4 * limits::kQueryTerms || terms > limits::kQueryTerms) {
     return Fail(ErrorCode::kTooLarge, "written out in full, the flow has more than {} terms",
                 limits::kQueryTerms);
   }
-  if (depth_ > limits::kQueryDepth) {
+  if (std::max(depth_, unrolls_) > limits::kQueryDepth) {
     return Fail(ErrorCode::kTooLarge, "the flow nests or chains more than {} levels deep",
                 limits::kQueryDepth);
   }

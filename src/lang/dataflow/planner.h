@@ -83,6 +83,8 @@ class Planner {
 
   // Whatever may recurse or multiply passes through these, which fail past the limits.
   [[nodiscard]] Status CountTerms(std::size_t terms);
+  [[nodiscard]] Status CountJoin();
+  [[nodiscard]] Status CountValue(const Value& value);
   template <typename Work>
   [[nodiscard]] std::invoke_result_t<Work> Nested(Work work) {
     RETURN_IF_ERROR(CountTerms(1));
@@ -103,6 +105,7 @@ class Planner {
   std::size_t terms_ = 0;
   std::size_t depth_ = 0;
   std::size_t joins_ = 0;
+  std::size_t unrolls_ = 0;
 };
 
 }  // namespace parallax::lang::dataflow

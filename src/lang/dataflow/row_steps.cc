@@ -83,6 +83,7 @@ Status UnrollColumn(Binder& binder, const Node& node, std::ptrdiff_t required) {
     }
     return {};
   }
+  RETURN_IF_ERROR(binder.planner().CountTerms(1));
   ASSIGN_OR_RETURN(const std::vector<const Node*> path, StepsOfPath(node));
   ASSIGN_OR_RETURN(Field * column, NeedColumn(binder, *path[0]));
   ASSIGN_OR_RETURN(column->value,

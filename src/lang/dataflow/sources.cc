@@ -29,7 +29,7 @@ Stream ScanFiles(Planner& planner, const FileRows& rows, std::span<const Node> d
     }
     for (const auto& [name, type] : properties) {
       Value value = ValueAtKey(document, plan::Text(name), type);
-      value.json = ValueAtKey(document, plan::Text(name), {Kind::kAny}).expression;
+      if (type.is(Kind::kDouble)) value.json = ValueAtKey(document, plan::Text(name), {Kind::kAny}).expression;
       value.is_stored = true;
       stream.columns.push_back({name, std::move(value)});
     }
@@ -66,8 +66,7 @@ Value Conform(const Value& value, const Type& type) {
   if (value.type.is(Kind::kString) && value.is_stored && type.is_json() && !type.is(Kind::kAny)) {
     return Constant(type, {});
   }
-  const bool is_exact = value.json && !(value.type.is_number() && type.is_floating());
-  Value conformed = is_exact ? FromJson(value.json, type) : Convert(value, type);
+  Value conformed = value.json && !type.is_floating() ? FromJson(value.json, type) : Convert(value, type);
   if (!value.parts || !type.is(Kind::kStruct)) return conformed;
   Fields parts;
   for (const Column& member : type.members) {
@@ -82,10 +81,8 @@ Value Conform(const Value& value, const Type& type) {
 
 Bound ReadDeclared(const Value& value, const Node& declaration, bool allows_drift) {
   if (!declaration.children.empty()) return ConvertAsDeclared(value, declaration);
-  Value conformed =
-      Conform(value, allows_drift ? WithDrift(declaration.type, value.type) : declaration.type);
-  if (!allows_drift) conformed.expression = Reshape(conformed, declaration.type).expression;
-  return conformed;
+  const Value conformed = Conform(value, WithDrift(declaration.type, value.type));
+  return allows_drift ? conformed : Reshape(conformed, declaration.type);
 }
 
 // Gives each drifted column of strings the narrowest type that all its values have.
