@@ -11,7 +11,9 @@ INPUTS = re.compile(r"(?m)^(\w[\w@]*(?:, [\w@]+)*) \w+\(")
 def written_out(script):
     """Bare expressions become the columns of one row. A stream with no step is that container."""
     if "~>" not in script:
-        script = f"one aggregate(rows = count()) ~> row row select(mapColumn(\n{name_each(script)}))"
+        script = (
+            f"one aggregate(rows = count()) ~> row row select(mapColumn(\n{name_each(script)}))"
+        )
         script += " ~> out"
     last = re.findall(r"// show (\S+)", script) or re.findall(r"~> (\w+)", script)
     named = {name.split("@")[0] for names in INPUTS.findall(script) for name in names.split(", ")}
@@ -41,7 +43,9 @@ def ask_as_sql(server, database, script):
         return Response(500, reply.headers, f"{reply.text}\nbut from documents:\n{documents.text}")
     if "markers" not in reply.json:
         return reply
-    rows = [[*row, mark] for row, mark in zip(reply.json["rows"], reply.json["markers"], strict=True)]
+    rows = [
+        [*row, mark] for row, mark in zip(reply.json["rows"], reply.json["markers"], strict=True)
+    ]
     return Response(200, reply.headers, json.dumps(reply.json | {"rows": rows}))
 
 

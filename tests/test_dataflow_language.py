@@ -145,9 +145,13 @@ def test_every_value_is_reached_past_the_limit_on_columns(server, representation
     name = representation.replace("-", "_")
     server.load("flows", name, [{"id": "1", "v": 1, "map": wide} | wide, {"id": "2", "v": "b"}])
     assert server.run("lake", "representation", f"flows/{name}", representation).returncode == 0
-    script = f"{name} sort(asc(id)) ~> a\na select(mapColumn(v, k1099, late.in, map.late, map.k3)) ~> b"
+    script = (
+        f"{name} sort(asc(id)) ~> a\na select(mapColumn(v, k1099, late.in, map.late, map.k3)) ~> b"
+    )
     reply = preview(server, "flows", script)
-    assert reply.json.get("rows") == [[1, 1099, ["5"], {"in": ["5"]}, 3], ["b", *[None] * 4]], reply.text
+    assert reply.json.get("rows") == [[1, 1099, ["5"], {"in": ["5"]}, 3], ["b", *[None] * 4]], (
+        reply.text
+    )
 
 
 def chain(step, count):
@@ -192,13 +196,19 @@ def test_mangled_scripts_are_answered_or_refused(events, rounds):
             events.load("flows", name, documents)
         for case in cases:
             texts = [case.query] if "~>" in case.query else case.query.splitlines()
-            scripts += [re.findall(r"\s*(?:'[^']*'|~> \w+|[\w.$#]+|[=<>!&|]+|\S)", t) for t in texts]
+            scripts += [
+                re.findall(r"\s*(?:'[^']*'|~> \w+|[\w.$#]+|[=<>!&|]+|\S)", t) for t in texts
+            ]
     tokens = [token for script in scripts for token in script]
     draw, answered = random.Random(rounds), 0
     for _ in range(rounds):
         script = list(draw.choice(scripts))
         at = draw.randrange(len(script))
-        alike = [each for each in draw.sample(tokens, 30) if each[-1].isalnum() == script[at][-1].isalnum()]
+        alike = [
+            each
+            for each in draw.sample(tokens, 30)
+            if each[-1].isalnum() == script[at][-1].isalnum()
+        ]
         script[at : at + 1] = draw.choice([[], alike[:1], alike[:1], draw.choice(scripts)])
         reply = preview(events, "flows", "".join(script))
         assert reply.status < 500 and "has a form" not in reply.text, ("".join(script), reply.text)

@@ -26,7 +26,8 @@ bool HasSubquery(const ExpressionPtr& expression) {
 std::optional<std::size_t> CountMembers(const Type& type, std::size_t depth) {
   std::size_t count = type.members.size();
   for (const Column& each : type.members) {
-    const auto inner = depth < limits::kQueryDepth ? CountMembers(each.type, depth + 1) : std::nullopt;
+    const auto inner =
+        depth < limits::kQueryDepth ? CountMembers(each.type, depth + 1) : std::nullopt;
     if (!inner) return std::nullopt;
     count += *inner;
   }

@@ -29,7 +29,8 @@ Stream ScanFiles(Planner& planner, const FileRows& rows, std::span<const Node> d
     }
     for (const auto& [name, type] : properties) {
       Value value = ValueAtKey(document, plan::Text(name), type);
-      if (type.is(Kind::kDouble)) value.json = ValueAtKey(document, plan::Text(name), {Kind::kAny}).expression;
+      if (type.is(Kind::kDouble))
+        value.json = ValueAtKey(document, plan::Text(name), {Kind::kAny}).expression;
       value.is_stored = true;
       stream.columns.push_back({name, std::move(value)});
     }
@@ -66,7 +67,8 @@ Value Conform(const Value& value, const Type& type) {
   if (value.type.is(Kind::kString) && value.is_stored && type.is_json() && !type.is(Kind::kAny)) {
     return Constant(type, {});
   }
-  Value conformed = value.json && !type.is_floating() ? FromJson(value.json, type) : Convert(value, type);
+  Value conformed =
+      value.json && !type.is_floating() ? FromJson(value.json, type) : Convert(value, type);
   if (!value.parts || !type.is(Kind::kStruct)) return conformed;
   Fields parts;
   for (const Column& member : type.members) {

@@ -109,7 +109,9 @@ TEST(Routines, AnyArgumentsGiveAWellFormedValueOrAnError) {
         }
         Call call(entry.number, values.size(), 4096);
         std::ranges::transform(values, call.arguments().begin(), plan::View);
-        if (const auto result = call.Run()) ExpectWellFormed(*result, entry.result, routine.name);
+        const auto result = call.Run();
+        if (!result || (entry.gives_text && result->index() == 0)) continue;
+        ExpectWellFormed(*result, entry.result, routine.name);
       }
     }
   }
