@@ -58,7 +58,8 @@ OTHER = "events select(mapColumn(other = id, m = n, y = x)) ~> others\n"
 # What follows the filtered stream f, and what follows T-SQL's common table of that name.
 SHAPES = [
     (
-        "f aggregate(groupBy(s), a = count(), b = sum(n), c = avg(x), d = countDistinct(o.n)) ~> out",
+        "f aggregate(groupBy(s), a = count(), b = sum(n), c = avg(x), "
+        "d = countDistinct(o.n)) ~> out",
         "SELECT s, COUNT(*), SUM(n), AVG(x), COUNT(DISTINCT k) FROM f GROUP BY s",
     ),
     (
@@ -78,8 +79,8 @@ SHAPES = [
     ),
     *(
         (
-            f"{OTHER}f, others lookup(n {test} m, multiple: false, pickup: 'first', asc(y, true)) ~> l"
-            "\nl select(mapColumn(id, other)) ~> out",
+            f"{OTHER}f, others lookup(n {test} m, multiple: false, pickup: 'first', "
+            "asc(y, true)) ~> l\nl select(mapColumn(id, other)) ~> out",
             f"SELECT id, (SELECT TOP 1 e.id FROM events AS e WHERE f.n {test[0]} e.n "
             "ORDER BY e.x, e.id) FROM f",
         )
