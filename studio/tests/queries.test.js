@@ -4,13 +4,13 @@ import { readFile } from "node:fs/promises";
 import { after, before, test } from "node:test";
 import { promisify } from "node:util";
 import { startStudio } from "./harness.js";
-import { cellsOf, eventually, workbench } from "./workbench.js";
+import { cellsOf, eventually, retype, workbench } from "./workbench.js";
 
 const MARKUP = '<img src=x onerror="document.title=1">';
 const AWKWARD = `{"id": "1", "big": 9007199254740993, "Name": "=1+1", "name": ${JSON.stringify(MARKUP)},
   "select": 1.5, "it's": true, "a.b]": "x", "mixed": 1, "tags": ["a"], "none": null,
   "when": "2030-01-01T00:00:00Z", "o": {"x y": {"z": 2}, "q\\"/": "deep"}}
-{"id": "2", "mixed": "one"}`;
+{"id": "2", "mixed": "one"}`.replaceAll("\n ", "");
 
 const reading = (n) => ({
   id: String(n),
@@ -164,7 +164,7 @@ test("NoSQL completes from the documents, and reads on from a continuation", asy
   await view("JSON");
   await studio.screenshot("query-nosql");
   await view("Table");
-  await editor.fill("");
+  await retype(editor, "");
   await complete("SELECT VALUE c.id FROM c WHERE c.dev", "device");
   await complete(".", "serial no");
   await editor.pressSequentially(" = 7");
@@ -243,9 +243,7 @@ test("a dashboard is saved, and its tiles follow new writes", async () => {
     .getByRole("img", { name: /97 points/ })
     .waitFor();
   await eventually(() => cellsOf(tile("Latest")), [["96"]]);
-  await tile("Readings")
-    .getByRole("img")
-    .hover({ position: { x: 300, y: 90 } });
+  await tile("Readings").getByRole("img", { name: /points/ }).hover({ position: { x: 300, y: 90 } });
   await studio.screenshot("dashboard");
   assert.equal(await page.locator("body > div:not(#root) img, main img").count(), 0);
 

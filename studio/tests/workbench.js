@@ -24,6 +24,13 @@ export function cellsOf(scope) {
     );
 }
 
+/** `fill` would have Chromium carry the old text's colour over in a style that the policy refuses. */
+export async function retype(editor, text) {
+  await editor.press("Control+a");
+  await editor.press("Backspace");
+  await editor.page().keyboard.insertText(text);
+}
+
 export function workbench({ page, panel }) {
   const editor = panel.getByRole("textbox", { name: "Query" });
   const button = (name, scope = panel) => scope.getByRole("button", { name, exact: true });
@@ -42,7 +49,7 @@ export function workbench({ page, panel }) {
     },
 
     async run(text) {
-      await editor.fill(text);
+      await retype(editor, text);
       await editor.press("Control+Enter");
     },
   };

@@ -77,7 +77,7 @@ function axisOf(scale: ChartData["scale"], spec: AxisSpec | undefined, palette: 
       hideOverlap: true,
       ...(scale === "number" && { formatter: tickText }),
       ...(scale === "category" && { width: 140, overflow: "truncate" }),
-      ...(scale === "time" && { formatter: { day: "{MMM} {d}", month: "{MMM} {yyyy}" } }),
+      ...(scale === "time" && { formatter: { day: "{MMM} {d}", month: "{MMM} {d}", year: "{MMM} {d}, {yyyy}" } }),
     },
   };
 }
