@@ -4,10 +4,11 @@ import { readFile } from "node:fs/promises";
 import { after, before, test } from "node:test";
 import { promisify } from "node:util";
 import { startStudio } from "./harness.js";
-import { cellsOf, eventually, retype, workbench } from "./workbench.js";
+import { cellsOf, eventually, load, retype, workbench } from "./workbench.js";
 
 const MARKUP = '<img src=x onerror="document.title=1">';
-const AWKWARD = `{"id": "1", "big": 9007199254740993, "Name": "=1+1", "name": ${JSON.stringify(MARKUP)},
+const AWKWARD =
+  `{"id": "1", "big": 9007199254740993, "Name": "=1+1", "name": ${JSON.stringify(MARKUP)},
   "select": 1.5, "it's": true, "a.b]": "x", "mixed": 1, "tags": ["a"], "none": null,
   "when": "2030-01-01T00:00:00Z", "o": {"x y": {"z": 2}, "q\\"/": "deep"}}
 {"id": "2", "mixed": "one"}`.replaceAll("\n ", "");
@@ -43,7 +44,7 @@ async function complete(typed, label) {
   await editor.pressSequentially(typed);
   const option = page.getByRole("option").filter({ has: page.getByText(label, { exact: true }) });
   await option.waitFor();
-  await studio.screenshot("query-completion");
+  if (label === "device") await studio.screenshot("query-completion");
   await option.click();
 }
 
@@ -243,7 +244,9 @@ test("a dashboard is saved, and its tiles follow new writes", async () => {
     .getByRole("img", { name: /97 points/ })
     .waitFor();
   await eventually(() => cellsOf(tile("Latest")), [["96"]]);
-  await tile("Readings").getByRole("img", { name: /points/ }).hover({ position: { x: 300, y: 90 } });
+  await tile("Readings")
+    .getByRole("img", { name: /points/ })
+    .hover({ position: { x: 300, y: 90 } });
   await studio.screenshot("dashboard");
   assert.equal(await page.locator("body > div:not(#root) img, main img").count(), 0);
 
@@ -316,14 +319,10 @@ test("a generated KQL table is filled by its connection", async () => {
   await dialog.getByText("ingestion").waitFor();
   await studio.screenshot("snippet-kql");
   await button("Create", dialog).click();
-  await status("row");
-  const query =
-    "odd_one_s_changes | where id == '1' | project big, o_q__, gettype(['when']), mixed";
-  await eventually(async () => {
-    await run(query);
-    await status("row");
-    return cellsOf(panel);
-  }, [["9007199254740993", "deep", "datetime", "1"]]);
+  await page.getByRole("tab", { name: "odd_one_s_changes" }).waitFor();
+  await status("2 rows");
+  await run("odd_one_s_changes | where id == '1' | project big, o_q__, gettype(when), mixed");
+  await shows([["9007199254740993", "deep", "datetime", "1"]]);
 });
 
 test("generated client code runs", async () => {
@@ -346,5 +345,30 @@ test("generated client code runs", async () => {
       env: { ...process.env, PARALLAX_KEY: studio.server.key },
     });
     assert.match(stdout, /deep/);
+  }
+});
+
+test("the server knows every function that completion offers", async () => {
+  const { sqlWords, kqlWords } = await load("query/languages/words");
+  const languages = [
+    [sqlWords, (name) => ["/api/sql", { query: `SELECT ${name}(1)` }]],
+    [kqlWords, (name) => ["/v2/rest/query", { db: "iot", csl: `T | summarize ${name}(d)` }]],
+  ];
+  for (const [{ functions }, call] of languages) {
+    const refusal = (name) =>
+      studio.api("POST", ...call(name)).then(
+        () => "",
+        (error) => error.message,
+      );
+    const unknown = await refusal("nonesuch");
+    assert.match(unknown, /nonesuch/i);
+    const strangers = [];
+    for (const name of functions) {
+      if (
+        (await refusal(name)).toLowerCase() === unknown.replaceAll("nonesuch", name).toLowerCase()
+      )
+        strangers.push(name);
+    }
+    assert.deepEqual(strangers, []);
   }
 });

@@ -1,6 +1,14 @@
 // What the tests of queries, dashboards and flows do again and again.
 import assert from "node:assert/strict";
 import { setTimeout as sleep } from "node:timers/promises";
+import { fileURLToPath } from "node:url";
+import { runnerImport } from "vite";
+
+/** Imports a module of src/ that needs no browser. */
+export async function load(module) {
+  const path = fileURLToPath(new URL(`../src/${module}.ts`, import.meta.url));
+  return (await runnerImport(path, { logLevel: "error" })).module;
+}
 
 /** Waits until `read` gives the value. */
 export async function eventually(read, expected) {

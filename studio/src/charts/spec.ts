@@ -158,7 +158,14 @@ export function suggestSpec(table: Table, scales: Scale[]): ChartSpec {
   if (table.rows.length === 1 && scales.every((scale) => scale === "number")) {
     return { kind: "card" };
   }
-  return { kind: scales.includes("time") ? "line" : "column" };
+  const spec: ChartSpec = { kind: scales.includes("time") ? "line" : "column" };
+  const { y, series } = rolesOf(spec, table, scales);
+  // Documents have a `_ts`, and an `id` that would make each a series of its own.
+  const names = y.flatMap((place) => table.columns[place]?.name ?? []);
+  if (names.length > 1 && names.includes("_ts")) spec.y = names.filter((name) => name !== "_ts");
+  const isVaried = (place: number) => new Set(table.rows.map((row) => row[place])).size > 20;
+  if (series.some(isVaried)) spec.series = [];
+  return spec;
 }
 
 /** Whether the table has every column that the spec names. */

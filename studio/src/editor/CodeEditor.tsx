@@ -3,12 +3,21 @@ import {
   autocompletion,
   closeBrackets,
   closeBracketsKeymap,
+  closeCompletion,
+  selectedCompletion,
 } from "@codemirror/autocomplete";
 import { defaultKeymap, history, historyKeymap } from "@codemirror/commands";
 import { bracketMatching, foldGutter, foldKeymap, indentOnInput } from "@codemirror/language";
 import { type Diagnostic, setDiagnostics } from "@codemirror/lint";
 import { highlightSelectionMatches, search, searchKeymap } from "@codemirror/search";
-import { Annotation, Compartment, EditorState, type Extension, type Text } from "@codemirror/state";
+import {
+  Annotation,
+  Compartment,
+  EditorState,
+  type Extension,
+  Prec,
+  type Text,
+} from "@codemirror/state";
 import * as view from "@codemirror/view";
 import { EditorView, keymap } from "@codemirror/view";
 import { type Ref, useEffect, useEffectEvent, useImperativeHandle, useRef, useState } from "react";
@@ -38,6 +47,15 @@ export interface CodeEditorProps {
 const fromOutside = Annotation.define<true>();
 const settings = new Compartment();
 
+/** So that Enter starts a new line after a word that is already whole. */
+function dropNeedlessCompletion(editor: EditorView): boolean {
+  const { state } = editor;
+  const word = state.wordAt(state.selection.main.head);
+  const typed = word && state.sliceDoc(word.from, word.to).toLowerCase();
+  if (typed === selectedCompletion(state)?.label.toLowerCase()) closeCompletion(editor);
+  return false;
+}
+
 // Tab is left to move the focus, so that the editor is no trap for the keyboard.
 const basics: Extension = [
   EditorView.cspNonce.of(styleNonce),
@@ -49,6 +67,7 @@ const basics: Extension = [
   indentOnInput(),
   bracketMatching(),
   closeBrackets(),
+  Prec.highest(keymap.of([{ key: "Enter", run: dropNeedlessCompletion }])),
   autocompletion({ icons: false }),
   keymap.of([
     { key: "Tab", run: acceptCompletion },
@@ -84,6 +103,7 @@ export function CodeEditor(props: CodeEditorProps) {
   useImperativeHandle(props.ref, () => editor, [editor]);
 
   const run = useEffectEvent(() => {
+    if (editor) closeCompletion(editor);
     props.onRun?.();
     return props.onRun !== undefined;
   });

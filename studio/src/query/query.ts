@@ -10,14 +10,15 @@ export interface Query {
   text: string;
 }
 
-const SECRETS = [
-  /(\b(?:account)?key\s*=\s*)[A-Za-z0-9+/]{20,}=*/gi,
-  /(\b(?:create|alter|open)\b[^;]{0,400}?\b(?:password|secret)\s*=\s*N?')(?:[^']|'')*/gi,
-  /((?<![\w'"])h@?')(?:[^'\\\n]|\\.)*/gi,
-  /((?<![\w'"])h@?")(?:[^"\\\n]|\\.)*/gi,
-];
+const KEY = /([;'"]\s*(?:account)?key\s*=\s*)[A-Za-z0-9+/]{20,}=*/gi;
+const PASSWORD =
+  /(\b(?:create|alter|open)\b[^;]{0,400}?\b(?:password|secret)\s*=\s*N?')(?:[^']|'')*/gi;
+const STRING = /(\bh@?)?('(?:[^'\\\n]|\\.)*'|"(?:[^"\\\n]|\\.)*")/gi;
 
 /** For text that is kept: without keys, passwords, or the strings that KQL marks with an `h`. */
 export function hideSecrets(text: string): string {
-  return SECRETS.reduce((shown, secret) => shown.replace(secret, "$1***"), text);
+  return text
+    .replace(KEY, "$1***")
+    .replace(PASSWORD, "$1***")
+    .replace(STRING, (whole, mark, [quote]) => (mark ? `${mark}${quote}***${quote}` : whole));
 }

@@ -3,7 +3,7 @@ import { queryClient } from "../api/cache";
 import { catalogQuery, type Database } from "../api/catalog";
 import type { ChartSpec } from "../charts/spec";
 import { registerTab, useTabs } from "../frame/tabs";
-import { type Language, languageNames, type Query } from "./query";
+import type { Language, Query } from "./query";
 
 export interface QueryState extends Query {
   /** It runs once, as soon as it is shown. */
@@ -18,7 +18,7 @@ const open = registerTab<QueryState>("query", IconTerminal2, () => import("./Que
 
 export function openQuery(state: QueryState, title?: string): void {
   const titles = new Set(useTabs.getState().tabs.map((tab) => tab.title));
-  const numbered = (n: number) => `${languageNames[state.language]} query ${n}`;
+  const numbered = (n: number) => `Query ${n}`;
   let number = 1;
   while (titles.has(numbered(number))) number += 1;
   open(title ?? numbered(number), state);

@@ -16,7 +16,7 @@ import { IconCheck, IconCopy } from "@tabler/icons-react";
 import { useState } from "react";
 import { queryClient } from "../api/cache";
 import { type Container, catalogQuery, refreshCatalog } from "../api/catalog";
-import { request } from "../api/client";
+import { request, route } from "../api/client";
 import { type Job, refreshJobs } from "../api/jobs";
 import { CodeEditor } from "../editor/CodeEditor";
 import { type Shape, shapeOf } from "../query/fields";
@@ -103,6 +103,15 @@ export async function openView(container: Container): Promise<void> {
   openQuery({ language: "sql", database: container.database, text });
 }
 
+/** Gives a new connection a moment, so that its table is not first seen empty. */
+async function firstRows(name: string): Promise<void> {
+  for (let tries = 0; tries < 20; tries += 1) {
+    const { changes, lag } = await request<Job>(route`/api/jobs/${name}`);
+    if (changes > 0 || lag.transactions === 0) return;
+    await new Promise((resume) => setTimeout(resume, 100));
+  }
+}
+
 function KqlTableForm({
   container,
   shape,
@@ -134,7 +143,7 @@ function KqlTableForm({
     made.add(table);
     for (const command of commands) await runCommand(database, command);
     await request("/api/jobs", { body: connection });
-    await Promise.all([refreshCatalog(), refreshJobs()]);
+    await Promise.all([firstRows(connection.name), refreshCatalog(), refreshJobs()]);
     openQuery(
       { language: "kql", database, text: `${kqlName(table)}\n| take 100`, shouldRun: true },
       table,

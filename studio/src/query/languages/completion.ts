@@ -94,7 +94,8 @@ export function completionFor(place: Omit<Query, "text">): CompletionSource {
     const word = /(?<=\|\s*)[a-z-]+$|[\p{L}\p{N}_]*$/u.exec(typed)?.[0] ?? "";
     const before = typed.slice(0, typed.length - word.length);
     const isInvited = /[\p{L}\p{N}_\]]\.$/u.test(before) || (span && /\| $/.test(before));
-    if (/^\d/.test(word) || !(word || explicit || isInvited)) return null;
+    // One letter is more often an alias than the start of a word.
+    if (/^\d/.test(word) || !(word.length > 1 || explicit || isInvited)) return null;
     const options = await optionsAt(before, whole.slice(span?.from, span?.to), place);
     return { from: pos - word.length, options, validFor: /^[\p{L}\p{N}_]*$/u };
   };
