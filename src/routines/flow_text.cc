@@ -29,8 +29,8 @@ std::string WithShortFraction(plan::Ticks ticks, std::string_view pattern) {
 }  // namespace
 
 std::string FlowRealText(double value, bool is_float) {
-  if (!std::isfinite(value)) return FormatReal(value);
   value = Shortened(value, is_float);
+  if (!std::isfinite(value)) return FormatReal(value);
   const bool is_plain = value == 0 || (std::abs(value) >= 1e-3 && std::abs(value) < 1e7);
   std::string text(32, '\0');
   const auto format = is_plain ? std::chars_format::fixed : std::chars_format::scientific;
@@ -44,8 +44,8 @@ std::string FlowRealText(double value, bool is_float) {
 std::string FlowRealJson(double value, bool is_float) {
   std::string json;
   document::JsonWriter writer(json);
-  std::isfinite(value) ? writer.Double(Shortened(value, is_float))
-                       : writer.String(FormatReal(value));
+  value = Shortened(value, is_float);
+  std::isfinite(value) ? writer.Double(value) : writer.String(FormatReal(value));
   return json;
 }
 
