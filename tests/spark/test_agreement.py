@@ -16,11 +16,17 @@ def read_spark(spark):
     """Gives the rows of a query of a frame, or of the table at a location, which it calls `c`."""
 
     def read(source, query):
-        frame = spark.read.format("delta").load(source) if isinstance(source, str) else source
+        # Delta's many small queries of its log take longer to compile than to interpret.
+        is_delta = isinstance(source, str)
+        spark.conf.set("spark.sql.codegen.wholeStage", not is_delta)
+        spark.conf.set("spark.sql.codegen.factoryMode", "NO_CODEGEN" if is_delta else "FALLBACK")
+        frame = spark.read.format("delta").load(source) if is_delta else source
         frame.createOrReplaceTempView("c")
         return rows(spark.sql(query))
 
     yield read
+    for setting in ("wholeStage", "factoryMode"):
+        spark.conf.unset(f"spark.sql.codegen.{setting}")
     spark.catalog.dropTempView("c")
 
 

@@ -188,7 +188,7 @@ def test_keys_are_never_shown(spark, server, database, c):
     listed = ", ".join(f"{name} '{value}'" for name, value in options.items())
     create = f"CREATE TABLE keyed USING cosmos.oltp OPTIONS ({listed})"
     for statement in (
-        f"EXPLAIN {create}",
+        f"EXPLAIN EXTENDED {create}",
         create,
         "DESCRIBE EXTENDED keyed",
         "SHOW CREATE TABLE keyed",

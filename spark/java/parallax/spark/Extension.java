@@ -39,5 +39,7 @@ public final class Extension implements SparkSessionExtensionsProvider {
     String pattern = conf.get(setting.key(), setting.defaultValueString());
     if (!pattern.contains("accountkey"))
       conf.set(setting.key(), pattern + "|(?i)accountkey");
+    // The plan of CREATE TABLE heeds only this one, which hides the text that it matches.
+    conf.setIfMissing("spark.redaction.string.regex", "(?i)(?<=accountkey( -> |,|=))[\\w+/=]+");
   }
 }
