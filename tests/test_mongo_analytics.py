@@ -147,14 +147,16 @@ def test_the_table_follows_writes_and_is_built_from_earlier_ones(server, databas
                 turn_on = {"collection": "c", "analyticalStorageTtl": -1}
                 client[database].command({"customAction": "UpdateCollection"} | turn_on)
                 eventually(
-                    lambda: table_call(server, "GET", f"{database}/c").json["version"] is not None
+                    lambda: (
+                        table_call(server, "GET", f"{database}/c").json.get("version") is not None
+                    )
                 )
             server.flush(database, "c")
             expected = [[each["_id"], each["n"]] for each in things.find()]
             assert server.sql(database, "SELECT c._id.int32, c.n.num FROM c ORDER BY 1") == expected
 
 
-def test_the_report_names_bson_types_and_the_representation_is_fixed(server, database, things):
+def test_the_report_names_types_and_the_form_is_fixed(server, database, things):
     things.insert_many([{"_id": 1, "v": NOON}, {"_id": 2, "v": Int64(1)}, {"_id": 3, "v": None}])
     paths = table_call(server, "GET", f"{database}/c/schema").json["paths"]
     found = {(p["path"], t["type"]): t["rows"] for p in paths for t in p["types"]}
@@ -190,7 +192,11 @@ def test_the_nosql_api_reads_a_collection_and_cannot_write_it(server, database, 
     assert query("SELECT VALUE c.id FROM c ORDER BY c.n") == ["b", OID]
     (found,) = query(f"SELECT * FROM c WHERE c.id = '{OID}' AND c.n = 2")
     assert (found["_id"], found["$1:id"]) == ({"$oid": OID}, "own")
-    feed = server.cosmos("GET", f"{path}/docs", headers={"a-im": "Incremental feed"})
+    feed = server.cosmos(
+        "GET",
+        f"{path}/docs",
+        headers={"a-im": "Incremental feed", "x-ms-documentdb-partitionkeyrangeid": "0"},
+    )
     assert [each["id"] for each in feed.json["Documents"]] == [OID, "b"]
 
     definition = server.cosmos("GET", path).json

@@ -141,7 +141,7 @@ def test_tokens_outlast_a_kill_but_not_the_retention(tmp_path):
             return error.code == 286
         return False
 
-    with Server(tmp_path, "--feed-retention", "0") as server, mongo_client(server) as client:
+    with Server(tmp_path, "--feed-retention", "0s") as server, mongo_client(server) as client:
         eventually(lambda: is_lost(resume_after=token))
         assert is_lost(start_at_operation_time=Timestamp(int(time.time()) - 60, 1))
 

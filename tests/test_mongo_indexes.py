@@ -160,7 +160,7 @@ def test_whole_scans_see_every_write(things):
 
 
 def test_a_cursor_gives_each_document_once_while_they_move(tmp_path):
-    with Server(tmp_path, "--feed-retention", "0") as server, mongo_client(server) as client:
+    with Server(tmp_path, "--feed-retention", "0s") as server, mongo_client(server) as client:
         things = client.d.c
         things.insert_many({"_id": n, "n": n} for n in range(50))
         things.create_index("n")

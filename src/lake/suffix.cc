@@ -50,6 +50,8 @@ void Style::WriteContents(const Value& value, document::JsonWriter& json) const 
     json.BeginArray();
     for (const Value& element : value) Write(element, json);
     json.EndArray();
+  } else if (holds_bson && form != Form::kExact && value.is(Type::kDouble)) {
+    json.Double(value.number());
   } else {
     json.Write(value);
   }

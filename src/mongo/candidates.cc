@@ -14,7 +14,7 @@ namespace parallax::mongo {
 namespace {
 
 // Costs are counted in documents scanned.
-constexpr double kFetchCost = 5;
+constexpr double kFetchCost = 15;
 constexpr double kSortCost = 2;
 // An index's estimates are rough, so a small collection is not scanned for a small gain.
 constexpr double kScanSurcharge = 10'000;
