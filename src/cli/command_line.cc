@@ -155,11 +155,16 @@ CLI::App* AddApply(CLI::App& app, ApplyArguments& arguments) {
 }
 
 CLI::App* AddJob(CLI::App& app, JobArguments& arguments) {
-  CLI::App* job = app.add_subcommand("job", "Pause, resume, replay or delete a job");
+  CLI::App* job =
+      app.add_subcommand("job", "Pause, resume, replay or delete a job; run or preview a flow");
   job->add_option("ACTION", arguments.action)
-      ->check(CLI::IsMember({"pause", "resume", "replay", "delete"}))
+      ->check(CLI::IsMember({"pause", "resume", "replay", "delete", "run", "runs", "preview"}))
       ->required();
-  job->add_option("NAME", arguments.name, "As parallax status shows it")->required();
+  job->add_option("NAME", arguments.name, "As parallax status shows it; for a preview, a file")
+      ->required();
+  job->add_option("STEP", arguments.step, "For a preview: the stream to show");
+  job->add_option("--parameter", arguments.parameters, "For a run: NAME=VALUE")
+      ->allow_extra_args(false);
   job->add_option("--from", arguments.from, "For a replay: beginning (the default), now or a time");
   return job;
 }

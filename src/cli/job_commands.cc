@@ -9,6 +9,7 @@
 #include "base/format.h"
 #include "base/text.h"
 #include "cli/api_client.h"
+#include "cli/flow_commands.h"
 #include "cli/function_json.h"
 #include "cli/json_file.h"
 #include "cli/result_printer.h"
@@ -167,6 +168,12 @@ Status ControlJob(const JobArguments& arguments) {
       return Fail(ErrorCode::kInvalidArgument, "--from is only for a replay");
     JsonWriter(body).BeginObject().Key("from").String(arguments.from).EndObject();
   }
+  if (!arguments.parameters.empty() && arguments.action != "run")
+    return Fail(ErrorCode::kInvalidArgument, "--parameter is only for a run");
+  if (arguments.step.empty() == (arguments.action == "preview"))
+    return Fail(ErrorCode::kInvalidArgument,
+                "a preview takes a file and a step, and any other action a job's name");
+  if (IsFlowAction(arguments)) return ControlFlow(arguments);
   const std::string job = "/api/jobs/" + EncodePercent(arguments.name);
   ASSIGN_OR_RETURN(ApiClient client, ApiClient::Connect());
   if (arguments.action == "delete") {

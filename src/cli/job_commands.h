@@ -16,9 +16,11 @@ struct ApplyArguments {
 [[nodiscard]] Status Apply(const ApplyArguments& arguments);
 
 struct JobArguments {
-  std::string action;  // pause, resume, replay or delete.
-  std::string name;
-  std::string from;  // For a replay. May be empty.
+  std::string action;
+  std::string name;                     // For a preview, that of a file.
+  std::string step;                     // For a preview.
+  std::vector<std::string> parameters;  // For a run, each as NAME=VALUE.
+  std::string from;                     // For a replay. May be empty.
 };
 [[nodiscard]] Status ControlJob(const JobArguments& arguments);
 

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <atomic>
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
@@ -25,6 +26,7 @@
 #include "external/files.h"
 #include "feed/sweeper.h"
 #include "feed/trimmer.h"
+#include "flow/flows.h"
 #include "index/indexes.h"
 #include "jobs/archive/archive.h"
 #include "jobs/mirror/copy.h"
@@ -110,13 +112,13 @@ external::LocationOptions LocationsOf(const ServeArguments& arguments, const Pat
   return options;
 }
 
-std::vector<jobs::Preset> JobPresets(store::Store& store, kusto::Tables& tables,
+std::vector<jobs::Preset> JobPresets(store::Store& store, kusto::Tables& tables, flow::Flows& flows,
                                      const ServeArguments& arguments, const Path& data) {
   const Path copies =
       arguments.copies_folder.empty() ? data / "copies" : Absolute(arguments.copies_folder);
   return {jobs::trigger::TriggerPreset(store), jobs::mirror::ViewPreset(store),
           jobs::archive::WithFileTargets(jobs::mirror::CopyPreset(store), store, copies),
-          kusto::ConnectionPreset(tables)};
+          kusto::ConnectionPreset(tables), flows.Preset()};
 }
 
 // Call before any thread starts, so that all inherit the mask and only sigwait sees these.
@@ -237,9 +239,11 @@ Status Serve(const ServeArguments& arguments) {
                                                   .allow_plain_http = allows_plain_http,
                                                   .refuse = Refuse}));
   ASSIGN_OR_RETURN(const auto kusto_tables, kusto::Tables::Open(*store));
-  std::unique_ptr<jobs::Runtime> jobs;
-  lake_options.await_view = [&](const store::Container& container) {
-    return jobs::mirror::AwaitView(*store, *jobs, container, jobs::mirror::kReadPatience);
+  // Flows read the lake, so jobs start after it, and end before it.
+  std::atomic<jobs::Runtime*> started_jobs = nullptr;
+  lake_options.await_view = [&](const store::Container& container) -> Status {
+    if (started_jobs == nullptr) return Fail(ErrorCode::kUnavailable, "the server is starting");
+    return jobs::mirror::AwaitView(*store, *started_jobs, container, jobs::mirror::kReadPatience);
   };
   ASSIGN_OR_RETURN(const auto lake, lake::Lake::Open(*store, std::move(lake_options)));
   ASSIGN_OR_RETURN(const auto engine, engine::Engine::Open({.memory_bytes = memory / 8 * 3,
@@ -254,8 +258,12 @@ Status Serve(const ServeArguments& arguments) {
   api::admin::SqlRoutes sql_routes(*sql);
   api::admin::SparkRoutes spark_routes{{*store, *lake}, {sql->definitions(), files->locations()}};
 
-  ASSIGN_OR_RETURN(jobs,
-                   jobs::Runtime::Open(*store, JobPresets(*store, *kusto_tables, arguments, data)));
+  flow::Flows flows({*store, *lake, *engine, *files, *kusto_tables, data / "files", data / "drafts",
+                     data / "flows"});
+  ASSIGN_OR_RETURN(
+      const auto jobs,
+      jobs::Runtime::Open(*store, JobPresets(*store, *kusto_tables, flows, arguments, data)));
+  started_jobs = jobs.get();
   ASSIGN_OR_RETURN(const auto indexes, index::Indexes::Open(*store, {.folder = data / "index"}));
   ASSIGN_OR_RETURN(const auto collections, mongo::Collections::Open(*store, *indexes, memory / 8));
   api::Backpressure backpressure(
@@ -285,9 +293,9 @@ Status Serve(const ServeArguments& arguments) {
   const api::cosmos::CosmosApi cosmos(*store, *indexes, *jobs, backpressure, keeps_archive, key,
                                       *workers);
   const api::admin::Vitals vitals{*store, *jobs, *http, PARALLAX_VERSION};
-  const api::admin::AdminApi admin{*store,       *indexes,      *lake,     *engine,      sql_routes,
-                                   spark_routes, *kusto_tables, *jobs,     backpressure, vitals,
-                                   key,          *workers,      *analytics};
+  const api::admin::AdminApi admin{*store,       *indexes,      *lake,    *engine,   sql_routes,
+                                   spark_routes, *kusto_tables, *jobs,    flows,     backpressure,
+                                   vitals,       key,           *workers, *analytics};
   const api::kusto::KustoApi kusto{kql, key, *workers, *analytics};
   api::studio::StudioApi studio{*store, *lake, *kusto_tables, backpressure, key, *workers, data};
   api::tds::TdsApi tds_api(*sql, allows_plain_http);

@@ -15,6 +15,7 @@
 #include "base/text.h"
 #include "document/json_writer.h"
 #include "document/parser.h"
+#include "flow/flows.h"
 
 namespace parallax::api::admin {
 namespace {
@@ -96,6 +97,22 @@ Result<std::string> Replay(const AdminApi& api, const Call& call) {
   return ReplayJob(api.jobs, call.names[0], call.request.body);
 }
 
+Result<std::string> RunFlow(const AdminApi& api, const Call& call) {
+  return api.flows.QueueRun(api.jobs, call.names[0], call.request.body);
+}
+
+Result<std::string> FlowRuns(const AdminApi& api, const Call& call) {
+  return api.flows.ListRuns(call.names[0]);
+}
+
+Result<std::string> DescribeFlow(const AdminApi& /*api*/, const Call& call) {
+  return flow::Flows::Describe(call.request.body);
+}
+
+Result<std::string> PreviewFlow(const AdminApi& api, const Call& call) {
+  return api.flows.Preview(call.request.body, call.stop);
+}
+
 Result<std::string> Verify(const AdminApi& api, const Call& call) {
   return RunVerify(api.store, api.jobs, call.request.body, call.stop);
 }
@@ -111,6 +128,8 @@ Result<std::string> ShowVitals(const AdminApi& api, const Call& /*call*/) {
 }
 
 constexpr auto kRoutes = std::to_array<Route>({
+    {"POST", "api/flows/describe", "", false, DescribeFlow, KeyRole::kReadOnly},
+    {"POST", "api/flows/preview", "", true, PreviewFlow},
     {"POST", "api/import/*/*", "partitionKey overwrite", false, Import},
     {"GET", "api/jobs", "", false, Jobs, KeyRole::kReadOnly},
     {"POST", "api/jobs", "", false, Apply},
@@ -119,6 +138,8 @@ constexpr auto kRoutes = std::to_array<Route>({
     {"POST", "api/jobs/*/pause", "", false, OnJob<PauseJob>},
     {"POST", "api/jobs/*/replay", "", false, Replay},
     {"POST", "api/jobs/*/resume", "", false, OnJob<ResumeJob>},
+    {"POST", "api/jobs/*/run", "", false, RunFlow},
+    {"GET", "api/jobs/*/runs", "", false, FlowRuns, KeyRole::kReadOnly},
     {"GET", "api/lake/*/*", "", false, OnTable<DescribeTable, true>, KeyRole::kReadOnly},
     {"POST", "api/lake/*/*/flush", "", false, OnTable<FlushTable, true>},
     {"PUT", "api/lake/*/*/partitioning", "", false, OnTable<SetPartitioning>},

@@ -13,6 +13,10 @@
 #include "net/http.h"
 #include "store/store.h"
 
+namespace parallax::flow {
+class Flows;
+}
+
 namespace parallax::api::admin {
 
 struct SparkRoutes;
@@ -34,6 +38,7 @@ struct AdminApi {
   SparkRoutes& spark;
   parallax::kusto::Tables& kusto_tables;
   jobs::Runtime& jobs;
+  flow::Flows& flows;
   Backpressure& backpressure;
   const Vitals& vitals;
   const AccountKey& key;
