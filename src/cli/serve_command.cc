@@ -292,7 +292,7 @@ Status Serve(const ServeArguments& arguments) {
   };
   const api::cosmos::CosmosApi cosmos(*store, *indexes, *jobs, backpressure, keeps_archive, key,
                                       *workers);
-  const api::admin::Vitals vitals{*store, *jobs, *http, PARALLAX_VERSION};
+  api::admin::Vitals vitals{*store, *jobs, *http, PARALLAX_VERSION};
   const api::admin::AdminApi admin{*store,       *indexes,      *lake,    *engine,   sql_routes,
                                    spark_routes, *kusto_tables, *jobs,    flows,     backpressure,
                                    vitals,       key,           *workers, *analytics};
@@ -313,7 +313,10 @@ Status Serve(const ServeArguments& arguments) {
   api::mongo::MongoApi mongo_api({*collections, backpressure, key, keeps_archive, data / "spill",
                                   allows_plain_http, PARALLAX_VERSION});
   ASSIGN_OR_RETURN(mongo_server, ListenForMongo(arguments, tls));
-  if (mongo_server != nullptr) mongo_server->Start([&] { return mongo_api.Greet(); });
+  if (mongo_server != nullptr) {
+    mongo_server->Start([&] { return mongo_api.Greet(); });
+    vitals.mongo_port = mongo_server->port();
+  }
   http->Start(handle, std::bind_front(&api::studio::Activity::Observe, &studio.activity));
 
   const std::string authority = Authority(arguments.host, http->port());

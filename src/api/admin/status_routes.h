@@ -20,6 +20,7 @@ struct Vitals {
   const net::HttpServer& http;
   std::string version;
   Timestamp started = store.clock().Now();
+  int mongo_port = 0;  // Set before any request comes, if MongoDB clients are served.
 };
 
 }  // namespace parallax::api::admin
