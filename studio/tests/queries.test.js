@@ -54,6 +54,7 @@ async function exported(format) {
   return readFile(await download.path(), "utf8");
 }
 
+const clipboard = () => page.evaluate(() => navigator.clipboard.readText());
 const marked = () => panel.locator(".cm-lintRange-error").allTextContents();
 const status = (text) => panel.getByRole("status").filter({ hasText: text }).waitFor();
 
@@ -132,8 +133,7 @@ test("values keep their digits, nested ones expand, and text stays text", async 
   assert.match(await exported("JSON"), /"big":9007199254740993,"Name":"=1\+1"/);
   await panel.getByRole("grid").press("Control+a");
   await panel.getByRole("grid").press("Control+c");
-  const copied = () => page.evaluate(() => navigator.clipboard.readText());
-  await eventually(copied, `big\tName\tname_2\to\tn\n${row.join("\t")}`);
+  await eventually(clipboard, `big\tName\tname_2\to\tn\n${row.join("\t")}`);
 });
 
 test("the grid scrolls, sorts and filters 100,000 rows, by keyboard", async () => {
@@ -325,27 +325,52 @@ test("a generated KQL table is filled by its connection", async () => {
   await shows([["9007199254740993", "deep", "datetime", "1"]]);
 });
 
+const runners = {
+  Python: [new URL("../../.deps/test-python/bin/python", import.meta.url).pathname, "-c"],
+  JavaScript: [process.execPath, "--input-type=module", "-e"],
+};
+
+async function execute(language, code) {
+  const [program, ...options] = runners[language];
+  const { stdout } = await promisify(execFile)(program, [...options, code], {
+    cwd: new URL("../../tests", import.meta.url),
+    env: { ...process.env, PARALLAX_KEY: studio.server.key },
+  });
+  return stdout;
+}
+
+async function assertClientsRead(container, expected) {
+  await studio.pick(container, "Generate code", "Client connection");
+  for (const language of Object.keys(runners)) {
+    await dialog.getByText(language, { exact: true }).click();
+    await dialog.getByRole("button", { name: /^Cop/ }).click();
+    assert.match(await execute(language, await clipboard()), expected);
+  }
+  await button("Close", dialog).click();
+}
+
 test("generated client code runs", async () => {
   await generate("Spark");
   await dialog.getByText("cosmos.olap").waitFor();
   await studio.screenshot("snippet-spark");
   await button("Close", dialog).click();
-  await generate("Client connection");
-  const python = new URL("../../.deps/test-python/bin/python", import.meta.url).pathname;
-  const runners = {
-    Python: [python, "-c"],
-    JavaScript: [process.execPath, "--input-type=module", "-e"],
-  };
-  for (const [label, [program, ...options]] of Object.entries(runners)) {
-    await dialog.getByText(label, { exact: true }).click();
-    await dialog.getByRole("button", { name: /^Cop/ }).click();
-    const code = await page.evaluate(() => navigator.clipboard.readText());
-    const { stdout } = await promisify(execFile)(program, [...options, code], {
-      cwd: new URL("../../tests", import.meta.url),
-      env: { ...process.env, PARALLAX_KEY: studio.server.key },
-    });
-    assert.match(stdout, /deep/);
-  }
+  await assertClientsRead("odd one's", /deep/);
+});
+
+test("code is generated for a MongoDB collection too", async () => {
+  await execute(
+    "JavaScript",
+    `import { MongoClient, ObjectId } from "mongodb";
+    const client = new MongoClient(${JSON.stringify(studio.server.mongoUri)});
+    const iot = client.db("iot");
+    await iot.command({ customAction: "CreateCollection", collection: "parts", analyticalStorageTtl: -1 });
+    await iot.collection("parts").insertOne({ _id: new ObjectId("ab".repeat(12)), at: new Date(0), of: { kg: 2, name: "cog" } });
+    await client.close();`,
+  );
+  await page.reload();
+  await studio.pick("parts", "Generate code", "SELECT TOP 100");
+  await shows([["ab".repeat(12), "1970-01-01T00:00:00.000Z", "2", "cog"]]);
+  await assertClientsRead("parts", /cog/);
 });
 
 test("the server knows every function that completion offers", async () => {

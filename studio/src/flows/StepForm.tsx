@@ -80,7 +80,7 @@ function useProjection({ step, edit }: StepFormProps, containers: Container[]) {
   async function read() {
     if (!container) return;
     known.current = name;
-    const output = projectionOf(await shapeOf(container));
+    const output = projectionOf(await shapeOf(container, "json"));
     if (known.current !== name) return;
     const withOutput = (each: Step) =>
       each.id === step.id ? { ...each, values: { ...each.values, output } } : each;

@@ -49,6 +49,8 @@ function elementOf(parent: Field): Field {
 
 /** Integers and fractions are one type, as they are in the lake. */
 function addType({ types }: Field, type: FieldType, column?: string[]): void {
+  // A collection has several columns of text, such as `string` and `objectId`.
+  if (type === "string" && column && types.has(type)) types.set(type, undefined);
   if (types.has(type) || (type === "integer" && types.has("double"))) return;
   if (type === "double") types.delete("integer");
   types.set(type, column);
@@ -84,22 +86,34 @@ function addReport(root: Field, { paths }: Report): void {
   }
 }
 
-async function readShape(container: Container): Promise<Shape> {
+async function readShape(container: Container, hasReport: boolean): Promise<Shape> {
   const { database, name } = container;
   const [report, sample] = await Promise.all([
-    container.analyticalStore ? request<Report>(route`/api/lake/${database}/${name}/schema`) : null,
+    hasReport ? request<Report>(route`/api/lake/${database}/${name}/schema`) : null,
     queryPage(container, "SELECT * FROM c", { size: SAMPLE_SIZE }),
   ]);
   const shape = { ...newField(), isFullFidelity: report?.representation === "full-fidelity" };
   if (report) addReport(shape, report);
-  for (const document of sample.rows) observe(shape, document);
+  // As JSON, a collection's dates and ids are objects, which its columns are not.
+  const documents = report && container.kind === "collection" ? [] : sample.rows;
+  for (const document of documents) observe(shape, document);
   return shape;
 }
 
-/** From the analytical store's schema if there is one, and from a sample of the documents. */
-export function shapeOf(container: Container, staleTime = 0): Promise<Shape> {
-  const queryKey = ["shape", container.database, container.name];
-  return queryClient.fetchQuery({ queryKey, queryFn: () => readShape(container), staleTime });
+/** From the analytical store's schema where that tells, and from a sample of the documents. */
+export function shapeOf(
+  container: Container,
+  seenAs: "json" | "columns",
+  staleTime = 0,
+): Promise<Shape> {
+  const hasReport =
+    container.analyticalStore && (seenAs === "columns" || container.kind !== "collection");
+  const queryKey = ["shape", container.database, container.name, hasReport];
+  return queryClient.fetchQuery({
+    queryKey,
+    queryFn: () => readShape(container, hasReport),
+    staleTime,
+  });
 }
 
 /** The properties that the documents were given by their writers. */

@@ -26,7 +26,7 @@ import { runCommand } from "../query/run/kql";
 import { openQuery } from "../query/tab";
 import { DialogForm, openDialog } from "../ui/dialogs";
 import { kqlTable, plainName } from "./kql";
-import { clientPrograms, type Program, sparkPrograms } from "./programs";
+import { cosmosPrograms, mongoPrograms, type Program, sparkPrograms } from "./programs";
 import { createView, selectTop } from "./sql";
 
 // Java's strings, comments and most of its keywords are JavaScript's.
@@ -88,18 +88,27 @@ export function showSpark(container: Container): void {
 }
 
 export async function showClients(container: Container): Promise<void> {
-  const { mongoPort = 10255 } = await request<{ mongoPort?: number }>("/api/status");
-  const programs = clientPrograms(container, endpoint, `${location.hostname}:${mongoPort}`);
+  const { mongoPort } = await request<{ mongoPort?: number }>("/api/status");
+  if (container.kind === "collection" && !mongoPort) {
+    throw new Error(
+      "MongoDB clients cannot connect until the server is given a free --mongo-port.",
+    );
+  }
+  const options = location.protocol === "https:" ? "?tls=true&tlsCAFile=certificate.pem" : "";
+  const programs =
+    container.kind === "collection"
+      ? mongoPrograms(container, `mongodb://${location.hostname}:${mongoPort}/${options}`)
+      : cosmosPrograms(container, endpoint);
   openDialog(`Connect to ${container.name}`, () => <Programs programs={programs} />, { size: 900 });
 }
 
 export async function openSelect(container: Container): Promise<void> {
-  const text = selectTop(container, await shapeOf(container));
+  const text = selectTop(container, await shapeOf(container, "columns"));
   openQuery({ language: "sql", database: container.database, text, shouldRun: true });
 }
 
 export async function openView(container: Container): Promise<void> {
-  const text = createView(container, await shapeOf(container));
+  const text = createView(container, await shapeOf(container, "columns"));
   openQuery({ language: "sql", database: container.database, text });
 }
 
@@ -167,7 +176,7 @@ function KqlTableForm({
 }
 
 export async function showKqlTable(container: Container): Promise<void> {
-  const shape = await shapeOf(container);
+  const shape = await shapeOf(container, "json");
   openDialog("New KQL table", (close) => <KqlTableForm {...{ container, shape, close }} />, {
     size: 760,
   });

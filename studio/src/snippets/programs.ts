@@ -59,7 +59,7 @@ stream.awaitTermination()`,
   }));
 }
 
-function cosmosPrograms({ database, name }: Container, endpoint: string): Program[] {
+export function cosmosPrograms({ database, name }: Container, endpoint: string): Program[] {
   const query = '"SELECT TOP 10 * FROM c"';
   return [
     {
@@ -116,8 +116,8 @@ public class Example {
   ];
 }
 
-function mongoPrograms({ database, name }: Container, host: string): Program[] {
-  const address = quoted(`mongodb://${host}/?directConnection=true`);
+export function mongoPrograms({ database, name }: Container, uri: string): Program[] {
+  const address = quoted(uri);
   return [
     {
       label: "Python",
@@ -145,14 +145,4 @@ await client.close();
 `,
     },
   ];
-}
-
-export function clientPrograms(
-  container: Container,
-  endpoint: string,
-  mongoHost: string,
-): Program[] {
-  return container.kind === "collection"
-    ? mongoPrograms(container, mongoHost)
-    : cosmosPrograms(container, endpoint);
 }

@@ -31,8 +31,8 @@ function* leavesUnder(fields: [string, Field][], above: string[]): Generator<Omi
 export function leavesOf(shape: Shape, spell: (name: string) => string = (name) => name): Leaf[] {
   const used = new Set<string>();
   const leaves = [...leavesUnder(ownFields(shape), [])];
-  if (!shape.fields.has("id"))
-    leaves.unshift({
+  if (leaves.length === 0)
+    leaves.push({
       path: ["id"],
       field: { types: new Map([["string", ["id"]]]), fields: new Map() },
     });
@@ -45,14 +45,18 @@ export function leavesOf(shape: Shape, spell: (name: string) => string = (name) 
   });
 }
 
-function declarationOf({ name, path, field }: Leaf, isFullFidelity: boolean): string {
+/** In full fidelity each step has a suffix. Only text needs the last, which `id` does not have. */
+function suffixed({ path, field }: Leaf): string[] {
   const type = typeOf(field);
-  const wrapped = path.flatMap((step, i) => (i > 0 ? ["object", step] : step));
-  const suffix = { integer: "num", double: "num", boolean: "bool" }[type as "integer"] ?? type;
-  const steps =
-    !isFullFidelity || (path[0] === "id" && path.length === 1)
-      ? path
-      : [...wrapped, ...(suffix ? [suffix] : [])];
+  const steps = path.flatMap((step, i) => (i > 0 ? ["object", step] : step));
+  const column = type && !sqlTypes[type] ? field.types.get(type) : undefined;
+  return [...steps, ...(column?.slice(steps.length) ?? [])];
+}
+
+function declarationOf(leaf: Leaf, isFullFidelity: boolean): string {
+  const { name, path, field } = leaf;
+  const type = typeOf(field);
+  const steps = isFullFidelity ? suffixed(leaf) : path;
   const spelled = steps.map((step) => `.${isWord(step) ? step : JSON.stringify(step)}`).join("");
   const from = spelled === `.${name}` ? "" : ` ${sqlString(`$${spelled}`)}`;
   return `${sqlName(name)} ${(type && sqlTypes[type]) ?? TEXT}${from}`;

@@ -78,7 +78,11 @@ function* sqlNamesUnder(field: Field, path: string[]): Generator<Name> {
 export async function namesUnder(relation: Relation, path: string[], language: Language) {
   if (path.length === 0 && language !== "nosql") return relation.columns;
   if (!relation.container) return [];
-  const shape = await shapeOf(relation.container, FRESH_MS);
+  const shape = await shapeOf(
+    relation.container,
+    language === "nosql" ? "json" : "columns",
+    FRESH_MS,
+  );
   if (language === "sql") return [...sqlNamesUnder(shape, path)];
   const found = path.reduce<Field | undefined>((field, step) => field?.fields.get(step), shape);
   return [...(found?.fields ?? [])].map(([name, field]) => ({ name, detail: detailOf(field) }));
