@@ -181,6 +181,7 @@ Out CountUp(In a) {
   if (a.integer(0) > kMostElements) {
     return Fail(ErrorCode::kTooLarge, "mapLoop() gives no more than {} elements", kMostElements);
   }
+  RETURN_IF_ERROR(a.CheckSize(a.integer(0)));
   Array numbers;
   for (Integer i = 1; i <= a.integer(0); ++i) numbers.emplace_back(i);
   return numbers;
