@@ -55,7 +55,7 @@ Result<Value> IsIn(const Call& call) {
 Result<Value> IndexOfArray(const Call& call) {
   if (call[0].is_nullish()) return Value::Null();
   if (!call[0].is_array()) return call.Needs(40090, "an array", call[0]);
-  ASSIGN_OR_RETURN(const auto range, call.SearchRange());
+  ASSIGN_OR_RETURN(const auto range, call.SearchRange(9711600));
   std::size_t position = 0;
   for (const Field& element : call[0]) {
     if (position >= range.second) break;
@@ -223,7 +223,7 @@ Result<Value> SetEquals(const Call& call) {
   if (!call[0].is_array()) return call.Needs(17044, "arrays", call[0]);
   const std::vector<Value> first = SetOf(call[0]);
   for (const Value array : call.values.subspan(1)) {
-    if (!array.is_array()) return call.Needs(5887502, "arrays", array);
+    if (!array.is_array()) return call.Needs(17044, "arrays", array);
     if (!std::ranges::equal(first, SetOf(array), bson::Equal)) return Value::Boolean(false);
   }
   return Value::Boolean(true);

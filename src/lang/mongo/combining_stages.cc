@@ -111,16 +111,21 @@ Status PushAll(Stream& documents, Builder& array, std::string_view stage) {
 
 // Puts at `as` in each document the array that `gather` fills for it.
 template <typename Gather>
-StreamPtr Attaching(StreamPtr input, const Path& as, Environment& environment, Gather gather) {
-  return Transformed(std::move(input),
-                     [&as, &environment, gather = std::move(gather), found = std::string()](
-                         Value document, std::string& buffer) mutable -> Result<Value> {
-                       RETURN_IF_ERROR(environment.KeepGoing());
-                       found.clear();
-                       Builder array(found, Type::kArray);
-                       RETURN_IF_ERROR(gather(document, array));
-                       return CheckComputed(WithValueAt(document, as, array.Finish(), buffer));
-                     });
+StreamPtr Attaching(StreamPtr input, const Path& as, bool is_same_for_all, Environment& environment,
+                    Gather gather) {
+  return Transformed(
+      std::move(input),
+      [&as, is_same_for_all, &environment, gather = std::move(gather), found = std::string()](
+          Value document, std::string& buffer) mutable -> Result<Value> {
+        RETURN_IF_ERROR(environment.KeepGoing());
+        if (found.empty() || !is_same_for_all) {
+          found.clear();
+          Builder array(found, Type::kArray);
+          RETURN_IF_ERROR(gather(document, array));
+          array.Finish();
+        }
+        return CheckComputed(WithValueAt(document, as, Value::Array(found), buffer));
+      });
 }
 
 struct Lookup {
@@ -155,10 +160,28 @@ struct Lookup {
     ASSIGN_OR_RETURN(StreamPtr joined, join->Find(values));
     return inner.Run(std::move(joined), environment);
   }
+
+  bool IsSameForAll() const {
+    return local.empty() && let.empty() && !stages.bytes().contains("$sample") &&
+           !stages.bytes().contains("$rand");
+  }
+
+  StreamPtr Open(StreamPtr input, Environment& environment) const {
+    auto join =
+        local.empty() ? nullptr : std::make_unique<Join>(environment, from, foreign, Filter());
+    return Attaching(
+        std::move(input), as, IsSameForAll(), environment,
+        [this, &environment, join = std::move(join)](Value document, Builder& out) -> Status {
+          ASSIGN_OR_RETURN(const StreamPtr found, Find(document, join.get(), environment));
+          return PushAll(*found, out, "$lookup");
+        });
+  }
 };
 
 Result<std::string_view> CollectionName(std::string_view stage, Value name) {
-  if (!name.is_string()) return Needs(9, stage, "the name of a collection in this database", name);
+  if (!name.is_string())
+    return Needs(stage == "$unionWith" && name.exists() ? 14 : 9, stage,
+                 "the name of a collection in this database", name);
   if (name.string().empty()) return Needs(73, stage, "the name of a collection", name);
   return name.string();
 }
@@ -185,24 +208,35 @@ Status ParseInnerPipeline(const StageSource& source, Value let, Lookup& lookup) 
 
 struct GraphLookup {
   std::string_view from;
-  Path as, connect_from, depth_field;
+  Path as, connect_from, connect_to_path, depth_field;
   std::string_view connect_to;
   Expression start;
   std::optional<std::int64_t> max_depth;
   Filter only;
 
+  // Unlike a filter, the search does not take what is missing for null.
+  bool Connects(Value document, std::span<const Value> sought) const {
+    std::vector<Value> values;
+    FindTested(document, connect_to_path, values);
+    return std::ranges::any_of(values, [&](Value value) {
+      return value.exists() && std::ranges::binary_search(sought, value, Less);
+    });
+  }
+
   // Breadth first, so that each document is found at its least depth.
   Status Gather(Value document, Join& join, Environment& environment, Builder& out) const {
     Context context(document);
     ASSIGN_OR_RETURN(const Value first, Evaluate(start, context));
-    std::vector<Value> frontier = first.is_array() ? Elements(first) : std::vector{OrNull(first)};
+    std::vector<Value> frontier = first.is_array() ? Elements(first) : std::vector{first};
+    std::erase_if(frontier, [](Value value) { return !value.exists(); });
     std::set<std::string> seen_ids;
     std::string buffer;
     for (std::int64_t depth = 0; !frontier.empty() && depth <= max_depth.value_or(depth); ++depth) {
       RETURN_IF_ERROR(environment.KeepGoing());
-      ASSIGN_OR_RETURN(const StreamPtr found, join.Find(SortedSet(std::exchange(frontier, {}))));
+      const std::vector<Value> sought = SortedSet(std::exchange(frontier, {}));
+      ASSIGN_OR_RETURN(const StreamPtr found, join.Find(sought));
       RETURN_IF_ERROR(Drain(*found, [&](Value next) -> Status {
-        if (!seen_ids.insert(bson::Key(next["_id"])).second) return {};
+        if (!Connects(next, sought) || !seen_ids.insert(bson::Key(next["_id"])).second) return {};
         ASSIGN_OR_RETURN(next, context.Keep(next));
         FindDistinct(next, connect_from, frontier);
         out.Push(depth_field.empty() ? next
@@ -239,7 +273,7 @@ Result<Value> RunFacets(const Facets& facets, Stream& input, Environment& enviro
 
 Result<Stage> ParseLookup(const StageSource& source) {
   static const Parameters kLookup{
-      9, 40415, {{"from"}, {"as", 40414}, {"localField"}, {"foreignField"}, {"let"}, {"pipeline"}}};
+      9, 40415, {{"from"}, {"as"}, {"localField"}, {"foreignField"}, {"let"}, {"pipeline"}}};
   ASSIGN_OR_RETURN(const auto given, kLookup.Read(source.name, source.operand));
   const auto lookup = std::make_shared<Lookup>(
       Lookup{.stages = given[5], .variables = source.variables, .depth = source.depth});
@@ -253,7 +287,7 @@ Result<Stage> ParseLookup(const StageSource& source) {
   if (given[0].exists() || FirstName(given[5].At(0)) != "$documents") {
     ASSIGN_OR_RETURN(lookup->from, CollectionName(source.name, given[0]));
   }
-  ASSIGN_OR_RETURN(lookup->as, PathArgument(source.name, given[1], 14));
+  ASSIGN_OR_RETURN(lookup->as, PathArgument(source.name, given[1], given[1].exists() ? 14 : 9));
   if (given[2].exists()) {
     if (lookup->from.empty()) return Unsupported("$lookup with both localField and $documents");
     ASSIGN_OR_RETURN(lookup->local, PathArgument(source.name, given[2], 14));
@@ -263,15 +297,7 @@ Result<Stage> ParseLookup(const StageSource& source) {
   if (has_pipeline) RETURN_IF_ERROR(ParseInnerPipeline(source, given[4], *lookup));
 
   const auto open = [lookup](StreamPtr input, std::int64_t /*most*/, Environment& environment) {
-    auto join = lookup->local.empty()
-                    ? nullptr
-                    : std::make_unique<Join>(environment, lookup->from, lookup->foreign, Filter());
-    return Attaching(
-        std::move(input), lookup->as, environment,
-        [lookup, &environment, join = std::move(join)](Value document, Builder& out) {
-          return lookup->Find(document, join.get(), environment)
-              .and_then([&](const StreamPtr& found) { return PushAll(*found, out, "$lookup"); });
-        });
+    return lookup->Open(std::move(input), environment);
   };
   return Stage{.open = open, .keeps_count = true};
 }
@@ -293,7 +319,7 @@ Result<Stage> ParseGraphLookup(const StageSource& source) {
   ASSIGN_OR_RETURN(graph.as, PathArgument(source.name, given[1], 40103));
   ASSIGN_OR_RETURN(graph.start, ExpressionParser(source.variables).Parse(given[2]));
   ASSIGN_OR_RETURN(graph.connect_from, PathArgument(source.name, given[3], 40103));
-  RETURN_IF_ERROR(PathArgument(source.name, given[4], 40103));
+  ASSIGN_OR_RETURN(graph.connect_to_path, PathArgument(source.name, given[4], 40103));
   if (given[5].exists() && graph.max_depth.value_or(-1) < 0) {
     return Needs(!given[5].is_number()     ? 40100
                  : given[5].number() <= -1 ? 40101
@@ -308,7 +334,7 @@ Result<Stage> ParseGraphLookup(const StageSource& source) {
 
   const auto open = [graph](StreamPtr input, std::int64_t /*most*/, Environment& environment) {
     auto join = std::make_unique<Join>(environment, graph.from, graph.connect_to, graph.only);
-    return Attaching(std::move(input), graph.as, environment,
+    return Attaching(std::move(input), graph.as, false, environment,
                      [&graph, &environment, join = std::move(join)](Value document, Builder& out) {
                        return graph.Gather(document, *join, environment, out);
                      });

@@ -87,10 +87,7 @@ Result<Value> Rand(const Call& /*call*/) { return Value::Double(RandomFraction()
 Status AppendBody(ExpressionParser& parser, std::span<const std::string_view> names, Value body,
                   Expression& call) {
   call.slot = parser.next_slot();
-  for (const std::string_view name : names) {
-    RETURN_IF_ERROR(CheckVariableName(name));
-    parser.Declare(name);
-  }
+  for (const std::string_view name : names) parser.Declare(name);
   RETURN_IF_ERROR(parser.Append(body, call));
   parser.Forget(call.slot);
   return {};
@@ -135,6 +132,9 @@ Status ParseLoop(ExpressionParser& parser, Value arguments, Expression& call) {
   ASSIGN_OR_RETURN(const auto given, call.op->named.Read(call.op->name, arguments));
   RETURN_IF_ERROR(parser.Append(given[kLoopInput], call));
   RETURN_IF_ERROR(parser.Append(given[kLoopExtra], call));
+  for (const Value name : std::span(given).subspan(kLoopElementName)) {
+    if (name.exists()) RETURN_IF_ERROR(CheckVariableName(name.string()));
+  }
   const auto name = [&](std::size_t parameter, std::string_view usual) {
     return given[parameter].exists() ? given[parameter].string() : usual;
   };

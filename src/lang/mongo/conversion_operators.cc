@@ -1,3 +1,5 @@
+#include <array>
+#include <charconv>
 #include <cmath>
 #include <string>
 #include <utility>
@@ -68,7 +70,11 @@ Result<Value> ToObjectId(Value value, Context& context) {
 std::string TextOfDouble(double number) {
   if (std::isnan(number)) return "NaN";
   if (std::isinf(number)) return number < 0 ? "-Infinity" : "Infinity";
-  return Formatted("{}", number);
+  const double magnitude = std::abs(number);
+  const bool is_plain = magnitude == 0 || (magnitude >= 1e-4 && magnitude < 1e16);
+  std::array<char, 32> text{};
+  const auto format = is_plain ? std::chars_format::fixed : std::chars_format::scientific;
+  return {text.data(), std::to_chars(text.begin(), text.end(), number, format).ptr};
 }
 
 Result<Value> ToText(Value value, Context& context) {
@@ -91,7 +97,13 @@ Result<Value> ToText(Value value, Context& context) {
     case Type::kInt32:
     case Type::kInt64:
     case Type::kDecimal:
+    case Type::kTimestamp:
+    case Type::kMinKey:
+    case Type::kMaxKey:
     case Type::kBoolean: return context.Text(Describe(value));
+    case Type::kSymbol:
+    case Type::kCode: return Value::String(value.string());
+    case Type::kRegex: return context.Text(Formatted("/{}/{}", value.pattern(), value.flags()));
     default: return Unsupported(Formatted("Converting {} to string", TypeOf(value)));
   }
 }
@@ -126,6 +138,20 @@ Result<Value> Converted(Value value, Type target, Context& context) {
 template <Type kTarget>
 Result<Value> ConvertTo(const Call& call) {
   return call[0].is_nullish() ? Value::Null() : Converted(call[0], kTarget, call.context);
+}
+
+Status CheckOneArgument(Expression& call) {
+  if (call.arguments.size() == 1) return {};
+  return Refuse(Code{50723}, "{} takes one argument, but was given {}", call.op->name,
+                call.arguments.size());
+}
+
+template <Type kTarget>
+Operator Shorthand(std::string_view name) {
+  return {.name = name,
+          .function = ConvertTo<kTarget>,
+          .most = Operator::kAny,
+          .prepare = CheckOneArgument};
 }
 
 Result<Type> TargetType(const Call& call, Value to) {
@@ -166,14 +192,14 @@ Operators ConversionOperators() {
        1},
       {"$isNumber",
        [](const Call& call) -> Result<Value> { return Value::Boolean(call[0].is_number()); }, 1},
-      {"$toBool", ConvertTo<Type::kBoolean>, 1},
-      {"$toInt", ConvertTo<Type::kInt32>, 1},
-      {"$toLong", ConvertTo<Type::kInt64>, 1},
-      {"$toDouble", ConvertTo<Type::kDouble>, 1},
-      {"$toDecimal", ConvertTo<Type::kDecimal>, 1},
-      {"$toDate", ConvertTo<Type::kDate>, 1},
-      {"$toObjectId", ConvertTo<Type::kObjectId>, 1},
-      {"$toString", ConvertTo<Type::kString>, 1},
+      Shorthand<Type::kBoolean>("$toBool"),
+      Shorthand<Type::kInt32>("$toInt"),
+      Shorthand<Type::kInt64>("$toLong"),
+      Shorthand<Type::kDouble>("$toDouble"),
+      Shorthand<Type::kDecimal>("$toDecimal"),
+      Shorthand<Type::kDate>("$toDate"),
+      Shorthand<Type::kObjectId>("$toObjectId"),
+      Shorthand<Type::kString>("$toString"),
       {.name = "$convert",
        .function = ConvertOperator,
        .mode = Operator::Mode::kLazy,

@@ -26,7 +26,8 @@ Result<Stage> SortedGroupingStage(Value fields, const Variables& variables, std:
 }
 
 bool IsPathOrCall(Value value) {
-  return (value.is_object() ? FirstName(value) : value.string()).starts_with('$');
+  const std::string_view text = value.is_object() ? FirstName(value) : value.string();
+  return text.starts_with('$') && text.size() > 1;
 }
 
 Result<std::vector<Value>> ReadBoundaries(Value boundaries, const Variables& variables,

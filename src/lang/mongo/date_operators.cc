@@ -94,7 +94,7 @@ Result<Value> DateToString(const Call& call) {
   RETURN_IF_ERROR(CheckDateFormat(call[2].string(), false));
   if (IsGivenNull(call, 1)) return Value::Null();
   ASSIGN_OR_RETURN(const Zone zone, ZoneArgument(call, 1));
-  if (call[0].is_nullish()) return call.has(3) ? call[3] : Value::Null();
+  if (call[0].is_nullish()) return call.has(3) ? call.Evaluate(3) : Value::Null();
   if (IsGivenNull(call, 2)) return Value::Null();
   ASSIGN_OR_RETURN(const std::int64_t time, DateArgument(call, 0));
   const std::string_view usual = kIsoFormat.substr(0, kIsoFormat.size() - (zone.is_utc() ? 0 : 1));
@@ -109,13 +109,13 @@ Result<Value> DateFromString(const Call& call) {
   }
   RETURN_IF_ERROR(CheckDateFormat(call[2].string(), true));
   ASSIGN_OR_RETURN(const Zone zone, ZoneArgument(call, 1));
-  if (call[0].is_nullish()) return call.has(3) ? call[3] : Value::Null();
+  if (call[0].is_nullish()) return call.has(3) ? call.Evaluate(3) : Value::Null();
   if (!call[0].is_string())
-    return call.has(4) ? Result<Value>(call[4]) : call.Needs(241, "a string", call[0]);
+    return call.has(4) ? call.Evaluate(4) : call.Needs(241, "a string", call[0]);
   if (IsGivenNull(call, 1) || IsGivenNull(call, 2)) return Value::Null();
   const auto format = call.has(2) ? std::optional(call[2].string()) : std::nullopt;
   const Result<Value> date = ReadDate(call[0].string(), format, zone).transform(Value::Date);
-  return date || !call.has(4) ? date : call[4];
+  return date || !call.has(4) ? date : call.Evaluate(4);
 }
 
 // date, timezone, iso8601.
@@ -294,7 +294,7 @@ Result<Value> TruncateDate(const Call& call) {
   ASSIGN_OR_RETURN(const std::int64_t week_start, is_weeks ? WeekStartArgument(call, 3) : 0);
   if (IsGivenNull(call, 1)) return Value::Null();
   ASSIGN_OR_RETURN(const Zone zone, ZoneArgument(call, 1));
-  ASSIGN_OR_RETURN(const std::int64_t time, DateArgument(call, 0, 5439012));
+  ASSIGN_OR_RETURN(const std::int64_t time, DateArgument(call, 0, 5166307));
   if (*size > kMostTimeUnits) return call.Needs(5439006, "a smaller binSize", call[4]);
   return DateOrOverflow(call, StartOfBin(time, unit, *size, zone, week_start), 5439004);
 }
@@ -315,8 +315,8 @@ Operator DatePartOperator(std::string_view name) {
 }
 
 Operator WithParameters(std::string_view name, Result<Value> (*function)(const Call&),
-                        Parameters named) {
-  return {.name = name, .function = function, .named = std::move(named)};
+                        Parameters named, std::size_t lazy_from = Operator::kAny) {
+  return {.name = name, .function = function, .named = std::move(named), .lazy_from = lazy_from};
 }
 
 }  // namespace
@@ -341,11 +341,12 @@ Operators DateOperators() {
       DatePartOperator<&CivilTime::iso_week>("$isoWeek"),
       DatePartOperator<&CivilTime::iso_year>("$isoWeekYear"),
       WithParameters("$dateToString", DateToString,
-                     {18629, 18534, {{"date", 18628}, {"timezone"}, {"format"}, {"onNull"}}}),
+                     {18629, 18534, {{"date", 18628}, {"timezone"}, {"format"}, {"onNull"}}}, 3),
       WithParameters("$dateFromString", DateFromString,
                      {40540,
                       40541,
-                      {{"dateString", 40542}, {"timezone"}, {"format"}, {"onNull"}, {"onError"}}}),
+                      {{"dateString", 40542}, {"timezone"}, {"format"}, {"onNull"}, {"onError"}}},
+                     3),
       WithParameters("$dateToParts", DateToParts,
                      {40524, 40520, {{"date", 40522}, {"timezone"}, {"iso8601"}}}),
       {.name = "$dateFromParts",

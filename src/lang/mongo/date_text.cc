@@ -19,6 +19,18 @@ constexpr auto kMonthNames =
 constexpr auto kWeekdayNames = std::to_array<std::string_view>(
     {"Sunday", "Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday"});
 
+constexpr auto kOrdinalEndings = std::to_array<std::string_view>({"st", "nd", "rd", "th"});
+
+// Those of RFC 2822.
+constexpr auto kZoneAbbreviations = std::to_array<std::pair<std::string_view, int>>({{"EDT", -4},
+                                                                                     {"EST", -5},
+                                                                                     {"CDT", -5},
+                                                                                     {"CST", -6},
+                                                                                     {"MDT", -6},
+                                                                                     {"MST", -7},
+                                                                                     {"PDT", -7},
+                                                                                     {"PST", -8}});
+
 std::optional<int> PlaceOfName(std::span<const std::string_view> names, std::string_view name) {
   const auto found = std::ranges::find_if(names, [&](std::string_view full) {
     return EqualsIgnoreAsciiCase(name, name.size() == 3 ? full.substr(0, 3) : full);
@@ -143,6 +155,17 @@ class DateReader {
     const auto year = [&] { return Number(time_.year, 4, 4); };
     const auto month = [&] { return Number(time_.month, 1, 2); };
     const auto day = [&] { return Number(time_.day, 1, 2); };
+    const auto ordinal = [&] {
+      if (!day()) return false;
+      Attempt([&] { return std::ranges::contains(kOrdinalEndings, TakeWhile(IsLetter)); });
+      return true;
+    };
+    const auto any_year = [&] {
+      if (Attempt(year)) return true;
+      if (!Number(time_.year, 2, 2)) return false;
+      time_.year += time_.year < 70 ? 2000 : 1900;
+      return true;
+    };
     const auto gap = [&] { return Take('-') || !TakeWhile(IsSeparator).empty(); };
     const auto year_first = [&](char c) {
       return year() && Take(c) && month() && Take(c) && day();
@@ -153,15 +176,16 @@ class DateReader {
            Attempt(
                [&] { return year() && Number(time_.month, 2, 2) && Number(time_.day, 2, 2); }) ||
            Attempt([&] { return year() && Take('-') && Number(time_.month, 2, 2); }) ||
-           Attempt([&] { return month() && Take('/') && day() && Take('/') && year(); }) ||
-           Attempt([&] { return MonthName() && gap() && day() && gap() && year(); }) ||
-           Attempt([&] { return day() && gap() && MonthName() && gap() && year(); });
+           Attempt([&] { return month() && Take('/') && day() && Take('/') && any_year(); }) ||
+           Attempt([&] { return MonthName() && gap() && ordinal() && gap() && year(); }) ||
+           Attempt([&] { return MonthName() && gap() && year(); }) ||
+           Attempt([&] { return ordinal() && gap() && MonthName() && gap() && year(); });
   }
 
   bool ReadClock() {
     if (!Number(time_.hour, 1, 2)) return false;
     const bool has_colons = Take(':');
-    if (!Number(time_.minute, 2, 2)) return false;
+    if (!Attempt([&] { return Number(time_.minute, 2, 2); }) && has_colons) return false;
     Attempt([&] { return (!has_colons || Take(':')) && Number(time_.second, 2, 2); });
     Attempt([&] { return Take('.') && Fraction(std::string::npos); });
     Attempt([&] {
@@ -176,6 +200,11 @@ class DateReader {
 
   bool ReadZone() {
     const std::string name = AsciiUpper(TakeWhile(IsLetter));
+    for (const auto& [known, hours] : kZoneAbbreviations) {
+      if (name != known) continue;
+      zone_ = Zone(hours * kMillisecondsPerHour);
+      return true;
+    }
     if (!name.empty() && name != "Z" && name != "UTC" && name != "GMT") return false;
     const std::string_view offset =
         TakeWhile([](char c) { return IsDigit(c) || c == '+' || c == '-' || c == ':'; });

@@ -56,7 +56,8 @@ Result<Value> EvaluateCall(const Expression& call, Context& context) {
   for (const Expression& argument : call.arguments) {
     ASSIGN_OR_RETURN(const Value value, Evaluate(argument, context));
     values[count++] = value;
-    if (op.mode == Operator::Mode::kUntilNull && value.is_nullish()) break;
+    if (count == op.lazy_from || (op.mode == Operator::Mode::kUntilNull && value.is_nullish()))
+      break;
   }
   return op.function({call, context, {values, count}});
 }
@@ -89,12 +90,12 @@ bool Call::has_null() const {
 
 std::string_view Call::name() const { return expression.op->name; }
 
-Result<std::pair<std::size_t, std::size_t>> Call::SearchRange() const {
+Result<std::pair<std::size_t, std::size_t>> Call::SearchRange(int if_not_whole) const {
   std::array<std::size_t, 2> ends = {0, Operator::kAny};
   for (std::size_t i = 2; has(i); ++i) {
     const std::optional<std::int32_t> end = WholeInt32(values[i]);
-    if (!end) return Needs(40096, "a whole number as an index", values[i]);
-    if (*end < 0) return Needs(40097, "an index that is not negative", values[i]);
+    if (!end) return Needs(if_not_whole, "a whole number as an index", values[i]);
+    if (*end < 0) return Needs(if_not_whole + 1, "an index that is not negative", values[i]);
     ends[i - 2] = *end;
   }
   return std::pair(ends[0], ends[1]);

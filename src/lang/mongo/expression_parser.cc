@@ -51,6 +51,16 @@ Status CheckNameOfVariable(std::string_view name, bool allows_capital) {
   return Refuse(Code::kFailedToParse, "'{}' is not a valid name for a variable", Abbreviate(name));
 }
 
+bool IsPath(Value source) { return source.is_string() && source.string().starts_with('$'); }
+
+// Spares a long list of scalars from being parsed one by one.
+bool IsLiteral(Value source) {
+  for (const auto& [index, element] : source) {
+    if (source.is_object() || !element.empty() || IsPath(element)) return false;
+  }
+  return true;
+}
+
 Result<Expression> Computed(const Expression& expression, Context& context) {
   ASSIGN_OR_RETURN(const Value value, Evaluate(expression, context));
   return Expression::Constant(value);
@@ -59,7 +69,7 @@ Result<Expression> Computed(const Expression& expression, Context& context) {
 }  // namespace
 
 Status CheckVariableName(std::string_view name) {
-  return CheckNameOfVariable(name, name == "CURRENT" || name == "IDX");
+  return CheckNameOfVariable(name, name == "CURRENT");
 }
 
 std::size_t ExpressionParser::Declare(std::string_view name) {
@@ -69,8 +79,8 @@ std::size_t ExpressionParser::Declare(std::string_view name) {
 
 Result<Expression> ExpressionParser::Parse(Value source) {
   if (!source.exists()) return Expression();
-  if (source.is_string() && source.string().starts_with('$')) return ParsePath(source.string());
-  if (source.empty()) return Expression{.kind = Expression::Kind::kConstant, .constant = source};
+  if (IsPath(source)) return ParsePath(source.string());
+  if (IsLiteral(source)) return Expression{.kind = Expression::Kind::kConstant, .constant = source};
 
   const std::size_t uses_before = uses_of_variables_;
   ASSIGN_OR_RETURN(Expression expression, source.is_array() ? ParseCall(*FindOperator("[]"), source)

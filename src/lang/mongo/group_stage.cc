@@ -53,7 +53,7 @@ Status ParseGroupOutput(Value operand, ExpressionParser& parser, GroupOutput& ou
   }
   ASSIGN_OR_RETURN(output.n, parser.Parse(n));
   ASSIGN_OR_RETURN(output.input, parser.Parse(operand));
-  if (output.n.is_constant()) RETURN_IF_ERROR(CountToKeep(name, output.n.constant));
+  if (output.n.constant.exists()) RETURN_IF_ERROR(CountToKeep(name, output.n.constant));
   return {};
 }
 

@@ -32,8 +32,9 @@ struct Call {
   }
   std::string_view name() const;
 
-  // Where $indexOfArray and its kin start and end, from their third and fourth arguments.
-  Result<std::pair<std::size_t, std::size_t>> SearchRange() const;
+  // Where $indexOfArray and its kin start and end, from their third and fourth arguments. The code
+  // after `if_not_whole` is for a negative index.
+  Result<std::pair<std::size_t, std::size_t>> SearchRange(int if_not_whole) const;
 
   // "$size needs an array, but was given 5 of type int".
   std::unexpected<Error> Needs(int code, std::string_view wanted, Value given) const;
@@ -59,6 +60,8 @@ struct Operator {
   Status (*parse)(ExpressionParser& parser, Value arguments, Expression& call) = nullptr;
   // Checks or prepares a call, once it has its arguments.
   Status (*prepare)(Expression& call) = nullptr;
+  // An eager operator is left to evaluate the arguments from this one on, if it needs them.
+  std::size_t lazy_from = kAny;
 };
 
 using Operators = std::vector<Operator>;

@@ -41,7 +41,7 @@ Result<Path> ParseFieldPath(std::string_view dotted) {
     if (step.empty()) {
       return Refuse(Code{15998}, "The field path '{}' has an empty step", Abbreviate(dotted));
     }
-    if (step.starts_with('$') && step != "$ref" && step != "$id" && step != "$db") {
+    if (step.starts_with('$') && !IsDbRefField(step)) {
       return Refuse(Code{16410}, "No step of the field path '{}' may start with '$'",
                     Abbreviate(dotted));
     }

@@ -13,6 +13,11 @@ namespace parallax::lang::mongo {
 
 using Path = std::vector<std::string_view>;
 
+// These are the only names with a dollar first that are no operators.
+inline bool IsDbRefField(std::string_view name) {
+  return name == "$ref" || name == "$id" || name == "$db";
+}
+
 // The position in an array that a step names: digits, with no needless zero.
 std::optional<std::size_t> PositionOf(std::string_view step);
 

@@ -50,7 +50,8 @@ class PathWalk {
 
   bool AtPosition(Value element, Steps steps) {
     if (steps.empty()) return test_(element);
-    return (element.is_object() || element.is_array()) && Any(element, steps);
+    return element.is_array() ? AnyElement(element, steps)
+                              : element.is_object() && Any(element, steps);
   }
 
   const Test& test_;

@@ -127,6 +127,7 @@ Result<Pipeline> Pipeline::Parse(Value stages, const Variables& variables, std::
   if (stages.size() > kMostStages) {
     return Refuse(Code{7749501}, "A pipeline has more than {} stages", kMostStages);
   }
+  RETURN_IF_ERROR(CheckTerms(stages));
   const auto parsed = std::make_shared<Stages>(std::string(stages.bytes()));
   for (const auto& [index, source] : Value::Array(parsed->source)) {
     ASSIGN_OR_RETURN(Stage stage, ParseOneStage(source, variables, depth));

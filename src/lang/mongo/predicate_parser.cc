@@ -21,10 +21,6 @@ constexpr auto kWholeDocumentOperators = std::to_array<std::string_view>(
     {"$and", "$or", "$nor", "$expr", "$jsonSchema", "$comment", "$alwaysTrue", "$alwaysFalse",
      "$sampleRate", "$text", "$where"});
 
-bool IsDbRefField(std::string_view name) {
-  return name == "$ref" || name == "$id" || name == "$db";
-}
-
 // As against a value to be equal to. A DBRef is a value, and within $elemMatch so is part of one.
 bool HoldsOperators(Value value, bool allows_partial_dbref = false) {
   if (!value.is_object() || !FirstName(value).starts_with('$')) return false;
@@ -354,6 +350,7 @@ Result<ValueTest> ParseTypeTest(Value types) {
 }
 
 Result<Predicate> ParsePredicate(Value query, const Variables& variables, bool allows_expression) {
+  RETURN_IF_ERROR(CheckTerms(query));
   return PredicateParser(variables, allows_expression).Query(query);
 }
 
@@ -365,8 +362,10 @@ Result<ValueTest> ParseElementTest(Value condition, const Variables& variables) 
   if (!condition.is_object() && !condition.is(Type::kRegex)) {
     return [=](Value element) { return bson::Equal(element, condition); };
   }
+  RETURN_IF_ERROR(CheckTerms(condition));
   const PredicateParser parser(variables, false);
-  if (condition.is_object() && !PredicateParser::IsAboutValue(condition)) {
+  if (condition.is_object() &&
+      (!PredicateParser::IsAboutValue(condition) || FirstName(condition) == "$not")) {
     ASSIGN_OR_RETURN(Predicate query, parser.Query(condition));
     return [query = std::move(query)](Value element) {
       return element.is_object() ? Matcher().Run(query, element) : false;

@@ -69,8 +69,9 @@ class ShapeParser {
     RETURN_IF_ERROR(ParseFields(Value::Object(tree_.fields), {}));
     const Shape* id = tree_.root.Find("_id");
     if (tree_.mode == ShapeMode::kUndecided) {
-      const bool only_keeps_id = id != nullptr && id->kind == Kind::kKept && !has_slice_;
-      tree_.mode = only_keeps_id || has_element_ ? ShapeMode::kInclusion : ShapeMode::kExclusion;
+      const bool includes =
+          (id != nullptr && id->kind == Kind::kKept) || (has_element_ && !has_slice_);
+      tree_.mode = includes ? ShapeMode::kInclusion : ShapeMode::kExclusion;
     }
     if (tree_.mode != ShapeMode::kInclusion || id != nullptr) return {};
     return Place({"_id"}, {.kind = Kind::kKept});
@@ -123,12 +124,12 @@ class ShapeParser {
         return Place(path, *std::move(slice));
       }
     }
-    if (!is_addition()) {
-      RETURN_IF_ERROR(Decide(ShapeMode::kInclusion, value.is_object() ? 31252 : 31310, path));
-    }
+    const bool is_call = value.is_object() && !is_addition();
+    if (is_call) RETURN_IF_ERROR(Decide(ShapeMode::kInclusion, 31252, path));
     ASSIGN_OR_RETURN(Expression expression, expressions_.Parse(value));
-    return Place(path,
-                 {.kind = Kind::kComputed, .computes = true, .expression = std::move(expression)});
+    RETURN_IF_ERROR(Place(
+        path, {.kind = Kind::kComputed, .computes = true, .expression = std::move(expression)}));
+    return is_addition() ? Status() : Decide(ShapeMode::kInclusion, 31310, path);
   }
 
   // Empty if it is not find's $slice, and so may be the expression of that name.
@@ -320,6 +321,7 @@ Result<std::shared_ptr<const Projection::Tree>> ParseShape(Value fields, ShapeMo
                                                            const Filter* filter,
                                                            const Variables& variables) {
   if (fields.empty()) return nullptr;
+  RETURN_IF_ERROR(CheckTerms(fields));
   const auto tree = std::make_shared<Projection::Tree>(std::string(fields.bytes()), mode);
   RETURN_IF_ERROR(ShapeParser(*tree, filter, variables).Parse());
   return tree;

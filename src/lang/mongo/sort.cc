@@ -32,7 +32,7 @@ struct TermPlace {
       const bool was_array = value.is_array();
       value = value[rest.front()];
       rest = rest.subspan(1);
-      is_settled = was_array && rest.empty();
+      is_settled = was_array && rest.empty() && !value.empty();
     }
     if (value.is_array()) return;
     value = rest.empty() ? OrNull(value) : Value::Null();

@@ -112,7 +112,7 @@ Result<Value> IndexOfText(const Call& call) {
   if (call[0].is_nullish()) return Value::Null();
   if (!call[0].is_string()) return call.Needs(kIfNotText, "a string to search", call[0]);
   if (!call[1].is_string()) return call.Needs(kIfNotText + 1, "a string to find", call[1]);
-  ASSIGN_OR_RETURN(const auto range, call.SearchRange());
+  ASSIGN_OR_RETURN(const auto range, call.SearchRange(40096));
   std::string_view text = call[0].string();
   const std::size_t size = kCountsCharacters ? CountCharacters(text) : text.size();
   const std::size_t end = std::min(range.second, size);
@@ -206,7 +206,7 @@ Result<Value> SplitText(const Call& call) {
   if (call.has_null()) return Value::Null();
   if (!call[0].is_string()) return call.Needs(40085, "a string to split", call[0]);
   if (!call[1].is_string() && !call[1].is(Type::kRegex)) {
-    return call.Needs(10503900, "a string or a regex as its separator", call[1]);
+    return call.Needs(40086, "a string or a regex as its separator", call[1]);
   }
   if (call[1].bytes().empty()) return Refuse(Code{40087}, "$split needs a separator");
   ASSIGN_OR_RETURN(MatchFinder finder, MatchFinder::For(call[0].string(), call[1]));
@@ -222,7 +222,7 @@ Result<Value> SplitText(const Call& call) {
 
 template <bool kReplacesAll>
 Result<Value> ReplaceText(const Call& call) {
-  constexpr std::array kIfNotText = {10503904, 10503901, 10503902};
+  constexpr std::array kIfNotText = {10503904, 10503903, 10503902};
   for (std::size_t i = 0; i < kIfNotText.size(); ++i) {
     if (call[i].is_string() || call[i].is_nullish() || (i == 1 && call[i].is(Type::kRegex)))
       continue;
@@ -270,11 +270,11 @@ Status PrepareRegex(Expression& call) {
 
 // Empty if the input or the pattern is null.
 Result<std::optional<MatchFinder>> FinderOf(const Call& call) {
-  if (!call[0].is_nullish() && !call[0].is_string()) return call.Needs(51104, "a string", call[0]);
   std::optional<Regex> regex = call.expression.regex;
   if (!regex) {
     ASSIGN_OR_RETURN(regex, RegexOf(call.name(), call[1], call[2]));
   }
+  if (!call[0].is_nullish() && !call[0].is_string()) return call.Needs(51104, "a string", call[0]);
   if (!regex || call[0].is_nullish()) return std::nullopt;
   return MatchFinder(call[0].string(), *std::move(regex));
 }

@@ -46,9 +46,9 @@ bool StartsWith(const Path& path, const Path& start) {
 }
 
 Status ParseRename(std::string_view from, Value to, std::vector<Edit>& edits) {
+  ASSIGN_OR_RETURN(Edit source, EditAt(from));
   if (!to.is_string() || to.string().contains('\0'))
     return Needs(2, "$rename", "a field's name", to);
-  ASSIGN_OR_RETURN(Edit source, EditAt(from));
   ASSIGN_OR_RETURN(Edit target, EditAt(to.string()));
   const auto is_dynamic = [](std::string_view step) { return step == "$" || IsArrayStep(step); };
   if (StartsWith(source.path, target.path) || StartsWith(target.path, source.path) ||
@@ -176,7 +176,16 @@ Status ParseUpdatePipeline(Update::Program& program, const Variables& variables)
   return {};
 }
 
+// It would be taken for an operator. A pipeline's $setField can reach such a field.
+Status CheckTopLevelName(std::string_view name) {
+  if (!name.starts_with('$') || IsDbRefField(name)) return {};
+  return Refuse(Code::kDollarPrefixedFieldName, "An update cannot write a field named '{}' there",
+                Abbreviate(name));
+}
+
 Status CheckId(Value id) {
+  for (const auto& [name, part] : id.is_object() ? id : Value())
+    RETURN_IF_ERROR(CheckTopLevelName(name));
   if (id.is_array() || id.is(Type::kRegex) || id.is(Type::kUndefined)) {
     return Refuse(Code::kInvalidIdField, "The '_id' value cannot be of type {}", TypeOf(id));
   }
@@ -184,19 +193,16 @@ Status CheckId(Value id) {
 }
 
 // Writes `next` with the _id that it must have first. `old_id` is missing if any will do.
-Result<Value> WithId(Value next, Value old_id, Value id, Value old, std::string& buffer) {
-  for (const auto& [name, value] : next) {
-    if (!name.starts_with('$') || name == "$ref" || name == "$id" || name == "$db") continue;
-    if (old[name].exists()) continue;
-    return Refuse(Code::kDollarPrefixedFieldName, "An update cannot add the top-level field '{}'",
-                  Abbreviate(name));
-  }
-  RETURN_IF_ERROR(CheckId(id));
-  if (old_id.exists() && !(id.exists() && bson::Equal(id, old_id))) {
+Result<Value> WithId(Value next, Value old_id, Value id, std::string& buffer) {
+  if (!old_id.exists()) {
+    RETURN_IF_ERROR(CheckId(id));
+  } else if (!bson::Identical(id, old_id)) {
     return Refuse(Code::kImmutableField, "The update would change the immutable field '_id'");
   }
   buffer.clear();
-  if (FirstName(next) == "_id") return Value::Object(buffer.assign(next.bytes()));
+  if (FirstName(next) == "_id" && bson::Identical(next.At(0), id)) {
+    return Value::Object(buffer.assign(next.bytes()));
+  }
   Builder document(buffer);
   document.Add("_id", id);
   for (const Field& field : next) {
@@ -212,7 +218,12 @@ Result<Value> Run(const Update::Program& program, Value old, const Filter* filte
   Value next = program.update.get();
   if (program.pipeline) {
     ASSIGN_OR_RETURN(next, program.pipeline->Transform(old, context.Buffer()));
-  } else if (!program.is_replacement) {
+  } else if (program.is_replacement) {
+    for (const Field& field : next) RETURN_IF_ERROR(CheckTopLevelName(field.name));
+  } else {
+    if (filter != nullptr) {
+      for (const Edit& edit : program.edits) RETURN_IF_ERROR(CheckTopLevelName(edit.path.front()));
+    }
     std::optional<std::size_t> position;
     if (program.is_positional && filter != nullptr) {
       ASSIGN_OR_RETURN(position, filter->MatchedPosition(old));
@@ -224,12 +235,13 @@ Result<Value> Run(const Update::Program& program, Value old, const Filter* filte
 
   const Value old_id = old["_id"];
   Value id = next["_id"];
-  if (!id.exists() && (program.is_replacement || program.pipeline)) id = old_id;
+  const bool is_whole = program.is_replacement || program.pipeline;
+  if (is_whole && (!id.exists() || (old_id.exists() && bson::Equal(id, old_id)))) id = old_id;
   if (!id.exists() && !old_id.exists()) {
     const auto seconds = static_cast<std::uint32_t>(program.now.time_since_epoch().count() / 1000);
     id = Value::Of(Type::kObjectId, context.Buffer() = bson::NewObjectId(seconds));
   }
-  return WithId(next, old_id, id, program.is_replacement ? Value() : old, buffer);
+  return WithId(next, old_id, id, buffer);
 }
 
 }  // namespace

@@ -21,7 +21,7 @@ class Update {
   bool is_replacement() const;
 
   // The new version of `document`, made in `buffer`, which is cleared first. Its bytes are the same
-  // if nothing changed. Its _id is Equal to the old one, or the call fails. `filter` is the one that
+  // if nothing changed. Its _id is the old one, or the call fails. `filter` is the one that
   // found the document, and matters only to the positional operator $. The caller checks the
   // result against its own limits of size and depth.
   Result<bson::Value> Apply(bson::Value document, const Filter& filter, std::string& buffer) const;

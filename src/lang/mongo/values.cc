@@ -10,6 +10,24 @@
 
 namespace parallax::lang::mongo {
 
+namespace {
+
+// Scalars in a list, as of $in, are held compactly and do not count.
+std::size_t CountTerms(Value query) {
+  std::size_t count = 0;
+  for (const auto& [name, part] : query) {
+    const bool is_pattern =
+        part.is(Type::kRegex) || name == "$regex" || name == "regex" || name == "pattern";
+    count += is_pattern                                                 ? kTermsPerPattern
+             : query.is_object() || part.is_object() || part.is_array() ? 1
+                                                                        : 0;
+    count += CountTerms(part);
+  }
+  return count;
+}
+
+}  // namespace
+
 std::optional<Type> TypeNumbered(std::int64_t number) {
   if (number == -1) return Type::kMinKey;
   const bool exists = (number >= 1 && number <= std::to_underlying(Type::kDecimal)) ||
@@ -91,6 +109,14 @@ Decimal DecimalOf(Value number) {
 double RandomFraction() {
   thread_local std::mt19937_64 generator{std::random_device()()};
   return std::uniform_real_distribution()(generator);
+}
+
+Status CheckTerms(Value query) {
+  if (query.bytes().size() < kMostTerms / kTermsPerPattern || CountTerms(query) <= kMostTerms)
+    return {};
+  return Refuse(Code::kExceededMemoryLimit,
+                "A query has more than {} terms, where a regular expression counts as {}",
+                kMostTerms, kTermsPerPattern);
 }
 
 Result<Value> CheckComputed(Value value) {

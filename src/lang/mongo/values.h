@@ -61,6 +61,9 @@ Decimal DecimalOf(Value number);
 
 double RandomFraction();  // From 0 up to 1.
 
+// Fails if a query has so many terms that parsing it would take too much memory.
+Status CheckTerms(Value query);
+
 // Fails if a computed value is too large, or nested too deeply to work on.
 Result<Value> CheckComputed(Value value);
 
