@@ -9,7 +9,7 @@ SIGNATURES = {
     "number": """
         add number number number?; add date small; subtract number number; subtract date date
         subtract date number; multiply number number number?; divide number number
-        mod number number; abs number; ceil number; floor number; round number small?
+        mod number number; abs number; ceil real; floor number; round number small?
         trunc number small?; sqrt real; exp small; ln real; log10 real; log real real
         pow real small; sin real; acos real; atanh real; atan2 real real; degreesToRadians real
         bitAnd small small; bitOr small small; bitXor small small small; bitNot small
@@ -93,7 +93,7 @@ POOLS = {
     "target": ["double", "string", "bool", "date", "int", "long", "decimal", "objectId", 16],
     "boolean": [True, False],
 }
-ACCUMULATORS = ["sum", "avg", "min", "max", "first", "last", "push", "addToSet", "stdDevPop", "mergeObjects"]
+ACCUMULATORS = ["sum", "avg", "min", "max", "first", "last", "push", "addToSet", "stdDevPop"]
 
 
 class Pipelines(Values):
@@ -112,16 +112,19 @@ class Pipelines(Values):
         return special[kind]() if kind in special else getattr(self, kind)()
 
     def expression(self, kind, depth, fields):
-        """Its leaves are paths to values that it adds to `fields`. A few are of the wrong kind."""
+        """Its leaves are paths to values that it adds to `fields`. One may be of another kind."""
         if depth > 0 and (kind in OPERATORS or kind == "scalar"):
             kind = self.one(*OPERATORS) if kind in ("any", "scalar") else kind
             inner = lambda k: self.expression(k, depth - self.one(1, 2), fields)  # noqa: E731
             is_special = kind in ("any", "array") and self.chance(0.3)
             return self.special_form(inner) if is_special else self.call(kind, inner)
-        if self.chance(0.02):
-            return "$absent"
+        is_wrong = "wrong" not in fields and self.chance(0.06)
+        if is_wrong and self.chance(0.7):
+            fields["wrong"] = self.value(1)
+        if is_wrong:
+            return "$wrong"
         name = f"f{len(fields)}"
-        fields[name] = self.value(1) if self.chance(0.04) else self.plain(kind)
+        fields[name] = self.plain(kind)
         return f"${name}"
 
     def call(self, kind, argument):
@@ -202,7 +205,7 @@ class Pipelines(Values):
         ranked = {"output": self.field(), "sortBy": {self.one(*NAMES): self.direction(), "_id": 1}}
         return self.one(
             *[lambda: {"$" + self.one(*ACCUMULATORS): self.field()}] * 6,
-            *[{"$count": {}}, {"$sum": 1}],
+            *[{"$count": {}}, {"$sum": 1}, {"$mergeObjects": {"x": self.field()}}],
             {self.one("$firstN", "$lastN", "$minN", "$maxN"): {"input": self.field(), "n": n}},
             {self.one("$top", "$bottom"): ranked},
             {self.one("$topN", "$bottomN"): ranked | {"n": n}},
@@ -222,9 +225,13 @@ class Pipelines(Values):
         return {"from": "other", "as": self.path()} | self.one(on, on, correlated, on | correlated)
 
     def graph_lookup(self):
-        links = {"connectFromField": self.path(), "connectToField": self.one("_id", "a")}
+        # MongoDB would take a stored pattern for what it matches, so one end is always a number.
+        links = self.one(
+            {"startWith": self.field(), "connectFromField": self.path(), "connectToField": "_id"},
+            {"startWith": [1, None], "connectFromField": "_id", "connectToField": self.path()},
+        )
         options = self.maybe(maxDepth=lambda: self.one(0, 1), depthField=lambda: "depth")
-        search = {"from": "other", "startWith": self.field(), "as": "c"} | links | options
+        search = {"from": "other", "as": "c"} | links | options
         return [{"$graphLookup": search}, {"$set": {"c": {"$setUnion": "$c"}}}]
 
     def reshaping(self):

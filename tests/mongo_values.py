@@ -150,7 +150,7 @@ class Values:
         value = lambda: self.value(1)  # noqa: E731
         each = lambda: {"$each": self.some(value)}  # noqa: E731
         push = lambda: (  # noqa: E731
-            each() | self.maybe(**{"$position": self.small, "$slice": lambda: self.one(-2, 3)})
+            each() | self.maybe(**{"$position": self.small, "$slice": self.small})
         )
         name, operand = self.one(
             *[("$set", value), ("$set", value), ("$setOnInsert", value), ("$unset", "")],

@@ -166,11 +166,15 @@ Result<Type> TargetType(const Call& call, Value to) {
 // input, to, onError, onNull.
 Result<Value> ConvertOperator(const Call& call) {
   ASSIGN_OR_RETURN(Value to, call.Evaluate(1));
-  if (to.is_object()) to = to["type"];
+  if (to.is_object()) {
+    to = to["type"];
+    if (!to.exists()) return call.Needs(9, "a type in 'to'", to);
+  }
   ASSIGN_OR_RETURN(const Value input, call.Evaluate(0));
   ASSIGN_OR_RETURN(const Type target, to.is_nullish() ? Type::kNull : TargetType(call, to));
   if (input.is_nullish()) return call.has(3) ? call.Evaluate(3) : Value::Null();
   if (to.is_nullish()) return Value::Null();
+  if (input.is(Type::kBinary) && target == Type::kString) return Unsupported("$convert of binData");
   const Result<Value> converted = Converted(input, target, call.context);
   const bool has_failed = !converted && CodeOf(converted.error()) == Code::kConversionFailure;
   return has_failed && call.has(2) ? call.Evaluate(2) : converted;

@@ -194,9 +194,7 @@ Status CheckId(Value id) {
 
 // Writes `next` with the _id that it must have first. `old_id` is missing if any will do.
 Result<Value> WithId(Value next, Value old_id, Value id, std::string& buffer) {
-  if (!old_id.exists()) {
-    RETURN_IF_ERROR(CheckId(id));
-  } else if (!bson::Identical(id, old_id)) {
+  if (old_id.exists() && !bson::Identical(id, old_id)) {
     return Refuse(Code::kImmutableField, "The update would change the immutable field '_id'");
   }
   buffer.clear();
@@ -241,6 +239,7 @@ Result<Value> Run(const Update::Program& program, Value old, const Filter* filte
     const auto seconds = static_cast<std::uint32_t>(program.now.time_since_epoch().count() / 1000);
     id = Value::Of(Type::kObjectId, context.Buffer() = bson::NewObjectId(seconds));
   }
+  if (is_whole || filter == nullptr) RETURN_IF_ERROR(CheckId(id));
   return WithId(next, old_id, id, buffer);
 }
 
