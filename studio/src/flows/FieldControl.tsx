@@ -34,21 +34,17 @@ function OptionControl({ field, items, change, scope, containers }: ControlProps
   const set = (next: string) => change([newItem("", next)]);
   const setString = (value: string) => set(value && escapedString(value));
   switch (field.control) {
-    case "flag":
-      return (
-        <Checkbox
-          label={label}
-          checked={text === "true"}
-          onChange={() => set(String(text !== "true"))}
-        />
-      );
+    case "flag": {
+      const isOn = text ? text === "true" : (field.isOnByDefault ?? false);
+      return <Checkbox label={label} checked={isOn} onChange={() => set(String(!isOn))} />;
+    }
     case "choice":
       return (
         <Select
-          label={label}
+          {...{ label, placeholder }}
           data={choicesOf(field.choices ?? {})}
           allowDeselect={false}
-          value={text}
+          value={text || null}
           onChange={(next) => set(next ?? "")}
         />
       );

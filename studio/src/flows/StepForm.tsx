@@ -1,15 +1,13 @@
 import { Anchor, Group, Select, Stack, Text, TextInput } from "@mantine/core";
 import { IconTrash } from "@tabler/icons-react";
-import { useEffect, useEffectEvent, useMemo, useRef, useState } from "react";
-import { type Container, useCatalog } from "../api/catalog";
+import { useMemo, useState } from "react";
+import { useCatalog } from "../api/catalog";
 import type { JsonObject } from "../api/json";
-import { shapeOf } from "../query/fields";
 import { isWord } from "../query/languages/names";
 import { IconButton } from "../ui/controls";
-import { notifyError } from "../ui/dialogs";
 import { usePreview } from "./api";
 import { type Item, newItem, shownFields } from "./arguments";
-import { pathsOf, projectionOf } from "./columns";
+import { pathsOf } from "./columns";
 import { Expression, type Scope } from "./editors";
 import { FieldControl } from "./FieldControl";
 import {
@@ -24,7 +22,7 @@ import {
 } from "./flow";
 import classes from "./flow.module.css";
 import { operationOf } from "./operations";
-import { stringOf } from "./syntax";
+import { flowName } from "./syntax";
 
 /** Edits with the same `subject` in a row are undone together. */
 export type EditFlow = (change: (flow: Flow) => Flow, subject?: string) => void;
@@ -43,6 +41,7 @@ function useScope({ definition, flow, step }: StepFormProps): Scope {
   const [leftName, rightName] = [left, right].map((stream) => stream && `${spell(stream)}@`);
   return useMemo(
     () => ({
+      columns: leftColumns ?? [],
       paths: pathsOf([...(leftColumns ?? []), ...(rightColumns ?? [])]),
       sides: [pathsOf(leftColumns ?? [], leftName), pathsOf(rightColumns ?? [], rightName)],
     }),
@@ -71,58 +70,33 @@ function NameInput({ flow, step, edit }: StepFormProps) {
   );
 }
 
-/** Lists a container's columns in a source whenever another container is chosen for it. */
-function useProjection({ step, edit }: StepFormProps, containers: Container[]) {
-  const name =
-    step.operation === "source" ? stringOf(step.values.container?.[0]?.text ?? "") : undefined;
-  const container = containers.find((each) => each.name === name);
-  const known = useRef(step.values.output?.length ? name : undefined);
-  async function read() {
-    if (!container) return;
-    known.current = name;
-    const output = projectionOf(await shapeOf(container, "json"));
-    if (known.current !== name) return;
-    const withOutput = (each: Step) =>
-      each.id === step.id ? { ...each, values: { ...each.values, output } } : each;
-    edit((now) => ({ ...now, steps: now.steps.map(withOutput) }), `${step.id} container`);
-  }
-  const onChosen = useEffectEvent(() => read().catch(notifyError));
-  useEffect(() => {
-    if (container && container.name !== known.current) onChosen();
-  }, [container]);
-  return container && (() => read().catch(notifyError));
-}
-
 export function StepForm(props: StepFormProps) {
   const { definition, flow, step, edit } = props;
   const { label, icon: Glyph, inputs, fields } = operationOf(step.operation);
   const scope = useScope(props);
   const containers =
     useCatalog().data?.find(({ name }) => name === definition.database)?.containers ?? [];
-  const readColumns = useProjection(props, containers);
+  const own = usePreview(definition, flow, findStream(flow, step.id)).data?.columns ?? [];
   const change = (changed: Partial<Step>, subject: string) =>
     edit((now) => changeStep(now, step.id, changed), `${step.id} ${subject}`);
   const setItems = (id: string, items: Item[]) =>
     change({ values: { ...step.values, [id]: items } }, id);
   const streams = candidateInputs(flow, step).map(({ id, name }) => ({ value: id, label: name }));
 
+  /** Fills a list with every column: those that come in, or for a source those that it gives. */
   function actionFor(id: string) {
-    const columns = scope.paths.filter(({ text }) => !/\.[^}]*$|\.\{/.test(text));
-    const fill = () =>
-      setItems(
-        id,
-        columns.map(({ text }) => newItem("", text)),
-      );
-    const [name, run] =
-      id === "mapColumn"
-        ? ["List every column", fill]
-        : ["Read them from the container", id === "output" && readColumns];
+    const isProjection = id === "output" && step.operation === "source";
+    if (id !== "mapColumn" && !isProjection) return undefined;
+    const items = () =>
+      isProjection
+        ? own
+            .filter(({ type }) => !/\bany\b/.test(type))
+            .map(({ name, type }) => newItem(name, type))
+        : scope.columns.map(({ name }) => newItem("", flowName(name)));
     return (
-      run && (
-        <Anchor component="button" size="sm" onClick={run}>
-          {name}
-        </Anchor>
-      )
+      <Anchor component="button" size="sm" onClick={() => setItems(id, items())}>
+        List every column
+      </Anchor>
     );
   }
 

@@ -33,6 +33,7 @@ export interface OptionField extends Common {
   control: "text" | "choice" | "flag" | "names" | "container";
   choices?: Record<string, string>;
   placeholder?: string;
+  isOnByDefault?: boolean;
 }
 
 /** Which kind of source or sink it is. Each choice stands for some options. */

@@ -23,6 +23,8 @@ import { callOf, splitAt } from "./syntax";
 
 /** The columns of a step's inputs. */
 export interface Scope {
+  /** Of the first input. */
+  columns: { name: string }[];
   paths: Path[];
   /** Those of each input, with its name before them. */
   sides: Path[][];

@@ -11,6 +11,7 @@ import {
   IconDatabaseImport,
   IconFilter,
   IconKey,
+  IconListNumbers,
   IconListTree,
   IconMathFunction,
   IconPencil,
@@ -65,6 +66,13 @@ const order = list("order", "Sort by", {
   },
 });
 
+const numbering = list("output", "New column", {
+  clause: "output",
+  form: "declaration",
+  editor: "type",
+  isSingle: true,
+});
+
 const files: PlaceField["places"] = {
   delta: { label: "Delta table", options: ["format: 'delta'"] },
   parquet: { label: "Parquet files", options: ["format: 'parquet'"] },
@@ -89,8 +97,9 @@ const folder = option("folderPath", "Folder", "text", {
 });
 const header = option("columnNamesAsHeader", "The first row has the columns' names", "flag", {
   when: isIn("delimited"),
+  isOnByDefault: true,
 });
-const drift = option("allowSchemaDrift", "Pass on columns that are not listed", "flag");
+const drift = option("allowSchemaDrift", "Keep the columns that are not listed", "flag");
 const isKeyed = isIn("container", "delta", "postgres");
 
 const ONE = ["Input"];
@@ -106,6 +115,14 @@ export const operations: Record<string, Operation> = {
     fields: [
       { id: "place", label: "Read from", control: "place", places: { container, ...files } },
       containerName,
+      option("storeType", "Store", "choice", {
+        ...inContainer,
+        placeholder: "Documents",
+        choices: {
+          "'oltp'": "Documents",
+          "'olap'": "Analytical store, which is faster and has the archive",
+        },
+      }),
       folder,
       header,
       option(
@@ -115,7 +132,11 @@ export const operations: Record<string, Operation> = {
         inContainer,
       ),
       drift,
-      list("output", "Columns", { clause: "output", form: "declaration", editor: "type" }),
+      list("output", "Columns with a fixed type", {
+        clause: "output",
+        form: "declaration",
+        editor: "type",
+      }),
     ],
   },
   filter: {
@@ -186,19 +207,19 @@ export const operations: Record<string, Operation> = {
       list("columns", "Columns", { form: "assignment", editor: "aggregate", isRequired: true }),
     ],
   },
+  rank: {
+    label: "Rank",
+    icon: IconListNumbers,
+    inputs: ONE,
+    initial: "output(rank as long)",
+    fields: [order, numbering, option("dense", "Leave no gap after a tie", "flag")],
+  },
   keyGenerate: {
     label: "Surrogate key",
     icon: IconKey,
     inputs: ONE,
     initial: "output(key as long), startAt: 1L",
-    fields: [
-      list("output", "Key column", {
-        clause: "output",
-        form: "declaration",
-        editor: "type",
-        isSingle: true,
-      }),
-    ],
+    fields: [numbering],
   },
   join: {
     label: "Join",
@@ -276,7 +297,7 @@ export const operations: Record<string, Operation> = {
     label: "Sink",
     icon: IconDatabaseImport,
     inputs: ONE,
-    initial: "store: 'cosmosDB', partitionKey: ['/id'], upsertable: true, allowSchemaDrift: true",
+    initial: "store: 'cosmosDB', partitionKey: ['/id'], upsertable: true",
     fields: [
       {
         id: "place",
@@ -294,14 +315,11 @@ export const operations: Record<string, Operation> = {
       option("tableName", "Table", "text", { when: isIn("kusto", "postgres"), isRequired: true }),
       folder,
       header,
-      option("keys", "Key columns", "names", { when: isIn("delta", "postgres") }),
+      option("keys", "Key columns", "names", { when: isKeyed }),
       option("upsertable", "Allow upserts", "flag", { when: isKeyed }),
       option("updateable", "Allow updates", "flag", { when: isKeyed }),
       option("deletable", "Allow deletes", "flag", { when: isKeyed }),
-      option("truncate", "Empty it before each run", "flag", {
-        when: (values) => !inContainer.when(values),
-      }),
-      drift,
+      option("truncate", "Replace what is there at each run", "flag"),
     ],
   },
 };
