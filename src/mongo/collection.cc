@@ -14,6 +14,15 @@ namespace {
 using lang::mongo::Code;
 using lang::mongo::Refuse;
 
+// At any depth. Those of a DBRef do not count.
+bool HasOperatorName(bson::Value value) {
+  for (const auto& [name, inner] : value) {
+    if (name.starts_with('$') && name != "$ref" && name != "$id" && name != "$db") return true;
+    if (HasOperatorName(inner)) return true;
+  }
+  return false;
+}
+
 Status CheckStorable(bson::Value document) {
   if (document.bytes().size() > limits::kBsonBytes) {
     return Refuse(Code::kBSONObjectTooLarge, "the document has {} bytes, and the limit is {}",
@@ -28,6 +37,10 @@ Status CheckStorable(bson::Value document) {
   if (!id.exists() || id.is_array() || id.is(bson::Type::kRegex) || id.is(bson::Type::kUndefined)) {
     return Refuse(Code::kInvalidIdField, "The '_id' value cannot be of type {}",
                   bson::TypeName(id.type()));
+  }
+  if (HasOperatorName(id)) {
+    return Refuse(Code::kDollarPrefixedFieldName,
+                  "_id fields may not contain '$'-prefixed fields: {}", bson::Describe(id));
   }
   return {};
 }

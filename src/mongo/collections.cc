@@ -130,6 +130,11 @@ Result<CollectionPointer> Collections::Create(std::string_view database, std::st
                                               std::optional<std::int32_t> analytical_ttl) {
   RETURN_IF_ERROR(CheckStoreName("database", database));
   RETURN_IF_ERROR(CheckStoreName("collection", name));
+  if (name.contains('$') || (name.starts_with("system.") && name != "system.js")) {
+    return Refuse(Code::kInvalidNamespace,
+                  "a collection's name cannot have a $ or begin with 'system.', as '{}' does",
+                  name);
+  }
   store::ContainerSettings settings{.analytical_ttl_seconds = analytical_ttl};
   settings.collection.emplace().options = std::move(options);
   // What a copy of the collection gets, unless it is given a partition key.

@@ -39,7 +39,8 @@ struct Batch {
   Image image = Image::kNone;  // The version of the document that each outcome is to hold.
 };
 
-// What a statement did. A statement on many documents may have changed some before it failed.
+// What a statement did. One that fails counts nothing, as in MongoDB, though if it was on many
+// documents it may have changed some.
 struct Outcome {
   std::int64_t count = 0;  // Inserted, matched or deleted.
   std::int64_t modified = 0;

@@ -77,7 +77,7 @@ class Writer::Run {
     if (IsOnMany(rest.front())) {
       Outcome outcome;
       if (Status changed = ChangeMany(rest.front(), outcome); !changed)
-        outcome.error = std::move(changed).error();
+        outcome = {.error = std::move(changed).error(), .details = std::move(outcome.details)};
       if (outcome.error || outcome.count > 0 || !rest.front().is_upsert) {
         outcomes_.push_back(std::move(outcome));
         return {};

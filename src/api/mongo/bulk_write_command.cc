@@ -23,6 +23,12 @@ Result<Statement> ReadBulkOperation(bson::Value request) {
   using enum Takes;
   constexpr std::string_view kContext = "bulkWrite.ops";
   const std::string_view kind = request.begin()->name;
+  if (!request.begin()->value.is_number() ||
+      (kind != "insert" && kind != "update" && kind != "delete")) {
+    return Refuse(
+        Code::kFailedToParse,
+        "an operation of bulkWrite must begin with insert, update or delete, and a number");
+  }
   if (kind == "insert") {
     ASSIGN_OR_RETURN(
         const Fields fields,
