@@ -13,6 +13,7 @@ from bench.suites import (
     backfill,
     feed,
     imports,
+    mongodb,
     search,
     spark,
     startup,
@@ -26,6 +27,7 @@ from bench.suites import (
 SUITES = {
     "startup": startup.run,
     "writes": writes.run,
+    "mongodb": mongodb.run,
     "search": search.run,
     "feed": feed.run,
     "triggers": triggers.run,

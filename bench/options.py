@@ -9,6 +9,7 @@ from bench.queries import SHAPES
 SUITES = (
     "startup",
     "writes",
+    "mongodb",
     "search",
     "feed",
     "triggers",
@@ -65,7 +66,12 @@ def parse_options() -> Options:
 
     add = parser.add_argument_group("writes").add_argument
     add("--connections", nargs="+", type=positive, default=[64], help="one run for each number")
-    add("--keys", type=positive, default=200_000, help="documents loaded beforehand; for feed too")
+    add(
+        "--keys",
+        type=positive,
+        default=200_000,
+        help="documents loaded beforehand; for feed and mongodb",
+    )
     add("--seconds", type=positive, default=10, help="length of each run")
 
     add = parser.add_argument_group("search").add_argument

@@ -28,8 +28,9 @@ class Parallax(Searchable, Warehouse):
         self._data = folder / "data"
         self._indexed: set[str] = set()
         self.launched = time.monotonic()
+        ports: Command = ["--port", 0, "--sql-port", 0, "--mongo-port", 0]
         self._server = Server(
-            [PARALLAX, "serve", "--data", self._data, "--port", 0, "--sql-port", 0, *self.options],
+            [PARALLAX, "serve", "--data", self._data, *ports, *self.options],
             folder / "log",
             environment={"XDG_STATE_HOME": str(folder / "state")},
         )
