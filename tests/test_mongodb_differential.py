@@ -68,7 +68,8 @@ def aggregate(pipeline):
 
 def filters(make):
     query = make.one(*[make.filter] * 6, lambda: {"$jsonSchema": make.schema()})
-    return [find(filter=query, sort={"_id": 1}, projection={"_id": 1})]
+    options = {"filter": query, "sort": {"_id": 1}, "projection": {"_id": 1}}
+    return [find("things", **options), find("indexed", **options)]
 
 
 def sorts(make):
@@ -137,7 +138,8 @@ KINDS += [updates, malformed]
 
 def disagreements(databases, kind, seed):
     make = Pipelines(random.Random(f"{kind.__name__} {seed}"))
-    setup = load("things", make.documents(25)) + load("other", make.documents(8))
+    things = make.documents(25)
+    setup = load("things", things) + load("indexed", things) + load("other", make.documents(8))
     for commands in [setup] + [kind(make) for _ in range(CASES_PER_SEED)]:
         # MongoDB may put a field that one stage removes, and a later one adds, where it used to be.
         # It takes the fields of an upsert from the filter in the order of a hash table.
@@ -156,6 +158,9 @@ def databases(server, tmp_path_factory):
     with mongo_client(server) as ours, mongod(tmp_path_factory.mktemp("mongod")) as theirs:
         # Its other engine has different codes for some errors, and is chosen query by query.
         theirs.admin.command("setParameter", internalQueryFrameworkControl="forceClassicEngine")
+        # Only ours, since an index changes some of MongoDB's own results.
+        for path in ["a", "b", "a.a", "b.c", "c.0"]:
+            ours.differential.indexed.create_index(path)
         yield ours.differential, theirs.differential
 
 

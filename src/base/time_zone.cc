@@ -28,19 +28,21 @@ const icu::BasicTimeZone* FindZone(std::string_view name) {
 }  // namespace
 
 std::optional<std::int32_t> ZoneOffset(std::string_view zone_name, std::int64_t milliseconds,
-                                       TimeReading reading) {
+                                       std::optional<LocalTimeRule> local) {
   const icu::BasicTimeZone* zone = FindZone(zone_name);
   if (zone == nullptr) return std::nullopt;
   const auto time = static_cast<UDate>(milliseconds);
   std::int32_t standard = 0;
   std::int32_t saving = 0;
   UErrorCode error = U_ZERO_ERROR;
-  if (reading == TimeReading::kUtc) {
+  if (!local) {
     zone->getOffset(time, 0, standard, saving, error);
   } else {
-    const UTimeZoneLocalOption in_gap =
-        reading == TimeReading::kLocalBeforeGap ? UCAL_TZ_LOCAL_FORMER : UCAL_TZ_LOCAL_LATTER;
-    zone->getOffsetFromLocal(time, in_gap, UCAL_TZ_LOCAL_FORMER, standard, saving, error);
+    const auto option = [](bool is_new) {
+      return is_new ? UCAL_TZ_LOCAL_LATTER : UCAL_TZ_LOCAL_FORMER;
+    };
+    zone->getOffsetFromLocal(time, option(local->skipped_has_new_offset),
+                             option(local->repeated_has_new_offset), standard, saving, error);
   }
   return standard + saving;
 }

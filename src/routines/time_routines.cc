@@ -93,8 +93,9 @@ Out Format(In a, bool is_span) {
 Out ChangeZone(In a, bool is_local) {
   const Integer milliseconds =
       a.integer(0) / kTicksPerMillisecond - kUnixEpoch / kTicksPerMillisecond;
-  const auto offset = ZoneOffset(a.text(1), milliseconds,
-                                 is_local ? TimeReading::kLocalAfterGap : TimeReading::kUtc);
+  const auto offset = ZoneOffset(
+      a.text(1), milliseconds,
+      is_local ? std::optional(LocalTimeRule{.skipped_has_new_offset = true}) : std::nullopt);
   if (!offset) {
     return Fail(ErrorCode::kInvalidArgument,
                 "'{}' is not a time zone; use a name of IANA's, such as 'Europe/Paris'",

@@ -32,7 +32,7 @@ std::optional<Zone> Zone::Named(std::string_view name) {
   if (name == "UTC" || name == "GMT" || name == "Z") return zone;
   if (!name.starts_with('+') && !name.starts_with('-')) {
     zone.name_ = name;
-    return ZoneOffset(name, 0, TimeReading::kUtc) ? std::optional(zone) : std::nullopt;
+    return ZoneOffset(name, 0) ? std::optional(zone) : std::nullopt;
   }
   const bool has_minutes = name.size() == 5 || (name.size() == 6 && name[3] == ':');
   const auto hours = ParseNumber<unsigned>(name.substr(1, 2));
@@ -44,11 +44,12 @@ std::optional<Zone> Zone::Named(std::string_view name) {
 }
 
 std::int64_t Zone::OffsetAt(std::int64_t utc) const {
-  return name_.empty() ? fixed_offset_ : *ZoneOffset(name_, utc, TimeReading::kUtc);
+  return name_.empty() ? fixed_offset_ : *ZoneOffset(name_, utc);
 }
 
-std::int64_t Zone::OffsetAtLocal(std::int64_t local) const {
-  return name_.empty() ? fixed_offset_ : *ZoneOffset(name_, local, TimeReading::kLocalBeforeGap);
+std::int64_t Zone::OffsetAtLocal(std::int64_t local, Repeated repeated) const {
+  const LocalTimeRule rule{.repeated_has_new_offset = repeated == Repeated::kSecond};
+  return name_.empty() ? fixed_offset_ : *ZoneOffset(name_, local, rule);
 }
 
 CivilTime CivilTime::Of(std::int64_t utc, const Zone& zone) {
@@ -70,13 +71,13 @@ void CivilTime::SetIsoDate(std::int64_t iso_year, std::int64_t iso_week, std::in
   day = in_first_week.day - in_first_week.iso_weekday() + (iso_week - 1) * 7 + iso_weekday;
 }
 
-std::optional<std::int64_t> CivilTime::ToUtc(const Zone& zone) const {
+std::optional<std::int64_t> CivilTime::ToUtc(const Zone& zone, Repeated repeated) const {
   const std::int64_t in_day =
       hour * kMillisecondsPerHour + minute * kMillisecondsPerMinute + second * 1000 + millisecond;
   std::int64_t time = 0;
   if (__builtin_mul_overflow(days(), kMillisecondsPerDay, &time) ||
       __builtin_add_overflow(time, in_day, &time) ||
-      __builtin_sub_overflow(time, zone.OffsetAtLocal(time), &time)) {
+      __builtin_sub_overflow(time, zone.OffsetAtLocal(time, repeated), &time)) {
     return std::nullopt;
   }
   return time;

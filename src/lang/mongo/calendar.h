@@ -19,6 +19,9 @@ constexpr std::int64_t FloorRemainder(std::int64_t number, std::int64_t divisor)
   return (number % divisor + divisor) % divisor;
 }
 
+// Which is meant of a local time that comes twice, as the clocks go back.
+enum class Repeated : std::uint8_t { kFirst, kSecond };
+
 // UTC, a fixed offset, or one of IANA's zones. It points into the name that it was made from.
 class Zone {
  public:
@@ -32,7 +35,7 @@ class Zone {
 
   // Milliseconds ahead of UTC.
   std::int64_t OffsetAt(std::int64_t utc) const;
-  std::int64_t OffsetAtLocal(std::int64_t local) const;
+  std::int64_t OffsetAtLocal(std::int64_t local, Repeated repeated) const;
 
  private:
   std::string_view name_;
@@ -47,7 +50,8 @@ struct CivilTime {
   // Sets the date by ISO 8601's weeks.
   void SetIsoDate(std::int64_t iso_year, std::int64_t iso_week, std::int64_t iso_weekday);
 
-  std::optional<std::int64_t> ToUtc(const Zone& zone) const;  // Empty if out of range.
+  // Empty if out of range.
+  std::optional<std::int64_t> ToUtc(const Zone& zone, Repeated repeated = Repeated::kSecond) const;
 
   std::int64_t days() const;  // From 1970.
   std::int64_t days_in_month() const;

@@ -221,7 +221,8 @@ Result<Value> MoveDate(const Call& call) {
   CivilTime time = CivilTime::Of(start, zone);
   time.month += *amount * unit.months;
   time.day = std::min(time.day, time.days_in_month()) + *amount * unit.days;
-  return DateOrOverflow(call, time.ToUtc(zone), 5976500);
+  return DateOrOverflow(call, time.ToUtc(zone, *amount > 0 ? Repeated::kFirst : Repeated::kSecond),
+                        5976500);
 }
 
 // The number of the unit that a time lies in. It goes up by one at each boundary.
@@ -278,7 +279,7 @@ std::optional<std::int64_t> StartOfBin(std::int64_t utc, const TimeUnit& unit, s
   } else {
     origin.month += round_down((time.year - origin.year) * 12 + time.month - 1, size * unit.months);
   }
-  return origin.ToUtc(zone);
+  return origin.ToUtc(zone, Repeated::kFirst);
 }
 
 // date, timezone, unit, startOfWeek, binSize.
