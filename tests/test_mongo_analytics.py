@@ -16,6 +16,7 @@ from deltalake import DeltaTable, QueryBuilder
 from job_harness import SECRET, eventually
 from lake_harness import table_call
 from mongo_harness import mongo_client
+from pymongo.errors import OperationFailure
 
 OID = "0123456789abcdef01234567"
 NOON = datetime(2030, 1, 2, 12, 0, 0, 5000)
@@ -229,6 +230,23 @@ def test_triggers_and_copies_get_json(server, database, things, endpoint):
     copied = server.cosmos("GET", f"/dbs/{database}/colls/j/docs/{OID}", partition=[OID])
     assert copied.json["at"] == {"$date": ISO_NOON}
 
-    things.database.create_collection("other")
-    into = copy | {"name": "into", "target": {"database": database, "container": "other"}}
+    things.database.create_collection("a")
+    into = copy | {"name": "into", "target": {"database": database, "container": "a"}}
     assert "is a MongoDB collection" in server.api("jobs", into).text
+
+
+def test_a_view_follows_a_collection_and_bars_its_drop(server, database, things):
+    things.database.create_collection("a")
+    view = {
+        "sourceCollectionId": "c",
+        "definition": "SELECT c.g, SUM(c.n) AS n FROM c GROUP BY c.g",
+    }
+    key = {"paths": ["/id"], "kind": "Hash"}
+    body = {"id": "v", "partitionKey": key, "materializedViewDefinition": view}
+    assert server.cosmos("POST", f"/dbs/{database}/colls", body).status == 201
+    things.insert_many([{"g": 1, "n": Int64(2)}, {"g": 1, "n": 0.5}])
+    path, query = f"/dbs/{database}/colls/v", "SELECT VALUE c.n FROM c"
+    eventually(lambda: nosql_client.page(server, path, query).json.get("Documents") == [2.5])
+    with pytest.raises(OperationFailure, match="materialized view 'v'"):
+        things.database.client.drop_database(database)
+    assert sorted(things.database.list_collection_names()) == ["a", "c"]

@@ -33,6 +33,12 @@ struct Row {
   bool is_bson = false;
 };
 
+std::string_view IdOfRow(const Value& object, bool is_bson) {
+  const Value& id = object[is_bson ? "_id" : "id"];
+  const std::string_view text = id.is(Type::kString) ? id.string() : ReadTagged(id).text;
+  return text.empty() ? id.json() : text;
+}
+
 // Counts each row once, however many of its array elements have the value.
 class Counter {
  public:
@@ -161,8 +167,7 @@ Result<SchemaReport> ReportSchema(const Snapshot& snapshot, const std::stop_toke
   const auto count = [&](store::Sequence /*sequence*/, std::string_view json) -> Status {
     ASSIGN_OR_RETURN(const Value* object, parser.ParseObject(json));
     if ((*object)[kTimestampColumn].integer() >= snapshot.oldest_visible_second) {
-      root.Count(*object, {++report.rows,
-                           is_bson ? (*object)["_id"].json() : (*object)["id"].string(), is_bson});
+      root.Count(*object, {++report.rows, IdOfRow(*object, is_bson), is_bson});
     }
     return {};
   };

@@ -198,7 +198,13 @@ Status Collections::DropDatabase(std::string_view name) {
   const store::DatabaseId id = database->id;
   std::vector<const store::Container*> collections;
   for (const auto& [each, container] : database->containers) {
-    if (container->settings.collection) collections.push_back(container.get());
+    if (!container->settings.collection) continue;
+    // Found now, so that the database is not left half dropped.
+    if (const auto views = catalog->ViewsOf(*container); !views.empty()) {
+      return Refuse(Code::kIllegalOperation, "'{}' is the source of the materialized view '{}'",
+                    each, views.front()->name);
+    }
+    collections.push_back(container.get());
   }
   for (const store::Container* container : collections)
     RETURN_IF_ERROR(Retire(*container, /*ends_database=*/container == collections.back()));

@@ -52,6 +52,7 @@ struct Outcome {
 // Nothing if the operation leaves it to its document.
 Result<std::optional<PartitionKey>> PartitionOf(const Container& container, const Batch& batch,
                                                 const Value& json) {
+  if (container.settings.collection) RETURN_IF_ERROR(container.CheckWritable());
   const Value* values = &json["partitionKey"];
   if (!values->exists() || values->is(Type::kNull)) return batch.partition;
   thread_local document::Parser parser;
