@@ -4,7 +4,7 @@ import random
 import re
 
 import pytest
-from dataflow_client import preview
+from dataflow_client import COLUMNS, DOCUMENTS, preview
 from harness import TESTS
 from test_sql_cases import read_file
 
@@ -111,7 +111,7 @@ def test_flows_agree_with_tsql(events):
     for steps, sql in SHAPES * 4:
         test, sql_test = condition(draw)
         script = f"events filter({test}) ~> f\n{steps}"
-        store = draw.choice(["storeType: 'olap'", "systemColumns: false"])
+        store = draw.choice([COLUMNS, DOCUMENTS])
         reply = preview(events, "flows", script, store)
         assert reply.status == 200, (script, reply.text)
         common = f"WITH f AS (SELECT id, s, n, x, a, o.n AS k FROM events WHERE {sql_test})"

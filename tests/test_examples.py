@@ -10,6 +10,7 @@ from harness import BINARY, TESTS
 # The last words of a run that went well.
 ENDINGS = {
     "archive": "Erased 10 rows, and the container's history.",
+    "batch_flow": "Each revenue agrees with the orders.",
     "checkins": "(3 rows)",
     "partitioned_log": "(1 row)",
     "repartition": "open orders are in ordersByCustomer.",

@@ -6,7 +6,7 @@ Blank lines part the blocks of a file, and lines that start with # are comments.
     @database NAME      where the queries after it run, if not in the file's own
     a query             in which $DB stands for the file's own database, followed by any of:
       = 1, "a", null    a row, as JSON values; order matters if the query has ORDER BY, or
-                        in KQL has sort, top or the comment // in order
+                        has KQL's sort or top, or the comment // in order
       ~ id, total       the columns' names
       : varchar, int    the columns' types
       ! 207 some words  an error, by its number (0 for none) and part of its message
@@ -18,6 +18,7 @@ from dataclasses import dataclass, field
 from decimal import Decimal
 
 import pytest
+from dataflow_client import preview_as_sql
 from harness import TESTS
 from kql_client import ask_as_sql
 
@@ -26,6 +27,7 @@ LANGUAGES = {
         "sql", {"database": database, "query": query}
     ),
     "kql": ask_as_sql,
+    "dataflow": preview_as_sql,
 }
 ORDERED = re.compile(r"ORDER BY|\| sort by|\| top\b|// in order")
 

@@ -106,7 +106,9 @@ Bound Binder::BindNode(const Node& node) {
     }
     case kCast: {
       ASSIGN_OR_RETURN(const Value value, Bind(node.children[0]));
-      return CastEach(value, node.type, {});
+      if (value.is_spread) return CastEach(value, node.type, {});
+      RETURN_IF_ERROR(Cast(value, node.type));
+      return Reshape(value, node.type);
     }
     default: return Invalid("expected an expression");
   }

@@ -256,7 +256,6 @@ ExpressionPtr ToJson(const Value& value) {
   const Type& type = value.type;
   if (type.is_json() || type.is(Kind::kNull)) return value.expression;
   if (type.is_floating()) {
-    if (value.json) return value.json;
     return CallRoutine(json, "$flow_real_json",
                        {value.expression, plan::Boolean(type.is(Kind::kFloat))})
         .expression;
