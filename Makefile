@@ -56,7 +56,7 @@ test: configure $(DEPS)/test.pip tests/node_modules
 
 test-slow: configure $(DEPS)/test.pip tests/node_modules $(DEPS)/java-jars \
   $(DEPS)/objects.conda $(DEPS)/azurite-$(AZURITE_VERSION) spark $(DEPS)/spark-jars \
-  $(DEPS)/drivers.pip $(DEPS)/sql-clients.conda $(DEPS)/go-client
+  $(DEPS)/drivers.pip $(DEPS)/sql-clients.conda $(DEPS)/go-client $(DEPS)/peers.conda
 	cmake --build $(BUILD) --target parallax bench_tools
 	$(DEPS)/test-python/bin/pytest tests -m slow
 	npm --prefix studio test

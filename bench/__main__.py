@@ -12,6 +12,7 @@ from bench.suites import (
     analytics,
     backfill,
     feed,
+    flows,
     imports,
     mongodb,
     search,
@@ -38,6 +39,7 @@ SUITES = {
     "tpch": tpch.run,
     "upkeep": upkeep.run,
     "spark": spark.run,
+    "flows": flows.run,
 }
 
 

@@ -20,6 +20,7 @@ SUITES = (
     "tpch",
     "upkeep",
     "spark",
+    "flows",
 )
 PEERS = ("postgresql", "mongodb", "clickhouse", "duckdb", "spark")
 
@@ -45,6 +46,7 @@ class Options:
     idle_containers: int
     trickle_seconds: int
     spark_documents: int
+    flow_documents: int
 
 
 def positive(text: str) -> int:
@@ -99,6 +101,7 @@ def parse_options() -> Options:
 
     add = parser.add_argument_group("spark").add_argument
     add("--spark-documents", type=positive, default=2_000_000, help="telemetry documents")
+    add("--flow-documents", type=positive, default=1_000_000, help="orders, for data flows")
     given = parser.parse_args()
     given.suites = given.suites or SUITES
     return Options(**vars(given))

@@ -130,7 +130,7 @@ def test_an_exported_resource_runs_unchanged(flows):
     flows.put("b", n=5)
     lines = [
         "parameters{ least as integer (0) }",
-        "source(output(id as string, n as integer), allowSchemaDrift: false, validateSchema: false,",
+        "source(output(id as string, n as integer), allowSchemaDrift: false,",
         "     format: 'documentQuery', query: 'SELECT c.id, c.n * 2 AS n FROM c') ~> orders",
         "orders filter(n >= $least) ~> large",
         "large sink(allowSchemaDrift: true, validateSchema: false, umask: 0022, preCommands: [],",

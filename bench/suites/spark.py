@@ -16,8 +16,7 @@ MOST_RATIO = 1.2
 WAYS = ("parquet", "connector", "server")
 
 
-def time_in_spark(system: Parallax, table: str, queries: dict[str, str]) -> str:
-    work = {"table": table, "files": system.parquet_files(table), "queries": queries}
+def run_in_spark(system: Parallax, script: str, work: object) -> str:
     python = CHECKOUT / ".deps/spark-python/bin/python"
     environment = {
         "JAVA_HOME": str(CHECKOUT / ".deps/java/lib/jvm"),
@@ -27,8 +26,8 @@ def time_in_spark(system: Parallax, table: str, queries: dict[str, str]) -> str:
         "SPARK_LOCAL_IP": processes.LOOPBACK,
         "XDG_STATE_HOME": str(system.folder / "state"),
     }
-    script = Path(__file__).parent.parent / "tools/spark_scans.py"
-    return processes.run([python, script, json.dumps(work)], environment=environment)
+    path = Path(__file__).parent.parent / "tools" / script
+    return processes.run([python, path, json.dumps(work)], environment=environment)
 
 
 def run(context: Context) -> None:
@@ -42,7 +41,9 @@ def run(context: Context) -> None:
     with context.start(Parallax) as system:
         system.time_import(dataset)
         system.settle(dataset.shape)
-        results = json.loads(time_in_spark(system, dataset.shape, queries))
+        files = system.parquet_files(dataset.shape)
+        work = {"table": dataset.shape, "files": files, "queries": queries}
+        results = json.loads(run_in_spark(system, "spark_scans.py", work))
     rows, ratios = [], []
     for name, result in results.items():
         seconds = [result[way]["seconds"] for way in WAYS]

@@ -114,6 +114,18 @@ class Parallax(Searchable, Warehouse):
         names = {piece["file"] for task in tasks for piece in task}
         return [f"{snapshot['lake']}/{snapshot['table']}/{name}" for name in sorted(names)]
 
+    def time_flow(self, name: str, script: str) -> float:
+        """The seconds from asking for a run until it is seen to have ended."""
+        flow = {"kind": "flow", "name": name, "database": "bench", "script": script}
+        self._api("jobs", flow | {"run": "manual"})
+        start = time.monotonic()
+        self._api(f"jobs/{name}/run")
+        while not (last := self._api(f"jobs/{name}/runs", method="GET")["runs"][0])["ended"]:
+            time.sleep(0.005)
+        if last["error"]:
+            raise BenchError(f"the flow {name} failed: {last['error']}")
+        return time.monotonic() - start
+
     def translate(self, query: Query) -> str:
         return query.with_top()
 
