@@ -329,3 +329,15 @@ def test_a_bad_definition_is_refused_by_name(flows):
     totals = "c aggregate(n = count()) ~> a\na sink(format: 'json', folderPath: 'a') ~> out"
     assert "row by row" in flows.refusal(CAPTURE.format("true") + totals, run="continuous")
     assert flows.call("GET", "runs").status == 404
+
+
+def test_a_flow_outlives_its_source(flows):
+    flows.put("a")
+    flows.run(FEED + TO_JSON)
+    flows.server.cosmos("DELETE", flows.path)
+    assert "source 'c'" in flows.attempt()["error"]
+    flows.create()
+    flows.put("b")
+    assert counts(flows.run()) == {"out": 1}
+    flows.put("c")
+    assert flows.status()["lag"]["transactions"] == 1

@@ -18,6 +18,7 @@ FEED = "source(store: 'cosmosDB', container: 'c', enableChangeFeed: true) ~> c\n
 DECLARED = """source(output(id as string, tag as string, n as long, lines as (sku as string)[]),
     allowSchemaDrift: false, store: 'cosmosDB', container: 'c', {}) ~> c\n"""
 ORDERS = DECLARED.format("enableChangeFeed: true")
+DRIFT = [{"extra": 1}, {"extra": 1.5}, {"extra": "a"}, {"inner": {"a": [1]}}]
 UPSERT = ", upsertable: true, keys: ['{}']"
 # The steps up to the stream `s`, and the options of its sinks.
 SCRIPTS = {
@@ -59,7 +60,7 @@ def change_at_random(flows, dice, live, count):
             live.remove(key)
             continue
         lines = [{"sku": dice.choice("ab")} for _ in range(dice.randrange(3))]
-        drift = dice.choice([{}] * 12 + [{"extra": 1}, {"extra": 1.5}, {"inner": {"a": [1]}}])
+        drift = dice.choice([{}] * 12 + DRIFT)
         tag = dice.choice(["x", "y\t\\", None])
         flows.put(key, tag=tag, n=dice.randrange(10), lines=lines, **drift)
         live.add(key)
@@ -92,7 +93,8 @@ def compare_with_batch_runs(flows, names, turn, pg=None):
 
 def test_a_mirror_follows_at_the_cost_of_the_change(flows):
     dice, live, names = random.Random(1), set(), ["filter", "columns"]
-    flows.put("first", tag="x", n=9, lines=[{"sku": "a"}], extra=0.5, inner={"a": [1]})
+    for number, drift in enumerate(DRIFT):
+        flows.put(f"first{number}", tag="x", n=9, lines=[{"sku": "a"}], **drift)
     for name in names:
         flows.start(sinks_of(name, name, None), name=name, run="continuous")
     for _ in range(3):

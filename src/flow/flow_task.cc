@@ -162,9 +162,7 @@ class FlowTask final : public jobs::Task {
     ASSIGN_OR_RETURN(const Binding binding,
                      Binding::Make(services_, definition_, std::move(parameters),
                                    is_continuous() ? Now() : run.started));
-    ASSIGN_OR_RETURN(const Routes routes, SurveyRoutes(services_, binding, is_continuous()));
-    if (is_continuous() && routes.followed != routes_.followed)
-      return Fail(ErrorCode::kNotFound, "a source was deleted and created again");
+    ASSIGN_OR_RETURN(routes_, SurveyRoutes(services_, binding, is_continuous()));
     ASSIGN_OR_RETURN(Moment moment,
                      Moment::Take(services_, binding.sources, is_continuous(), stop));
     const auto [epoch, origin] =
@@ -276,8 +274,12 @@ class FlowTask final : public jobs::Task {
 
 Result<jobs::Pipeline> MakeFlowPipeline(const Services& services, Definition definition,
                                         std::shared_ptr<Journal> journal) {
+  // A flow that has done its work may outlive its containers. If it runs again, that run fails.
+  const bool may_lack = journal != nullptr && definition.mode != Definition::Mode::kContinuous;
   auto task = std::make_shared<FlowTask>(services, std::move(definition), std::move(journal));
-  RETURN_IF_ERROR(task->Survey());
+  const Status surveyed = task->Survey();
+  if (!surveyed && !(may_lack && surveyed.error().code == ErrorCode::kNotFound))
+    return std::unexpected(surveyed.error());
   return jobs::Pipeline{.task = task, .target = task->target(), .mirrors_source = true};
 }
 

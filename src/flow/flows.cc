@@ -59,13 +59,18 @@ Result<std::string> WritePreview(Inputs& inputs, const dataflow::CompiledStream&
 }  // namespace
 
 jobs::Preset Flows::Preset() {
+  const auto build = [this](const jobs::Definition& job, bool is_to_run) -> Result<jobs::Pipeline> {
+    ASSIGN_OR_RETURN(Definition definition, Definition::Read(job.json));
+    ASSIGN_OR_RETURN(auto journal, is_to_run ? JournalOf(job.id, job.name) : nullptr);
+    return MakeFlowPipeline(services_, std::move(definition), std::move(journal));
+  };
   return {.kind = std::string(kFlowKind),
           .fields = Definition::Fields(),
-          .make = [this](const jobs::Definition& job) -> Result<jobs::Pipeline> {
-            ASSIGN_OR_RETURN(Definition definition, Definition::Read(job.json));
-            ASSIGN_OR_RETURN(auto journal, job.id != 0 ? JournalOf(job.id, job.name) : nullptr);
-            return MakeFlowPipeline(services_, std::move(definition), std::move(journal));
-          }};
+          .make = [build](const jobs::Definition& job) { return build(job, job.id != 0); },
+          .prepare =
+              [build](const jobs::Definition& job) {
+                return build(job, false).transform([](const jobs::Pipeline&) {});
+              }};
 }
 
 Result<std::shared_ptr<const store::Child>> Flows::FindJob(std::string_view name) const {

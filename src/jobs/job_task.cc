@@ -38,6 +38,7 @@ Result<bool> Job::Work(Turn& turn) {
     Save();
   }
   ASSIGN_OR_RETURN(const Task::Report report, task.Work(turn.stop));
+  Follow(task);
 
   const std::scoped_lock lock(mutex_);
   changes_ += report.changes;

@@ -28,7 +28,7 @@ class Task {
 
   virtual ~Task() = default;
 
-  // The containers whose commits wake the job. Its lag is that of the first.
+  // The containers whose commits wake the job. Its lag is that of the first. Work may change them.
   virtual std::vector<store::ContainerId> followed() const = 0;
   virtual bool needs_history() const = 0;
   virtual std::string source() const = 0;  // For the status.

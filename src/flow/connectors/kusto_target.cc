@@ -75,8 +75,11 @@ class KustoTarget final : public StagedTarget {
       const auto given = std::ranges::find(columns, declared.column.name, &dataflow::Column::name);
       const routines::Type type = routines::TypeOf(declared.column.type);
       const bool is_same = given != columns.end() && KustoTypeOf(given->type) == type;
+      const bool takes_all = type == routines::Type::kString || type == routines::Type::kDynamic;
       const bool is_widened =
-          given != columns.end() && routines::IsInteger(type) && given->type.is_floating();
+          given != columns.end() && (given->type.is(dataflow::Kind::kAny)
+                                         ? !takes_all
+                                         : routines::IsInteger(type) && given->type.is_floating());
       if (sink().recreates ? !is_same : is_widened) table.DropColumn(declared.column.name);
     }
   }

@@ -15,6 +15,7 @@ namespace parallax::flow {
 namespace {
 
 constexpr std::size_t kLongestPostgresName = 63;
+constexpr std::string_view kMadeByFlow = "Made by a Parallax flow";
 
 // As format_type spells it.
 std::string PostgresTypeOf(const dataflow::Type& type) {
@@ -101,7 +102,8 @@ Status PostgresLoad::PrepareTable() {
     RETURN_IF_ERROR(session_.Run("DROP TABLE IF EXISTS " + table_));
   ASSIGN_OR_RETURN(
       const auto existing,
-      session_.Run("SELECT attname, format_type(atttypid, atttypmod) FROM pg_attribute "
+      session_.Run("SELECT attname, format_type(atttypid, atttypmod), "
+                   "obj_description(attrelid, 'pg_class') FROM pg_attribute "
                    "WHERE attrelid = to_regclass($1) AND attnum > 0 AND NOT attisdropped",
                    {table_}));
   if (existing.rows.empty()) {
@@ -109,7 +111,8 @@ Status PostgresLoad::PrepareTable() {
     for (const std::size_t i : all_)
       sql += Formatted("{}{} {}", i == 0 ? "" : ", ", names_[i],
                        PostgresTypeOf(load_.columns[i].type));
-    RETURN_IF_ERROR(session_.Run(sql + ")"));
+    RETURN_IF_ERROR(
+        session_.Run(Formatted("{}); COMMENT ON TABLE {} IS '{}'", sql, table_, kMadeByFlow)));
     if (!load_.keys.empty() && !load_.is_mirror()) RETURN_IF_ERROR(IndexIdentity());
     return {};
   }
@@ -122,7 +125,7 @@ Status PostgresLoad::PrepareTable() {
 }
 
 // A column goes to that of its name or, since PostgreSQL folds names that are not quoted, of its
-// name in lower case. One that drift has made fractional or of several types is widened.
+// name in lower case. In a table that a flow has made, its type follows drift.
 Status PostgresLoad::FitColumns(const PostgresConnection::Outcome& existing) {
   const auto name_of = [](const std::vector<std::string>& row) { return row[0]; };
   for (const std::size_t i : all_) {
@@ -138,12 +141,15 @@ Status PostgresLoad::FitColumns(const PostgresConnection::Outcome& existing) {
     }
     names_[i] = QuotePostgresName((*found)[0]);
     const std::string& held = (*found)[1];
-    const bool is_widened = (held == "bigint" && type.is(dataflow::Kind::kDouble)) ||
-                            (held != "jsonb" && held != "text" && type.is(dataflow::Kind::kAny));
-    if (is_widened && load_.is_mirror() && load_.replaces) {
-      RETURN_IF_ERROR(session_.Run(Formatted("ALTER TABLE {} ALTER {} TYPE {} USING NULL", table_,
-                                             names_[i], PostgresTypeOf(type))));
-    }
+    const std::string wanted = PostgresTypeOf(type);
+    if ((*found)[2] != kMadeByFlow || held == wanted || type.is(dataflow::Kind::kNull)) continue;
+    std::string conversion;
+    if (held == "bigint" && type.is(dataflow::Kind::kDouble)) conversion = names_[i];
+    if (type.is(dataflow::Kind::kAny)) conversion = Formatted("to_jsonb({})", names_[i]);
+    if (load_.is_mirror() && load_.replaces) conversion = "NULL";
+    if (conversion.empty()) continue;
+    RETURN_IF_ERROR(session_.Run(Formatted("ALTER TABLE {} ALTER {} TYPE {} USING {}", table_,
+                                           names_[i], wanted, conversion)));
   }
   return {};
 }
@@ -170,9 +176,11 @@ Status PostgresLoad::IndexIdentity() {
 Status PostgresLoad::Retract() {
   RETURN_IF_ERROR(BeginStaging("parallax_old", identity_));
   std::size_t count = 0;
-  RETURN_IF_ERROR(load_.retractions(
-      [&](Row row) { return Send(row, identity_, Formatted("\t0\t{}\n", ++count)); }));
-  RETURN_IF_ERROR(EndCopy());
+  const Status sent = load_.retractions(
+      [&](Row row) { return Send(row, identity_, Formatted("\t0\t{}\n", ++count)); });
+  // Diverging is routine, and must not leave errors in PostgreSQL's log.
+  if (sent || IsDiverged(sent.error())) RETURN_IF_ERROR(EndCopy());
+  RETURN_IF_ERROR(Status(sent));
   if (count == 0) return {};
   ASSIGN_OR_RETURN(const auto deleted,
                    session_.Run(Formatted("DELETE FROM {0} WHERE (tableoid, ctid) IN (SELECT "
