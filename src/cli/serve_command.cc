@@ -242,6 +242,7 @@ Status Serve(const ServeArguments& arguments) {
   // Flows read the lake, so jobs start after it, and end before it.
   std::atomic<jobs::Runtime*> started_jobs = nullptr;
   lake_options.await_view = [&](const store::Container& container) -> Status {
+    if (!container.settings.view) return {};
     if (started_jobs == nullptr) return Fail(ErrorCode::kUnavailable, "the server is starting");
     return jobs::mirror::AwaitView(*store, *started_jobs, container, jobs::mirror::kReadPatience);
   };
