@@ -134,7 +134,7 @@ one select(mapColumn(s = $s, d = $d + $n, a = $a[2])) ~> out"""
     for wrong, words in [
         ({"n": "many"}, "'n' is of the type integer"),
         ({"n": 1.5}, "which 1.5 is not"),
-        ({"m": 1}, "no parameter named 'm'"),
+        ({"m": 1}, "no parameter 'm'"),
     ]:
         reply = preview(events, "flows", script, parameters=given | wrong)
         assert reply.status == 400 and words in reply.text, reply.text
@@ -175,7 +175,7 @@ def chain(step, count):
         chain("$ filter(true())", 5000),
         chain("$, $ union()", 60),
         chain("$, one exists(true())", 100),
-        chain("$ derive(each(match(true()), name + uuid() = 1))", 60),
+        chain("$ select(mapColumn(each(match(true()), name + 'a' = 1, name + 'b' = 1)))", 60),
         chain("$ derive(id = @(a = id, b = id))", 60),
         chain(f"$ derive(id = {'[' * 100}id{']' * 100})", 100),
         chain(f"$ derive(id = {' + '.join(['unfold([1])'] * 100)})", 5),

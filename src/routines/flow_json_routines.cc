@@ -161,19 +161,22 @@ Out ZipEntries(In a) {
   return JsonObject(pieces);
 }
 
-// (array, a key for each element). Keys are all numbers or all strings, and nulls come first.
+// (array, a key for each element, whether to descend). Keys are all numbers or all strings, and
+// null is the least. Elements that tie keep their order.
 Out SortByKeys(In a) {
   const JsonTexts elements = ElementsOf(a.text(0));
-  std::vector<std::tuple<bool, long double, std::string, std::size_t>> keys;
+  std::vector<std::tuple<bool, long double, std::string, Integer>> keys;
   for (const Text json : ElementsOf(a.text(1))) {
     const plan::JsonItem key = ItemOf(json);
     const std::optional<long double> number = ParseNumber<long double>(json);
-    keys.emplace_back(json != "null", number.value_or(0), number ? "" : key.Text(), keys.size());
+    keys.emplace_back(json != "null", number.value_or(0), number ? "" : key.Text(),
+                      std::ssize(keys) * (a.flag(2) ? -1 : 1));
   }
   if (keys.size() != elements.size()) return {};
   std::ranges::sort(keys);
+  if (a.flag(2)) std::ranges::reverse(keys);
   JsonTexts sorted;
-  for (const auto& key : keys) sorted.push_back(elements[std::get<std::size_t>(key)]);
+  for (const auto& key : keys) sorted.push_back(elements[std::abs(std::get<Integer>(key))]);
   return JsonArray(sorted);
 }
 
@@ -206,7 +209,7 @@ constexpr auto kFlowJsonRoutines = std::to_array<Routine>({
     {"$flow_flatten", "json, long -> json", FlattenLevels},
     {"$flow_entries", "json -> json", ListEntries},
     {"$flow_zip", "json, json -> json", ZipEntries},
-    {"$flow_sort", "json, json -> json", SortByKeys},
+    {"$flow_sort", "json, json, bool=false -> json", SortByKeys},
     {"$flow_range", "long -> dynamic", CountUp},
 });
 

@@ -85,12 +85,14 @@ Bound IsInArray(Call& call) {
 // (array, first value, next value from #acc and #item, result from #result)
 Bound ReduceElements(Call& call) {
   constexpr int kMostRounds = 3;
+  constexpr std::size_t kTermsInRound = 100;  // Rounds multiply when loops nest.
   const Loop loop = LoopOverFirst(call);
   const ExpressionPtr before = call.binder.planner().NewColumn({Kind::kAny}).expression;
   Type type = call.type(1);
   Value next;
   // The accumulator widens to hold what is added to it. A decimal would do so for ever.
   for (int round = 0; round < kMostRounds; ++round) {
+    RETURN_IF_ERROR(call.binder.planner().CountTerms(kTermsInRound));
     ASSIGN_OR_RETURN(next, call.binder.BindInLoop(call.nodes[2], {{"#acc", FromJson(before, type)},
                                                                   {"#item", loop.element()}}));
     Type wider = Unify(type, next.type);
@@ -114,32 +116,40 @@ bool AreMirrored(const Node& a, const Node& b) {
          a.literal == b.literal && std::ranges::equal(a.children, b.children, AreMirrored);
 }
 
-// An element's key is the number of those that come before it, unless the comparison shows one.
-Bound SortElements(Call& call) {
-  const Value& array = call.values[0];
-  const Node& comparison = call.nodes[1];
+// An element's key is the number of those that come before it.
+Bound SortByEveryPair(Call& call) {
+  Value& array = call.values[0];
+  const ExpressionPtr is_long = plan::Test(
+      Function::kGreater, {SizeOf(array).expression, plan::Integer(kMostComparedElements)});
+  array.expression = plan::Checked(
+      array.expression, plan::Test(Function::kNot, {IsTrue(is_long)}), 0,
+      Formatted("sort() takes {} elements, unless it is by compare(f(#item1), f(#item2))",
+                kMostComparedElements));
   const Loop first = LoopOverFirst(call);
   const Loop second = LoopOverFirst(call);
-  const Fields items{{"#item1", first.element()}, {"#item2", second.element()}};
-  ASSIGN_OR_RETURN(Value sign, call.binder.BindInLoop(comparison, items));
-  Value keys;
-  if (comparison.is_call("compare") &&
-      AreMirrored(comparison.children[0], comparison.children[1])) {
-    ASSIGN_OR_RETURN(const Value key, call.binder.BindInLoop(comparison.children[0], items));
-    keys = first.Gather(key.type.is_time() ? Value{key.expression, {Kind::kLong}} : key);
-  } else {
-    ASSIGN_OR_RETURN(sign, Coerce(sign, Kind::kDouble));
-    const ExpressionPtr is_after =
-        plan::Test(Function::kGreater, {sign.expression, plan::Literal(plan::kDouble, 0.0)});
-    keys = first.Gather(SizeOf(second.Gather(StringConstant(""), is_after)));
-    const ExpressionPtr is_long = plan::Test(
-        Function::kGreater, {SizeOf(array).expression, plan::Integer(kMostComparedElements)});
-    keys.expression = plan::Checked(
-        keys.expression, plan::Test(Function::kNot, {IsTrue(is_long)}), 0,
-        Formatted("sort() takes {} elements, unless it is by compare(f(#item1), f(#item2))",
-                  kMostComparedElements));
-  }
+  ASSIGN_OR_RETURN(Value sign,
+                   call.binder.BindInLoop(
+                       call.nodes[1], {{"#item1", first.element()}, {"#item2", second.element()}}));
+  ASSIGN_OR_RETURN(sign, Coerce(sign, Kind::kDouble));
+  const ExpressionPtr is_after =
+      plan::Test(Function::kGreater, {sign.expression, plan::Literal(plan::kDouble, 0.0)});
+  const Value keys = first.Gather(SizeOf(second.Gather(StringConstant(""), is_after)));
   return CallRoutine(array.type, "$flow_sort", {array.expression, keys.expression});
+}
+
+// compare(f(#item1), f(#item2)), or the reverse, shows each element's key.
+Bound SortElements(Call& call) {
+  const std::vector<Node>& sides = call.nodes[1].children;
+  if (!call.nodes[1].is_call("compare") || sides.size() != 2) return SortByEveryPair(call);
+  const bool is_descending = AreMirrored(sides[1], sides[0]);
+  if (!is_descending && !AreMirrored(sides[0], sides[1])) return SortByEveryPair(call);
+  const Loop loop = LoopOverFirst(call);
+  ASSIGN_OR_RETURN(Value key, call.binder.BindInLoop(sides[is_descending ? 1 : 0],
+                                                     {{"#item1", loop.element()}}));
+  RETURN_IF_ERROR(CheckOrdered(key.type));
+  if (key.type.is_time()) key.type = {Kind::kLong};
+  return CallRoutine(call.type(0), "$flow_sort",
+                     {call[0], loop.Gather(key).expression, plan::Boolean(is_descending)});
 }
 
 // The values that an expression of #key and #value gives for a map; or a map of its keys to them.

@@ -127,8 +127,7 @@ Result<const Field*> Binder::FindColumn(std::string_view name, std::string_view 
     }
   };
   search([&](std::string_view each) { return each == name; });
-  if (found.empty())
-    search([folded = FoldCase(name)](auto each) { return FoldCase(each) == folded; });
+  if (found.empty()) search([&](std::string_view each) { return IsSameName(each, name); });
   Prefer(found, [&](const Field* each) { return each->origin == stream; });
   if (found.size() < 2) return found.empty() ? nullptr : found[0];
   return Invalid("there are several columns named '{}'; say which, as in {}@{}", name,

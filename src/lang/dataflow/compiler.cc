@@ -29,7 +29,7 @@ Status CheckPartitioning(const Step& step) {
 Result<CompiledStream> Compile(const Invocation& invocation, std::string_view stream,
                                std::optional<std::int64_t> most_rows) {
   Planner planner(invocation);
-  RETURN_IF_ERROR(planner.CheckParameters());
+
   ASSIGN_OR_RETURN(Stream rows, planner.BindStream(stream));
   if (rows.columns.empty()) {
     return syntax::At(invocation.script.Find(stream)->position,

@@ -94,15 +94,6 @@ Result<const Source*> Planner::OpenSource(const Step& step) {
   return &sources_.at(&step);
 }
 
-Status Planner::CheckParameters() const {
-  for (const auto& [name, json] : invocation_.parameters) {
-    if (!std::ranges::contains(invocation_.script.parameters, name, &Parameter::name)) {
-      return Invalid("the flow has no parameter named '{}'", Abbreviate(name));
-    }
-  }
-  return {};
-}
-
 Bound Planner::FindParameter(std::string_view name) {
   const std::vector<Parameter>& all = invocation_.script.parameters;
   const auto parameter = std::ranges::find(all, name, &Parameter::name);

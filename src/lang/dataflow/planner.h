@@ -58,7 +58,6 @@ class Planner {
   [[nodiscard]] Result<const Source*> OpenSource(const Step& step);
   // A literal.
   [[nodiscard]] Bound FindParameter(std::string_view name);
-  [[nodiscard]] Status CheckParameters() const;
 
   // These give a column that holds the value, so that it is worked out once.
   Value Define(Stream& stream, Value value);

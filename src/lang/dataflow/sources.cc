@@ -10,36 +10,63 @@
 namespace parallax::lang::dataflow {
 namespace {
 
+Field ReadProperty(const Value& document, const std::string& name, const Type& type) {
+  Value value = ValueAtKey(document, plan::Text(name), type);
+  if (type.is(Kind::kDouble)) {
+    value.json = ValueAtKey(document, plan::Text(name), {Kind::kAny}).expression;
+  }
+  value.is_stored = true;
+  return {name, std::move(value)};
+}
+
+// Adds the properties of a column of JSON objects: those in `shape`, and any others that are
+// declared and not among `columns`.
+void AddProperties(Fields& columns, const Value& document, const Type& shape,
+                   std::span<const Node> declared) {
+  for (const auto& [name, type] : shape.members)
+    columns.push_back(ReadProperty(document, name, type));
+  for (const Node& each : declared) {
+    if (FindNamed(columns, each.text) != nullptr) continue;
+    columns.push_back(ReadProperty(document, each.text, {Kind::kAny}));
+  }
+}
+
 Stream ScanFiles(Planner& planner, const FileRows& rows, std::span<const Node> declared) {
   Stream stream{plan::MakeRelation(plan::Scan{planner.tables().size()})};
   plan::Table& table = planner.tables().emplace_back(plan::Table{.files = rows.files});
   const auto read = [&](const FileRows::Field& field) {
-    Value value =
-        planner.NewColumn(field.source.type.is_json ? Type{Kind::kAny} : TypeOf(field.source.type));
+    Value value = planner.NewColumn(TypeOf(field.source.type));
     table.file_columns.push_back({value.expression->column, field.source});
     return value;
   };
-  if (rows.documents) {
-    const Value document = read(*rows.documents);
-    std::vector<Column> properties = rows.documents->shape.members;
-    for (const Node& each : declared) {
-      const bool is_field = std::ranges::contains(rows.fields, each.text, &FileRows::Field::name);
-      if (!is_field && FindNamed(properties, each.text) == nullptr)
-        properties.push_back({each.text, {Kind::kAny}});
-    }
-    for (const auto& [name, type] : properties) {
-      Value value = ValueAtKey(document, plan::Text(name), type);
-      if (type.is(Kind::kDouble))
-        value.json = ValueAtKey(document, plan::Text(name), {Kind::kAny}).expression;
-      value.is_stored = true;
-      stream.columns.push_back({name, std::move(value)});
-    }
-  }
   for (const FileRows::Field& field : rows.fields) {
     const Value value = read(field);
     stream.columns.push_back(
         {field.name, field.source.type.is_json ? Convert(value, field.shape) : value});
   }
+  if (rows.documents) {
+    AddProperties(stream.columns, read(*rows.documents), rows.documents->shape, declared);
+    std::ranges::rotate(stream.columns, stream.columns.begin() + std::ssize(rows.fields));
+  }
+  return stream;
+}
+
+// Properties past the table's limit on columns are in no schema, so only its rows can name them.
+Result<Stream> ScanTable(Planner& planner, const lake::Snapshot& snapshot,
+                         std::span<const Node> declared, bool wants_drift) {
+  ASSIGN_OR_RETURN(Stream stream, ScanSnapshot(planner, snapshot));
+  if (!snapshot.schema->overflowed) return stream;
+  const Value overflow = stream.columns.back().value;
+  stream.columns.pop_back();
+  Type shape;
+  const auto observe = [&](std::span<const plan::Value> row) {
+    return row[0].index() == 0 ? Status() : Observe(shape, std::get<std::string_view>(row[0]));
+  };
+  if (wants_drift) {
+    RETURN_IF_ERROR(
+        planner.invocation().environment.Run(planner.MakeQuery(stream, {overflow}), observe));
+  }
+  AddProperties(stream.columns, overflow, shape, declared);
   return stream;
 }
 
@@ -136,30 +163,32 @@ bool Lacks(const Source& source, const Fields& found, const std::string& name) {
          !std::ranges::contains(rows->fields, name, &FileRows::Field::name);
 }
 
+// A source that declares nothing would otherwise have no columns.
+Result<bool> AllowsDrift(const StepCall& call) {
+  if (!call.NeedClause("output")) return true;
+  return call.Option<bool>("allowSchemaDrift");
+}
+
 // The declared columns, and then any that have drifted in.
 Result<Fields> ShownColumns(const StepCall& call, const Source& source, const Fields& found) {
   ASSIGN_OR_RETURN(const std::span<const Node> declared, call.Declarations("output"));
-  ASSIGN_OR_RETURN(const bool allows_drift, call.Option("allowSchemaDrift", declared.empty()));
+  ASSIGN_OR_RETURN(const bool allows_drift, AllowsDrift(call));
   ASSIGN_OR_RETURN(const bool validates, call.Option<bool>("validateSchema"));
-  const Field* overflow = FindNamed(found, lake::kOverflowColumn);
+
   Fields columns;
   std::vector<bool> is_declared(found.size());
   for (const Node& each : declared) {
     const Field* field = FindNamed(found, each.text);
     Value value = field != nullptr ? field->value : Constant({}, {});
-    if (validates && overflow == nullptr && Lacks(source, found, each.text)) {
+    if (validates && Lacks(source, found, each.text)) {
       return InvalidAt(each, "the source '{}' has no column '{}'", call.step.name, each.text);
     }
-    if (field != nullptr) {
-      is_declared[field - found.data()] = true;
-    } else if (overflow != nullptr) {
-      value = FindMember(overflow->value, each.text).value_or(value);
-    }
+    if (field != nullptr) is_declared[field - found.data()] = true;
     ASSIGN_OR_RETURN(value, ReadDeclared(value, each, allows_drift));
     RETURN_IF_ERROR(call.planner.CountTerms(value.expression->terms));
     columns.push_back({each.text, std::move(value)});
   }
-  for (std::size_t i = 0; i < found.size() && (allows_drift || declared.empty()); ++i) {
+  for (std::size_t i = 0; allows_drift && i < found.size(); ++i) {
     if (is_declared[i] || std::ranges::contains(source.hidden, found[i].name)) continue;
     columns.emplace_back(found[i]).is_drifted = true;
   }
@@ -173,10 +202,12 @@ Result<Stream> BindSource(StepCall& call) {
   RETURN_IF_ERROR(call.CheckOnly({"output"}));
   ASSIGN_OR_RETURN(const std::span<const Node> declared, call.Declarations("output"));
   ASSIGN_OR_RETURN(const Source* source, planner.OpenSource(call.step));
+  ASSIGN_OR_RETURN(const bool allows_drift, AllowsDrift(call));
   const auto* rows = std::get_if<FileRows>(&source->rows);
-  ASSIGN_OR_RETURN(Stream stream,
-                   rows != nullptr ? ScanFiles(planner, *rows, declared)
-                                   : ScanSnapshot(planner, std::get<lake::Snapshot>(source->rows)));
+  ASSIGN_OR_RETURN(Stream stream, rows != nullptr
+                                      ? ScanFiles(planner, *rows, declared)
+                                      : ScanTable(planner, std::get<lake::Snapshot>(source->rows),
+                                                  declared, allows_drift));
   planner.DefineAll(stream, stream.columns);
   const Fields found = std::move(stream.columns);
   ASSIGN_OR_RETURN(stream.columns, ShownColumns(call, *source, found));

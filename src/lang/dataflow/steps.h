@@ -93,7 +93,7 @@ Result<Stream> BindUnion(StepCall& call);
 // Converts a value as a declaration says, with its format.
 [[nodiscard]] Bound ConvertAsDeclared(const Value& value, const Node& declaration);
 
-// The columns of a table, as a source has them before its declarations. In stored_columns.cc.
+// The columns of a table, and last its overflow, if it has one. In stored_columns.cc.
 [[nodiscard]] Result<Stream> ScanSnapshot(Planner& planner, const lake::Snapshot& snapshot);
 
 }  // namespace parallax::lang::dataflow

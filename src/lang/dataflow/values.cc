@@ -51,12 +51,20 @@ ExpressionPtr Concatenate(std::span<const ExpressionPtr> texts) {
       .expression;
 }
 
+// Nearly all names are told apart by a letter of ASCII, before any other comes.
+bool IsSameName(std::string_view a, std::string_view b) {
+  for (std::size_t i = 0; i < a.size() && i < b.size(); ++i) {
+    if (((a[i] | b[i]) & 0x80) != 0) return FoldCase(a) == FoldCase(b);
+    if (AsciiLower(a[i]) != AsciiLower(b[i])) return false;
+  }
+  return a.size() == b.size();
+}
+
 template <typename Named>
 const Named* FindNamed(const std::vector<Named>& all, std::string_view name) {
   auto found = std::ranges::find(all, name, &Named::name);
   if (found != all.end()) return &*found;
-  found =
-      std::ranges::find(all, FoldCase(name), [](const Named& each) { return FoldCase(each.name); });
+  found = std::ranges::find_if(all, [&](const Named& each) { return IsSameName(each.name, name); });
   return found == all.end() ? nullptr : &*found;
 }
 template const Column* FindNamed(const std::vector<Column>&, std::string_view);

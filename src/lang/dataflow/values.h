@@ -60,6 +60,7 @@ Value When(ExpressionPtr condition, const Value& value);
 ExpressionPtr IsTrue(ExpressionPtr condition);  // Never null.
 ExpressionPtr Concatenate(std::span<const ExpressionPtr> texts);
 
+bool IsSameName(std::string_view a, std::string_view b);  // Without regard to case.
 // The one of this name, or else the first that has it in another case. Null if there is none.
 template <typename Named>
 const Named* FindNamed(const std::vector<Named>& all, std::string_view name);
