@@ -155,6 +155,43 @@ def test_every_value_is_reached_past_the_limit_on_columns(server, representation
     )
 
 
+CELLS = {
+    "b": ("boolean", True),
+    "i": ("integer", -3),
+    "l": ("long", 2**63 - 1),
+    "f": ("float", 0.1),
+    "x": ("double", "NaN"),
+    "m": ("decimal(38,10)", -2.5),
+    "s": ("string", "é,1"),
+    "y": ("binary", "/w=="),
+    "d": ("date", "9999-12-31"),
+    "t": ("timestamp", "0001-01-01T00:00:00Z"),
+    "a": ("string[]", ["b", None]),
+    "k": ("[string,long]", {"a": 1}),
+    "o": ("(n as long)", {"n": 1}),
+    "v": ("any", [1, "a"]),
+}
+
+
+@pytest.mark.parametrize("rounds", [3, pytest.param(30, marks=pytest.mark.slow)])
+def test_every_documented_function_takes_or_refuses_any_arguments(server, rounds):
+    row = {name: value for name, (_, value) in CELLS.items()}
+    server.load("flows", "cells", [row | {"id": "1"}, {"id": "2"}])
+    declared = ", ".join(f"{name} as {kind}" for name, (kind, _) in CELLS.items())
+    source = f"source(output({declared}), container: 'cells') ~> cells"
+    table = (TESTS.parent / "docs/data-flow-functions.md").read_text().split("Refused")[0]
+    draw, answered = random.Random(rounds), 0
+    for name in re.findall(r"`(\w+)`", table) * rounds:
+        pool = [*CELLS, *"sssiia", "null()", "2", "'a'", "#item", "columns()"]
+        call = f"{name}({', '.join(draw.choices(pool, k=draw.choice([1, 1, 2, 2, 3])))})"
+        step = draw.choice([f"aggregate(r = first({call}))", f"aggregate(r = {call})"])
+        step = draw.choice([step, f"window(asc(i), r = {call})"])
+        reply = preview(server, "flows", f"{source}\ncells {step} ~> out")
+        assert reply.status < 500 and not re.search("has a form|is unknown", reply.text), step
+        answered += reply.status == 200 and len(reply.json["rows"]) > 0
+    assert answered > 15 * rounds
+
+
 def chain(step, count):
     steps = "".join(f"{step.replace('$', f's{i}')} ~> s{i + 1}\n" for i in range(count))
     return f"one filter(true()) ~> s0\n{steps}"

@@ -67,8 +67,10 @@ Result<ComputedColumn> ComputedColumn::Open(const Part& part, const Block& block
                                             const Column& column) {
   ComputedColumn computed;
   computed.column_ = &column;
+  // Whatever is asked for as text has no wrappers.
   const bool shows_wrappers =
-      column.root->representation == Representation::kFullFidelity && column.view != View::kText;
+      column.root->representation == Representation::kFullFidelity && column.view != View::kText &&
+      (column.view != View::kOverflow || column.type != ColumnType::kString);
   computed.style_ = {column.root->holds_bson,
                      shows_wrappers ? Style::Form::kWrapped : Style::Form::kPlain};
   for (const Field* parent = column.root; const Field* field : column.fields) {

@@ -74,7 +74,7 @@ class SnapshotReader {
     ASSIGN_OR_RETURN(Fields columns, ReadMembers({}, root_));
     std::ranges::rotate(columns, columns.begin() + lake::kSystemFields);
     if (root_.overflowed) {
-      const lake::Column rest{.type = lake::ColumnType::kJson,
+      const lake::Column rest{.type = lake::ColumnType::kString,
                               .view = lake::Column::View::kOverflow};
       columns.push_back({std::string(lake::kOverflowColumn), Read(rest, {Kind::kAny})});
     }
