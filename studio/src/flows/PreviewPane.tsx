@@ -1,4 +1,4 @@
-import { Button, Group, Loader, Select, Tabs, Text } from "@mantine/core";
+import { Button, Flex, Group, Loader, Select, Tabs, Text } from "@mantine/core";
 import { IconAlertTriangle, IconRefresh, IconTable } from "@tabler/icons-react";
 import type { ReactNode } from "react";
 import { ResultGrid } from "../grid/ResultGrid";
@@ -53,7 +53,12 @@ function Rows({ preview, stream, selected, select }: PreviewPaneProps) {
     );
   }
   if (!data) return <Loading />;
-  return <ResultGrid key={JSON.stringify(data.columns)} table={data.table} label="Preview" />;
+  // Until new rows come, those of the last step or edit are faded.
+  return (
+    <Flex flex={1} mih={0} opacity={preview.isBusy ? 0.45 : 1} aria-busy={preview.isBusy}>
+      <ResultGrid key={JSON.stringify(data.columns)} table={data.table} label="Preview" />
+    </Flex>
+  );
 }
 
 export function PreviewPane(props: PreviewPaneProps) {

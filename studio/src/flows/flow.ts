@@ -154,11 +154,14 @@ export function missingFrom(flow: Flow, step: Step): string | undefined {
   const { inputs, fields } = operationOf(step.operation);
   const gap = step.inputs.findIndex((id) => !findStream(flow, id));
   if (gap >= 0) return inputs[gap] ?? inputs.at(-1);
-  // What was read from a script may say it in a way that no field shows.
-  if (step.original && step.rest) return undefined;
-  return shownFields(fields, step.values).find(
-    ({ id, isRequired }) => isRequired && !step.values[id]?.some(({ text }) => text.trim()),
-  )?.label;
+  return shownFields(fields, step.values).find(({ id, control, isRequired }) => {
+    const items = step.values[id] ?? [];
+    // Only a split's last branch has a name and no condition.
+    const named = control !== "list" ? [] : id === "branches" ? items.slice(0, -1) : items;
+    if (named.some(({ key, text }) => key && !text.trim())) return true;
+    // What was read from a script may say it in a way that no field shows.
+    return isRequired && !items.some(({ text }) => text.trim()) && !(step.original && step.rest);
+  })?.label;
 }
 
 export function changeStep(flow: Flow, id: string, change: Partial<Step>): Flow {

@@ -60,10 +60,11 @@ export function rulesOf(text: string, isMatch: boolean): Rules | undefined {
   return rules.every((rule) => rule !== undefined) ? { joint, rules } : undefined;
 }
 
-/** Nothing until every rule is finished, since part of a condition would mean something else. */
+/** Nothing while a rule is half done, since part of a condition would mean something else. */
 export function conditionOf({ joint, rules }: Rules): string {
-  if (rules.some((rule) => !rule.column || (takesValue(rule) && !rule.value))) return "";
-  return rules
+  const begun = rules.filter(({ column, value }) => column || value);
+  if (begun.some((rule) => !rule.column || (takesValue(rule) && !rule.value))) return "";
+  return begun
     .map((rule) => {
       const { column, test, value } = rule;
       if (!takesValue(rule)) return `${test}(${column})`;

@@ -1,7 +1,7 @@
 import { useRef, useState } from "react";
 import { request, route } from "../api/client";
 import { type Job, refreshJobs } from "../api/jobs";
-import type { JsonObject } from "../api/json";
+import { isObject } from "../api/json";
 import type { TabProps } from "../frame/tabs";
 import { readFlow, unfinished, withScript } from "./api";
 import { type Flow, scriptOf } from "./flow";
@@ -20,6 +20,28 @@ async function checkUnclaimed(name: string, { savedName, saved }: FlowState): Pr
       "Someone has changed this flow since it was opened. Copy the script, and open the flow again.",
     );
   }
+}
+
+/** Applies the job. Some kinds of flow start by that alone, and must not be run twice. */
+async function store(state: FlowState) {
+  const { definition, flow, script } = state;
+  const name = String(definition.name).trim();
+  const gap = script === undefined ? unfinished(flow, flow.steps) : undefined;
+  if (!name) throw new Error("Give the flow a name.");
+  if (gap) throw new Error(gap.message);
+  await checkUnclaimed(name, state);
+  const body = { ...withScript(definition, script ?? scriptOf(flow).text, flow), name };
+  const { outcome } = await request<{ outcome: string }>("/api/jobs", { body });
+  const job = await request<Job>(route`/api/jobs/${name}`);
+  const { run = "once" } = definition;
+  const startsAtOnce = isObject(run)
+    ? outcome === "created" && !run.startTime
+    : run === "once" && outcome !== "unchanged";
+  return {
+    name,
+    saved: JSON.stringify(job.definition),
+    hasStarted: startsAtOnce || run === "continuous",
+  };
 }
 
 /** The changes that can be made to a flow's tab. A `failure` lasts until the next of them. */
@@ -81,30 +103,14 @@ export function useFlowEditor({ state, setState, describe }: TabProps<FlowState>
     setState({ script: undefined });
   }
 
-  async function save() {
-    const { flow, script } = state;
-    const name = String(state.definition.name).trim();
-    const gap = script === undefined ? unfinished(flow, flow.steps) : undefined;
-    if (!name) throw new Error("Give the flow a name.");
-    if (gap) throw new Error(gap.message);
-    await checkUnclaimed(name, state);
-    const body: JsonObject = {
-      ...withScript(state.definition, script ?? scriptOf(flow).text, flow),
-      name,
-    };
-    await request("/api/jobs", { body });
-    const job = await request<Job>(route`/api/jobs/${name}`);
-    setState({ savedName: name, saved: JSON.stringify(job.definition) });
-    const isAsSaved = latest.current.flow === flow && latest.current.script === script;
+  async function save(shouldRun: boolean) {
+    const { name, saved, hasStarted } = await store(state);
+    setState({ savedName: name, saved });
+    const isAsSaved = (["flow", "script", "definition"] as const).every(
+      (part) => latest.current[part] === state[part],
+    );
     describe({ title: name, isDirty: !isAsSaved });
-    await refreshJobs();
-  }
-
-  async function run() {
-    await save();
-    const { name, run: mode = "once" } = state.definition;
-    if (mode !== "continuous")
-      await request(route`/api/jobs/${String(name).trim()}/run`, { body: {} });
+    if (shouldRun && !hasStarted) await request(route`/api/jobs/${name}/run`, { body: {} });
     await refreshJobs();
   }
 
@@ -112,7 +118,7 @@ export function useFlowEditor({ state, setState, describe }: TabProps<FlowState>
     ...{ change, edit, generation, failure, isBusy, showScript },
     undo: undoable.length > 0 ? undo : undefined,
     showCanvas: () => attempt(showCanvas),
-    save: () => attempt(save),
-    run: () => attempt(run),
+    save: () => attempt(() => save(false)),
+    run: () => attempt(() => save(true)),
   };
 }

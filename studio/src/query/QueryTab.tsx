@@ -50,9 +50,10 @@ export default function QueryTab({ state, setState, describe, isActive }: TabPro
     if (!editor) return;
     const { from, to } = spanToRun(editor.state, language);
     const place = { language, database, container: language === "nosql" ? container : undefined };
-    start({ ...place, text: editor.state.sliceDoc(from, to) }, editor.state.sliceDoc(0, from));
+    const chosen = editor.state.sliceDoc(from, to);
+    start({ ...place, text: chosen }, editor.state.sliceDoc(0, from));
     // The history has it now.
-    describe({ isDirty: false });
+    if (chosen.trim() === text.trim()) describe({ isDirty: false });
   }
 
   function openEntry({ language, database, container, text: recalled }: Entry) {

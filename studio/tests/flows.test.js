@@ -1,0 +1,163 @@
+import assert from "node:assert/strict";
+import { after, before, test } from "node:test";
+import { startStudio } from "./harness.js";
+import { cellsOf, eventually, retype, workbench } from "./workbench.js";
+
+let studio, page, panel, button, menu, choose;
+
+before(async () => {
+  studio = await startStudio();
+  ({ page, panel } = studio);
+  ({ button, menu, choose } = workbench(studio));
+  await studio.write("shop/orders", [
+    {
+      id: "1",
+      customer: "ada",
+      status: "paid",
+      total: 10.5,
+      lines: [{ sku: "pen" }, { sku: "ink" }],
+    },
+    { id: "2", customer: "bo", status: "paid", total: 4, lines: [{ sku: "pen" }] },
+    { id: "3", customer: "ada", status: "it's lost", total: 99, lines: [] },
+    { id: "4", customer: "cy", status: "paid", total: 1, lines: [] },
+  ]);
+  await studio.write("shop/customers", [
+    { id: "ada", address: { city: "Oslo" } },
+    { id: "bo", address: { city: "Oslo" } },
+    { id: "cy", address: { city: "Lima" } },
+  ]);
+});
+after(() => studio.stop());
+
+const field = (name) => panel.getByRole("textbox", { name, exact: true });
+const step = (name) => panel.getByRole("button", { name: new RegExp(`^${name}:`) });
+const previews = (rows, columns = 9) =>
+  eventually(
+    async () =>
+      (await cellsOf(panel.locator("[aria-busy=false]")))
+        .map((row) => row.slice(0, columns).join(" "))
+        .sort(),
+    rows,
+  );
+const scriptOf = async (name) =>
+  (await studio.api("GET", `/api/jobs/${name}`)).definition.script.join("\n");
+const show = (view) => panel.getByText(view, { exact: true }).click();
+
+async function add(stream, ...labels) {
+  await button(`Add a step after ${stream}`).press("Enter");
+  for (const label of labels) await menu(label);
+}
+
+test("a flow is built on the canvas with no code, previewed at each step, saved and run", async () => {
+  await studio.pick("orders", "New data flow");
+  await previews(["1", "2", "3", "4"], 1);
+  await field("Step name").fill("orders");
+  await studio.screenshot("flow-source");
+
+  await add("orders", "Filter");
+  await panel.getByText("Nothing to preview yet").waitFor();
+  await studio.screenshot("flow-unfinished");
+  await choose("Condition 1, column", "status");
+  await choose("Condition 1, test", "is not");
+  await field("Condition 1, value").fill("it's lost");
+  await previews(["1", "2", "4"], 1);
+
+  await button("Add a source").click();
+  await choose("Container", "customers");
+  await previews(["ada", "bo", "cy"], 1);
+  await add("filter1", "Join");
+  await choose("Right", "source1");
+  await choose("Condition 1, column", "filter1@customer");
+  await choose("Condition 1, other column", "source1@id");
+  await previews(["1", "2", "4"], 1);
+  await step("source1").click();
+  await field("Step name").fill("customers");
+  await step("join1").click();
+  await previews(["1", "2", "4"], 1);
+  await studio.screenshot("flow-join");
+
+  await add("join1", "Aggregate");
+  await choose("Group by 1", "address.city");
+  await field("Group by 1, name").fill("id");
+  await field("Aggregates 1, name").fill("revenue");
+  await choose("Aggregates 1, column", "total");
+  await previews(["Lima 1", "Oslo 14.5"]);
+  await studio.screenshot("flow-aggregate");
+
+  await add("aggregate1", "Sink");
+  await panel.getByRole("combobox", { name: "Container" }).fill("cities");
+  await button("Run").click();
+  await panel.getByRole("alert").getByText("Give the flow a name").waitFor();
+  await field("Flow name").fill("revenue");
+  await button("Run").click();
+  await panel.getByText("succeeded").waitFor();
+  await studio.screenshot("flow-runs");
+
+  const query = "SELECT id, revenue FROM cities ORDER BY id";
+  const { rows } = await studio.api("POST", "/api/sql", { database: "shop", query });
+  assert.deepEqual(rows, [
+    ["Lima", 1],
+    ["Oslo", 14.5],
+  ]);
+  assert.match(
+    await scriptOf("revenue"),
+    /^filter1, customers join\(filter1@customer == customers@id, joinType: 'inner'\) ~> join1$/m,
+  );
+});
+
+test("an error is shown on its step, and a removed step comes back", async () => {
+  await add("filter1", "Derived column");
+  await field("Columns 1, name").fill("net");
+  await retype(field("Columns 1"), "totl / 2");
+  await panel.getByRole("alert").getByText(/totl/).waitFor();
+  await step("aggregate1").click();
+  await panel.getByText("derive1 has an error").waitFor();
+  await studio.screenshot("flow-error");
+  await button("Go to derive1").click();
+  await button("Remove the step").click();
+  await step("derive1").waitFor({ state: "detached" });
+  await button("Undo").click();
+  await step("derive1").waitFor();
+});
+
+const WRITTEN = `parameters{ least as double (5) }
+// Only what was paid.
+source(output(id as string, total as double, lines as (sku as string)[]),
+       allowSchemaDrift:false, validateSchema: false, store:'cosmosDB', container:'orders') ~> orders
+orders split(total>=$least, disjoint:false) ~> size@(large, small)
+/* One row a line. */
+size@large foldDown(unroll(lines), mapColumn(id, sku = lines.sku)) ~> skus
+skus sink(format:'json', folderPath:'skus') ~> files`;
+
+test("a script that was written by hand keeps all that the canvas does not change", async () => {
+  const job = { kind: "flow", name: "written", database: "shop", run: "manual" };
+  await studio.api("POST", "/api/jobs", { ...job, script: WRITTEN });
+  await page.getByRole("banner").getByRole("button", { name: "Jobs" }).click();
+  await panel
+    .getByRole("row", { name: /written/ })
+    .getByRole("button", { name: /^Actions/ })
+    .click();
+  await menu("Edit");
+  await step("size").click();
+  await previews(["1", "3"], 1);
+  await choose("Branch", "small");
+  await previews(["2", "4"], 1);
+  await studio.screenshot("flow-split");
+  await step("skus").click();
+  await previews(["1 ink", "1 pen", "3 null"]);
+  await field("Columns to keep 2, name").fill("item");
+  await page.keyboard.press("Control+s");
+  await eventually(() => scriptOf("written"), WRITTEN.replace("sku = ", "item = "));
+
+  await show("Script");
+  await retype(field("Script"), WRITTEN.replace("size@large fold", "size@huge fold"));
+  await show("Canvas");
+  await eventually(() => panel.locator(".cm-lintRange-error").allTextContents(), ["size@huge"]);
+  await studio.screenshot("flow-script");
+
+  await retype(field("Script"), WRITTEN);
+  await studio.api("POST", "/api/jobs", { ...job, script: `${WRITTEN}\n// Theirs.`.split("\n") });
+  await button("Save").click();
+  await panel.getByText("Someone has changed this flow").waitFor();
+  assert.match(await scriptOf("written"), /Theirs/);
+});
