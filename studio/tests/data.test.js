@@ -4,6 +4,7 @@ import { after, test } from "node:test";
 import { driver, startStudio } from "./harness.js";
 
 const { CosmosClient } = driver("@azure/cosmos");
+const { MongoClient, Long } = driver("mongodb");
 const studio = await startStudio();
 after(() => studio.stop());
 const { page, panel, server } = studio;
@@ -204,4 +205,32 @@ test("the keyboard alone finds a container and deletes it", async () => {
   await page.getByText("Deleted orders.").waitFor();
   const { containers } = await studio.api("GET", "/api/status");
   assert(containers.every(({ database }) => database === "sample"));
+});
+
+test("a MongoDB collection is browsed, followed and given an analytical store", async (t) => {
+  const client = new MongoClient(server.mongoUri);
+  t.after(() => client.close());
+  const people = client.db("crm").collection("people");
+  const { insertedId } = await people.insertOne({
+    age: 36,
+    n: Long.fromString("9007199254740993"),
+  });
+  await people.insertOne({ _id: "bob", age: "unknown" });
+  await button("Refresh the explorer", page).click();
+  await studio.pick("people", "Items");
+  await option(String(insertedId)).click();
+  await editor.getByText("9007199254740993").waitFor();
+  assert.equal(await button("Save").count(), 0);
+  await studio.screenshot("collection");
+  await section("Change feed");
+  await people.deleteOne({ age: 36 });
+  await option(`delete ${insertedId}`).waitFor();
+  await section("Settings");
+  await panel.getByRole("switch", { name: "Analytical store" }).press("Space");
+  await button("Save").click();
+  await panel.getByText("Up to date").waitFor();
+  await studio.screenshot("collection-settings");
+  await section("Schema");
+  await panel.getByRole("cell", { name: "/age" }).waitFor();
+  await studio.screenshot("collection-schema");
 });

@@ -62,6 +62,7 @@ function useFeed(container: Container, isLive: boolean) {
     queryKey,
     queryFn: () => extend(container, queryClient.getQueryData(queryKey)),
     enabled: isLive,
+    refetchInterval: ({ state }) => state.error !== null && 2000,
     structuralSharing: false,
     gcTime: 0,
   });

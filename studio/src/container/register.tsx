@@ -43,7 +43,14 @@ async function remove(what: string, name: string, contents: string, path: string
 async function deleteContainer(container: Container) {
   const { database, name, kind, documents } = container;
   const what = kind === "collection" ? kind : KINDS[kind].name.toLowerCase();
-  if (await remove(what, name, `its ${plural(documents, "item")}`, containerPath(container)))
+  if (
+    await remove(
+      what,
+      name,
+      `its ${plural(documents, "item")} from the database “${database}”`,
+      containerPath(container),
+    )
+  )
     closeContainers(database, name);
 }
 

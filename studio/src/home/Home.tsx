@@ -41,6 +41,7 @@ function Sample({ databases }: { databases: Database[] }) {
   if (isLoaded && !load.isPending) {
     return (
       <Switch
+        w="fit-content"
         label="Stream readings into sample/telemetry"
         description="For as long as this page is open, so that dashboards and the change feed have something to follow."
         checked={isStreaming}

@@ -1,6 +1,7 @@
 // An invented shop and its warehouses' sensors. Times end at the present, so `ago(1d)` finds rows.
 import { create } from "zustand";
-import { refreshCatalog } from "../api/catalog";
+import { queryClient } from "../api/cache";
+import { catalogQuery, type Database, findContainer, refreshCatalog } from "../api/catalog";
 import { route, send } from "../api/client";
 import { notifyError } from "../ui/dialogs";
 
@@ -109,10 +110,15 @@ export const useStream = create<{ timer?: number }>(() => ({}));
 
 export function setStreaming(isOn: boolean): void {
   clearInterval(useStream.getState().timer);
-  const tick = () =>
+  const tick = () => {
+    // A write would make the container again, after the user has deleted it.
+    const databases = queryClient.getQueryData<Database[]>(catalogQuery.queryKey);
+    if (!findContainer(databases, { database: SAMPLE, name: "telemetry" }))
+      return setStreaming(false);
     write("telemetry", "/deviceId", readings(Date.now())).catch((error) => {
       setStreaming(false);
       notifyError(error);
     });
+  };
   useStream.setState({ timer: isOn ? setInterval(tick, 1000) : undefined });
 }

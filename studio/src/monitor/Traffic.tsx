@@ -23,7 +23,7 @@ export interface Activity {
   samples: Sample[];
 }
 
-const LINE = { kind: "line" } as const;
+const LINE = { kind: "line", yAxis: { min: 0 } } as const;
 const AREA = { kind: "area" } as const;
 
 function tableOf(samples: Sample[], series: Record<string, (sample: Sample) => number | null>) {
