@@ -110,7 +110,7 @@ test("no text reaches a spreadsheet as a formula", () => {
 test("empty lines part KQL queries, and dots commands", () => {
   const whole = [
     "let n = 1;\n\nT\n\n| take n",
-    "T // it's (\n// more\n| count",
+    "// Why.\nT // it's (\n// more\n| count",
     "let f = () {\n\nT\n\n};\nf",
     "print ```\n\n.a```",
   ];

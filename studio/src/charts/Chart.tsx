@@ -78,9 +78,16 @@ function Canvas({ option, label }: { option: EChartsOption; label: string }) {
   );
 }
 
-/** Groups the digits as text, so that none is lost. */
-function grouped(text: string): string {
-  return text.replace(/^-?\d{5,}/, (whole) => BigInt(whole).toLocaleString("en"));
+/** Works on the text, so that no digit is lost. Decimals past the second are set small. */
+function Figure({ text }: { text: string }) {
+  const grouped = text.replace(/\d{5,}(?<=^-?\d+)/, (whole) => BigInt(whole).toLocaleString("en"));
+  const [, main = grouped, rest] = /^(.*\.0*\d\d)(\d+)$/.exec(grouped) ?? [];
+  return (
+    <dd>
+      {main}
+      <small>{rest}</small>
+    </dd>
+  );
 }
 
 function Cards({ data }: { data: ChartData }) {
@@ -90,7 +97,7 @@ function Cards({ data }: { data: ChartData }) {
       {slices.slice(0, MOST_CARDS).map(({ name, text }) => (
         <div key={name}>
           <dt>{name}</dt>
-          <dd>{grouped(text)}</dd>
+          <Figure text={text} />
         </div>
       ))}
       {slices.length > MOST_CARDS && <Text c="dimmed">and {slices.length - MOST_CARDS} more</Text>}

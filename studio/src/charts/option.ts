@@ -75,15 +75,20 @@ function axisOf(scale: ChartData["scale"], spec: AxisSpec | undefined, palette: 
       color: palette.dimmed,
       fontSize: 11,
       hideOverlap: true,
+      textMargin: [3, 4],
       ...(scale === "number" && { formatter: tickText }),
       ...(scale === "category" && { width: 140, overflow: "truncate" }),
-      ...(scale === "time" && { formatter: { day: "{MMM} {d}", month: "{MMM} {d}", year: "{MMM} {d}, {yyyy}" } }),
+      ...(scale === "time" && {
+        formatter: { day: "{MMM} {d}", month: "{MMM} {d}", year: "{MMM} {d}, {yyyy}" },
+      }),
     },
   };
 }
 
 function seriesOf(data: ChartData, spec: ChartSpec, points: Point[], palette: Palette) {
-  const pair = ({ x, y }: Point) => (spec.kind === "bar" ? [y, x] : [x, y]);
+  // A gap in one area would tear those that are stacked on it.
+  const gap = spec.kind === "area" && spec.stacking ? 0 : null;
+  const pair = ({ x, y }: Point) => (spec.kind === "bar" ? [y, x] : [x, y ?? gap]);
   const anomalies = points.filter((point) => point.isAnomaly);
   const common = {
     data: points.map(pair),
@@ -110,21 +115,30 @@ function seriesOf(data: ChartData, spec: ChartSpec, points: Point[], palette: Pa
   };
 }
 
-function cartesian(data: ChartData, spec: ChartSpec, palette: Palette): EChartsOption {
-  const isSideways = spec.kind === "bar";
-  const canSplit = !isSideways && !spec.stacking && data.series.length <= MOST_PANELS;
-  const split = canSplit ? spec.split : undefined;
-  const panels = split === "panels" ? data.series : [undefined];
-  const hasLegend = data.series.length > 1 && !spec.hideLegend;
-  const along = panels.map((_, gridIndex) => ({
-    ...axisOf(data.scale, spec.xAxis, palette),
-    gridIndex,
-    data: data.scale === "category" ? data.categories : undefined,
-    inverse: isSideways,
-    scale: true,
-    splitLine: { show: false },
-  }));
-  const values = (split ? data.series : [undefined]).map((each, i) => ({
+function pointTooltip(
+  data: ChartData,
+  spec: ChartSpec,
+  palette: Palette,
+): EChartsOption["tooltip"] {
+  return {
+    trigger: spec.kind === "scatter" ? "item" : "axis",
+    axisPointer: { lineStyle: { color: palette.dimmed } },
+    formatter: (hovered) => {
+      const lines = ([hovered].flat() as unknown as Hovered[]).flatMap((each) => {
+        const { name = "", points } = data.series[each.seriesIndex] ?? {};
+        const point = points?.[each.dataIndex];
+        return point?.y == null
+          ? []
+          : { color: each.color, name, value: pointText(point), x: point.x };
+      });
+      return tooltipOf(lines[0] ? xText(data, lines[0].x) : "", lines);
+    },
+  };
+}
+
+function valueAxes(data: ChartData, spec: ChartSpec, palette: Palette) {
+  const { split } = spec;
+  return (split ? data.series : [undefined]).map((each, i) => ({
     ...axisOf("number", spec.yAxis, palette),
     scale: spec.kind === "line" || spec.kind === "scatter",
     ...(spec.stacking === "percent" && canStack(spec) && { max: 100 }),
@@ -136,7 +150,24 @@ function cartesian(data: ChartData, spec: ChartSpec, palette: Palette): EChartsO
       axisLine: { show: true, lineStyle: { color: palette.series[i] } },
     }),
   }));
-  const share = (hasLegend ? 92 : 100) / panels.length;
+}
+
+function cartesian(data: ChartData, spec: ChartSpec, palette: Palette): EChartsOption {
+  const isSideways = spec.kind === "bar";
+  const canSplit = !isSideways && !spec.stacking && data.series.length <= MOST_PANELS;
+  const split = canSplit ? spec.split : undefined;
+  const panels = split === "panels" ? data.series : [undefined];
+  const hasLegend = data.series.length > 1 && !spec.hideLegend && split !== "panels";
+  const along = panels.map((_, gridIndex) => ({
+    ...axisOf(data.scale, spec.xAxis, palette),
+    gridIndex,
+    data: data.scale === "category" ? data.categories : undefined,
+    inverse: isSideways,
+    scale: true,
+    splitLine: { show: false },
+  }));
+  const values = valueAxes(data, { ...spec, split }, palette);
+  const share = 100 / panels.length;
   return {
     grid: panels.map((_, i) => ({
       left: split === "panels" ? 64 : 8,
@@ -154,20 +185,7 @@ function cartesian(data: ChartData, spec: ChartSpec, palette: Palette): EChartsO
       filterMode: "none",
       zoomOnMouseWheel: "ctrl",
     },
-    tooltip: {
-      trigger: spec.kind === "scatter" ? "item" : "axis",
-      axisPointer: { lineStyle: { color: palette.dimmed } },
-      formatter: (hovered) => {
-        const lines = ([hovered].flat() as unknown as Hovered[]).flatMap((each) => {
-          const { name = "", points } = data.series[each.seriesIndex] ?? {};
-          const point = points?.[each.dataIndex];
-          return point?.y == null
-            ? []
-            : { color: each.color, name, value: pointText(point), x: point.x };
-        });
-        return tooltipOf(lines[0] ? xText(data, lines[0].x) : "", lines);
-      },
-    },
+    tooltip: pointTooltip(data, spec, palette),
     series: data.series.map(({ name, points }, i) => ({
       ...seriesOf(data, spec, points, palette),
       name,

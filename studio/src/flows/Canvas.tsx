@@ -240,7 +240,11 @@ export function Canvas(props: CanvasProps) {
         }}
       >
         <Background gap={16} />
-        <Controls showInteractive={false} fitViewOptions={{ ...FIT, minZoom: 0.2 }} />
+        <Controls
+          orientation="horizontal"
+          showInteractive={false}
+          fitViewOptions={{ ...FIT, minZoom: 0.2 }}
+        />
         <Fit shape={JSON.stringify([width, height, nodes.map(({ position }) => position)])} />
       </ReactFlow>
     </div>

@@ -26,6 +26,69 @@ import { StepForm } from "./StepForm";
 import type { FlowState } from "./tab";
 import { useFlowEditor } from "./useFlowEditor";
 
+interface FlowToolbarProps {
+  state: FlowState;
+  editor: ReturnType<typeof useFlowEditor>;
+  save: () => void;
+  run: () => void;
+  addSource: () => void;
+}
+
+function FlowToolbar({ state, editor, save, run, addSource }: FlowToolbarProps) {
+  const { definition } = state;
+  const isScript = state.script !== undefined;
+  return (
+    <Toolbar>
+      <Button
+        flex="none"
+        leftSection={<IconPlayerPlayFilled size={13} />}
+        title="Save the flow, and run it"
+        disabled={editor.isBusy}
+        onClick={run}
+      >
+        Run
+      </Button>
+      <Button
+        flex="none"
+        variant="default"
+        leftSection={<IconDeviceFloppy size={15} />}
+        title="Ctrl+S"
+        disabled={editor.isBusy}
+        onClick={save}
+      >
+        Save
+      </Button>
+      <FlowSettings
+        definition={definition}
+        isSaved={state.savedName !== undefined}
+        change={(changed) => editor.change({ definition: { ...definition, ...changed } })}
+      />
+      <Group gap={8} ml="auto" wrap="nowrap" flex="none">
+        <IconButton
+          label="Undo"
+          icon={IconArrowBackUp}
+          disabled={isScript || !editor.undo}
+          onClick={editor.undo}
+        />
+        <Button
+          variant="default"
+          leftSection={<IconPlus size={14} />}
+          disabled={isScript}
+          onClick={addSource}
+        >
+          Add a source
+        </Button>
+        <SegmentedControl
+          aria-label="View"
+          data={["Canvas", "Script"]}
+          value={isScript ? "Script" : "Canvas"}
+          onChange={isScript ? editor.showCanvas : editor.showScript}
+        />
+      </Group>
+    </Toolbar>
+  );
+}
+
 export default function FlowTab(props: TabProps<FlowState>) {
   const { state, setState, isActive } = props;
   const { definition, flow, script } = state;
@@ -60,57 +123,10 @@ export default function FlowTab(props: TabProps<FlowState>) {
   const runs = <Runs name={state.savedName} isLive={isActive} />;
   return (
     <>
-      <Toolbar>
-        <Button
-          flex="none"
-          leftSection={<IconPlayerPlayFilled size={13} />}
-          title="Save the flow, and run it"
-          disabled={editor.isBusy}
-          onClick={run}
-        >
-          Run
-        </Button>
-        <Button
-          flex="none"
-          variant="default"
-          leftSection={<IconDeviceFloppy size={15} />}
-          title="Ctrl+S"
-          disabled={editor.isBusy}
-          onClick={save}
-        >
-          Save
-        </Button>
-        <FlowSettings
-          definition={definition}
-          isSaved={state.savedName !== undefined}
-          change={(changed) => editor.change({ definition: { ...definition, ...changed } })}
-        />
-        <Group gap={8} ml="auto" wrap="nowrap" flex="none">
-          <IconButton
-            label="Undo"
-            icon={IconArrowBackUp}
-            disabled={isScript || !editor.undo}
-            onClick={editor.undo}
-          />
-          <Button
-            variant="default"
-            leftSection={<IconPlus size={14} />}
-            disabled={isScript}
-            onClick={() => add("source")}
-          >
-            Add a source
-          </Button>
-          <SegmentedControl
-            aria-label="View"
-            data={["Canvas", "Script"]}
-            value={isScript ? "Script" : "Canvas"}
-            onChange={isScript ? editor.showCanvas : editor.showScript}
-          />
-        </Group>
-      </Toolbar>
+      <FlowToolbar {...{ state, editor, save, run }} addSource={() => add("source")} />
       {failure !== undefined && (
         <Box p={8}>
-          <ErrorNote error={fault?.step ? `${fault.step.name}: ${fault.message}` : failure} />
+          <ErrorNote error={fault?.message ?? failure} />
         </Box>
       )}
       {isScript ? (

@@ -79,8 +79,13 @@ export function StepForm(props: StepFormProps) {
   const own = usePreview(definition, flow, findStream(flow, step.id)).data?.columns ?? [];
   const change = (changed: Partial<Step>, subject: string) =>
     edit((now) => changeStep(now, step.id, changed), `${step.id} ${subject}`);
-  const setItems = (id: string, items: Item[]) =>
-    change({ values: { ...step.values, [id]: items } }, id);
+  function setItems(id: string, items: Item[]) {
+    const values = { ...step.values, [id]: items };
+    // Only a container has a key to upsert by without being told.
+    if (id === "place")
+      values.upsertable = items[0]?.key === "container" ? [newItem("", "true")] : [];
+    change({ values }, id);
+  }
   const streams = candidateInputs(flow, step).map(({ id, name }) => ({ value: id, label: name }));
 
   /** Fills a list with every column: those that come in, or for a source those that it gives. */

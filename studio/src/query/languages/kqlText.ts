@@ -28,18 +28,21 @@ export function commandsOf(text: string): Span[] {
 export function queriesOf(text: string): Span[] {
   const spans: Span[] = [];
   let [from, depth, isAfterGap, isUnfinished] = [0, 0, false, false];
+  // Comments just above a query belong to it.
+  let start = 0;
   for (const bare of skeleton(text).split("\n")) {
     const code = bare.trim();
     const last = spans.at(-1);
     const to = from + bare.length;
     if (code) {
       if (last && (!isAfterGap || depth > 0 || isUnfinished || code.startsWith("|"))) last.to = to;
-      else spans.push({ from, to });
+      else spans.push({ from: start, to });
       depth += code.split(/[([{]/).length - code.split(/[)\]}]/).length;
       isUnfinished = /[|,;]$/.test(code);
       isAfterGap = false;
     } else if (!text.slice(from, to).trim()) {
       isAfterGap = true;
+      start = to + 1;
     }
     from = to + 1;
   }
