@@ -41,8 +41,8 @@ function FixedFacts({ container, definition }: { container: Container; definitio
   return (
     <Facts
       facts={{
-        "Partition key":
-          container.kind === "collection" ? "_id" : container.partitionKey.join(", "),
+        Key: container.kind === "collection" && "_id",
+        "Partition key": container.kind !== "collection" && container.partitionKey.join(", "),
         "Unique keys": definition.uniqueKeyPolicy.uniqueKeys
           .map(({ paths }) => paths.join(" + "))
           .join("; "),
