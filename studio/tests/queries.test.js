@@ -231,6 +231,7 @@ test("a dashboard is saved, and its tiles follow new writes", async () => {
   await choose("Chart type", "Pie");
   await pin("Models");
   await studio.pick("readings", "New NoSQL query");
+  await status("96 rows");
   await run("SELECT TOP 1 c.id FROM c ORDER BY c.at DESC");
   await status("1 row");
   await pin("Latest");
