@@ -200,6 +200,9 @@ def test_each_captured_change_is_recorded_once(flows, run):
     catch_up()
     changes = [(row["__usr_opType"], row["n"]) for row in json_lines(flows.folder / "out")]
     assert changes == [(2, 1), (1, 2), (1, 3), (3, 3)]
+    flows.put("b")
+    flows.start(FEED + TO_JSON, run="continuous")  # A mirror would replace the record.
+    assert "has rows already" in flows.wait_for(lambda job: job["errors"])["lastError"]["message"]
 
 
 def test_captured_changes_are_applied_by_key(flows):
@@ -328,6 +331,8 @@ def test_a_bad_definition_is_refused_by_name(flows):
     assert "source 'c'" in flows.refusal(SOURCE.replace("'c'", "'absent'") + TO_JSON)
     totals = "c aggregate(n = count()) ~> a\na sink(format: 'json', folderPath: 'a') ~> out"
     assert "row by row" in flows.refusal(CAPTURE.format("true") + totals, run="continuous")
+    one_file = CAPTURE.format("true") + TO_JSON.replace("')", "', fileName: 'a.json')")
+    assert "one named file" in flows.refusal(one_file, run="continuous")
     assert flows.call("GET", "runs").status == 404
 
 

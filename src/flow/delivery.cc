@@ -91,15 +91,13 @@ class Delivery::Attempt {
 
  private:
   bool HasChangedSince(store::Sequence sequence) const {
-    return sequence < moment_.sequence() &&
-           std::ranges::any_of(
-               steps_,
-               [&](const std::string& step) {
-                 const store::Container* container = moment_.container(step);
-                 if (container == nullptr) return false;
-                 const Result<store::LogEnd> end = pass_.services.store.EndOfLog(container->id);
-                 return !end || end->sequence > sequence;
-               });
+    if (sequence >= moment_.sequence()) return false;
+    return std::ranges::any_of(steps_, [&](const std::string& step) {
+      const store::Container* container = moment_.container(step);
+      if (container == nullptr) return false;
+      const Result<store::LogEnd> end = pass_.services.store.EndOfLog(container->id);
+      return !end || end->sequence > sequence;
+    });
   }
 
   // The sequence after which a source starts.

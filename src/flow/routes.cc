@@ -32,6 +32,9 @@ Status CheckCanFollow(const Binding& binding, const Binding::Sink& sink) {
     return Fail(ErrorCode::kInvalidArgument, "a continuous flow cannot write to {}, which it reads",
                 place.shown);
   if (RecordsChanges(binding, sink)) {
+    if (!place.file_name.empty())
+      return Fail(ErrorCode::kUnsupported,
+                  "a record of changes cannot be one named file, which each write would replace");
     if (sink.lineage.is_row_by_row) return {};
     return Fail(ErrorCode::kUnsupported,
                 "in a continuous flow, captured changes can only be taken row by row: turn the "

@@ -29,6 +29,9 @@ class FolderTarget final : public Target {
     ASSIGN_OR_RETURN(
         const std::vector<std::string> before,
         load.replaces ? FilesIn(*folder.storage, folder.path) : std::vector<std::string>());
+    // Earlier runs of the same flow may have written what a mirror would not write again.
+    const auto is_own = [&](const std::string& name) { return name.starts_with(Prefix()); };
+    if (!load.may_clear && std::ranges::any_of(before, is_own)) return NotEmpty(sink_);
     ASSIGN_OR_RETURN(const std::unique_ptr<Draft> draft, Write(load));
     if (load.replaces && load.is_mirror()) {
       progress_.layout = Progress::kSpoiled;
@@ -41,8 +44,7 @@ class FolderTarget final : public Target {
       RETURN_IF_ERROR(RemoveFile(folder, name));
     }
     for (const std::string& old : before) {
-      if (old != name && (sink_.truncates || old.starts_with(Prefix())))
-        RETURN_IF_ERROR(RemoveFile(folder, old));
+      if (old != name && (sink_.truncates || is_own(old))) RETURN_IF_ERROR(RemoveFile(folder, old));
     }
     return services_.store.WriteNote(FolderNoteOf(owner_), load.progress.Encode());
   }
