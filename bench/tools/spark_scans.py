@@ -8,7 +8,7 @@ from typing import Any
 
 from parallax_spark import spark
 
-ROUNDS = 4  # The first only warms the JVM up.
+ROUNDS = 4  # The first only warms up.
 
 
 def main() -> None:
@@ -29,7 +29,7 @@ def main() -> None:
                 seconds[way].append(time.monotonic() - start)
                 results[name][way] = {
                     "rows": rows,
-                    "seconds": median(seconds[way][-(ROUNDS - 1) :]),
+                    "seconds": median(seconds[way][1:] or [0]),
                 }
     print(json.dumps(results))
 

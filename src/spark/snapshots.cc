@@ -14,7 +14,7 @@ namespace parallax::spark {
 namespace {
 
 // A query's tasks share one reading of the log. It is well within the time that a purge waits.
-constexpr auto kIdleTime = std::chrono::seconds(15);
+constexpr auto kIdleTime = std::chrono::seconds(5);
 constexpr std::size_t kMostRecent = 16;
 
 Timestamp TimeOf(const document::Value& milliseconds) {

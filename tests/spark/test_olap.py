@@ -8,7 +8,7 @@ import pytest
 from bson import Int64, ObjectId
 from harness import Server
 from lake_harness import describe, table_call, wait_until
-from pymongo import MongoClient
+from mongo_harness import mongo_client
 
 from .cluster import Container, pieces_read, rows, s3_settings
 
@@ -133,7 +133,9 @@ def test_time_travel_and_the_archive(notebook, spark, server, database, c):
 
 
 def test_a_mongodb_collection(spark, server, database, c):
-    with MongoClient(server.mongo_uri) as client:
+    with mongo_client(server) as client:
+        create = {"customAction": "CreateCollection", "collection": "c", "analyticalStorageTtl": -1}
+        client[database].command(create)
         things = client[database]["c"]
         things.insert_many(
             [

@@ -1,8 +1,11 @@
 package parallax.spark;
 
+import java.util.HashSet;
+import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.TreeMap;
 
 /** Finds the server and the database that options name. No error quotes a connection string. */
@@ -35,12 +38,13 @@ final class Connection {
 
   private static Connection ofLinkedService(Options options, String name) {
     String defined = options.linkedServices().get(name.toLowerCase(Locale.ROOT));
-    String text = Optional.ofNullable(defined).or(() -> options.own("account")).orElseThrow(() -> {
-      return new ParallaxException("there is no linked service '%s': set "
-              + "spark.parallax.linkedService.%1$s to "
-                + "AccountEndpoint=...;AccountKey=...;Database=...",
-          name);
-    });
+    String text = defined != null ? defined : options.own("account").orElse(null);
+    if (text == null) {
+      String form = "AccountEndpoint=...;AccountKey=...;Database=...";
+      throw new ParallaxException(
+          "there is no linked service '%s': set spark.parallax.linkedService.%1$s to %s", name,
+          form);
+    }
     Connection connection = new Connection(options, text);
     if (defined == null)
       connection.parts.put("Database", name);
@@ -51,15 +55,15 @@ final class Connection {
   /** The session's own server: the account that is set, or else that of all its linked services. */
   static Optional<Account> home(Options options) {
     Optional<String> own = options.own("account");
-    if (own.isPresent())
-      return Optional.of(new Connection(options, own.get()).account());
-    var linked = options.linkedServices()
-                     .values()
-                     .stream()
-                     .map(text -> new Connection(options, text).account())
-                     .distinct()
-                     .toList();
-    return linked.size() == 1 ? Optional.of(linked.get(0)) : Optional.empty();
+    Set<Account> accounts = new HashSet<>();
+    try {
+      for (String text : own.isPresent() ? List.of(own.get()) : options.linkedServices().values()) {
+        accounts.add(new Connection(options, text).account());
+      }
+    } catch (ParallaxException malformed) {
+      return Optional.empty(); // Whatever uses that string will say so.
+    }
+    return accounts.size() == 1 ? accounts.stream().findAny() : Optional.empty();
   }
 
   Account account() {

@@ -44,17 +44,16 @@ final class LakeDatabases implements ExternalCatalogEventListener {
     ExternalCatalogWithListener catalog = session.sharedState().externalCatalog();
     if (ATTACHED.contains(catalog))
       return;
+    Optional<Account> home = Connection.home(new Options(session, Map.of()));
+    if (home.isEmpty())
+      return;
+    ATTACHED.add(catalog);
+    LakeDatabases databases = new LakeDatabases(home.get(), catalog.unwrapped());
+    catalog.addListener(databases);
     try {
-      Options options = new Options(session, Map.of());
-      Optional<Account> home = Connection.home(options);
-      if (home.isEmpty())
-        return;
-      ATTACHED.add(catalog);
-      LakeDatabases databases = new LakeDatabases(home.get(), catalog.unwrapped());
-      catalog.addListener(databases);
       if (catalog.unwrapped() instanceof InMemoryCatalog)
         databases.restore();
-    } catch (ParallaxException error) {
+    } catch (Exception error) { // The query in hand may have nothing to do with Parallax.
       LOG.warn("The server's lake databases are not loaded: {}", error.getMessage());
     }
   }

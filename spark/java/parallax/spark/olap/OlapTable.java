@@ -3,6 +3,7 @@ package parallax.spark.olap;
 import com.fasterxml.jackson.databind.node.ArrayNode;
 import java.util.Arrays;
 import java.util.List;
+import java.util.Optional;
 import java.util.Set;
 import java.util.regex.Pattern;
 import org.apache.spark.sql.connector.catalog.*;
@@ -30,10 +31,10 @@ final class OlapTable implements SupportsRead, SupportsMetadataColumns {
 
   OlapTable(Options options) {
     snapshot = Snapshot.take(options);
-    String separator =
-        options.text("dropMultiColumnSeparator").map(Pattern::quote).orElse("\\A\\z");
+    String names = options.text("dropColumn").orElse("");
+    Optional<String> separator = options.text("dropMultiColumnSeparator").map(Pattern::quote);
     List<String> dropped =
-        options.text("dropColumn").map(names -> List.of(names.split(separator))).orElse(List.of());
+        separator.isPresent() ? List.of(names.split(separator.get())) : List.of(names);
     StructField[] fields = snapshot.schema().fields();
     StructField last = fields[fields.length - 1];
     shown = new StructType(Arrays.stream(fields)
@@ -49,16 +50,13 @@ final class OlapTable implements SupportsRead, SupportsMetadataColumns {
   private void partitionBy(StructType keys) {
     ArrayNode paths = Json.array();
     for (String key : keys.fieldNames()) {
-      StructField field =
-          Arrays.stream(shown.fields())
-              .filter(each -> each.name().equalsIgnoreCase(key))
-              .findAny()
-              .orElseThrow(
-                  ()
-                      -> new ParallaxException(
-                          "spark.cosmos.asns.partition.keys names '%s', which is no column of %s",
-                          key, name()));
-      paths.add("/" + field.name());
+      Optional<String> column =
+          Arrays.stream(shown.fieldNames()).filter(key::equalsIgnoreCase).findAny();
+      if (column.isEmpty()) {
+        throw new ParallaxException(
+            "spark.cosmos.asns.partition.keys names '%s', which is no column of %s", key, name());
+      }
+      paths.add("/" + column.get());
     }
     Container container = snapshot.container();
     container.account().call("PUT", Json.object().set("partitionBy", paths), "lake",
