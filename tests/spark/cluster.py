@@ -20,10 +20,9 @@ def environment(folder, settings):
         jar for jar in (DEPS / "spark-jars").iterdir() if jar.name.rpartition("-")[0] not in own
     ]
     settings = settings | {"spark.ui.enabled": "false", "spark.log.level": "ERROR"}
-    quick_start = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -XX:-BytecodeVerificationRemote"
     for role in ("driver", "executor"):
         settings[f"spark.{role}.extraClassPath"] = ":".join(map(str, extra))
-        settings[f"spark.{role}.extraJavaOptions"] = quick_start
+        settings[f"spark.{role}.extraJavaOptions"] = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"
     lines = "".join(f"{name} {value}\n" for name, value in settings.items())
     defaults = (EXAMPLES / "spark/spark-defaults.conf").read_text()
     (folder / "spark-defaults.conf").write_text(defaults + lines)

@@ -35,28 +35,38 @@ import scala.Function1;
 import scala.collection.Iterator;
 import scala.jdk.javaapi.CollectionConverters;
 
-/** Reads pieces with Spark's own vectorised Parquet reader, which adds a column of row numbers. */
-record LakeFiles(String folder, Broadcast<SerializableConfiguration> hadoop,
+/**
+ * Reads pieces with Spark's own vectorised Parquet reader. If `isNumbered`, that adds a column of
+ * row numbers. `settings` is null for a local folder, since they are slow to broadcast.
+ */
+record LakeFiles(String folder, Broadcast<SerializableConfiguration> settings, boolean isNumbered,
     Function1<PartitionedFile, Iterator<InternalRow>> reader) implements Serializable {
+  private static final Configuration LOCAL = new Configuration();
   private static final Duration RETRY_AFTER = Duration.ofMinutes(5);
   // By folder, since an object store that cannot be reached is slow to say so.
   private static final Map<String, Instant> FAILURES = new ConcurrentHashMap<>();
 
   /** Nothing if the session has turned that reader off. */
   static Optional<LakeFiles> of(
-      SparkSession session, String folder, StructType columns, Filter[] filters) {
+      SparkSession session, String folder, StructType columns, Filter[] filters, boolean hasDead) {
     ParquetFileFormat parquet = new ParquetFileFormat();
-    StructType numbered =
-        columns.add(ParquetFileFormat.ROW_INDEX_TEMPORARY_COLUMN_NAME(), DataTypes.LongType);
-    if (!parquet.supportBatch(session, numbered))
+    String numbers = ParquetFileFormat.ROW_INDEX_TEMPORARY_COLUMN_NAME();
+    StructType read = hasDead ? columns.add(numbers, DataTypes.LongType) : columns;
+    if (!parquet.supportBatch(session, read))
       return Optional.empty();
     Configuration hadoop = session.sessionState().newHadoopConf();
     hadoop.setBoolean("parquet.page.verify-checksum.enabled", true);
-    var reader = parquet.buildReaderWithPartitionValues(session, numbered, new StructType(),
-        numbered, CollectionConverters.asScala(List.of(filters)).toList(),
+    var reader = parquet.buildReaderWithPartitionValues(session, read, new StructType(), read,
+        CollectionConverters.asScala(List.of(filters)).toList(),
         new scala.collection.immutable.Map.Map1<>("returning_batch", "true"), hadoop);
-    return Optional.of(new LakeFiles(
-        folder, SerializableConfiguration.broadcast(session.sparkContext(), hadoop), reader));
+    var settings = folder.startsWith("file:")
+        ? null
+        : SerializableConfiguration.broadcast(session.sparkContext(), hadoop);
+    return Optional.of(new LakeFiles(folder, settings, hasDead, reader));
+  }
+
+  private Configuration hadoop() {
+    return settings == null ? LOCAL : settings.value().value();
   }
 
   boolean has(JsonNode piece) {
@@ -66,7 +76,7 @@ record LakeFiles(String folder, Broadcast<SerializableConfiguration> hadoop,
       return false;
     try {
       Path path = pathOf(piece);
-      var files = path.getFileSystem(hadoop.value().value());
+      var files = path.getFileSystem(hadoop());
       try (var file = files.open(path)) {
         return file.read(piece.get("bytes").asLong() - 1, new byte[1], 0, 1) == 1;
       }
@@ -88,7 +98,8 @@ record LakeFiles(String folder, Broadcast<SerializableConfiguration> hadoop,
     return new Batches() {
       @Override
       public ColumnarBatch next() {
-        return batches.hasNext() ? selector.select((ColumnarBatch) batches.next()) : null;
+        ColumnarBatch batch = batches.hasNext() ? (ColumnarBatch) batches.next() : null;
+        return batch != null && isNumbered ? selector.select(batch) : batch;
       }
 
       @Override
@@ -109,8 +120,8 @@ record LakeFiles(String folder, Broadcast<SerializableConfiguration> hadoop,
     long start = 0;
     long end = size;
     if (!piece.get("isWhole").asBoolean()) {
-      var input = HadoopInputFile.fromPath(pathOf(piece), hadoop.value().value());
-      var options = HadoopReadOptions.builder(hadoop.value().value()).build();
+      var input = HadoopInputFile.fromPath(pathOf(piece), hadoop());
+      var options = HadoopReadOptions.builder(hadoop()).build();
       try (ParquetFileReader file = ParquetFileReader.open(input, options)) {
         for (BlockMetaData group : file.getRowGroups()) {
           if (group.getRowIndexOffset() == piece.get("from").asLong())

@@ -94,9 +94,11 @@ final class OlapScan implements SupportsReportStatistics, Batch {
               return columns.apply(index).toDDL().equals(stored.apply(index).toDDL());
             }))
             .toArray(Filter[] ::new);
-    LakeFiles files = snapshot.folder()
-                          .flatMap(folder -> LakeFiles.of(session, folder, stored, forFiles))
-                          .orElse(null);
+    boolean hasDead = plan().get("tasks").findValue("dead") != null;
+    LakeFiles files =
+        snapshot.folder()
+            .flatMap(folder -> LakeFiles.of(session, folder, stored, forFiles, hasDead))
+            .orElse(null);
     return new TaskReader.Factory(files, new ServerRows(snapshot.container().account(), request));
   }
 
