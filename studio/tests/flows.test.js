@@ -66,7 +66,9 @@ test("a flow is built on the canvas with no code, previewed at each step, saved 
   await choose("Container", "customers");
   await previews(["ada", "bo", "cy"], 1);
   await add("filter1", "Join");
-  await choose("Right", "source1");
+  const handle = (name, kind) =>
+    step(name).locator(`xpath=..`).locator(`.react-flow__handle-${kind}`);
+  await handle("source1", "right").dragTo(handle("join1", "bottom"));
   await choose("Condition 1, column", "filter1@customer");
   await choose("Condition 1, other column", "source1@id");
   await previews(["1", "2", "4"], 1);
@@ -116,9 +118,20 @@ test("an error is shown on its step, and a removed step comes back", async () =>
   await button("Go to derive1").click();
   await button("Remove the step").click();
   await step("derive1").waitFor({ state: "detached" });
+  await step("filter1").click();
+  await button("Remove the step").click();
+  await step("aggregate1").click();
+  await previews(["Lima 1", "Oslo 113.5"]);
+  await button("Undo").click();
   await button("Undo").click();
   await step("derive1").waitFor();
 });
+
+async function edit(name) {
+  await page.getByRole("banner").getByRole("button", { name: "Jobs" }).click();
+  await button(`Actions for ${name}`).click();
+  await menu("Edit");
+}
 
 const WRITTEN = `parameters{ least as double (5) }
 // Only what was paid.
@@ -132,12 +145,7 @@ skus sink(format:'json', folderPath:'skus') ~> files`;
 test("a script that was written by hand keeps all that the canvas does not change", async () => {
   const job = { kind: "flow", name: "written", database: "shop", run: "manual" };
   await studio.api("POST", "/api/jobs", { ...job, script: WRITTEN });
-  await page.getByRole("banner").getByRole("button", { name: "Jobs" }).click();
-  await panel
-    .getByRole("row", { name: /written/ })
-    .getByRole("button", { name: /^Actions/ })
-    .click();
-  await menu("Edit");
+  await edit("written");
   await step("size").click();
   await previews(["1", "3"], 1);
   await choose("Branch", "small");
@@ -160,4 +168,34 @@ test("a script that was written by hand keeps all that the canvas does not chang
   await button("Save").click();
   await panel.getByText("Someone has changed this flow").waitFor();
   assert.match(await scriptOf("written"), /Theirs/);
+});
+
+test("a flow that came as Azure's resource keeps its datasets when a step is renamed", async () => {
+  const resource = (name) => ({
+    name: "azure",
+    properties: {
+      type: "MappingDataFlow",
+      typeProperties: {
+        sources: [{ name, dataset: { referenceName: "Orders" } }],
+        scriptLines: [
+          `source() ~> ${name}`,
+          `${name} sink(format: 'json', folderPath: 'all') ~> files`,
+        ],
+      },
+    },
+  });
+  const typeProperties = { collectionName: "orders" };
+  const datasets = [
+    { name: "Orders", properties: { type: "CosmosDbSqlApiCollection", typeProperties } },
+  ];
+  const job = { kind: "flow", name: "azure", database: "shop", run: "manual", datasets };
+  await studio.api("POST", "/api/jobs", { ...job, flow: resource("first") });
+  await edit("azure");
+  await field("Step name").fill("second");
+  await previews(["1", "2", "3", "4"], 1);
+  await button("Save").click();
+  await eventually(async () => (await studio.api("GET", "/api/jobs/azure")).definition, {
+    ...job,
+    flow: resource("second"),
+  });
 });

@@ -378,7 +378,10 @@ test("the server knows every function that completion offers", async () => {
   const { sqlWords, kqlWords } = await load("query/languages/words");
   const languages = [
     [sqlWords, (name) => ["/api/sql", { query: `SELECT ${name}(1)` }]],
-    [kqlWords, (name) => ["/v2/rest/query", { db: "iot", csl: `T | summarize ${name}(d)` }]],
+    [
+      kqlWords,
+      (name) => ["/v2/rest/query", { db: "iot", csl: `print d = 1 | summarize ${name}(d)` }],
+    ],
   ];
   for (const [{ functions }, call] of languages) {
     const refusal = (name) =>

@@ -200,7 +200,9 @@ export function addStep(
 
 /** Its readers then read what it did. */
 export function removeStep(flow: Flow, step: Step): Flow {
-  const others = flow.steps.filter(({ id }) => id !== step.id);
+  const input = findStream(flow, step.inputs[0]);
+  const { steps } = input && !step.values.branches ? renameStep(flow, step, spell(input)) : flow;
+  const others = steps.filter(({ id }) => id !== step.id);
   return {
     ...flow,
     steps: redirect(
@@ -211,7 +213,7 @@ export function removeStep(flow: Flow, step: Step): Flow {
   };
 }
 
-/** Also where expressions name its columns, as in `orders@id`. The name must be a plain word. */
+/** Also where expressions name its columns, as in `orders@id`.  */
 export function renameStep(flow: Flow, step: Step, name: string): Flow {
   const old = flowName(step.name).replace(/[^\w\s]/g, "\\$&");
   const mention = new RegExp(`((?<![\\w@$])${old}(?=[@#]))|${OPAQUE.source}`, "g");
