@@ -120,6 +120,13 @@ def test_a_lookup_finds_the_same_with_an_index_as_without(things):
     assert list(things.aggregate([*numbers(8), {"$lookup": joined}, ids])) == expected
 
 
+def test_a_late_match_spares_the_stages_before_it(things):
+    things.insert_one({"_id": 1, "n": 0})
+    inverse = {"$set": {"inverse": {"$divide": [3, "$n"]}}}
+    late = {"$match": {"n": {"$ne": 0}, "inverse": 1}}
+    assert [found["_id"] for found in things.aggregate([inverse, late])] == [0]
+
+
 def test_a_lookup_takes_stored_values_literally(things):
     other = things.database.literal
     keys = [{"$gt": ""}, Regex("."), "$text", "plain"]

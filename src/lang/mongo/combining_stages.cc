@@ -299,7 +299,7 @@ Result<Stage> ParseLookup(const StageSource& source) {
   const auto open = [lookup](StreamPtr input, std::int64_t /*most*/, Environment& environment) {
     return lookup->Open(std::move(input), environment);
   };
-  return Stage{.open = open, .keeps_count = true};
+  return Stage{.open = open, .keeps_count = true, .changes = Path{lookup->as.front()}};
 }
 
 Result<Stage> ParseGraphLookup(const StageSource& source) {
@@ -339,7 +339,7 @@ Result<Stage> ParseGraphLookup(const StageSource& source) {
                        return graph.Gather(document, *join, environment, out);
                      });
   };
-  return Stage{.open = open, .keeps_count = true};
+  return Stage{.open = open, .keeps_count = true, .changes = Path{graph.as.front()}};
 }
 
 Result<Stage> ParseUnionWith(const StageSource& source) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <functional>
+#include <set>
 #include <span>
 #include <utility>
 #include <vector>
@@ -18,6 +19,7 @@ namespace parallax::lang::mongo {
 struct Pipeline::Stages {
   std::string source;
   std::vector<Stage> list;
+  Filter early_filter;  // What the collection is searched by. It stands for a first $match.
 };
 
 namespace {
@@ -91,6 +93,28 @@ Result<Stage> ParseOneStage(Value stage, const Variables& variables, std::size_t
   return parsed;
 }
 
+// The first $match, with each term of a later one that is about a field that no stage before it
+// changes. Such a term can use an index, and spares those stages the documents that it drops.
+Result<Filter> EarlyFilter(std::span<const Stage> stages, const Variables& variables) {
+  const auto top_field = [](std::string_view path) { return path.substr(0, path.find('.')); };
+  const Filter first = stages.front().filter.value_or(Filter());
+  std::string query;
+  Builder terms(query);
+  terms.BeginArray("$and").Push(first.query());
+  bool has_more = false;
+  std::set<std::string_view> changed;
+  for (const Stage& stage : stages.subspan(stages.front().filter ? 1 : 0)) {
+    if (!stage.changes) break;
+    for (const std::string_view path : *stage.changes) changed.insert(top_field(path));
+    for (const Field& term : stage.filter ? stage.filter->query() : Value()) {
+      if (term.name.starts_with('$') || changed.contains(top_field(term.name))) continue;
+      terms.BeginObject().Add(term).End();
+      has_more = true;
+    }
+  }
+  return has_more ? Filter::Parse(terms.End().Finish(), variables) : first;
+}
+
 // How many documents these stages read at most, or 0 if there is no such bound.
 std::int64_t MostRead(std::span<const Stage> stages) {
   std::int64_t skipped = 0;
@@ -137,7 +161,9 @@ Result<Pipeline> Pipeline::Parse(Value stages, const Variables& variables, std::
     parsed->list.push_back(std::move(stage));
   }
   Pipeline pipeline;
-  if (!parsed->list.empty()) pipeline.stages_ = parsed;
+  if (parsed->list.empty()) return pipeline;
+  ASSIGN_OR_RETURN(parsed->early_filter, EarlyFilter(parsed->list, variables));
+  pipeline.stages_ = parsed;
   return pipeline;
 }
 
@@ -149,8 +175,8 @@ Result<StreamPtr> Pipeline::Run(std::string_view collection, Environment& enviro
   }
   if (collection.empty()) return RunFrom(0, nullptr, environment);
 
-  std::size_t first = 0;
-  const Filter filter = first < all.size() && all[first].filter ? *all[first++].filter : Filter();
+  const Filter filter = all.empty() ? Filter() : stages_->early_filter;
+  std::size_t first = !all.empty() && all.front().filter ? 1 : 0;
   const Sort sort = first < all.size() && all[first].sort ? *all[first++].sort : Sort();
   ASSIGN_OR_RETURN(StreamPtr found,
                    environment.Find(collection, filter, sort, MostRead(all.subspan(first))));

@@ -137,7 +137,7 @@ Stage::Transform Matching(Filter filter) {
 Result<Stage> ParseMatch(const StageSource& source) {
   if (!source.operand.is_object()) return Needs(15959, "$match", "an object", source.operand);
   ASSIGN_OR_RETURN(const Filter filter, Filter::Parse(source.operand, source.variables));
-  return Stage{.transform = Matching(filter), .filter = filter};
+  return Stage{.transform = Matching(filter), .filter = filter, .changes = Path()};
 }
 
 Result<Stage> ParseProject(const StageSource& source) {
@@ -145,7 +145,12 @@ Result<Stage> ParseProject(const StageSource& source) {
 }
 
 Result<Stage> ParseAddFields(const StageSource& source) {
-  return Projection::ParseAdditions(source.operand, source.variables).transform(Projecting);
+  ASSIGN_OR_RETURN(
+      Stage stage,
+      Projection::ParseAdditions(source.operand, source.variables).transform(Projecting));
+  stage.changes.emplace();
+  for (const Field& field : source.operand) stage.changes->push_back(field.name);
+  return stage;
 }
 
 Result<Stage> ParseUnsetStage(const StageSource& source) {
@@ -238,7 +243,7 @@ Result<Stage> ParseSort(const StageSource& source) {
   const auto open = [sort](StreamPtr input, std::int64_t most, Environment& environment) {
     return sort.Apply(std::move(input), most, environment.spill_folder());
   };
-  return Stage{.open = open, .sort = sort};
+  return Stage{.open = open, .sort = sort, .changes = Path()};
 }
 
 Result<Stage> ParseSample(const StageSource& source) {
@@ -280,10 +285,12 @@ Result<Stage> ParseUnwind(const StageSource& source) {
   UnwindStream::Settings settings{.keeps_empty = given[1].boolean()};
   ASSIGN_OR_RETURN(settings.path, ParseFieldPath(path.string().substr(1)));
   ASSIGN_OR_RETURN(settings.index_path, index.exists() ? ParseFieldPath(index.string()) : Path());
-  return Stage{
-      .open = [settings](StreamPtr input, std::int64_t /*most*/, Environment& environment) {
-        return StreamPtr(std::make_unique<UnwindStream>(std::move(input), settings, environment));
-      }};
+  return Stage{.open =
+                   [settings](StreamPtr input, std::int64_t /*most*/, Environment& environment) {
+                     return StreamPtr(
+                         std::make_unique<UnwindStream>(std::move(input), settings, environment));
+                   },
+               .changes = Path{settings.path.front(), index.string()}};
 }
 
 Result<Stage> ParseDocuments(const StageSource& source) {

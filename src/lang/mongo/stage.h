@@ -7,6 +7,7 @@
 #include <string>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 #include "base/result.h"
 #include "lang/mongo/pipeline.h"
@@ -31,6 +32,8 @@ struct Stage {
   std::optional<Sort> sort;
   std::int64_t limit = 0, skip = 0;
   bool keeps_count = false;  // Each document in gives one out.
+  // If the stage passes each document on, perhaps more than once, with only these paths changed.
+  std::optional<std::vector<std::string_view>> changes;
   std::string_view name;
 };
 
