@@ -192,7 +192,7 @@ Result<Path> PathArgument(std::string_view stage, Value dotted, int if_not_strin
 }
 
 Status ParseInnerPipeline(const StageSource& source, Value let, Lookup& lookup) {
-  if (let.exists() && !let.is_object()) return Needs(9, "$lookup", "an object as let", let);
+  if (let.exists() && !let.is_object()) return Needs(14, "$lookup", "an object as let", let);
   Variables inner = source.variables;
   for (const auto& [name, value] : let) {
     RETURN_IF_ERROR(CheckVariableName(name));
@@ -287,7 +287,7 @@ Result<Stage> ParseLookup(const StageSource& source) {
   if (given[0].exists() || FirstName(given[5].At(0)) != "$documents") {
     ASSIGN_OR_RETURN(lookup->from, CollectionName(source.name, given[0]));
   }
-  ASSIGN_OR_RETURN(lookup->as, PathArgument(source.name, given[1], given[1].exists() ? 14 : 9));
+  ASSIGN_OR_RETURN(lookup->as, PathArgument(source.name, given[1], given[1].exists() ? 14 : 40414));
   if (given[2].exists()) {
     if (lookup->from.empty()) return Unsupported("$lookup with both localField and $documents");
     ASSIGN_OR_RETURN(lookup->local, PathArgument(source.name, given[2], 14));

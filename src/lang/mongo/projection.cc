@@ -115,7 +115,7 @@ class ShapeParser {
                    : Decide(ShapeMode::kExclusion, 31254, path);
     }
     if (first.starts_with('$') && value.size() != 1) {
-      return Needs(is_addition() ? 40181 : 15983, "An expression", "exactly one field", value);
+      return Needs(is_addition() ? 40181 : 16410, "An expression", "exactly one field", value);
     }
     if (filter_ != nullptr && first == "$elemMatch") return ParseElementMatch(path, value);
     if (filter_ != nullptr && first == "$slice") {

@@ -219,9 +219,6 @@ Result<Value> Run(const Update::Program& program, Value old, const Filter* filte
   } else if (program.is_replacement) {
     for (const Field& field : next) RETURN_IF_ERROR(CheckTopLevelName(field.name));
   } else {
-    if (filter != nullptr) {
-      for (const Edit& edit : program.edits) RETURN_IF_ERROR(CheckTopLevelName(edit.path.front()));
-    }
     std::optional<std::size_t> position;
     if (program.is_positional && filter != nullptr) {
       ASSIGN_OR_RETURN(position, filter->MatchedPosition(old));
@@ -229,6 +226,12 @@ Result<Value> Run(const Update::Program& program, Value old, const Filter* filte
     ASSIGN_OR_RETURN(
         next,
         Editor(context, program.array_filters, position, filter == nullptr).Apply(program.edits));
+    for (const Edit& edit : program.edits) {
+      const std::string_view name = edit.path.front();
+      if (filter != nullptr && name.starts_with('$') && next[name].exists()) {
+        RETURN_IF_ERROR(CheckTopLevelName(name));
+      }
+    }
   }
 
   const Value old_id = old["_id"];
