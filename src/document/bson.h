@@ -70,8 +70,8 @@ class Value {
   static Value String(std::string_view utf8) { return Of(Type::kString, utf8); }
   static Value Object(std::string_view bytes) { return Of(Type::kObject, bytes); }
   static Value Array(std::string_view bytes) { return Of(Type::kArray, bytes); }
-  static Value EmptyObject() { return Object({"\5\0\0\0", 5}); }
-  static Value EmptyArray() { return Array({"\5\0\0\0", 5}); }
+  static Value EmptyObject() { return Object(kNoFields); }
+  static Value EmptyArray() { return Array(kNoFields); }
   // The value whose bytes() are `bytes`. Requires a type that is not held in the value.
   static Value Of(Type type, std::string_view bytes) {
     Value value(type, 0);
@@ -130,6 +130,8 @@ class Value {
   friend class Builder;
   friend class FieldIterator;
   friend bool Identical(Value a, Value b);
+
+  static constexpr std::string_view kNoFields = {"\5\0\0\0\0", 5};
 
   constexpr Value(Type type, std::int64_t bits) : type_(type), bits_(bits) {}
   bool has_text() const { return is_string() || is(Type::kSymbol) || is(Type::kCode); }

@@ -67,7 +67,7 @@ Builder& Builder::Add(std::string_view name, Value value) {
 
 Builder& Builder::AddAll(Value fields) {
   if (fields.is_object() && next_index_ < 0) {
-    out_.append(fields.bytes().substr(4, fields.bytes().size() - 5));
+    AddEncoded(fields.bytes().substr(4, fields.bytes().size() - 5));
   } else {
     for (const Field& field : fields) Add(field);
   }

@@ -25,6 +25,11 @@ class Builder {
   Builder& Add(const Field& field) { return Add(field.name, field.value); }
   Builder& Push(Value value) { return Add("", value); }
   Builder& AddAll(Value fields);
+  // Whole fields of an object, as they are encoded. Not for use in an array.
+  Builder& AddEncoded(std::string_view fields) {
+    out_ += fields;
+    return *this;
+  }
 
   Builder& Null(std::string_view name) { return Add(name, Value::Null()); }
   Builder& Boolean(std::string_view name, bool value) { return Add(name, Value::Boolean(value)); }

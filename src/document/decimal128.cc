@@ -221,7 +221,7 @@ void Decimal::AppendKey(std::string& out) const {
   UnpackedDecimal number(*this);
   DecimalBits digits = number.coefficient();
   for (auto count = number.get()->digits; count < kDecimalDigits; ++count) digits *= 10;
-  const auto magnitude = static_cast<DecimalBits>(mpd_adjexp(number.get()) + kExponentBias);
+  const DecimalBits magnitude = static_cast<unsigned>(mpd_adjexp(number.get()) + kExponentBias);
   DecimalBits key = magnitude << kCoefficientBits | digits;
   if (is_negative()) key = ~key;
   AppendBigEndian(out, static_cast<std::uint64_t>(key >> 64));

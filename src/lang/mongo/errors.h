@@ -80,7 +80,7 @@ namespace parallax::lang::mongo {
   X(IDLFailedToParse, 40414)                       \
   X(IDLUnknownField, 40415)
 
-enum class Code : std::int32_t {
+enum class Code : std::int32_t {  // NOLINT(performance-enum-size): most codes have no name.
 #define PARALLAX_MONGO_ENUMERATOR(name, number) k##name = number,
   PARALLAX_MONGO_CODES(PARALLAX_MONGO_ENUMERATOR)
 #undef PARALLAX_MONGO_ENUMERATOR

@@ -105,8 +105,8 @@ void CollectConditions(const Predicate& predicate, std::vector<Condition>& out) 
 
 }  // namespace
 
-bool Matcher::Check(Result<bool> outcome) {
-  if (!outcome && !error_) error_ = std::move(outcome).error();
+bool Matcher::Check(const Result<bool>& outcome) {
+  if (!outcome && !error_) error_ = outcome.error();
   return outcome.value_or(false);
 }
 

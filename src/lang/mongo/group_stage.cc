@@ -85,7 +85,7 @@ Status CheckGroupId(Value id) {
 
 Result<std::shared_ptr<const Grouping>> ParseGrouping(Value fields, const Variables& variables) {
   if (!fields.is_object()) return Needs(15947, "$group", "an object", fields);
-  const auto grouping = std::make_shared<Grouping>(std::string(fields.bytes()));
+  auto grouping = std::make_shared<Grouping>(std::string(fields.bytes()));
   ExpressionParser parser(variables);
   std::set<std::string_view> names;
   for (const auto& [name, value] : Value::Object(grouping->source)) {

@@ -88,7 +88,7 @@ class Matcher {
   bool AnyChildPasses(const Predicate& predicate, Value value);
   bool AllChildrenPass(const Predicate& predicate, Value value);
   bool AnyElementPasses(const Predicate& predicate, Value array);
-  bool Check(Result<bool> outcome);
+  bool Check(const Result<bool>& outcome);
 
   std::optional<std::size_t> position_;
   std::optional<Error> error_;

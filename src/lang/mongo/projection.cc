@@ -229,12 +229,12 @@ class Shaper {
  private:
   Status WriteFields(const Shape& shape, Value object) {
     std::vector<bool> is_written(shape.computes ? shape.children.size() : 0);
-    for (const auto& [name, value] : object) {
-      const Shape* child = shape.Find(name);
+    for (auto field = object.begin(); field != object.end(); ++field) {
+      const Shape* child = shape.Find(field->name);
       if (child == nullptr) {
-        if (tree_.mode != ShapeMode::kInclusion) out_.Add(name, value);
+        if (tree_.mode != ShapeMode::kInclusion) out_.AddEncoded(field.encoded());
       } else if (HoldsItsPlace(*child)) {
-        RETURN_IF_ERROR(Write(*child, value));
+        RETURN_IF_ERROR(Write(*child, field->value));
         if (shape.computes) is_written[child - shape.children.data()] = true;
       }
     }
@@ -322,7 +322,7 @@ Result<std::shared_ptr<const Projection::Tree>> ParseShape(Value fields, ShapeMo
                                                            const Variables& variables) {
   if (fields.empty()) return nullptr;
   RETURN_IF_ERROR(CheckTerms(fields));
-  const auto tree = std::make_shared<Projection::Tree>(std::string(fields.bytes()), mode);
+  auto tree = std::make_shared<Projection::Tree>(std::string(fields.bytes()), mode);
   RETURN_IF_ERROR(ShapeParser(*tree, filter, variables).Parse());
   return tree;
 }

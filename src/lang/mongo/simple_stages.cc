@@ -107,15 +107,15 @@ void AddWithValueAt(Builder& out, Value object, std::span<const std::string_view
       out.End();
     }
   };
-  bool is_written = false;
-  for (const Field& field : object) {
-    if (field.name == path.front() && !std::exchange(is_written, true)) {
-      write(field.value);
-    } else {
-      out.Add(field);
-    }
+  auto field = object.begin();
+  while (field != object.end() && field->name != path.front()) ++field;
+  if (field == object.end()) {
+    out.AddAll(object);
+    return write({});
   }
-  if (!is_written) write({});
+  out.AddEncoded({object.begin().encoded().begin(), field.encoded().begin()});
+  write(field->value);
+  out.AddEncoded({field.encoded().end(), object.bytes().end() - 1});
 }
 
 }  // namespace
