@@ -37,7 +37,7 @@ void CompleteLogin(Call& call) {
 
 // A session has no state but its cursors, which are those of the caller's own key.
 Result<Cursors::Choice> CursorsOfSessions(const Call& call) {
-  const bson::Field& list = *call.command().begin();
+  const bson::Field list = *call.command().begin();
   RETURN_IF_ERROR(CheckField(call.name(), list, Takes::kArray));
   std::set<std::string_view> sessions;
   for (const bson::Field& session : list.value) sessions.insert(session.value["id"].binary());
