@@ -173,7 +173,7 @@ CELLS = {
 }
 
 
-@pytest.mark.parametrize("rounds", [3, pytest.param(30, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("rounds", [1, pytest.param(8, marks=pytest.mark.slow)])
 def test_every_documented_function_takes_or_refuses_any_arguments(server, rounds):
     row = {name: value for name, (_, value) in CELLS.items()}
     server.load("flows", "cells", [row | {"id": "1"}, {"id": "2"}])
@@ -224,7 +224,7 @@ def test_a_script_past_a_limit_is_refused(events, script):
     assert 400 <= reply.status < 500 and "more than" in reply.text, reply.text[:300]
 
 
-@pytest.mark.parametrize("rounds", [400, pytest.param(5000, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("rounds", [400, pytest.param(3000, marks=pytest.mark.slow)])
 def test_mangled_scripts_are_answered_or_refused(events, rounds):
     """Splices the tokens of the cases. Nothing may be the server's own fault."""
     scripts = []

@@ -52,8 +52,8 @@ class Grouping {
     return fields;
   }
 
-  // Groups come in the order of their keys.
-  Stream Finish(Fields measures) && {
+  // Groups come in the order of their keys. A pattern may match a key too, which then stays.
+  Result<Stream> Finish(Fields measures, bool has_pattern) && {
     aggregate_.input = input_.relation;
     for (plan::Window::Column& each : aggregation_.measures) {
       aggregate_.measures.push_back(std::move(each.measure));
@@ -61,9 +61,11 @@ class Grouping {
     Stream stream{plan::MakeRelation(std::move(aggregate_)), std::move(aggregation_.keys), order_};
     planner_.DefineAll(stream, measures);
     for (Field& each : measures) {
-      // A pattern may match a key too.
-      if (!std::ranges::contains(stream.columns, each.name, &Field::name))
+      if (!std::ranges::contains(stream.columns, each.name, &Field::name)) {
         stream.columns.push_back(std::move(each));
+      } else if (!has_pattern) {
+        return Invalid("there are two columns named '{}'", each.name);
+      }
     }
     return stream;
   }
@@ -164,7 +166,7 @@ Result<Stream> BindAggregate(StepCall& call) {
   Grouping grouping(call.planner, call.inputs[0]);
   RETURN_IF_ERROR(grouping.BindKeys(call.node.FindClause("groupBy")));
   ASSIGN_OR_RETURN(Fields measures, grouping.BindMeasures(call.Rest({"groupBy"}), nullptr));
-  return std::move(grouping).Finish(std::move(measures));
+  return std::move(grouping).Finish(std::move(measures), call.node.FindClause("each") != nullptr);
 }
 
 Result<Stream> BindPivot(StepCall& call) {
@@ -195,12 +197,7 @@ Result<Stream> BindPivot(StepCall& call) {
   }
   Fields columns;
   for (Fields& run : runs) std::ranges::move(run, std::back_inserter(columns));
-  const std::size_t count = columns.size();
-  Stream stream = std::move(grouping).Finish(std::move(columns));
-  if (stream.columns.size() < stream.order.size() + count) {
-    return Invalid("the pivot gives two columns of one name; set them apart with columnNaming");
-  }
-  return stream;
+  return std::move(grouping).Finish(std::move(columns), false);
 }
 
 Result<Stream> BindWindow(StepCall& call) {

@@ -391,10 +391,17 @@ Result<Script> ParseSteps(std::string_view text) {
   if (!document::IsValidUtf8(text)) return Invalid("the script is not valid UTF-8");
   // Braces quote names, except for those around the parameters, which the lexer must not see.
   std::string copy(text);
-  if (const std::size_t brace = copy.find('{'); brace != std::string::npos) {
-    const auto before = syntax::Tokenize(text.substr(0, brace), kDialect);
-    if (before && before->size() == 2 && before->front().spelling == "parameters")
-      copy[brace] = '(';
+  constexpr std::size_t kMostTried = 16;  // Those before it are in comments.
+  std::size_t brace = text.find('{');
+  for (std::size_t i = 0; i < kMostTried && brace != std::string::npos; ++i) {
+    // A comment that has not ended would swallow the mark.
+    const std::string start = copy.substr(0, brace) + "(";
+    const auto tokens = syntax::Tokenize(start, kDialect);
+    if (tokens && tokens->size() > 2) {
+      if (tokens->size() == 3 && tokens->front().spelling == "parameters") copy[brace] = '(';
+      break;
+    }
+    brace = text.find('{', brace + 1);
   }
   ASSIGN_OR_RETURN(std::vector<syntax::Token> tokens, syntax::Tokenize(copy, kDialect));
   return ScriptParser(std::move(tokens), false).ParseAll();

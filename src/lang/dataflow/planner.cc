@@ -197,6 +197,13 @@ Result<std::vector<Row>> Planner::Fetch(Stream stream, const Values& outputs,
   return rows;
 }
 
+Status Planner::ObserveColumn(const Stream& stream, const Value& column, Type& shape) {
+  return invocation_.environment.Run(
+      MakeQuery(stream, {column}), [&](std::span<const plan::Value> row) {
+        return row[0].index() == 0 ? Status() : Observe(shape, std::get<std::string_view>(row[0]));
+      });
+}
+
 Status Planner::Evaluate(std::span<Value> values) {
   plan::Query query{.root = plan::MakeRelation(plan::Values{.rows = {{}}})};
   std::vector<Value*> unknown;

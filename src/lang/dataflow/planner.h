@@ -77,6 +77,8 @@ class Planner {
   // The first rows of a stream, now.
   [[nodiscard]] Result<std::vector<Row>> Fetch(Stream stream, const Values& outputs,
                                                std::int64_t most_rows);
+  // Widens `shape` to cover every value of a column of JSON, now.
+  [[nodiscard]] Status ObserveColumn(const Stream& stream, const Value& column, Type& shape);
   // Turns values that are the same in all rows into literals, and refuses others.
   [[nodiscard]] Status Evaluate(std::span<Value> values);
 

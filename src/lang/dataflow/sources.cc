@@ -54,18 +54,12 @@ Stream ScanFiles(Planner& planner, const FileRows& rows, std::span<const Node> d
 // Properties past the table's limit on columns are in no schema, so only its rows can name them.
 Result<Stream> ScanTable(Planner& planner, const lake::Snapshot& snapshot,
                          std::span<const Node> declared, bool wants_drift) {
-  ASSIGN_OR_RETURN(Stream stream, ScanSnapshot(planner, snapshot));
+  ASSIGN_OR_RETURN(Stream stream, ScanSnapshot(planner, snapshot, declared));
   if (!snapshot.schema->overflowed) return stream;
   const Value overflow = stream.columns.back().value;
   stream.columns.pop_back();
   Type shape;
-  const auto observe = [&](std::span<const plan::Value> row) {
-    return row[0].index() == 0 ? Status() : Observe(shape, std::get<std::string_view>(row[0]));
-  };
-  if (wants_drift) {
-    RETURN_IF_ERROR(
-        planner.invocation().environment.Run(planner.MakeQuery(stream, {overflow}), observe));
-  }
+  if (wants_drift) RETURN_IF_ERROR(planner.ObserveColumn(stream, overflow, shape));
   AddProperties(stream.columns, overflow, shape, declared);
   return stream;
 }

@@ -94,6 +94,7 @@ Result<Stream> BindUnion(StepCall& call);
 [[nodiscard]] Bound ConvertAsDeclared(const Value& value, const Node& declaration);
 
 // The columns of a table, and last its overflow, if it has one. In stored_columns.cc.
-[[nodiscard]] Result<Stream> ScanSnapshot(Planner& planner, const lake::Snapshot& snapshot);
+[[nodiscard]] Result<Stream> ScanSnapshot(Planner& planner, const lake::Snapshot& snapshot,
+                                          std::span<const Node> declared);
 
 }  // namespace parallax::lang::dataflow

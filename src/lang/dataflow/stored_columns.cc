@@ -3,13 +3,11 @@
 
 #include <algorithm>
 #include <map>
-#include <set>
 
 #include "base/text.h"
 #include "lake/column.h"
 #include "lake/suffix.h"
 #include "lang/dataflow/steps.h"
-#include "plan/json_path.h"
 
 namespace parallax::lang::dataflow {
 namespace {
@@ -64,8 +62,11 @@ Type TypeOfFields(const std::vector<FieldPath>& typed) {
 
 class SnapshotReader {
  public:
-  SnapshotReader(Planner& planner, const lake::Snapshot& snapshot)
-      : planner_(planner), table_(planner.tables().size()), root_(*snapshot.schema) {
+  SnapshotReader(Planner& planner, const lake::Snapshot& snapshot, std::span<const Node> declared)
+      : planner_(planner),
+        declared_(declared),
+        table_(planner.tables().size()),
+        root_(*snapshot.schema) {
     planner.tables().push_back({snapshot});
     relation_ = plan::MakeRelation(plan::Scan{table_});
   }
@@ -139,9 +140,10 @@ class SnapshotReader {
       return value;
     }
     value.expression = ReadJson(parents, property);
-    if (value.type.is(Kind::kArray)) {
-      ASSIGN_OR_RETURN(const bool is_mixed, HasOtherElements(property.key, value));
-      if (is_mixed) value.type = ArrayOf({Kind::kAny});
+    const bool is_declared =
+        parents.empty() && std::ranges::contains(declared_, property.key, &Node::text);
+    if (value.type.is(Kind::kArray) && !is_declared) {
+      RETURN_IF_ERROR(WidenElements(property.key, value));
     } else if (value.type.is(Kind::kStruct) && property.typed.size() == 1) {
       FieldPath path = parents;
       path.append_range(property.typed[0]);
@@ -154,30 +156,17 @@ class SnapshotReader {
   }
 
   // The schema has only the first type of an array's elements, so the rows must be asked. That is
-  // done for an array of scalars whose name is in the script: any other is only passed on whole.
-  Result<bool> HasOtherElements(std::string_view key, const Value& array) {
-    const Type& element = array.type.element();
+  // done if its name is in the script: any other array is only passed on whole.
+  Status WidenElements(std::string_view key, Value& array) {
     const auto mentions = [name = FoldCase(key)](const Step& step) {
       return FoldCase(step.text).contains(name);
     };
-    if (element.is_json() || std::ranges::none_of(planner_.invocation().script.steps, mentions))
-      return false;
-    using enum plan::JsonKind;
-    const Loop loop(array, 0);
-    const ExpressionPtr kind = plan::Call(plan::kInt64, Function::kJsonKind, {loop.json()});
-    const auto expected = element.is_number()          ? kNumber
-                          : element.is(Kind::kBoolean) ? kBoolean
-                                                       : kString;
-    Stream rows{relation_};
-    Planner::Where(
-        rows,
-        plan::IsNotNull(loop.Join(plan::When(
-            plan::Test(Function::kNotEqual, {kind, plan::Option(expected)}), plan::Text("1")))));
-    ASSIGN_OR_RETURN(const std::vector<Row> found, planner_.Fetch(rows, {StringConstant("")}, 1));
-    return !found.empty();
+    if (std::ranges::none_of(planner_.invocation().script.steps, mentions)) return {};
+    return planner_.ObserveColumn({relation_}, array, array.type);
   }
 
   Planner& planner_;
+  std::span<const Node> declared_;
   std::size_t table_;
   const lake::Field& root_;
   plan::RelationPtr relation_;
@@ -185,8 +174,9 @@ class SnapshotReader {
 
 }  // namespace
 
-Result<Stream> ScanSnapshot(Planner& planner, const lake::Snapshot& snapshot) {
-  return SnapshotReader(planner, snapshot).Scan();
+Result<Stream> ScanSnapshot(Planner& planner, const lake::Snapshot& snapshot,
+                            std::span<const Node> declared) {
+  return SnapshotReader(planner, snapshot, declared).Scan();
 }
 
 }  // namespace parallax::lang::dataflow
