@@ -191,7 +191,8 @@ class Resolver {
     Endpoint& sink = endpoint_;
     sink.order = options_.Number("saveOrder", INT32_MAX);
     sink.recreates = options_.Flag("recreate");
-    sink.truncates = options_.Flag("truncate") | options_.Flag("overwrite") | sink.recreates;
+    const bool overwrites = options_.Flag("overwrite");
+    sink.truncates = options_.Flag("truncate") || overwrites || sink.recreates;
     sink.is_insertable = options_.Flag("insertable", true);
     if (options_.Text("errorHandlingOption", "stopOnFirstError") != "stopOnFirstError")
       options_.Refuse(ErrorCode::kUnsupported,
@@ -246,7 +247,7 @@ class Resolver {
     source.query = options_.Text("query");
     source.is_feed = options_.Flag("enableChangeFeed");
     source.captures_updates =
-        options_.Flag("captureIntermediateUpdate") | options_.Flag("captureIntermediateUpdates");
+        options_.Flag("captureIntermediateUpdate", options_.Flag("captureIntermediateUpdates"));
     source.captures_deletes = options_.Flag("captureUserDeletes");
     source.captures_expiries = options_.Flag("captureTxnTTLDeletes");
     if (source.captures() && !source.is_feed)
