@@ -22,8 +22,7 @@ bool Sweeper::Step(const std::stop_token& stop) {
                 [&](const auto& visit) { return !catalog->containers.contains(visit.first); });
   bool has_more = false;
   for (const auto& [id, container] : catalog->containers) {
-    if (container->settings.default_ttl_seconds)
-      has_more |= SweepIfDue(*container, visits_[id], stop);
+    if (container->settings.ttl_in_force()) has_more |= SweepIfDue(*container, visits_[id], stop);
   }
   return has_more;
 }

@@ -152,7 +152,7 @@ Result<bool> Index::CatchUp(Sequence through) {
       ASSIGN_OR_RETURN(const store::Change* change, log.Next());
       if (change == nullptr) break;
       if (builder.bytes() >= budget) {
-        stopped_short_at = change->stamp.time;
+        stopped_short_at = change->log_time;
         through = budget == 0 ? contents_->through : change->stamp.sequence - 1;
         break;
       }

@@ -61,10 +61,16 @@ JobStatus Job::status() const {
                    .state = state(),
                    .checkpoint = record_.checkpoint.sequence,
                    .warnings = warnings_,
+                   .progress = progress_,
                    .last_error = last_error_,
                    .errors = errors_,
                    .changes = changes_};
   if (is_running_ && !is_stuck_ && status.state == resting_state_) status.state = State::kRunning;
+  if (remote_lag_) {
+    status.lag.age = *remote_lag_;
+    if (status.state != State::kRunning)
+      status.lag.age += std::chrono::floor<milliseconds>(steady_clock::now() - reported_);
+  }
   const Record record = record_;
   const auto definition = definition_;
   lock.unlock();
@@ -75,7 +81,7 @@ JobStatus Job::status() const {
   if (const auto source = services_.store.catalog()->ContainerWithId(record.source);
       source && status.source.empty())
     status.source = source->database_name + '/' + source->name;
-  status.lag = MeasureLag(services_.store, record.source, record.checkpoint).value_or(Lag());
+  status.lag = MeasureLag(services_.store, record.source, record.checkpoint).value_or(status.lag);
   if (record.has_let_go)
     status.warnings.emplace_back("it was stopped for too long, and no longer holds the log");
   return status;

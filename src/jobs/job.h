@@ -149,6 +149,9 @@ class Job : public std::enable_shared_from_this<Job> {
   std::string source_name_;
   std::string target_;
   std::vector<std::string> warnings_;
+  std::string progress_;
+  std::optional<std::chrono::milliseconds> remote_lag_;
+  Scheduler::Time reported_;  // When that was measured.
   std::optional<JobStatus::Failure> last_error_;
   std::uint64_t errors_ = 0;
   std::uint64_t changes_ = 0;

@@ -51,6 +51,10 @@ Result<bool> Job::Work(Turn& turn) {
   target_ = pipeline_->target;
   is_confirmed_ = true;
   const auto now = steady_clock::now();
+  warnings_ = report.warnings;
+  progress_ = report.progress;
+  remote_lag_ = report.remote_lag;
+  reported_ = now;
   if (turn.restarts == restarts_) not_before_ = now + report.rest;
   if (report.due_in && (due_ <= now || now + *report.due_in + std::chrono::seconds(1) < due_)) {
     due_ = now + *report.due_in;

@@ -16,7 +16,7 @@ Result<Lag> MeasureLag(const store::Store& store, store::ContainerId container,
     ASSIGN_OR_RETURN(const store::Change* next, reader->Next());
     if (next == nullptr) continue;
     lag.transactions += end.lsns[range] - next->stamp.lsn + 1;
-    lag.age = std::max(lag.age, now - next->stamp.time);
+    lag.age = std::max(lag.age, now - next->log_time);
   }
   return lag;
 }

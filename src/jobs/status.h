@@ -44,6 +44,7 @@ struct JobStatus {
   store::Sequence checkpoint = 0;
   Lag lag;
   std::vector<std::string> warnings;
+  std::string progress;  // A JSON object whose shape is the kind's own, or empty.
   // These go back only to the start of the server.
   std::optional<Failure> last_error;
   std::uint64_t errors = 0;

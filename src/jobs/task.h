@@ -24,6 +24,11 @@ class Task {
     std::optional<Error> failure;   // Of work that ended in this turn, and is not to be retried.
     std::chrono::milliseconds rest{0};                // Changes wait this long for the next turn.
     std::optional<std::chrono::milliseconds> due_in;  // A turn comes by then, changes or none.
+    // For a source outside the server: how far behind it the output is. It grows until the next
+    // report whenever the job is not running.
+    std::optional<std::chrono::milliseconds> remote_lag;
+    std::vector<std::string> warnings;
+    std::string progress;  // As in JobStatus.
   };
 
   virtual ~Task() = default;

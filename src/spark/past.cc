@@ -79,7 +79,7 @@ class Traveller {
     if (!store::MayArchive(container_.settings) && !(facts && facts->may_hold_archive)) return {};
     ASSIGN_OR_RETURN(lake::Census alive, lake::Census::Take(store_, container_.id));
     RETURN_IF_ERROR(store_.SweepExpired(container_.id, {}));  // Logs what the census passed over.
-    const store::Expiry expiry(container_.settings.default_ttl_seconds, past_.time);
+    const store::Expiry expiry(container_.settings.ttl_in_force(), past_.time);
     RETURN_IF_ERROR(Walk(table_.sequence, store_.committed(), [&](const Change& change) -> Status {
       if (change.kind == Change::Kind::kExpire) {
         ASSIGN_OR_RETURN(const auto ended, feed::ReadPrevious(store_, container_.id, change));

@@ -9,7 +9,15 @@
 
 namespace parallax::store {
 
+Status Container::CheckNotLinked() const {
+  if (settings.link.empty()) return {};
+  return Fail(ErrorCode::kForbidden,
+              "'{}' is read-only until the cut-over of the link '{}': write to its source instead",
+              name, settings.link);
+}
+
 Status Container::CheckWritable() const {
+  RETURN_IF_ERROR(CheckNotLinked());
   if (settings.collection) {
     return Fail(ErrorCode::kForbidden,
                 "'{}' is a MongoDB collection: write to it through the MongoDB API", name);

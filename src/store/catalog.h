@@ -58,8 +58,15 @@ struct ContainerSettings {
   std::optional<std::int32_t> feed_retention_minutes;
   std::optional<ViewDefinition> view;            // Fixed when the container is made.
   std::optional<CollectionSettings> collection;  // A container is one from the start, or never.
+  // The name of the link that fills it, if any. Until the cut-over, nothing else may write to it.
+  std::string link;
   // A JSON object of settings that clients expect back and the store does not act on.
   std::string client_properties = "{}";
+
+  // Nothing expires by itself under a link, since the source may have renewed it meanwhile.
+  std::optional<std::int32_t> ttl_in_force() const {
+    return link.empty() ? default_ttl_seconds : std::nullopt;
+  }
 };
 
 struct Container {
@@ -75,8 +82,9 @@ struct Container {
 
   std::string path() const { return database_name + '/' + name; }
 
-  // Refuses a view or a collection.
+  // Refuses a view, a collection or a linked container.
   [[nodiscard]] Status CheckWritable() const;
+  [[nodiscard]] Status CheckNotLinked() const;
 };
 
 struct Database {

@@ -86,6 +86,7 @@ std::string EncodeContainer(const Container& container) {
     json.Key("viewQuery").String(settings.view->query);
   }
   if (settings.collection) WriteCollection(json.Key("collection"), *settings.collection);
+  if (!settings.link.empty()) json.Key("link").String(settings.link);
   json.Key("clientProperties").String(settings.client_properties).EndObject();
   return text;
 }
@@ -140,6 +141,7 @@ Status DecodeContainer(std::string_view json, Catalog& catalog) {
   }
   if (const Value& collection = (*root)["collection"]; collection.exists())
     settings.collection = ReadCollection(collection);
+  settings.link = (*root)["link"].string();
   settings.client_properties = (*root)["clientProperties"].string();
   catalog.Put(std::make_shared<const Container>(std::move(container)));
   return {};

@@ -254,6 +254,7 @@ void Committer::StageSlot(ContainerId id, Slot& slot, Stamp stamp, LogEnd& end) 
     change.kind = change.previous == 0 ? Change::Kind::kCreate : Change::Kind::kReplace;
     change.is_update = slot.is_update && change.previous != 0;
     change.body = slot.document->body;
+    change.stamp.time = slot.backdated_to.value_or(stamp.time);
     StageChange(id, change, end);
     slot.document->stamp = change.stamp;
     layout::EncodeRow(change.stamp, change.body, scratch_);

@@ -139,8 +139,8 @@ Result<TrimProgress> Retention::Trim(ContainerId container, Timestamp through) {
     for (std::size_t bytes_read = 0;;) {
       ASSIGN_OR_RETURN(const Change* change, log.Next());
       if (change == nullptr) break;
-      if (change->stamp.time > through) {
-        progress.oldest_spared = std::min(progress.oldest_spared, change->stamp.time);
+      if (change->log_time > through) {
+        progress.oldest_spared = std::min(progress.oldest_spared, change->log_time);
       } else if (change->stamp.sequence > pinned) {
         progress.is_held_by_pin = true;
         first_held = std::min(first_held, change->stamp.sequence);

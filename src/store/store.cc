@@ -294,8 +294,7 @@ class RocksStore final : public Store {
  private:
   Expiry ExpiryOf(ContainerId id) const {
     const ContainerPointer container = catalog()->ContainerWithId(id);
-    return {container == nullptr ? std::nullopt : container->settings.default_ttl_seconds,
-            clock_.Now()};
+    return {container == nullptr ? std::nullopt : container->settings.ttl_in_force(), clock_.Now()};
   }
 
   static std::string NoteKey(std::string_view name) {

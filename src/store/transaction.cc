@@ -131,6 +131,11 @@ void Transaction::ApplyAmendments(Sequence last) {
 }
 
 Status Transaction::CheckWritable() const {
+  if (is_from_link_) {
+    if (!container_->settings.link.empty()) return {};
+    return Fail(ErrorCode::kForbidden, "'{}' has been cut over", container_->name);
+  }
+  RETURN_IF_ERROR(container_->CheckNotLinked());
   const bool is_allowed = container_->settings.collection ? may_write_collection_ : may_write_view_;
   return is_allowed ? Status() : container_->CheckWritable();
 }

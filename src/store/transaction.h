@@ -41,6 +41,7 @@ class Transaction {
     bool recreated = false;  // Deleted on the way, so what is there now is a new document.
     bool expired = false;    // What was read had expired, so any write removes it first.
     bool is_update = false;
+    std::optional<Timestamp> backdated_to;
     // What the last write was given: random numbers that no commit will reach, and no time.
     Stamp provisional;
     std::vector<std::string> claims;  // The memos that hold its unique keys.
@@ -70,7 +71,7 @@ class Transaction {
   Transaction(Source& source, std::shared_ptr<const Container> container, Timestamp now)
       : source_(source),
         container_(std::move(container)),
-        expiry_(container_->settings.default_ttl_seconds, now) {}
+        expiry_(container_->settings.ttl_in_force(), now) {}
 
   // Null if there is no such document. Valid until the key is next written.
   [[nodiscard]] Result<const Document*> Read(const DocumentKey& key);
@@ -100,6 +101,11 @@ class Transaction {
   // Notes in the log that the Put just made edited the document, rather than replaced it whole.
   void MarkUpdate(const DocumentKey& key) { slots_by_key_.at(key.bytes)->is_update = true; }
 
+  // Gives the Put just made the time that it had elsewhere. The log's own time does not go back.
+  void Backdate(const DocumentKey& key, Timestamp time) {
+    slots_by_key_.at(key.bytes)->backdated_to = time;
+  }
+
   // Null if there is no such memo. Valid until it is next written.
   [[nodiscard]] Result<const std::string*> ReadMemo(std::string_view name);
 
@@ -124,6 +130,10 @@ class Transaction {
 
   // For mongo/, which keeps a collection's keys and unique indexes right.
   void AllowWritesToCollection() { may_write_collection_ = true; }
+
+  // For the link that fills the container. Its source keeps keys unique, so a Put deletes any
+  // document that is in its way, which must be out of date.
+  void AllowWritesFromLink() { is_from_link_ = true; }
 
   // Requires a key that has been touched.
   const Slot& SlotOf(const DocumentKey& key) const { return *slots_by_key_.at(key.bytes); }
@@ -160,6 +170,7 @@ class Transaction {
   bool is_slow_ = false;
   bool may_write_view_ = false;
   bool may_write_collection_ = false;
+  bool is_from_link_ = false;
   std::vector<std::pair<Slot*, Edit>> amendments_;
   std::deque<Slot> slots_;
   std::list<Slot> memos_;  // Unlike a deque, it allocates nothing while empty.

@@ -31,7 +31,8 @@ Status Transaction::CheckClaims(const Slot& slot, const std::vector<std::string>
     ASSIGN_OR_RETURN(const std::string* owner, ReadMemo(claim));
     if (owner == nullptr || *owner == slot.key.bytes) continue;
     // An expired owner goes now, or a longer time to live could bring it back as a duplicate.
-    RETURN_IF_ERROR(Sweep({slot.key.range, *owner}));
+    const DocumentKey rival{slot.key.range, *owner};
+    RETURN_IF_ERROR(is_from_link_ ? Delete(rival) : Sweep(rival));
     ASSIGN_OR_RETURN(owner, ReadMemo(claim));
     if (owner == nullptr) continue;
     std::string paths;

@@ -34,6 +34,7 @@ void WriteStatus(JsonWriter& json, const jobs::JobStatus& job) {
   } else {
     json.Null();
   }
+  if (!job.progress.empty()) json.Key("progress").Json(job.progress);
   json.Key("warnings").Strings(job.warnings).Key("definition").Json(job.definition);
 }
 

@@ -109,6 +109,7 @@ Container NewTarget(const Target& target, const Spec& spec) {
   made.settings.partitioning = target.partitioning.value_or(source.partitioning);
   made.settings.analytical_ttl_seconds = source.analytical_ttl_seconds;
   made.settings.view.reset();
+  made.settings.link.clear();
   made.settings.collection.reset();
   if (made.settings.partitioning.paths() != source.partitioning.paths())
     made.settings.unique_keys.clear();
@@ -126,6 +127,7 @@ Result<Spec> ReadSpec(const store::Catalog& catalog, const Definition& definitio
   spec.target = catalog.FindContainer(target.database, target.container)
                     .value_or(std::make_shared<const Container>(NewTarget(target, spec)));
   if (spec.target->settings.collection) RETURN_IF_ERROR(spec.target->CheckWritable());
+  RETURN_IF_ERROR(spec.target->CheckNotLinked());
   const std::vector<std::string>& paths = spec.target->settings.partitioning.paths();
   if (target.partitioning && target.partitioning->paths() != paths) {
     return Fail(ErrorCode::kInvalidArgument, "the target {} exists with the partition key {}",

@@ -12,8 +12,7 @@ Result<PastSource> PastSource::Open(store::Store& store, const store::Container&
   PastSource past(store, container.id, sequence);
   ASSIGN_OR_RETURN(past.snapshot_, store.TakeSnapshot(container.id));
   // What the snapshot hides as expired can then be found through the log.
-  if (container.settings.default_ttl_seconds)
-    RETURN_IF_ERROR(store.SweepExpired(container.id, stop));
+  if (container.settings.ttl_in_force()) RETURN_IF_ERROR(store.SweepExpired(container.id, stop));
   past.log_end_ = store.committed();
   return past;
 }

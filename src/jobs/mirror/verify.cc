@@ -48,7 +48,7 @@ class Comparer {
         target_(target),
         mapping_(mapping),
         has_problems_(has_problems),
-        source_expiry_(spec_.source->settings.default_ttl_seconds, now),
+        source_expiry_(spec_.source->settings.ttl_in_force(), now),
         most_examples_(most_examples),
         stop_(stop) {}
 
