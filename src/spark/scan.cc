@@ -146,11 +146,11 @@ Result<std::string> PlanScan(const lake::Snapshot& snapshot, const document::Val
   std::int64_t rows = 0;
   for (auto piece = pieces.begin(); piece != pieces.end();) {
     json.BeginArray();
-    std::int64_t bytes = 0;
-    do {
+    for (std::int64_t bytes = 0; piece != pieces.end(); ++piece) {
+      if (bytes > 0 && bytes + piece->bytes > task_bytes) break;
       rows += WritePiece(json, *piece);
       bytes += piece->bytes + kOpeningBytes;
-    } while (++piece != pieces.end() && bytes + piece->bytes <= task_bytes);
+    }
     json.EndArray();
   }
   json.EndArray().Key("rows").Integer(rows);

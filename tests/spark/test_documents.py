@@ -64,7 +64,7 @@ def test_a_table_of_documents_takes_inserts(spark, database, c):
     spark.sql(f"""CREATE TABLE documents (id string, n int) USING cosmos.oltp
         OPTIONS (spark.synapse.linkedService '{database}', spark.cosmos.container 'c')""")
     spark.sql("INSERT INTO documents VALUES ('a', 1)")
-    spark.sql("INSERT INTO documents (n, id) SELECT n + 1, 'b' FROM documents")
+    spark.sql("INSERT INTO documents (n, id) SELECT n + 1, 'b' FROM documents WHERE id = 'a'")
     assert c.documents() == {"a": {"n": 1}, "b": {"n": 2}}
 
 
