@@ -80,8 +80,8 @@ export const kqlCharts = words(`
 export const kqlWords: Vocabulary = {
   keywords: words(`
   and asc between by contains datatable declare desc endswith false from has has_all has_any
-  hasprefix hassuffix in kind let matches not of on or print range regex set startswith step to
-  true union with`),
+  hasprefix hassuffix in kind let matches materialize not of on or print range regex set
+  startswith step to true union with`),
   functions: words(`
   abs acos ago arg_max arg_min around array_concat array_iff array_index_of array_length
   array_reverse array_rotate_left array_rotate_right array_shift_left array_shift_right
@@ -99,12 +99,12 @@ export const kqlWords: Vocabulary = {
   hash_xxhash64 hourofday iff indexof indexof_regex ipv4_is_in_range ipv4_is_private isascii
   isempty isfinite isinf isnan isnotempty isnotnull isnull isutf8 jaccard_index log log10 log2
   loggamma make_bag make_datetime make_list make_list_if make_list_with_nulls make_set
-  make_set_if make_timespan materialize max max_of maxif min min_of minif monthofyear new_guid
-  next now pack_all pack_array parse_command_line parse_csv parse_ipv4 parse_json parse_path
-  parse_url parse_urlquery parse_version percentile percentiles percentiles_array pi pow prev
-  radians rand regex_quote repeat replace_regex replace_string replace_strings reverse round
-  row_cumsum row_number series_abs series_acos series_add series_asin series_atan series_ceiling
-  series_cos series_cosine_similarity series_divide series_dot_product series_equals series_exp
+  make_set_if make_timespan max max_of maxif min min_of minif monthofyear new_guid next now
+  pack_all pack_array parse_command_line parse_csv parse_ipv4 parse_json parse_path parse_url
+  parse_urlquery parse_version percentile percentiles percentiles_array pi pow prev radians rand
+  regex_quote repeat replace_regex replace_string replace_strings reverse round row_cumsum
+  row_number series_abs series_acos series_add series_asin series_atan series_ceiling series_cos
+  series_cosine_similarity series_divide series_dot_product series_equals series_exp
   series_fill_backward series_fill_const series_fill_forward series_fill_linear series_fir
   series_fit_line series_fit_line_dynamic series_floor series_greater series_greater_equals
   series_iir series_less series_less_equals series_log series_magnitude series_multiply
