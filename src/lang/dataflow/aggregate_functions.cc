@@ -122,12 +122,12 @@ template <bool kIsLast>
 Bound TakeEnd(Call& call) {
   ASSIGN_OR_RETURN(const bool skips_nulls, call.Known<bool>(1));
   if (call.aggregation->is_window) {
-    const Value value = AddMeasure(
-        call, call.type(0), kIsLast ? Measured::kLastValue : Measured::kFirstValue, {call[0]});
+    Value value = AddMeasure(call, call.type(0),
+                             kIsLast ? Measured::kLastValue : Measured::kFirstValue, {call[0]});
     TakeInOrder(call).skips_nulls = skips_nulls || call.condition;
     return value;
   }
-  const Value value =
+  Value value =
       AddMeasure(call, call.type(0), skips_nulls ? Measured::kAny : Measured::kFirst, {call[0]});
   std::vector<plan::SortKey>& order = TakeInOrder(call).measure.order;
   if (kIsLast) Reverse(order);
@@ -173,7 +173,7 @@ Bound PlaceInWindow(Call& call) {
     arguments = {plan::Integer(tiles)};
   }
   const Kind kind = kFunction == Measured::kCumulativeShare ? Kind::kDouble : Kind::kInteger;
-  const Value place = AddMeasure(call, {kind}, kFunction, std::move(arguments));
+  Value place = AddMeasure(call, {kind}, kFunction, std::move(arguments));
   if (kFunction == Measured::kRowNumber || kFunction == Measured::kTile) TakeInOrder(call);
   return place;
 }
@@ -185,8 +185,8 @@ Bound ReadNeighbour(Call& call) {
   ASSIGN_OR_RETURN(const std::int64_t rows, call.Known<std::int64_t>(1, 1));
   std::array values{call.values[0], call.size() > 2 ? call.values[2] : Constant({}, {})};
   ASSIGN_OR_RETURN(const Type type, ConvertToCommon(values));
-  const Value value = AddMeasure(call, type, kFunction,
-                                 {values[0].expression, plan::Integer(rows), values[1].expression});
+  Value value = AddMeasure(call, type, kFunction,
+                           {values[0].expression, plan::Integer(rows), values[1].expression});
   TakeInOrder(call);
   return value;
 }

@@ -77,7 +77,7 @@ Bound IsInArray(Call& call) {
   RETURN_IF_ERROR(ConvertToCompare(values));
   Expressions keys;
   std::ranges::transform(values, std::back_inserter(keys), KeyOf);
-  const Value test = Make({Kind::kBoolean}, Function::kIn, std::move(keys));
+  Value test = Make({Kind::kBoolean}, Function::kIn, std::move(keys));
   if (is_listed) return test;
   return When(plan::IsNotNull(call[1]), AnyElement(array, loop, test.expression));
 }
@@ -102,7 +102,7 @@ Bound ReduceElements(Call& call) {
   const ExpressionPtr json =
       plan::Call(plan::kText, Function::kReduceElements,
                  {call[0], loop.json(), before, ToJsonOrNull(next), ToJsonOrNull(call.values[1])});
-  const Value result = When(plan::IsNotNull(call[0]), FromJson(json, type));
+  Value result = When(plan::IsNotNull(call[0]), FromJson(json, type));
   if (call.size() < 4) return result;
   return call.binder.BindWith(call.nodes[3], {{"#result", result}});
 }

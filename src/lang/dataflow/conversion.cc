@@ -262,7 +262,7 @@ ExpressionPtr ToJson(const Value& value) {
   }
   if (type.is(Kind::kTimestamp))
     return CallRoutine(json, "$flow_time_json", {value.expression}).expression;
-  const ExpressionPtr text = Convert(value, {Kind::kString}).expression;
+  ExpressionPtr text = Convert(value, {Kind::kString}).expression;
   if (type.is_number() || type.is(Kind::kBoolean)) return text;
   return CallRoutine(json, "$flow_quote", {text}).expression;
 }

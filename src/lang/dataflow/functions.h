@@ -42,8 +42,8 @@ struct Call {
   std::size_t size() const { return values.size(); }
   const ExpressionPtr& operator[](std::size_t index) const { return values[index].expression; }
   const Type& type(std::size_t index) const { return values[index].type; }
-  ExpressionPtr Or(std::size_t index, ExpressionPtr fallback) const {
-    return index < size() ? (*this)[index] : std::move(fallback);
+  ExpressionPtr Or(std::size_t index, const ExpressionPtr& fallback) const {
+    return index < size() ? (*this)[index] : fallback;
   }
   Expressions From(std::size_t first) const;
 

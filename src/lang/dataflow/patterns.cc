@@ -29,6 +29,7 @@ bool IsPatternTest(const Node& node) {
 
 Result<Fields> Binder::BindFieldsOf(const Node& clause, Mapping mapping) {
   std::vector<const Node*> nodes;
+  nodes.reserve(clause.children.size());
   for (const Node& child : clause.children) nodes.push_back(&child);
   return BindFields(nodes, mapping);
 }
