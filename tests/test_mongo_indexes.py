@@ -159,6 +159,7 @@ def test_whole_scans_see_every_write(things):
             assert scan() == model and all(others)
 
 
+@pytest.mark.slow
 def test_a_cursor_gives_each_document_once_while_they_move(tmp_path):
     with Server(tmp_path, "--feed-retention", "0s") as server, mongo_client(server) as client:
         things = client.d.c

@@ -34,6 +34,7 @@ KeyRange KeyRangeOf(lang::mongo::Interval interval, bool is_descending) {
 
 Bounds BoundsOfCondition(const lang::mongo::Condition& condition, bool is_descending) {
   std::vector<KeyRange> ranges;
+  ranges.reserve(condition.intervals.size());
   for (const lang::mongo::Interval& interval : condition.intervals)
     ranges.push_back(KeyRangeOf(interval, is_descending));
   std::ranges::sort(ranges, {}, &KeyRange::low);
