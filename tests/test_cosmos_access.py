@@ -123,6 +123,7 @@ def test_the_read_only_key_only_reads(server, shop):
             method, path, body, {"Authorization": f"Bearer {server.read_only_key}"}
         )
         is_read = method == "GET" or path in ("/api/sql", "/api/sql/sessions/x", "/api/verify")
+        is_read |= method == "POST" and path.startswith(("/api/spark/", "/api/flows/describe"))
         assert reply.status in ((200, 400, 404) if is_read else (403,)), path
         assert reply.status == 200 or path != "/api/sql"
 
