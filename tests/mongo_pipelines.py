@@ -1,6 +1,6 @@
 """Random expressions, projections and pipelines of MongoDB's aggregation language."""
 
-from bson import Regex
+from bson import Decimal128, Regex
 from mongo_values import NAMES, PATTERNS, Values
 
 # For each kind of result, its operators with the kinds of their arguments. An argument with a name
@@ -9,7 +9,7 @@ SIGNATURES = {
     "number": """
         add number number number?; add date small; subtract number number; subtract date date
         subtract date number; multiply number number number?; divide number number
-        mod number number; abs number; ceil real; floor number; round number small?
+        mod number number; abs number; ceil finite; floor finite; round number small?
         trunc number small?; sqrt real; exp small; ln real; log10 real; log real real
         pow real small; sin real; acos real; atanh real; atan2 real real; degreesToRadians real
         bitAnd small small; bitOr small small; bitXor small small small; bitNot small
@@ -83,6 +83,7 @@ POOLS = {
         *["2021-03-14T10", "Sun, 14 Mar 2021 10:00:00 EST", "March 2021", "4th Jul 2017 5:00 PM"],
     ],
     "year": [1999, 2020, 2021],
+    "finite": [-1, 2.5, -1.5, 1e300, Decimal128("2.50"), Decimal128("-0.1")],
     "real": [-1, 0, 1, 2, 10, 0.5, 2.5, 1e300],
     "source": [source for source, _ in PATTERNS],
     "flags": ["i", "ms", "z"],

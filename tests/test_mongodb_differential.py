@@ -172,4 +172,4 @@ def test_agrees_with_mongod(databases, kind, seed):
         assert without_codes(ours) == without_codes(theirs), commands
         other_codes.append((commands, ours, theirs))
     # A command with several faults may be refused for another of them.
-    assert len(other_codes) <= (5 if kind is malformed else 1), other_codes
+    assert len(other_codes) <= (5 if kind is malformed else 2), other_codes

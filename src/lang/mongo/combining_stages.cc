@@ -214,13 +214,11 @@ struct GraphLookup {
   std::optional<std::int64_t> max_depth;
   Filter only;
 
-  // Unlike a filter, the search does not take what is missing for null.
-  bool Connects(Value document, std::span<const Value> sought) const {
+  // Unlike a filter, the search for a null passes over documents that lack the field.
+  bool HasLink(Value document) const {
     std::vector<Value> values;
     FindTested(document, connect_to_path, values);
-    return std::ranges::any_of(values, [&](Value value) {
-      return value.exists() && std::ranges::binary_search(sought, value, Less);
-    });
+    return std::ranges::any_of(values, &Value::exists);
   }
 
   // Breadth first, so that each document is found at its least depth.
@@ -233,10 +231,9 @@ struct GraphLookup {
     std::string buffer;
     for (std::int64_t depth = 0; !frontier.empty() && depth <= max_depth.value_or(depth); ++depth) {
       RETURN_IF_ERROR(environment.KeepGoing());
-      const std::vector<Value> sought = SortedSet(std::exchange(frontier, {}));
-      ASSIGN_OR_RETURN(const StreamPtr found, join.Find(sought));
+      ASSIGN_OR_RETURN(const StreamPtr found, join.Find(SortedSet(std::exchange(frontier, {}))));
       RETURN_IF_ERROR(Drain(*found, [&](Value next) -> Status {
-        if (!Connects(next, sought) || !seen_ids.insert(bson::Key(next["_id"])).second) return {};
+        if (!HasLink(next) || !seen_ids.insert(bson::Key(next["_id"])).second) return {};
         ASSIGN_OR_RETURN(next, context.Keep(next));
         FindDistinct(next, connect_from, frontier);
         out.Push(depth_field.empty() ? next

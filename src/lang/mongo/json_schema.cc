@@ -124,7 +124,7 @@ Result<ValueTest> ExclusiveKeyword(const Keyword& keyword) {
 
 Result<ValueTest> MultipleKeyword(const Keyword& keyword) {
   if (!keyword.value.is_number()) return keyword.Wants("a number");
-  if (!(keyword.value.number() > 0))
+  if (!(keyword.value.number() > 0) || !DecimalOf(keyword.value).is_finite())
     return keyword.Wants("a positive number", Code::kFailedToParse);
   return [divisor = DecimalOf(keyword.value)](Value value) {
     return !value.is_number() || (DecimalOf(value) % divisor).is_zero();

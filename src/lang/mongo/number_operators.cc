@@ -112,7 +112,10 @@ template <Rounding kRounding>
 Result<Value> WholePart(const Call& call) {
   const Value x = call[0];
   if (x.is_integer()) return x;
-  if (x.is(Type::kDecimal)) return call.context.Keep(Decimal::Of(x).Round(0, kRounding));
+  if (x.is(Type::kDecimal)) {
+    const Decimal whole = Decimal::Of(x).Round(0, kRounding);
+    return whole.is_finite() ? call.context.Keep(whole) : x;  // Or it has over 34 digits.
+  }
   return Value::Double(kRounding == Rounding::kFloor ? std::floor(x.number())
                                                      : std::ceil(x.number()));
 }

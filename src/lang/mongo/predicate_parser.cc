@@ -59,7 +59,7 @@ Result<ValueTest> PatternTestWithOptions(Value pattern, Value options) {
   if (options.exists() && !options.is_string()) {
     return Needs(kBadValue, "$options", "a string", options);
   }
-  if (!pattern.flags().empty() && !options.string().empty()) {
+  if (!pattern.flags().empty() && options.exists()) {
     return Refuse(Code{51075}, "Options are set in both $regex and $options");
   }
   return PatternTest(pattern.is_string() ? pattern.string() : pattern.pattern(),
