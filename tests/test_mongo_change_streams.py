@@ -205,3 +205,16 @@ def test_images_before_and_after(db):
     first, second = {"_id": 1, "n": 1}, {"_id": 1, "n": 2}
     assert images == [(None, first), (first, second), (second, None)]
     assert (drop["operationType"], invalidate["operationType"]) == ("drop", "invalidate")
+
+
+def test_a_delete_by_the_cosmos_api_ends_streams_as_a_drop_does(server, db):
+    db.c.insert_one({})
+    db.d.insert_one({})
+    server.load(db.name, "plain", [{"id": "1"}])
+    with db.c.watch() as of_collection, db.watch() as of_database:
+        assert server.cosmos("DELETE", f"/dbs/{db.name}/colls/c").status == 204
+        assert [event["operationType"] for event in of_collection] == ["drop", "invalidate"]
+        assert server.cosmos("DELETE", f"/dbs/{db.name}").status == 204
+        kinds = [event["operationType"] for event in of_database]
+    assert kinds == ["drop", "drop", "dropDatabase", "invalidate"]
+    assert server.cosmos("GET", f"/dbs/{db.name}").status == 404

@@ -291,8 +291,8 @@ Status Serve(const ServeArguments& arguments) {
                                  const store::ContainerSettings& settings) {
     return lake->CheckKeepsArchive(container, settings.analytical_ttl_seconds);
   };
-  const api::cosmos::CosmosApi cosmos(*store, *indexes, *jobs, backpressure, keeps_archive, key,
-                                      *workers);
+  const api::cosmos::CosmosApi cosmos(*store, *indexes, *collections, *jobs, backpressure,
+                                      keeps_archive, key, *workers);
   api::admin::Vitals vitals{*store, *jobs, *http, PARALLAX_VERSION};
   const api::admin::AdminApi admin{*store,       *indexes,      *lake,    *engine,   sql_routes,
                                    spark_routes, *kusto_tables, *jobs,    flows,     backpressure,

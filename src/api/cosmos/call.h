@@ -22,6 +22,9 @@ class Indexes;
 namespace parallax::lang::nosql {
 class ReadAhead;
 }
+namespace parallax::mongo {
+class Collections;
+}
 
 namespace parallax::api::cosmos {
 
@@ -36,6 +39,7 @@ struct Call {
   std::shared_ptr<const store::Catalog> catalog;
   const AccountKey* key = nullptr;
   index::Indexes* indexes = nullptr;
+  parallax::mongo::Collections* collections = nullptr;
   lang::nosql::ReadAhead* read_ahead = nullptr;
   const SettingsCheck* check_settings = nullptr;
   const store::Database* database = nullptr;  // Points into `catalog`, as does `user`.

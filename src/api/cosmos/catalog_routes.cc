@@ -7,6 +7,7 @@
 #include "base/encoding.h"
 #include "base/format.h"
 #include "index/indexes.h"
+#include "mongo/collections.h"
 #include "store/resource_id.h"
 
 namespace parallax::api::cosmos {
@@ -17,6 +18,25 @@ using document::Value;
 using store::Container;
 using store::Database;
 using store::ResourceId;
+
+// MongoDB's collections go as they do in its API, so that their change streams end with a drop.
+Status DropCollection(const Call& call) {
+  ASSIGN_OR_RETURN(const auto collection,
+                   call.collections->Find(call.database->name, call.container->name));
+  return collection ? call.collections->Drop(*collection) : Status();
+}
+
+// The database goes too, if it has nothing else.
+Status DropCollections(const Call& call) {
+  bool has_any = false;
+  for (const auto& [name, container] : call.database->containers) {
+    if (!container->settings.collection) continue;
+    has_any = true;
+    for (const Container* view : call.catalog->ViewsOf(*container))
+      RETURN_IF_ERROR(call.store.DeleteContainer(view->id));
+  }
+  return has_any ? call.collections->DropDatabase(call.database->name) : Status();
+}
 
 void Append(std::string& out, const Call& /*call*/, const Database& database) {
   JsonWriter json(out);
@@ -75,7 +95,9 @@ Answer ReadDatabase(const Call& call) {
 
 Answer DeleteDatabase(const Call& call) {
   RETURN_IF_ERROR(Conditions::Of(call.request).Check(call.database->version));
-  RETURN_IF_ERROR(call.store.DeleteDatabase(call.database->id));
+  RETURN_IF_ERROR(DropCollections(call));
+  if (call.store.catalog()->DatabaseWithId(call.database->id) != nullptr)
+    RETURN_IF_ERROR(call.store.DeleteDatabase(call.database->id));
   return MakeResponse(204, "");
 }
 
@@ -124,7 +146,9 @@ Answer ReplaceContainer(const Call& call) {
 
 Answer DeleteContainer(const Call& call) {
   RETURN_IF_ERROR(Conditions::Of(call.request).Check(call.container->version));
-  RETURN_IF_ERROR(call.store.DeleteContainer(call.container->id));
+  RETURN_IF_ERROR(call.container->settings.collection
+                      ? DropCollection(call)
+                      : call.store.DeleteContainer(call.container->id));
   return MakeResponse(204, "");
 }
 

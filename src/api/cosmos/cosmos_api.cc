@@ -205,6 +205,7 @@ Status CosmosApi::Start(const net::Request& request, net::Reply& reply) const {
             .catalog = store_.catalog(),
             .key = &key_,
             .indexes = &indexes_,
+            .collections = &collections_,
             .read_ahead = &read_ahead_,
             .check_settings = &check_settings_};
   ASSIGN_OR_RETURN(const Route* route, Admit(call));

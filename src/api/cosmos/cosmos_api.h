@@ -18,11 +18,12 @@ struct Route;
 class CosmosApi {
  public:
   // `workers` takes the requests that block, so that they do not hold up a network thread.
-  CosmosApi(store::Store& store, index::Indexes& indexes, jobs::Runtime& jobs,
-            Backpressure& backpressure, SettingsCheck check_settings, const AccountKey& key,
-            ThreadPool& workers)
+  CosmosApi(store::Store& store, index::Indexes& indexes, parallax::mongo::Collections& collections,
+            jobs::Runtime& jobs, Backpressure& backpressure, SettingsCheck check_settings,
+            const AccountKey& key, ThreadPool& workers)
       : store_(store),
         indexes_(indexes),
+        collections_(collections),
         backpressure_(backpressure),
         check_settings_(std::move(check_settings)),
         key_(key),
@@ -42,6 +43,7 @@ class CosmosApi {
 
   store::Store& store_;
   index::Indexes& indexes_;
+  parallax::mongo::Collections& collections_;
   Backpressure& backpressure_;
   const SettingsCheck check_settings_;
   const AccountKey& key_;
