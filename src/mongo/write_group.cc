@@ -88,9 +88,9 @@ Status WriteGroup::Run(const Batch& batch, std::span<const WriteStep> steps,
   RETURN_IF_ERROR(group.LoadValidator());
   for (const WriteStep& step : steps) {
     Outcome outcome;
-    Result<bool> ran = group.RunStep(step, outcome);
+    const Result<bool> ran = group.RunStep(step, outcome);
     if (!ran.value_or(true)) break;
-    if (!ran) outcome.error = std::move(ran).error();
+    if (!ran) outcome.error = ran.error();
     outcomes.push_back(std::move(outcome));
     if ((!ran && batch.is_ordered) || group.bytes_written_ > limits::kBsonBytes) break;
   }
