@@ -31,7 +31,7 @@ export COSMOS_DISABLE_IMDS_ACCESS := true
 export AWS_EC2_METADATA_DISABLED := true
 
 .PHONY: build configure demo test test-full test-slow test-cases lint format bench clean \
-  spark spark-examples
+  spark spark-examples chromium
 
 build: configure
 	cmake --build $(BUILD) --target $(or $(TARGET),parallax)
@@ -56,7 +56,7 @@ test: configure $(DEPS)/test.pip tests/node_modules
 
 test-slow: configure $(DEPS)/test.pip tests/node_modules $(DEPS)/java-jars \
   $(DEPS)/objects.conda $(DEPS)/azurite-$(AZURITE_VERSION) spark $(DEPS)/spark-jars \
-  $(DEPS)/drivers.pip $(DEPS)/sql-clients.conda $(DEPS)/go-client $(DEPS)/peers.conda
+  $(DEPS)/drivers.pip $(DEPS)/sql-clients.conda $(DEPS)/go-client $(DEPS)/peers.conda chromium
 	cmake --build $(BUILD) --target parallax bench_tools
 	$(DEPS)/test-python/bin/pytest tests -m slow
 	npm --prefix studio test
@@ -149,6 +149,12 @@ $(DEPS)/go-client: $(wildcard tests/go/*) $(DEPS)/sql-clients.conda
 $(DEPS)/azurite-$(AZURITE_VERSION): | $(DEPS)/build.conda
 	npm install --silent --no-audit --ignore-scripts --prefix $(DEPS)/azurite azurite@$(AZURITE_VERSION)
 	touch $@
+
+# conda-forge has none, so this alone comes from the system's packages.
+chromium:
+	@command -v chromium chromium-browser google-chrome >/dev/null || \
+	  { apt-get update -qq && apt-get install -qq --no-install-recommends chromium >/dev/null; } || \
+	  { echo 'Install Chromium and put it on the PATH'; exit 1; }
 
 tests/node_modules studio/node_modules: %/node_modules: %/package-lock.json | $(DEPS)/build.conda
 	npm --prefix $* ci --silent
