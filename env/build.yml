@@ -23,6 +23,7 @@ dependencies:
   - openssl=3
   - libcurl=8
   - libbson=1.23
+  - libmongoc=1.23
   - libmpdec-devel=4.0
   - pcre2=10.47
   - libpq=18

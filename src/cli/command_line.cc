@@ -9,6 +9,7 @@
 #include "cli/commands.h"
 #include "cli/job_commands.h"
 #include "cli/lake_commands.h"
+#include "cli/link_command.h"
 
 namespace parallax::cli {
 namespace {
@@ -155,10 +156,11 @@ CLI::App* AddApply(CLI::App& app, ApplyArguments& arguments) {
 }
 
 CLI::App* AddJob(CLI::App& app, JobArguments& arguments) {
-  CLI::App* job =
-      app.add_subcommand("job", "Pause, resume, replay or delete a job; run or preview a flow");
+  CLI::App* job = app.add_subcommand(
+      "job", "Pause, resume, replay or delete a job; run or preview a flow; cut over from a link");
   job->add_option("ACTION", arguments.action)
-      ->check(CLI::IsMember({"pause", "resume", "replay", "delete", "run", "runs", "preview"}))
+      ->check(CLI::IsMember(
+          {"pause", "resume", "replay", "delete", "run", "runs", "preview", "cutover"}))
       ->required();
   job->add_option("NAME", arguments.name, "As parallax status shows it; for a preview, a file")
       ->required();
@@ -167,6 +169,25 @@ CLI::App* AddJob(CLI::App& app, JobArguments& arguments) {
       ->allow_extra_args(false);
   job->add_option("--from", arguments.from, "For a replay: beginning (the default), now or a time");
   return job;
+}
+
+CLI::App* AddLink(CLI::App& app, LinkArguments& arguments) {
+  CLI::App* link = app.add_subcommand(
+      "link", "Load a Cosmos DB account or a MongoDB cluster, and keep following it");
+  link->add_option("CONNECTION-STRING", arguments.connection_string, "Or - for standard input")
+      ->required();
+  link->add_option("-d,--database", arguments.database, "Only this database");
+  link->add_option("-c,--container", arguments.container, "Only this container or collection");
+  link->add_option("--name", arguments.name, "Of the job (default: the database's, or link)");
+  link->option_defaults()->group("Cosmos DB options");
+  link->add_option("--request-units", arguments.request_units_per_second,
+                   "The most to spend each second (default: no limit)");
+  link->add_option("--poll-ms", arguments.poll_milliseconds,
+                   "How long to wait when a range has no changes (default: 500)");
+  link->add_option("--reconcile-seconds", arguments.reconcile_seconds,
+                   "How often to look for deletes that no feed tells of (default: 600; 0: never)");
+  link->add_option("--certificate", arguments.certificate_file, "A PEM file to trust");
+  return link;
 }
 
 CLI::App* AddStatus(CLI::App& app, std::string& format) {
@@ -233,7 +254,8 @@ CLI::App* AddQueries(CLI::App& app, QueriesArguments& arguments) {
 }
 
 CLI::App* AddVerify(CLI::App& app, VerifyArguments& arguments) {
-  CLI::App* verify = app.add_subcommand("verify", "Compare views and copies with their sources");
+  CLI::App* verify =
+      app.add_subcommand("verify", "Compare views, copies and links with their sources");
   verify->add_option("NAME", arguments.names, "As parallax status shows them (default: all)");
   verify->add_option("--examples", arguments.examples, "How many differences to name for each")
       ->capture_default_str();
@@ -261,6 +283,8 @@ int RunCommandLine(int argument_count, char** arguments) {
   const CLI::App* import = AddImport(app, import_arguments);
   const CLI::App* apply = AddApply(app, apply_arguments);
   const CLI::App* job = AddJob(app, job_arguments);
+  LinkArguments link_arguments;
+  const CLI::App* link = AddLink(app, link_arguments);
   const CLI::App* show_status = AddStatus(app, status_format);
   LakeArguments lake_arguments;
   LakeCommand lake_command = nullptr;
@@ -281,6 +305,7 @@ int RunCommandLine(int argument_count, char** arguments) {
   if (import->parsed()) status = Import(import_arguments);
   if (apply->parsed()) status = Apply(apply_arguments);
   if (job->parsed()) status = ControlJob(job_arguments);
+  if (link->parsed()) status = Link(link_arguments);
   if (show_status->parsed()) status = ShowStatus(status_format);
   if (lake_command != nullptr) status = lake_command(lake_arguments);
   if (verify->parsed()) status = Verify(verify_arguments);

@@ -12,6 +12,7 @@
 #include "cli/flow_commands.h"
 #include "cli/function_json.h"
 #include "cli/json_file.h"
+#include "cli/link_command.h"
 #include "cli/result_printer.h"
 #include "document/json_writer.h"
 #include "jobs/trigger/endpoint.h"
@@ -126,7 +127,9 @@ void WriteContainerRow(JsonWriter& row, const Value& container) {
 }
 
 void WriteJobRow(JsonWriter& row, const Value& job) {
-  for (const char* field : {"name", "kind", "source", "target", "state"}) row.Write(job[field]);
+  for (const char* field : {"name", "kind", "source", "target"}) row.Write(job[field]);
+  const Value& phase = job["progress"]["phase"];
+  row.Write(phase.exists() && job["state"].string() == "running" ? phase : job["state"]);
   row.Write(job["lag"]["transactions"]).Double(job["lag"]["milliseconds"].number() / 1000);
   row.Write(job["errors"]);
 }
@@ -173,6 +176,7 @@ Status ControlJob(const JobArguments& arguments) {
   if (arguments.step.empty() == (arguments.action == "preview"))
     return Fail(ErrorCode::kInvalidArgument,
                 "a preview takes a file and a step, and any other action a job's name");
+  if (arguments.action == "cutover") return CutOver(arguments.name);
   if (IsFlowAction(arguments)) return ControlFlow(arguments);
   const std::string job = "/api/jobs/" + EncodePercent(arguments.name);
   ASSIGN_OR_RETURN(ApiClient client, ApiClient::Connect());

@@ -10,6 +10,7 @@
 
 #include "api/admin/admin_api.h"
 #include "api/admin/spark_routes.h"
+#include "api/cosmos/container_json.h"
 #include "api/cosmos/cosmos_api.h"
 #include "api/cosmos/replies.h"
 #include "api/kusto/kusto_api.h"
@@ -29,6 +30,7 @@
 #include "flow/flows.h"
 #include "index/indexes.h"
 #include "jobs/archive/archive.h"
+#include "jobs/link/links.h"
 #include "jobs/mirror/copy.h"
 #include "jobs/mirror/view.h"
 #include "jobs/runtime.h"
@@ -113,12 +115,16 @@ external::LocationOptions LocationsOf(const ServeArguments& arguments, const Pat
 }
 
 std::vector<jobs::Preset> JobPresets(store::Store& store, kusto::Tables& tables, flow::Flows& flows,
-                                     const ServeArguments& arguments, const Path& data) {
+                                     jobs::link::Links& links, const ServeArguments& arguments,
+                                     const Path& data) {
   const Path copies =
       arguments.copies_folder.empty() ? data / "copies" : Absolute(arguments.copies_folder);
-  return {jobs::trigger::TriggerPreset(store), jobs::mirror::ViewPreset(store),
+  return {jobs::trigger::TriggerPreset(store),
+          jobs::mirror::ViewPreset(store),
           jobs::archive::WithFileTargets(jobs::mirror::CopyPreset(store), store, copies),
-          kusto::ConnectionPreset(tables), flows.Preset()};
+          kusto::ConnectionPreset(tables),
+          flows.Preset(),
+          links.Preset()};
 }
 
 // Call before any thread starts, so that all inherit the mask and only sigwait sees these.
@@ -261,16 +267,18 @@ Status Serve(const ServeArguments& arguments) {
 
   flow::Flows flows({*store, *lake, *engine, *files, *kusto_tables, data / "files", data / "drafts",
                      data / "flows"});
-  ASSIGN_OR_RETURN(
-      const auto jobs,
-      jobs::Runtime::Open(*store, JobPresets(*store, *kusto_tables, flows, arguments, data)));
-  started_jobs = jobs.get();
   ASSIGN_OR_RETURN(const auto indexes, index::Indexes::Open(*store, {.folder = data / "index"}));
   ASSIGN_OR_RETURN(const auto collections, mongo::Collections::Open(*store, *indexes, memory / 8));
   api::Backpressure backpressure(
       {.data_folder = data,
        .least_free_bytes = arguments.least_free_disk_bytes,
        .lag = [&](store::ContainerId id) { return std::max(indexes->Lag(id), lake->Lag(id)); }});
+  jobs::link::Links links({*store, *collections, std::bind_back(api::cosmos::ReadSettings, nullptr),
+                           std::bind_front(&api::Backpressure::AdmitWrite, &backpressure)});
+  ASSIGN_OR_RETURN(const auto jobs,
+                   jobs::Runtime::Open(
+                       *store, JobPresets(*store, *kusto_tables, flows, links, arguments, data)));
+  started_jobs = jobs.get();
   const feed::Sweeper sweeper(*store);
   // After everything that follows the log, so that each has made its pins.
   const feed::Trimmer trimmer(
@@ -294,9 +302,9 @@ Status Serve(const ServeArguments& arguments) {
   const api::cosmos::CosmosApi cosmos(*store, *indexes, *collections, *jobs, backpressure,
                                       keeps_archive, key, *workers);
   api::admin::Vitals vitals{*store, *jobs, *http, PARALLAX_VERSION};
-  const api::admin::AdminApi admin{*store,       *indexes,      *lake,    *engine,   sql_routes,
-                                   spark_routes, *kusto_tables, *jobs,    flows,     backpressure,
-                                   vitals,       key,           *workers, *analytics};
+  const api::admin::AdminApi admin{*store,       *indexes,      *lake, *engine,  sql_routes,
+                                   spark_routes, *kusto_tables, *jobs, flows,    links,
+                                   backpressure, vitals,        key,   *workers, *analytics};
   const api::kusto::KustoApi kusto{kql, key, *workers, *analytics};
   api::studio::StudioApi studio{*store, *lake, *kusto_tables, backpressure, key, *workers, data};
   api::tds::TdsApi tds_api(*sql, allows_plain_http);

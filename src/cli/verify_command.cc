@@ -60,7 +60,7 @@ Status Verify(const VerifyArguments& arguments) {
   document::Parser parser;
   ASSIGN_OR_RETURN(const Value* result, parser.ParseObject(reply));
   const Value& checks = (*result)["checks"];
-  if (checks.empty()) std::println("There is no view or copy to verify.");
+  if (checks.empty()) std::println("There is no view, copy or link to verify.");
   std::size_t failed = 0;
   for (const Value& check : checks) {
     PrintCheck(check);

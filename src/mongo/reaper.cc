@@ -123,7 +123,8 @@ bool Reaper::Step(const std::stop_token& stop) {
   for (const auto& [id, container] : catalog->containers) {
     const store::ContainerSettings& settings = container->settings;
     const bool is_dropped = store::IsDropped(settings);
-    if (!is_dropped && !(settings.collection && settings.collection->has_ttl_index)) continue;
+    const bool expires = settings.collection && settings.collection->has_ttl_index;
+    if (!is_dropped && !(expires && settings.link.empty())) continue;
     has_more = true;
     if (resting_until_.contains(id) ||
         (is_dropped && store.clock().Now() < container->modified + kDroppedLogLifetime)) {

@@ -16,6 +16,7 @@
 #include "document/json_writer.h"
 #include "document/parser.h"
 #include "flow/flows.h"
+#include "jobs/link/links.h"
 
 namespace parallax::api::admin {
 namespace {
@@ -97,6 +98,13 @@ Result<std::string> Replay(const AdminApi& api, const Call& call) {
   return ReplayJob(api.jobs, call.names[0], call.request.body);
 }
 
+Result<std::string> CutOver(const AdminApi& api, const Call& call) {
+  ASSIGN_OR_RETURN(const auto paths, api.links.CutOver(api.jobs, call.names[0], call.stop));
+  std::string body;
+  document::JsonWriter(body).BeginObject().Key("containers").Strings(paths).EndObject();
+  return body;
+}
+
 Result<std::string> RunFlow(const AdminApi& api, const Call& call) {
   return api.flows.QueueRun(api.jobs, call.names[0], call.request.body);
 }
@@ -114,7 +122,7 @@ Result<std::string> PreviewFlow(const AdminApi& api, const Call& call) {
 }
 
 Result<std::string> Verify(const AdminApi& api, const Call& call) {
-  return RunVerify(api.store, api.jobs, call.request.body, call.stop);
+  return RunVerify(api.store, api.jobs, api.links, call.request.body, call.stop);
 }
 
 template <auto kAction>
@@ -135,6 +143,7 @@ constexpr auto kRoutes = std::to_array<Route>({
     {"POST", "api/jobs", "", false, Apply},
     {"GET", "api/jobs/*", "", false, OnJob<ReadJob>, KeyRole::kReadOnly},
     {"DELETE", "api/jobs/*", "", false, OnJob<DeleteJob>},
+    {"POST", "api/jobs/*/cutover", "", true, CutOver},
     {"POST", "api/jobs/*/pause", "", false, OnJob<PauseJob>},
     {"POST", "api/jobs/*/replay", "", false, Replay},
     {"POST", "api/jobs/*/resume", "", false, OnJob<ResumeJob>},

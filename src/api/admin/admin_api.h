@@ -17,6 +17,10 @@ namespace parallax::flow {
 class Flows;
 }
 
+namespace parallax::jobs::link {
+class Links;
+}
+
 namespace parallax::api::admin {
 
 struct SparkRoutes;
@@ -39,6 +43,7 @@ struct AdminApi {
   parallax::kusto::Tables& kusto_tables;
   jobs::Runtime& jobs;
   flow::Flows& flows;
+  jobs::link::Links& links;
   Backpressure& backpressure;
   const Vitals& vitals;
   const AccountKey& key;

@@ -20,6 +20,8 @@ constexpr auto kFields = std::to_array<std::string_view>({"names", "examples"});
 constexpr std::int64_t kDefaultExamples = 10;
 constexpr std::int64_t kMostExamples = 10'000;
 
+bool IsLink(const JobStatus& job) { return job.kind == jobs::link::kLinkKind; }
+
 Result<std::vector<JobStatus>> ChooseJobs(jobs::Runtime& jobs, const Value& names) {
   const auto is_text = [](const Value& name) { return name.is(Type::kString); };
   if (names.exists() && (!names.is(Type::kArray) || !std::ranges::all_of(names, is_text)))
@@ -30,7 +32,8 @@ Result<std::vector<JobStatus>> ChooseJobs(jobs::Runtime& jobs, const Value& name
   }
   if (!chosen.empty()) return chosen;
   chosen = jobs.List();
-  std::erase_if(chosen, std::not_fn(jobs::mirror::IsMirror));
+  std::erase_if(chosen,
+                [](const JobStatus& job) { return !IsLink(job) && !jobs::mirror::IsMirror(job); });
   return chosen;
 }
 
@@ -53,7 +56,7 @@ void WriteCheck(document::JsonWriter& json, const JobStatus& job,
 
 }  // namespace
 
-Result<std::string> RunVerify(store::Store& store, jobs::Runtime& jobs,
+Result<std::string> RunVerify(store::Store& store, jobs::Runtime& jobs, jobs::link::Links& links,
                               std::string_view request_body, const std::stop_token& stop) {
   document::Parser parser;
   ASSIGN_OR_RETURN(const Value* request, parser.Parse(request_body.empty() ? "{}" : request_body));
@@ -64,8 +67,11 @@ Result<std::string> RunVerify(store::Store& store, jobs::Runtime& jobs,
   std::string body;
   document::JsonWriter json(body);
   json.BeginObject().Key("checks").BeginArray();
-  for (const JobStatus& job : chosen)
-    WriteCheck(json, job, jobs::mirror::Verify(store, jobs, job.name, examples, stop));
+  for (const JobStatus& job : chosen) {
+    WriteCheck(json, job,
+               IsLink(job) ? links.Verify(jobs, job.name, examples, stop)
+                           : jobs::mirror::Verify(store, jobs, job.name, examples, stop));
+  }
   json.EndArray().EndObject();
   return body;
 }

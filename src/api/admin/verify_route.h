@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "base/result.h"
+#include "jobs/link/links.h"
 #include "jobs/runtime.h"
 #include "store/store.h"
 
@@ -14,7 +15,7 @@ namespace parallax::api::admin {
 // `kind`, a `name` and `ok`, and then an `error` if it could not be made, or else its `counts` and
 // some `examples` of what is wrong. With no names, it checks all that can be checked.
 [[nodiscard]] Result<std::string> RunVerify(store::Store& store, jobs::Runtime& jobs,
-                                            std::string_view request_body,
+                                            jobs::link::Links& links, std::string_view request_body,
                                             const std::stop_token& stop);
 
 }  // namespace parallax::api::admin

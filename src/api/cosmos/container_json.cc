@@ -150,6 +150,7 @@ Result<store::ContainerSettings> ReadSettings(const Value& definition,
   RETURN_IF_ERROR(lang::nosql::Settings::Of(definition).Check());
   RETURN_IF_ERROR(index::Policy::Of(definition["indexingPolicy"]));
   store::ContainerSettings settings{.client_properties = ""};
+  if (current != nullptr) settings.link = current->settings.link;
   ASSIGN_OR_RETURN(settings.partitioning, ReadPartitioning(definition["partitionKey"]));
   // SDKs fill in a version of their own choosing, and a replacement cannot change it.
   if (current != nullptr &&
@@ -160,6 +161,8 @@ Result<store::ContainerSettings> ReadSettings(const Value& definition,
   ASSIGN_OR_RETURN(settings.analytical_ttl_seconds,
                    ReadAnalyticalTtl(definition["analyticalStorageTtl"], current));
   ASSIGN_OR_RETURN(settings.default_ttl_seconds, store::ReadTtl(definition["defaultTtl"]));
+  if (current != nullptr && settings.default_ttl_seconds != current->settings.default_ttl_seconds)
+    RETURN_IF_ERROR(current->CheckNotLinked());
   ASSIGN_OR_RETURN(settings.feed_retention_minutes,
                    ReadFeedRetention(definition["changeFeedPolicy"], current));
   JsonWriter json(settings.client_properties);

@@ -220,6 +220,11 @@ Handled CreateIndexes(Call& call) {
   ASSIGN_OR_RETURN(const CollectionPointer found, call.FindCollection());
   ASSIGN_OR_RETURN(const CollectionPointer before,
                    collections.FindOrCreate(call.database(), *call.CollectionName()));
+  // A link enforces neither.
+  for (const auto& [position, request] : fields["indexes"]) {
+    if (request["unique"].truthy() || request["expireAfterSeconds"].exists())
+      RETURN_IF_ERROR(before->container().CheckNotLinked());
+  }
   ASSIGN_OR_RETURN(const CollectionPointer after,
                    collections.CreateIndexes(*before, fields["indexes"], &call.error_details));
   call.reply().Integer("numIndexesBefore", std::ssize(before->indexes()));

@@ -19,6 +19,7 @@ void WriteContainer(JsonWriter& json, const store::Store& store,
   json.BeginObject().Key("database").String(container.database_name);
   json.Key("name").String(container.name).Key("kind");
   json.String(settings.collection ? "collection" : settings.view ? "view" : "container");
+  if (!settings.link.empty()) json.Key("link").String(settings.link);
   json.Key("partitionKey").Strings(settings.partitioning.paths());
   json.Key("analyticalStore").Boolean(container.analytical_since != 0);
   store::Usage total;

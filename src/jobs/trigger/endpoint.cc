@@ -13,6 +13,7 @@ namespace {
 
 // A longer reply is cut off, at the price of the connection.
 constexpr std::size_t kMostReplyBytes = limits::kMebibyte;
+constexpr std::size_t kMostFetchedBytes = 64 * limits::kMebibyte;
 constexpr long kConnectSeconds = 10;
 
 template <typename Handle, auto kFree>
@@ -37,9 +38,10 @@ Result<std::string> OriginOf(const std::string& text, std::string_view field) {
 // The multi interface, for one transfer at a time, because it can be woken to stop.
 class CurlEndpoint final : public Endpoint {
  public:
-  CurlEndpoint(const EndpointOptions& options, std::string origin) : origin_(std::move(origin)) {
-    Set(CURLOPT_URL, options.url.c_str());
+  CurlEndpoint(const EndpointOptions& options, std::string origin)
+      : url_(options.url), origin_(std::move(origin)) {
     Set(CURLOPT_PROTOCOLS_STR, "http,https");
+    Set(CURLOPT_PATH_AS_IS, 1L);  // A document may have the id "..".
     Set(CURLOPT_PROXY, options.proxy.c_str());
     Set(CURLOPT_NOPROXY, "");
     Set(CURLOPT_USERAGENT, "Parallax");
@@ -49,8 +51,8 @@ class CurlEndpoint final : public Endpoint {
     Set(CURLOPT_CONNECTTIMEOUT, kConnectSeconds);
     Set(CURLOPT_TIMEOUT, static_cast<long>(options.timeout.count()));
     Set(CURLOPT_ERRORBUFFER, error_.data());
-    Set(CURLOPT_WRITEFUNCTION, &Discard);
-    Set(CURLOPT_WRITEDATA, &reply_bytes_);
+    Set(CURLOPT_WRITEFUNCTION, &Receive);
+    Set(CURLOPT_WRITEDATA, this);
     if (std::string pem = options.certificate; !pem.empty()) {
       curl_blob blob{pem.data(), pem.size(), CURL_BLOB_COPY};
       Set(CURLOPT_CAINFO_BLOB, &blob);
@@ -62,12 +64,38 @@ class CurlEndpoint final : public Endpoint {
 
   Result<int> Post(std::span<const std::string> headers, std::string_view body,
                    const std::stop_token& stop) override {
+    return Send(url_, headers, body, /*keeps_reply=*/false, stop);
+  }
+
+  Result<int> Fetch(std::string_view path, std::span<const std::string> headers,
+                    std::string_view body, const std::stop_token& stop) override {
+    return Send(url_ + std::string(path), headers, body, /*keeps_reply=*/true, stop);
+  }
+
+  const std::string& reply() const override { return reply_; }
+
+  std::string ReplyHeader(const char* name) const override {
+    curl_header* header = nullptr;
+    const CURLHcode found = curl_easy_header(request_.get(), name, 0, CURLH_HEADER, -1, &header);
+    return found == CURLHE_OK ? header->value : "";
+  }
+
+ private:
+  Result<int> Send(const std::string& url, std::span<const std::string> headers,
+                   std::string_view body, bool keeps_reply, const std::stop_token& stop) {
+    Set(CURLOPT_URL, url.c_str());
     // An empty Expect saves the round trip that curl would spend before a large body.
     const Owned<curl_slist, curl_slist_free_all> lines(curl_slist_append(nullptr, "Expect:"));
     for (const std::string& header : headers) curl_slist_append(lines.get(), header.c_str());
     Set(CURLOPT_HTTPHEADER, lines.get());
-    Set(CURLOPT_POSTFIELDSIZE_LARGE, static_cast<curl_off_t>(body.size()));
-    Set(CURLOPT_POSTFIELDS, &body.front());
+    if (body.empty()) {
+      Set(CURLOPT_HTTPGET, 1L);
+    } else {
+      Set(CURLOPT_POSTFIELDSIZE_LARGE, static_cast<curl_off_t>(body.size()));
+      Set(CURLOPT_POSTFIELDS, &body.front());
+    }
+    keeps_reply_ = keeps_reply;
+    reply_.clear();
     reply_bytes_ = 0;
     error_.front() = '\0';
 
@@ -76,7 +104,7 @@ class CurlEndpoint final : public Endpoint {
     const CURLcode outcome = added == CURLM_OK ? Transfer(stop) : CURLE_FAILED_INIT;
     curl_multi_remove_handle(connections_.get(), request_.get());
 
-    if (outcome != CURLE_OK && reply_bytes_ <= kMostReplyBytes) {
+    if (outcome != CURLE_OK && (keeps_reply || reply_bytes_ <= kMostReplyBytes)) {
       return Fail(ErrorCode::kUnavailable, "no answer from {}: {}", origin_,
                   error_.front() != '\0' ? error_.data() : curl_easy_strerror(outcome));
     }
@@ -85,10 +113,13 @@ class CurlEndpoint final : public Endpoint {
     return static_cast<int>(status);
   }
 
- private:
-  static std::size_t Discard(char* /*bytes*/, std::size_t /*one*/, std::size_t count, void* total) {
-    return (*static_cast<std::size_t*>(total) += count) <= kMostReplyBytes ? count
-                                                                           : CURL_WRITEFUNC_ERROR;
+  static std::size_t Receive(char* bytes, std::size_t /*one*/, std::size_t count, void* endpoint) {
+    auto& self = *static_cast<CurlEndpoint*>(endpoint);
+    self.reply_bytes_ += count;
+    if (self.reply_bytes_ > (self.keeps_reply_ ? kMostFetchedBytes : kMostReplyBytes))
+      return CURL_WRITEFUNC_ERROR;
+    if (self.keeps_reply_) self.reply_.append(bytes, count);
+    return count;
   }
 
   void Set(CURLoption option, auto value) { curl_easy_setopt(request_.get(), option, value); }
@@ -105,9 +136,12 @@ class CurlEndpoint final : public Endpoint {
     return CURLE_ABORTED_BY_CALLBACK;
   }
 
+  const std::string url_;
   const std::string origin_;
   std::array<char, CURL_ERROR_SIZE> error_{};
   std::size_t reply_bytes_ = 0;
+  bool keeps_reply_ = false;
+  std::string reply_;
   Owned<CURLM, curl_multi_cleanup> connections_;
   const Owned<CURL, curl_easy_cleanup> request_{curl_easy_init()};
 };
