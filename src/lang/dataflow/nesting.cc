@@ -59,7 +59,10 @@ Value Reshape(const Value& value, const Type& type) {
   const Value whole = value.type.is(type.kind) ? value : Convert(value, type);
   if (type.is(Kind::kArray)) {
     const Loop loop(whole, 0);
-    return loop.Gather(Reshape(loop.element(), type.element()));
+    Value array = loop.Gather(Reshape(loop.element(), type.element()));
+    array.json = whole.expression;
+    array.is_stored = true;
+    return array;
   }
   Fields members;
   for (const auto& [name, member] : type.members) {
