@@ -51,7 +51,7 @@ spark-examples: build spark
 test: configure $(DEPS)/test.pip tests/node_modules
 	cmake --build $(BUILD) --target parallax unit_tests
 	ctest --test-dir $(BUILD) --output-on-failure --parallel 2
-	$(DEPS)/test-python/bin/pytest tests -m 'not slow'
+	$(DEPS)/test-python/bin/pytest tests -m 'not slow' --numprocesses 2 --dist loadfile
 	npm --prefix tests test
 
 test-slow: configure $(DEPS)/test.pip tests/node_modules $(DEPS)/java-jars \
