@@ -12,8 +12,10 @@ import pyarrow.parquet
 import pytest
 from deltalake import DeltaTable, write_deltalake
 from flow_harness import Flows, unordered, without_nulls
+from harness import Server
 from job_harness import eventually
 from kusto_harness import Kusto
+from mongo_harness import mongo_client
 
 SOURCE = "source(store: 'cosmosDB', container: 'c') ~> c\n"
 FEED = "source(store: 'cosmosDB', container: 'c', enableChangeFeed: true) ~> c\n"
@@ -222,6 +224,76 @@ def test_captured_changes_are_applied_by_key(flows):
     assert (sink["upserted"], sink["deleted"]) == (2, 2)
     expected = unordered([{"id": "a", "n": 1}, {"id": "c", "n": 2}])
     assert unordered(flows.delta("t")) == unordered(flows.items("copy")) == expected
+
+
+def test_captured_changes_keep_their_order_through_a_lookup(flows):
+    flows.server.load(flows.database, "names", [{"id": "x", "number": 2, "name": "two"}])
+    flows.put("a", n=0)
+    script = f"""{CAPTURE.format("true")}source(store: 'cosmosDB', container: 'names') ~> names
+        c, names lookup(n == number, multiple: false) ~> named
+        named select(mapColumn(id = c@id, n)) ~> s
+        s sink(format: 'delta', folderPath: 'FOLDER/t', {ALTERS}) ~> out
+        c aggregate(groupBy(id), seen = collect(n)) ~> history
+        history sink(format: 'json', folderPath: 'FOLDER/out', truncate: true) ~> log"""
+    flows.run(script)
+    flows.delete("a")
+    for n in (3, 1, 2):
+        flows.put("a", n=n)
+    flows.run()
+    assert flows.delta("t") == [{"id": "a", "n": 2}]
+    assert json_lines(flows.folder / "out") == [{"id": "a", "seen": [0, 3, 1, 2]}]
+
+
+def test_the_analytical_store_gives_parquet_arrays_of_mixed_values(flows):
+    flows.put("a", prices=[1], grid=[[1]])
+    flows.put("b", prices=[1.5], grid=[["x"]])
+    source = "source(store: 'cosmosDB', container: 'c', storeType: 'olap') ~> c\n"
+    flows.run(source + "c sink(format: 'delta', folderPath: 'FOLDER/t') ~> out")
+    rows = sorted((row["prices"], row["grid"]) for row in flows.delta("t"))
+    assert rows == [([1], [["1"]]), ([1.5], [["x"]])]
+
+
+@pytest.mark.parametrize("how", ["'olap'", "'oltp'", "'olap', enableChangeFeed: true"])
+def test_bson_is_plain(server, database, how):
+    with mongo_client(server) as client:
+        made = {"customAction": "CreateCollection", "collection": "m", "analyticalStorageTtl": -1}
+        client[database].command(made)
+        client[database].m.insert_one({"_id": 2**40, "id": "own", "at": datetime(2020, 1, 2)})
+    script = f"""source(store: 'cosmosDB', container: 'm', storeType: {how}) ~> m
+        m select(mapColumn({{_id}}, id, at)) ~> s"""
+    shown = server.api("flows/preview", {"database": database, "script": script, "step": "s"})
+    assert shown.json["rows"] == [[2**40, "own", "2020-01-02T00:00:00.000Z"]]
+
+
+def test_a_run_waits_for_room_on_the_disk(tmp_path):
+    with Server(tmp_path) as server:
+        flows = Flows(server, "d")
+        flows.put("a")
+        flows.start(SOURCE + "c sink(store: 'cosmosDB', container: 'copy') ~> out", run="manual")
+        server.stop()
+        server.options = ("--min-free-disk", "1000000GB")
+        server.start()
+        flows.control("run")
+        assert "disk has less" in eventually(lambda: flows.runs()[0]["error"])
+        server.stop()
+        server.options = ()
+        server.start()
+        assert flows.await_run(1)["state"] == "succeeded"
+        assert flows.items("copy") == [{"id": "a", "pk": "p"}]
+
+
+def test_a_token_in_a_location_is_never_shown(flows):
+    uri = {"type": "SecureString", "value": f"lake://{flows.database}?sig=SECRET"}
+    properties = {"type": "AzureBlobStorage", "typeProperties": {"sasUri": uri}}
+    flows.put("a")
+    flows.server.flush(flows.database, "c")
+    run = flows.run(
+        f"source(format: 'delta', linkedService: 'l', folderPath: 'c') ~> c {TO_JSON}",
+        linkedServices=[{"name": "l", "properties": properties}],
+    )
+    reader = {"Authorization": f"Bearer {flows.server.read_only_key}"}
+    assert counts(run) == {"out": 1}
+    assert "SECRET" not in flows.server.request("GET", "/api/jobs", headers=reader).text
 
 
 def test_markers_change_a_table_that_another_program_made(flows):

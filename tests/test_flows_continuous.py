@@ -131,6 +131,22 @@ def test_files_and_kql_tables_are_appended_to_until_a_row_goes(flows):
     check(3, [])
 
 
+def test_a_row_that_the_time_let_in_is_still_taken_back(flows):
+    flows.put("a")
+    script = f"""{FEED}c derive(age = toLong(currentTimestamp()) - toLong(byName('until'))) ~> aged
+        aged filter(isNull(age) || age < 0) ~> fresh
+        fresh select(mapColumn(id)) ~> s
+        s sink(store: 'cosmosDB', container: 'fresh') ~> out"""
+    until = time.time() + 0.5
+    flows.put("b", until=int(until * 1000))
+    flows.start(script, run="continuous")
+    flows.catch_up()
+    time.sleep(max(0, until - time.time()))
+    flows.delete("b")
+    flows.catch_up()
+    assert flows.items("fresh") == [{"id": "a"}]
+
+
 def test_a_mirror_removes_no_rows_of_others(flows):
     flows.put("a")
     flows.server.load(flows.database, "shared", [{"id": "theirs"}])

@@ -265,16 +265,17 @@ Status Serve(const ServeArguments& arguments) {
   api::admin::SqlRoutes sql_routes(*sql);
   api::admin::SparkRoutes spark_routes{{*store, *lake}, {sql->definitions(), files->locations()}};
 
-  flow::Flows flows({*store, *lake, *engine, *files, *kusto_tables, data / "files", data / "drafts",
-                     data / "flows"});
   ASSIGN_OR_RETURN(const auto indexes, index::Indexes::Open(*store, {.folder = data / "index"}));
   ASSIGN_OR_RETURN(const auto collections, mongo::Collections::Open(*store, *indexes, memory / 8));
   api::Backpressure backpressure(
       {.data_folder = data,
        .least_free_bytes = arguments.least_free_disk_bytes,
        .lag = [&](store::ContainerId id) { return std::max(indexes->Lag(id), lake->Lag(id)); }});
-  jobs::link::Links links({*store, *collections, std::bind_back(api::cosmos::ReadSettings, nullptr),
-                           std::bind_front(&api::Backpressure::AdmitWrite, &backpressure)});
+  const auto admit_write = std::bind_front(&api::Backpressure::AdmitWrite, &backpressure);
+  flow::Flows flows({*store, *lake, *engine, *files, *kusto_tables, data / "files", data / "drafts",
+                     data / "flows", admit_write});
+  jobs::link::Links links(
+      {*store, *collections, std::bind_back(api::cosmos::ReadSettings, nullptr), admit_write});
   ASSIGN_OR_RETURN(const auto jobs,
                    jobs::Runtime::Open(
                        *store, JobPresets(*store, *kusto_tables, flows, links, arguments, data)));
@@ -284,12 +285,7 @@ Status Serve(const ServeArguments& arguments) {
   const feed::Trimmer trimmer(
       *store, {.retention = std::chrono::seconds(arguments.feed_retention_seconds)});
 
-  kusto::Service kql{*kusto_tables,
-                     *lake,
-                     *engine,
-                     sql->registry(),
-                     std::bind_front(&api::Backpressure::AdmitWrite, &backpressure),
-                     PARALLAX_VERSION};
+  kusto::Service kql{*kusto_tables, *lake, *engine, sql->registry(), admit_write, PARALLAX_VERSION};
   const kusto::Materializer materializer(kql);
 
   std::optional<ThreadPool> workers(std::in_place, "worker", kWorkers, Priority::kNormal);

@@ -83,13 +83,16 @@ class Delivery::Attempt {
       after = std::max<store::Sequence>(after.value_or(0), position.sequence);
     const bool is_done =
         pass_.is_continuous() ? after && !HasChangedSince(*after) : before_.run == pass_.run;
-    if (!is_done) RETURN_IF_ERROR(TakeChanges(after));
+    if (!is_done) RETURN_IF_ERROR(CheckDisk().and_then([&] { return TakeChanges(after); }));
     position = {lineage_, is_done ? static_cast<std::int64_t>(after.value_or(0))
                                   : static_cast<std::int64_t>(moment_.sequence())};
     return is_done ? std::nullopt : std::optional(counts_);
   }
 
  private:
+  // Whatever the sink, what is read and written may pass through the data folder.
+  Status CheckDisk() const { return pass_.services.admit_write(0); }
+
   bool HasChangedSince(store::Sequence sequence) const {
     if (sequence >= moment_.sequence()) return false;
     return std::ranges::any_of(steps_, [&](const std::string& step) {
@@ -139,18 +142,20 @@ class Delivery::Attempt {
   }
 
   Result<std::optional<SinkCounts>> Mirror(std::optional<store::Sequence> after) {
-    delivery_.polls_ = std::ranges::any_of(steps_, [&](const std::string& step) {
-      const store::Container* container = moment_.container(step);
-      return container == nullptr ||
-             (moment_.endpoint(step).keeps_expired() &&
-              container->settings.analytical_ttl_seconds != store::kKeepForever);
-    });
+    delivery_.polls_ =
+        !sink_.lineage.is_steady || std::ranges::any_of(steps_, [&](const std::string& step) {
+          const store::Container* container = moment_.container(step);
+          return container == nullptr ||
+                 (moment_.endpoint(step).keeps_expired() &&
+                  container->settings.analytical_ttl_seconds != store::kKeepForever);
+        });
     const auto now = std::chrono::steady_clock::now();
     const bool is_due = pass_.is_forced ||
                         (delivery_.polls_ &&
                          (!delivery_.last_build_ || now >= *delivery_.last_build_ + kPollInterval));
     if (after && !is_due && !HasChangedSince(*after)) return std::nullopt;
-    // Rows that a time to live has hidden since the last build cannot be told from the rest.
+    RETURN_IF_ERROR(CheckDisk());
+    // A mirror that polls cannot tell now which rows it was given then.
     Status status = after && !is_due && !delivery_.polls_ && sink_.lineage.is_row_by_row
                         ? Amend(*after)
                         : Diverged();

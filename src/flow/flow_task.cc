@@ -27,15 +27,14 @@ std::chrono::milliseconds PaceOf(const Endpoint& sink) {
   return std::chrono::milliseconds(sink.kind == Endpoint::Kind::kDelta ? 1000 : 200);
 }
 
-bool MayPass(const Error& error) {
-  return error.code == ErrorCode::kUnavailable || error.code == ErrorCode::kContended ||
-         error.code == ErrorCode::kCancelled;
-}
-
 class FlowTask final : public jobs::Task {
  public:
-  FlowTask(const Services& services, Definition definition, std::shared_ptr<Journal> journal)
-      : services_(services), definition_(std::move(definition)), journal_(std::move(journal)) {}
+  FlowTask(const Services& services, Pacer& pacer, Definition definition,
+           std::shared_ptr<Journal> journal)
+      : services_(services),
+        pacer_(pacer),
+        definition_(std::move(definition)),
+        journal_(std::move(journal)) {}
 
   // A flow that is run by hand may get its parameters only then.
   Status Survey() {
@@ -63,12 +62,21 @@ class FlowTask final : public jobs::Task {
     if (has_changed) RETURN_IF_ERROR(journal_->Save());
     Report report;
     if (run) {
+      // A job is retried sooner than a long rebuild should be.
+      if (run->trigger == Run::Trigger::kContinuous && Pacer::Clock::now() < retry_time_)
+        return std::unexpected(last_failure_);
       Status outcome;
       // Analytics gives way to transactions, and the engine works on its caller's thread too.
       std::jthread([&] {
         SetUpThread("flow", Priority::kBackground);
         outcome = Execute(*run, stop, report);
       }).join();
+      const auto rest = pacer_.RestAfter(identity(), std::exchange(rebuilding_, {}));
+      report.rest = std::max(report.rest, rest);
+      if (!outcome && !stop.stop_requested()) {
+        last_failure_ = outcome.error();
+        retry_time_ = Pacer::Clock::now() + rest;
+      }
       RETURN_IF_ERROR(Conclude(*run, outcome, stop, report));
     }
     journal_->With([&](const Memory& memory) { PlanNextTurn(memory, report); });
@@ -102,9 +110,12 @@ class FlowTask final : public jobs::Task {
   bool is_continuous() const { return definition_.mode == Definition::Mode::kContinuous; }
   Timestamp Now() const { return services_.store.clock().Now(); }
 
+  std::string identity() const {
+    return journal_->With([](const Memory& memory) { return memory.identity; });
+  }
+
   std::string OwnerOf(const dataflow::Step& sink) const {
-    return journal_->With([](const Memory& memory) { return memory.identity; }) +
-           AsciiLower(EncodeHex(Sha256(sink.name).substr(0, 4)));
+    return identity() + AsciiLower(EncodeHex(Sha256(sink.name).substr(0, 4)));
   }
 
   // The first time of the schedule that is no earlier than `time`.
@@ -190,7 +201,8 @@ class FlowTask final : public jobs::Task {
       journal_->With([&](Memory& memory) { memory.Find(pass.run)->sinks[name] = counts; });
       return journal_->Save();
     };
-    const auto started = std::chrono::steady_clock::now();
+    const auto started = Pacer::Clock::now();
+    const bool is_first = !deliveries_.contains(name);
     Delivery& delivery = deliveries_.try_emplace(name, OwnerOf(*sink.step)).first->second;
     Memory::Position position =
         journal_->With([&](Memory& memory) { return memory.positions[name]; });
@@ -202,17 +214,17 @@ class FlowTask final : public jobs::Task {
       if (is_continuous() && counts && *counts) shown += **counts;
       if (!is_continuous() && !counts && !MayPass(counts.error())) shown = {};
     });
+    // A row-by-row mirror that has just been set up goes on at once, at the cost of its changes.
+    const bool may_recur = !sink.lineage.is_row_by_row || (!is_first && !pass.is_forced);
+    const bool is_costly =
+        counts ? *counts && (*counts)->rebuilds > 0 && may_recur : !MayPass(counts.error());
+    if (is_continuous() && is_costly) rebuilding_ += Pacer::Clock::now() - started;
     if (!counts) {
       deliveries_.erase(name);
       return std::unexpected(counts.error());
     }
     if (delivery.polls()) report.due_in = Delivery::kPollInterval / 4;
-    if (!*counts) return {};
-    // A flow that must be built anew at each change takes no more than a third of the time.
-    const auto took =
-        std::chrono::ceil<std::chrono::milliseconds>(std::chrono::steady_clock::now() - started);
-    report.rest = std::max(
-        {report.rest, PaceOf(sink.endpoint), sink.lineage.is_row_by_row ? report.rest : 2 * took});
+    if (*counts) report.rest = std::max(report.rest, PaceOf(sink.endpoint));
     return {};
   }
 
@@ -263,20 +275,25 @@ class FlowTask final : public jobs::Task {
   }
 
   const Services& services_;
+  Pacer& pacer_;
   const Definition definition_;
   const std::shared_ptr<Journal> journal_;
   Routes routes_;
   std::map<std::string, Delivery> deliveries_;  // By sink.
   std::chrono::steady_clock::time_point last_save_;
+  Pacer::Clock::duration rebuilding_{};  // In this pass, with the time of sinks that failed.
+  Error last_failure_;
+  Pacer::Clock::time_point retry_time_;
 };
 
 }  // namespace
 
-Result<jobs::Pipeline> MakeFlowPipeline(const Services& services, Definition definition,
-                                        std::shared_ptr<Journal> journal) {
+Result<jobs::Pipeline> MakeFlowPipeline(const Services& services, Pacer& pacer,
+                                        Definition definition, std::shared_ptr<Journal> journal) {
   // A flow that has done its work may outlive its containers. If it runs again, that run fails.
   const bool may_lack = journal != nullptr && definition.mode != Definition::Mode::kContinuous;
-  auto task = std::make_shared<FlowTask>(services, std::move(definition), std::move(journal));
+  auto task =
+      std::make_shared<FlowTask>(services, pacer, std::move(definition), std::move(journal));
   const Status surveyed = task->Survey();
   if (!surveyed && !(may_lack && surveyed.error().code == ErrorCode::kNotFound))
     return std::unexpected(surveyed.error());

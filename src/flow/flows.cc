@@ -62,7 +62,7 @@ jobs::Preset Flows::Preset() {
   const auto build = [this](const jobs::Definition& job, bool is_to_run) -> Result<jobs::Pipeline> {
     ASSIGN_OR_RETURN(Definition definition, Definition::Read(job.json));
     ASSIGN_OR_RETURN(auto journal, is_to_run ? JournalOf(job.id, job.name) : nullptr);
-    return MakeFlowPipeline(services_, std::move(definition), std::move(journal));
+    return MakeFlowPipeline(services_, pacer_, std::move(definition), std::move(journal));
   };
   return {.kind = std::string(kFlowKind),
           .fields = Definition::Fields(),

@@ -8,6 +8,7 @@
 #include <string_view>
 
 #include "flow/connectors/services.h"
+#include "flow/pacer.h"
 #include "jobs/runtime.h"
 
 namespace parallax::flow {
@@ -36,6 +37,7 @@ class Flows {
   Result<std::shared_ptr<Journal>> JournalOf(jobs::JobId job, std::string_view name);
 
   const Services services_;
+  Pacer pacer_;
   std::mutex mutex_;
   std::map<jobs::JobId, std::shared_ptr<Journal>> journals_;  // Guarded by mutex_.
 };

@@ -32,7 +32,9 @@ Result<dataflow::Source> Inputs::Open(const std::string& step) {
                      std::string(lake::kEtagColumn)};
   if (endpoint.reads_columns()) {
     ASSIGN_OR_RETURN(source.rows, moment->ReadTable(step, window));
-    source.carried = {std::string(lake::kEtagColumn)};  // It sorts as the sequence does.
+    // It sorts as the sequence does.
+    if (is_row_by_row) source.carried = {std::string(lake::kEtagColumn)};
+    source.types_arrays = types_arrays;
     return source;
   }
   ASSIGN_OR_RETURN(const Moment::Reading* reading, moment->Read(step, window));
@@ -42,7 +44,9 @@ Result<dataflow::Source> Inputs::Open(const std::string& step) {
       (*shapes)[step].type(), markers.value_or(Documents::Markers()), endpoint.captures());
   source.hidden.emplace_back(Documents::kMarkerColumn);
   source.hidden.emplace_back(Documents::kSequenceColumn);
-  source.carried = {std::string(Documents::kSequenceColumn)};
+  source.has_versions = endpoint.captures();
+  if (is_row_by_row || source.has_versions)
+    source.carried = {std::string(Documents::kSequenceColumn)};
   if (markers && endpoint.captures()) source.marker = Documents::kMarkerColumn;
   return source;
 }

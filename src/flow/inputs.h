@@ -28,6 +28,8 @@ class Inputs final : public dataflow::Environment {
   Shapes* shapes = nullptr;
   std::map<std::string, Window> windows;      // By step. Any other source is read whole.
   std::optional<Documents::Markers> markers;  // For the rows of a source that captures changes.
+  bool is_row_by_row = false;                 // Otherwise only captured changes carry their order.
+  bool types_arrays = false;                  // As in dataflow::Source.
 
  private:
   Result<dataflow::Source> Open(const std::string& step);

@@ -125,8 +125,9 @@ Result<Settings> ReadPostgres(const document::Value& properties, const std::stri
 Result<external::DataSource> ReadLocation(const document::Value& properties,
                                           const std::string& text) {
   external::DataSource source;
-  for (const std::string_view name : {"location", "url", "serviceEndpoint"}) {
-    if (source.location.empty()) source.location = properties[name].string();
+  for (const std::string_view name : {"location", "url", "serviceEndpoint", "sasUri"}) {
+    if (!source.location.empty()) break;
+    ASSIGN_OR_RETURN(source.location, PlainValue(properties[name]));
   }
   if (const std::string account = ParseSettings(text)["accountname"];
       source.location.empty() && !account.empty())
@@ -134,6 +135,12 @@ Result<external::DataSource> ReadLocation(const document::Value& properties,
   if (source.location.empty()) return Fail(ErrorCode::kInvalidArgument, "it names no location");
   ASSIGN_OR_RETURN(source.secret,
                    PlainValue(properties[properties["sasToken"].exists() ? "sasToken" : "secret"]));
+  // A location may be shown, so a token must not stay in it.
+  if (const std::size_t mark = source.location.find('?');
+      source.location.contains("://") && mark != std::string::npos) {
+    if (source.secret.empty()) source.secret = source.location.substr(mark + 1);
+    source.location.resize(mark);
+  }
   return source;
 }
 

@@ -7,11 +7,36 @@
 #include "base/text.h"
 
 namespace parallax::flow {
+namespace {
+
+bool HoldsArray(const dataflow::Column& column) {
+  return column.type.is(dataflow::Kind::kArray) ||
+         std::ranges::any_of(column.type.members, HoldsArray);
+}
+
+// Parquet needs the types of an array's elements. Finding them is worth it only if one gets there.
+Result<dataflow::CompiledStream> CompileSink(const Binding& binding, const Binding::Sink& sink,
+                                             Inputs& inputs) {
+  inputs.is_row_by_row = sink.lineage.is_row_by_row;
+  inputs.types_arrays = false;
+  auto stream = dataflow::Compile(binding.InvocationWith(inputs), sink.step->name);
+  const Endpoint::Kind kind = sink.endpoint.kind;
+  inputs.types_arrays = stream &&
+                        (kind == Endpoint::Kind::kDelta || kind == Endpoint::Kind::kParquet) &&
+                        std::ranges::any_of(stream->columns, HoldsArray) &&
+                        std::ranges::any_of(sink.lineage.sources, [&](const auto* source) {
+                          return binding.sources.at(source->name).reads_columns();
+                        });
+  if (!inputs.types_arrays) return stream;
+  return dataflow::Compile(binding.InvocationWith(inputs), sink.step->name);
+}
+
+}  // namespace
 
 Result<Output> Output::Compile(const Binding& binding, const Binding::Sink& sink, Inputs& inputs) {
   Output output(sink.endpoint, inputs);
   dataflow::CompiledStream& stream = output.stream_;
-  ASSIGN_OR_RETURN(stream, dataflow::Compile(binding.InvocationWith(inputs), sink.step->name));
+  ASSIGN_OR_RETURN(stream, CompileSink(binding, sink, inputs));
   for (const std::string& key : sink.endpoint.keys) {
     auto column = std::ranges::find(stream.columns, key, &dataflow::Column::name);
     if (column == stream.columns.end())
@@ -31,8 +56,11 @@ Result<Output> Output::Compile(const Binding& binding, const Binding::Sink& sink
         return binding.sources.at(source->name).captures();
       });
   output.is_sorted_ = std::holds_alternative<plan::Sort>(query.root->node);
-  if (needs_order && !stream.carried.empty() && !output.is_sorted_)
-    query.root = plan::MakeRelation(plan::Sort{query.root, {{query.outputs.back().value}}});
+  std::vector<plan::SortKey> order;
+  for (const plan::Output& each : std::span(query.outputs).last(stream.carried.size()))
+    order.push_back({each.value});
+  if (needs_order && !order.empty() && !output.is_sorted_)
+    query.root = plan::MakeRelation(plan::Sort{query.root, std::move(order)});
   query.outputs.resize(query.outputs.size() - stream.carried.size());
   return output;
 }

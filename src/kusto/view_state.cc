@@ -32,6 +32,9 @@ store::ContainerSettings StateSettings(const Directory& directory, const Entity&
   std::string inputs = Formatted("{} {} {} {} {} {}", view.key, view.oldest_second,
                                  directory.RetentionSeconds(view).value_or(-1), source.container,
                                  SchemaText(source), view.function.body);
+  // It decides which rows can be read, and is set a moment after the policies that it follows.
+  if (const auto container = directory.catalog->ContainerWithId(source.container))
+    inputs += Formatted(" {} ", container->settings.analytical_ttl_seconds.value_or(0));
   for (const kql::DeclaredColumn& column : source.columns)
     inputs += kql::QuoteName(column.property);
   return {.analytical_ttl_seconds = store::kKeepForever,

@@ -198,6 +198,8 @@ class ContainerTarget final : public StagedTarget {
     return memo.transform([](const store::Document& found) { return found.body; });
   }
 
+  store::ContainerId container() const override { return container_->id; }
+
   Status Apply(std::string_view block, std::string memo) override {
     constexpr int kAttempts = 5;
     int attempts = 0;

@@ -119,7 +119,7 @@ class KustoTarget final : public StagedTarget {
     Status filled;
     for (std::size_t i = 0; filled && i < spool.blocks(); ++i) {
       filled = spool.Read(i).and_then([&](const std::string& block) -> Status {
-        if (load.stop.stop_requested()) return Fail(ErrorCode::kCancelled, "the job was stopped");
+        RETURN_IF_ERROR(AwaitRoom(next.container, load.stop));
         return tables.Fill(next.container, RowsIn(block));
       });
     }
@@ -139,6 +139,8 @@ class KustoTarget final : public StagedTarget {
     if (table_.container == 0) return std::nullopt;
     return services().tables.ReadMemo(table_, MemoOf(owner()));
   }
+
+  store::ContainerId container() const override { return table_.container; }
 
   Status Apply(std::string_view block, std::string memo) override {
     return services().tables.Append(*directory_, table_, RowsIn(block),

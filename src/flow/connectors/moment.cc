@@ -10,6 +10,7 @@
 #include "flow/connectors/file_source.h"
 #include "lake/chunk.h"
 #include "lake/live_rows.h"
+#include "lake/suffix.h"
 #include "lang/nosql/view_query.h"
 #include "store/item.h"
 
@@ -35,6 +36,17 @@ Status VisitTable(const lake::Snapshot& table, const std::stop_token& stop,
               return visit(sequence, Operation::kInsert, json);
             });
       });
+}
+
+// A collection's dates, ids and the like become plain values, as its analytical store shows them.
+DocumentVisitor WithPlainValues(const DocumentVisitor& visit, document::Parser& parser) {
+  return [&](store::Sequence sequence, Operation operation, std::string_view exact) -> Status {
+    ASSIGN_OR_RETURN(const document::Value* object, parser.ParseObject(exact));
+    std::string plain;
+    document::JsonWriter json(plain);
+    lake::Style{.holds_bson = true, .form = lake::Style::Form::kPlain}.Write(*object, json);
+    return visit(sequence, operation, plain);
+  };
 }
 
 bool IsAbsence(const Endpoint& source, const Error& error) {
@@ -77,8 +89,11 @@ const store::Container* Moment::container(const std::string& step) const {
 }
 
 Status Moment::VisitStored(const std::string& step, const Window& window,
-                           const DocumentVisitor& visit) {
+                           const DocumentVisitor& take) {
   const Endpoint& source = endpoint(step);
+  const bool is_collection = container(step)->settings.collection.has_value();
+  document::Parser parser;
+  const DocumentVisitor visit = is_collection ? WithPlainValues(take, parser) : take;
   if (source.keeps_expired() && window.is_whole() && window.through == sequence_)
     return VisitTable(table(step), stop_, visit);
   const store::ResourceId owner = store::ResourceId::Of(*container(step));
@@ -88,7 +103,8 @@ Status Moment::VisitStored(const std::string& step, const Window& window,
       services_.store, owner.container, source, window, stop_,
       [&](store::Sequence sequence, Operation operation, const store::Stamp& stamp,
           std::string_view body) -> Status {
-        json = document::AsJson(body, buffer);
+        json = document::IsBson(body) ? document::AsExactJson(bson::Value::Object(body), buffer)
+                                      : body;
         json.pop_back();
         document::JsonWriter writer(json.append(json.size() > 1 ? "," : ""));
         writer.Key(lake::kRidColumn)

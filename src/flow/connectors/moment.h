@@ -56,7 +56,7 @@ class Moment {
       : services_(services), sources_(sources), is_followed_(is_followed), stop_(std::move(stop)) {}
 
   Status Visit(const std::string& step, const Window& window, const DocumentVisitor& visit);
-  Status VisitStored(const std::string& step, const Window& window, const DocumentVisitor& visit);
+  Status VisitStored(const std::string& step, const Window& window, const DocumentVisitor& take);
   void Count(const std::string& step, std::size_t rows);
 
   const Services& services_;

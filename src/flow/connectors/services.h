@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 
 #include "base/crypto.h"
 #include "store/store.h"
@@ -32,6 +33,8 @@ struct Services {
   std::filesystem::path files_folder;  // What a relative path is within.
   std::filesystem::path draft_folder;  // Emptied at each start of the server.
   std::filesystem::path spool_folder;  // For rows that must outlast a crash.
+  // Fails with kOverloaded while clients' writes to the container would. 0 asks only of the disk.
+  std::function<Status(store::ContainerId)> admit_write;
 };
 
 }  // namespace parallax::flow

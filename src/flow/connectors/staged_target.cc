@@ -1,7 +1,8 @@
 #include "flow/connectors/staged_target.h"
 
-#include <algorithm>
-#include <tuple>
+#include <chrono>
+
+#include "feed/sleep.h"
 
 // The memo holds the progress and then, part way through a load, the next progress and block.
 namespace parallax::flow {
@@ -20,6 +21,17 @@ Result<Progress> StagedTarget::Open(const std::stop_token& stop) {
   }
   RETURN_IF_ERROR(DrainFrom(**spool, static_cast<std::size_t>(memo.Number()), next, stop));
   return progress_;
+}
+
+Status StagedTarget::AwaitRoom(store::ContainerId container, const std::stop_token& stop) const {
+  constexpr auto kPause = std::chrono::milliseconds(500);
+  constexpr int kMostPauses = 120;
+  for (int pauses = 0; !stop.stop_requested(); ++pauses) {
+    Status admitted = services_.admit_write(container);
+    if (admitted || pauses == kMostPauses) return admitted;
+    feed::SleepUntil(std::chrono::steady_clock::now() + kPause, stop);
+  }
+  return Fail(ErrorCode::kCancelled, "the job was stopped");
 }
 
 std::unique_ptr<Spool> StagedTarget::NewSpool() const {
@@ -43,7 +55,7 @@ Status StagedTarget::DrainFrom(Spool& spool, std::size_t first, const Progress& 
   if (next.layout != 0) meanwhile.layout = Progress::kSpoiled;
   spool.SetKept(true);
   for (std::size_t i = first; i < spool.blocks(); ++i) {
-    if (stop.stop_requested()) return Fail(ErrorCode::kCancelled, "the job was stopped");
+    RETURN_IF_ERROR(AwaitRoom(container(), stop));
     Packer memo;
     if (i + 1 < spool.blocks()) {
       memo.Bytes(meanwhile.Encode()).Bytes(next.Encode()).Number(static_cast<std::int64_t>(i + 1));
@@ -54,8 +66,7 @@ Status StagedTarget::DrainFrom(Spool& spool, std::size_t first, const Progress& 
     const Status applied = Apply(block, memo.Finish());
     if (applied) continue;
     // A row that is refused would be refused again, so the rest of the load is given up.
-    if (applied.error().code != ErrorCode::kContended && (i == 0 || Save(meanwhile)))
-      spool.SetKept(false);
+    if (!MayPass(applied.error()) && (i == 0 || Save(meanwhile))) spool.SetKept(false);
     return applied;
   }
   spool.SetKept(false);

@@ -22,8 +22,13 @@ class StagedTarget : public Target {
  protected:
   // Nothing if there is none, or no such container or table yet.
   [[nodiscard]] virtual Result<std::optional<std::string>> ReadMemo() = 0;
+  // Where Apply writes.
+  virtual store::ContainerId container() const = 0;
   // Applies the records, and writes the memo, in one transaction.
   [[nodiscard]] virtual Status Apply(std::string_view block, std::string memo) = 0;
+
+  // Comes before each block. It waits out a short overload, as a client would.
+  [[nodiscard]] Status AwaitRoom(store::ContainerId container, const std::stop_token& stop) const;
 
   std::unique_ptr<Spool> NewSpool() const;
   [[nodiscard]] Status Drain(Spool& spool, const Progress& next, const std::stop_token& stop);

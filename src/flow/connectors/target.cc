@@ -32,6 +32,11 @@ std::unexpected<Error> Diverged() {
 
 bool IsDiverged(const Error& error) { return error.number == kDivergedNumber; }
 
+bool MayPass(const Error& error) {
+  return error.code == ErrorCode::kUnavailable || error.code == ErrorCode::kContended ||
+         error.code == ErrorCode::kCancelled || error.code == ErrorCode::kOverloaded;
+}
+
 std::unexpected<Error> NotEmpty(const Endpoint& sink) {
   return Fail(
       ErrorCode::kAlreadyExists,

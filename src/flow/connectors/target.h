@@ -93,6 +93,9 @@ std::unique_ptr<Target> MakeFolderTarget(const Services& services, Endpoint sink
 [[nodiscard]] std::unexpected<Error> Diverged();
 bool IsDiverged(const Error& error);
 
+// Whether the same write may succeed later, so that it is not to be given up.
+bool MayPass(const Error& error);
+
 // For a mirror that would replace rows that are not its own.
 [[nodiscard]] std::unexpected<Error> NotEmpty(const Endpoint& sink);
 

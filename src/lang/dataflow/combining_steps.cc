@@ -30,6 +30,7 @@ Stream JoinStreams(Planner& planner, plan::JoinKind kind, Stream left, Stream ri
   left.relation =
       plan::MakeRelation(plan::Join{kind, left.relation, right.relation, std::move(condition)});
   left.columns.append_range(std::move(right.columns));
+  left.carried.append_range(std::move(right.carried));
   if (left.order.empty() || right.order.empty()) {
     if (!left.is_sorted) left.order.clear();
   } else {

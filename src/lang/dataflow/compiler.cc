@@ -35,7 +35,6 @@ Result<CompiledStream> Compile(const Invocation& invocation, std::string_view st
     return syntax::At(invocation.script.Find(stream)->position,
                       Invalid("the stream '{}' has no columns", stream));
   }
-  if (!TraceStream(invocation.script, stream).is_row_by_row) rows.carried.clear();
   if (most_rows) Planner::Take(rows, *most_rows);
   CompiledStream compiled{.has_marker = rows.marker != nullptr};
   Values outputs;

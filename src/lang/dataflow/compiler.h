@@ -47,8 +47,11 @@ struct Source {
 
   // These name columns of `rows`. A snapshot has _rid, _ts and _etag among its own.
   std::vector<std::string> hidden;   // Left out of the stream, unless output(...) declares them.
-  std::vector<std::string> carried;  // Passed on unseen, while the stream is row by row.
-  std::string marker;  // If not empty, integers: the Marker that each row starts with.
+  std::vector<std::string> carried;  // Passed on unseen, until rows are grouped.
+  std::string marker;         // If not empty, integers: the Marker that each row starts with.
+  bool has_versions = false;  // Of one document, so the stream's order is that of `carried`.
+  // Whether a snapshot is read to type its drifted arrays, even those that the script never names.
+  bool types_arrays = false;
 };
 
 // All that the compiler asks of its caller. Errors come with no position.
@@ -80,7 +83,7 @@ struct CompiledStream {
   plan::Query query;
   std::vector<Column> columns;  // Never empty. A sink's have different names.
   bool has_marker = false;      // Otherwise every row is an insert.
-  std::vector<Column> carried;  // Source::carried if the stream is row by row, and otherwise none.
+  std::vector<Column> carried;  // What is left of Source::carried.
 };
 
 // The rows of a stream. For a sink, those that it is to write, after its mapColumn(...). With

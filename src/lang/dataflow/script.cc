@@ -58,6 +58,41 @@ Status CheckShape(const Step& step) {
   return {};
 }
 
+// `variables` are those whose values may change from run to run. What expr() calls is not known
+// yet.
+bool MayVary(const Node& node, const std::set<std::string>& variables) {
+  if (node.is(Node::Form::kVariable) && variables.contains(node.text)) return true;
+  if (node.is(Node::Form::kCall) &&
+      IsListed("currentdate currenttimestamp currentutc expr random uuid", AsciiLower(node.text))) {
+    return true;
+  }
+  return std::ranges::any_of(node.children,
+                             [&](const Node& child) { return MayVary(child, variables); });
+}
+
+// Any step that chooses rows is taken to use the varying values that reach it.
+void FindUnsteadySteps(Script& script) {
+  std::set<std::string> variables;
+  // A default that uses a later parameter is taken to vary.
+  for (const Parameter& each : script.parameters) variables.insert('$' + each.name);
+  for (const Parameter& each : script.parameters) {
+    if (!each.fallback || !MayVary(*each.fallback, variables)) variables.erase('$' + each.name);
+  }
+  std::set<const Step*> varying;
+  for (Step& step : script.steps) {
+    const auto varies = [&](const std::string& input) {
+      return varying.contains(script.Find(input));
+    };
+    if (step.is_source() ||
+        !(std::ranges::any_of(step.inputs, varies) || std::ranges::any_of(step.caches, varies) ||
+          MayVary(*step.call, variables))) {
+      continue;
+    }
+    varying.insert(&step);
+    step.is_steady = IsListed("cast derive parse select sink stringify union", step.operation);
+  }
+}
+
 // Checks what each step reads, and puts those steps before it.
 class StepSorter {
  public:
@@ -140,6 +175,7 @@ Result<Script> ParseScript(std::string_view text) {
         step.is_sink() && store != nullptr && store->literal == plan::OwnedValue("cache");
   }
   ASSIGN_OR_RETURN(script.steps, StepSorter(script).Sort());
+  FindUnsteadySteps(script);
   return script;
 }
 
@@ -171,6 +207,7 @@ Lineage TraceStream(const Script& script, std::string_view stream) {
   for (std::size_t i = 0; i < reached.size(); ++i) {
     const Step& step = *reached[i];
     if (step.is_source()) lineage.sources.push_back(&step);
+    lineage.is_steady &= step.is_steady;
     lineage.is_row_by_row &= FindOperation(step.operation)->is_row_by_row && step.caches.empty() &&
                              step.call->FindOption("limit") == nullptr;
     for (const auto* streams : {&step.inputs, &step.caches}) {

@@ -28,6 +28,7 @@ struct Step {
   // The cache sinks that its expressions read. Those have `store: 'cache'`, and write nothing.
   std::vector<std::string> caches;
   bool is_cache = false;
+  bool is_steady = true;  // As in Lineage, for this step alone.
 
   bool is_source() const { return operation == "source"; }
   bool is_sink() const { return operation == "sink"; }
@@ -62,6 +63,8 @@ struct Lineage {
   // Whether there is one source, and each row comes of one of its rows, whatever the others are.
   // A source row may still give none, or several.
   bool is_row_by_row = false;
+  // False if the time or chance may decide which rows there are, and not only their values.
+  bool is_steady = true;
 };
 
 // Requires that script.Find(stream) is not null.

@@ -52,9 +52,11 @@ Stream ScanFiles(Planner& planner, const FileRows& rows, std::span<const Node> d
 }
 
 // Properties past the table's limit on columns are in no schema, so only its rows can name them.
-Result<Stream> ScanTable(Planner& planner, const lake::Snapshot& snapshot,
-                         std::span<const Node> declared, bool wants_drift) {
-  ASSIGN_OR_RETURN(Stream stream, ScanSnapshot(planner, snapshot, declared));
+Result<Stream> ScanTable(Planner& planner, const Source& source, std::span<const Node> declared,
+                         bool wants_drift) {
+  const auto& snapshot = std::get<lake::Snapshot>(source.rows);
+  ASSIGN_OR_RETURN(Stream stream,
+                   ScanSnapshot(planner, snapshot, declared, wants_drift && source.types_arrays));
   if (!snapshot.schema->overflowed) return stream;
   const Value overflow = stream.columns.back().value;
   stream.columns.pop_back();
@@ -200,8 +202,7 @@ Result<Stream> BindSource(StepCall& call) {
   const auto* rows = std::get_if<FileRows>(&source->rows);
   ASSIGN_OR_RETURN(Stream stream, rows != nullptr
                                       ? ScanFiles(planner, *rows, declared)
-                                      : ScanTable(planner, std::get<lake::Snapshot>(source->rows),
-                                                  declared, allows_drift));
+                                      : ScanTable(planner, *source, declared, allows_drift));
   planner.DefineAll(stream, stream.columns);
   const Fields found = std::move(stream.columns);
   ASSIGN_OR_RETURN(stream.columns, ShownColumns(call, *source, found));
@@ -215,7 +216,9 @@ Result<Stream> BindSource(StepCall& call) {
   for (const std::string& name : source->carried) stream.carried.push_back({name, value_of(name)});
   planner.DefineAll(stream, stream.carried);
   if (!source->marker.empty()) stream.marker = value_of(source->marker).expression;
-  if (const Value rid = value_of(lake::kRidColumn); !rid.expression->is_null()) {
+  if (source->has_versions) {
+    for (const Field& each : stream.carried) stream.order.push_back({each.value.expression});
+  } else if (const Value rid = value_of(lake::kRidColumn); !rid.expression->is_null()) {
     if (const Value id = value_of("id"); !id.expression->is_null())
       stream.order.push_back({id.expression});
     stream.order.push_back({rid.expression});

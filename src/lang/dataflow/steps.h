@@ -95,6 +95,6 @@ Result<Stream> BindUnion(StepCall& call);
 
 // The columns of a table, and last its overflow, if it has one. In stored_columns.cc.
 [[nodiscard]] Result<Stream> ScanSnapshot(Planner& planner, const lake::Snapshot& snapshot,
-                                          std::span<const Node> declared);
+                                          std::span<const Node> declared, bool types_arrays);
 
 }  // namespace parallax::lang::dataflow

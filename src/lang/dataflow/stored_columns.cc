@@ -62,9 +62,11 @@ Type TypeOfFields(const std::vector<FieldPath>& typed) {
 
 class SnapshotReader {
  public:
-  SnapshotReader(Planner& planner, const lake::Snapshot& snapshot, std::span<const Node> declared)
+  SnapshotReader(Planner& planner, const lake::Snapshot& snapshot, std::span<const Node> declared,
+                 bool types_arrays)
       : planner_(planner),
         declared_(declared),
+        types_arrays_(types_arrays),
         table_(planner.tables().size()),
         root_(*snapshot.schema) {
     planner.tables().push_back({snapshot});
@@ -156,17 +158,19 @@ class SnapshotReader {
   }
 
   // The schema has only the first type of an array's elements, so the rows must be asked. That is
-  // done if its name is in the script: any other array is only passed on whole.
+  // done if its name is in the script, or the sink needs it: any other is only passed on whole.
   Status WidenElements(std::string_view key, Value& array) {
     const auto mentions = [name = FoldCase(key)](const Step& step) {
       return FoldCase(step.text).contains(name);
     };
-    if (std::ranges::none_of(planner_.invocation().script.steps, mentions)) return {};
+    if (!types_arrays_ && std::ranges::none_of(planner_.invocation().script.steps, mentions))
+      return {};
     return planner_.ObserveColumn({relation_}, array, array.type);
   }
 
   Planner& planner_;
   std::span<const Node> declared_;
+  bool types_arrays_;
   std::size_t table_;
   const lake::Field& root_;
   plan::RelationPtr relation_;
@@ -175,8 +179,8 @@ class SnapshotReader {
 }  // namespace
 
 Result<Stream> ScanSnapshot(Planner& planner, const lake::Snapshot& snapshot,
-                            std::span<const Node> declared) {
-  return SnapshotReader(planner, snapshot, declared).Scan();
+                            std::span<const Node> declared, bool types_arrays) {
+  return SnapshotReader(planner, snapshot, declared, types_arrays).Scan();
 }
 
 }  // namespace parallax::lang::dataflow
