@@ -8,6 +8,7 @@ import { MantineProvider } from "@mantine/core";
 import { ModalsProvider } from "@mantine/modals";
 import { Notifications } from "@mantine/notifications";
 import { QueryClientProvider } from "@tanstack/react-query";
+import { Activity } from "react";
 import { createRoot } from "react-dom/client";
 import { queryClient } from "./api/cache";
 import { useSession } from "./api/session";
@@ -20,11 +21,16 @@ import.meta.glob("./*/register.{ts,tsx}", { eager: true });
 
 function Studio() {
   const isSignedIn = useSession((session) => session.token !== null);
-  if (!isSignedIn) return <SignIn />;
   return (
-    <ModalsProvider>
-      <Frame />
-    </ModalsProvider>
+    <>
+      {!isSignedIn && <SignIn />}
+      {/* A session may end in the middle of an edit, which is still there after signing in again. */}
+      <Activity mode={isSignedIn ? "visible" : "hidden"}>
+        <ModalsProvider>
+          <Frame />
+        </ModalsProvider>
+      </Activity>
+    </>
   );
 }
 

@@ -2,6 +2,7 @@
 import assert from "node:assert/strict";
 import { after, test } from "node:test";
 import { driver, startStudio } from "./harness.js";
+import { eventually } from "./workbench.js";
 
 const { CosmosClient } = driver("@azure/cosmos");
 const { MongoClient, Long } = driver("mongodb");
@@ -117,6 +118,19 @@ test("a conflicting edit is written only when the user has seen the other", asyn
   await button("Overwrite with mine").click();
   await page.getByText("Saved b.").waitFor();
   assert.deepEqual(await total("b"), ["6"]);
+});
+
+test("an edit outlasts the end of a session", async () => {
+  await type('{"id": "b", "customer": {"name": 7}, "total": 61}');
+  await page.route("**/docs/b", (route) => route.fulfill({ status: 401 }), { times: 1 });
+  await button("Save").click();
+  await page.getByText("Your session has ended").waitFor();
+  assert.equal(await page.getByRole("tree").count(), 0);
+  await page.getByLabel("Key or connection string").fill(server.key);
+  await page.keyboard.press("Enter");
+  await editor.getByText("61").waitFor();
+  await button("Save").click();
+  await eventually(() => total("b"), ["61"]);
 });
 
 test("an edit of an item that has been deleted can make it again", async () => {

@@ -3,12 +3,12 @@ import { after, before, test } from "node:test";
 import { startStudio } from "./harness.js";
 import { cellsOf, eventually, retype, workbench } from "./workbench.js";
 
-let studio, page, panel, button, menu, choose;
+let studio, page, panel, button, menu, choose, view;
 
 before(async () => {
   studio = await startStudio();
   ({ page, panel } = studio);
-  ({ button, menu, choose } = workbench(studio));
+  ({ button, menu, choose, view } = workbench(studio));
   await studio.write("shop/orders", [
     {
       id: "1",
@@ -30,6 +30,7 @@ before(async () => {
 after(() => studio.stop());
 
 const field = (name) => panel.getByRole("textbox", { name, exact: true });
+const combo = (name) => panel.getByRole("combobox", { name, exact: true });
 const step = (name) => panel.getByRole("button", { name: new RegExp(`^${name}:`) });
 const previews = (rows, columns = 9) =>
   eventually(
@@ -59,7 +60,7 @@ test("a flow is built on the canvas with no code, previewed at each step, saved 
   await studio.screenshot("flow-unfinished");
   await choose("Condition 1, column", "status");
   await choose("Condition 1, test", "is not");
-  await field("Condition 1, value").fill("it's lost");
+  await combo("Condition 1, value").fill("it's lost");
   await previews(["1", "2", "4"], 1);
 
   await button("Add a source").click();
@@ -166,7 +167,7 @@ test("a script that was written by hand keeps all that the canvas does not chang
   await retype(field("Script"), WRITTEN);
   await studio.api("POST", "/api/jobs", { ...job, script: `${WRITTEN}\n// Theirs.`.split("\n") });
   await button("Save").click();
-  await panel.getByText("Someone has changed this flow").waitFor();
+  await panel.getByText("Someone has changed this job").waitFor();
   assert.match(await scriptOf("written"), /Theirs/);
 });
 
@@ -198,4 +199,125 @@ test("a flow that came as Azure's resource keeps its datasets when a step is ren
     ...job,
     flow: resource("second"),
   });
+});
+
+/** Opens a flow that reads the orders' id, customer and total. */
+async function begin(name) {
+  const source = (container, columns) =>
+    `source(output(${columns}), allowSchemaDrift: false, store: 'cosmosDB', container: '${container}') ~> ${container}`;
+  const script = [
+    source("orders", "id as string, customer as string, total as double"),
+    source("customers", "id as string"),
+    "customers filter(id != 'cy') ~> known",
+    "known sink(format: 'json', folderPath: 'known') ~> files",
+  ];
+  const job = { kind: "flow", name, database: "shop", run: "manual", script };
+  await studio.api("POST", "/api/jobs", job);
+  await edit(name);
+}
+
+const remove = () => button("Remove the step").click();
+const check = (name) => panel.getByRole("checkbox", { name }).click();
+
+test("lookup, exists and union take a second stream", async () => {
+  await begin("pairs");
+  const match = async () => {
+    await choose("Right", "known");
+    await choose("Condition 1, column", "orders@customer");
+    await choose("Condition 1, other column", "known@id");
+  };
+  await add("orders", "Lookup");
+  await match();
+  await previews(["1 ada 10.5 ada", "2 bo 4 bo", "3 ada 99 ada", "4 cy 1 null"]);
+  await studio.screenshot("flow-lookup");
+  await remove();
+  await add("orders", "Exists");
+  await match();
+  await check("no match");
+  await previews(["4 cy 1"]);
+  await add("exists1", "Union");
+  await choose("With", "known");
+  await previews(["4 cy 1", "ada null null", "bo null null"]);
+  await studio.screenshot("flow-union");
+});
+
+test("rows are pivoted and back, cast, numbered and marked, into a KQL table", async () => {
+  await begin("shapes");
+  await add("orders", "Pivot");
+  await choose("Make a column for each value of", "customer");
+  await choose("Aggregates 1, column", "total");
+  await previews(["109.5 4 1"]);
+  await studio.screenshot("flow-pivot");
+  await add("pivot1", "Unpivot");
+  await previews(["ada 109.5", "bo 4.0", "cy 1.0"]);
+  await studio.screenshot("flow-unpivot");
+  await add("unpivot1", "Cast");
+  await choose("New types 1, column", "value");
+  await choose("New types 1", "double");
+  await previews(["ada 109.5", "bo 4", "cy 1"]);
+  await studio.screenshot("flow-cast");
+  await add("cast1", "Window");
+  await choose("Sort by 1", "value");
+  await field("Columns 1, name").fill("place");
+  await choose("Columns 1, function", "Row number");
+  await previews(["ada 109.5 3", "bo 4 2", "cy 1 1"]);
+  await studio.screenshot("flow-window");
+  await add("window1", "Surrogate key");
+  await field("Start at").fill("10");
+  await add("keyGenerate1", "Alter row");
+  await choose("The first that holds 1, kind", "Insert if");
+  await button("Take every row").click();
+  await previews(["insert ada", "insert bo", "insert cy"], 2);
+  await studio.screenshot("flow-alter");
+  await add("alterRow1", "Sink");
+  await choose("Write to", "KQL table");
+  await field("Table").fill("Spent");
+  await button("Run").click();
+  await panel.getByText("succeeded").waitFor();
+  await studio.screenshot("flow-kql");
+  const csl = "Spent | summarize sum(value), sum(place), sum(key)";
+  const { Tables } = await studio.api("POST", "/v1/rest/query", { db: "shop", csl });
+  assert.deepEqual(Tables[0].Rows, [[114.5, 6, 33]]);
+});
+
+test("parameters keep every digit, and a linked service stays out of the browser", async () => {
+  await begin("given");
+  await view("Parameters");
+  await button("Add a parameter").click();
+  await choose("Parameter 1, type", "long");
+  await field("Parameter 1, value").fill("9007199254740993");
+  await add("orders", "Filter");
+  await choose("Condition 1, column", "total");
+  await choose("Condition 1, test", "is less than");
+  await choose("Condition 1, value", "$parameter1");
+  await view("Parameters");
+  await field("Parameter 1, name").fill("most");
+  await studio.screenshot("flow-parameters");
+  await page.reload();
+  await previews(["1", "2", "3", "4"], 1);
+
+  await studio.write("archive/orders", [{ id: "old", total: 1 }]);
+  await view("Linked services");
+  await button("Add a linked service").click();
+  await panel.getByLabel("Password").fill("correct horse");
+  await button("Add a linked service").click();
+  const second = panel.getByRole("region", { name: "Linked service service2" });
+  await choose("Kind", "Containers of a database", second);
+  await second.getByLabel("Database").fill("archive");
+  await studio.screenshot("flow-services");
+  await step("orders").click();
+  await choose("Linked service", "service2");
+  await previews(["old"], 1);
+  await button("Save").click();
+  await page.getByText("The flow is saved.").waitFor();
+  assert.doesNotMatch(await page.evaluate(() => JSON.stringify(localStorage)), /horse/);
+
+  await page.reload();
+  await previews(["old"], 1);
+  await button("Save").click();
+  await page.getByText("The flow is saved.").waitFor();
+  assert.match(await scriptOf("given"), /most as long[\s\S]*total < \$most/);
+  const headers = { authorization: `Bearer ${studio.server.key}` };
+  const job = await fetch(`${studio.server.endpoint}api/jobs/given`, { headers });
+  assert.match(await job.text(), /"parameters":\{"most":9007199254740993\}/);
 });

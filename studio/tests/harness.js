@@ -6,6 +6,7 @@ import { createRequire } from "node:module";
 import { delimiter, join } from "node:path";
 import { chromium } from "playwright-core";
 import { startServer } from "../../tests/harness.js";
+import { PATIENCE_MS } from "./workbench.js";
 
 /** Loads one of the database drivers that the other tests use. */
 export const driver = createRequire(new URL("../../tests/", import.meta.url));
@@ -31,21 +32,35 @@ async function serveFrom(folder, context) {
   });
 }
 
+async function checkHasPage({ endpoint }) {
+  const reply = await fetch(`${endpoint}studio/`);
+  assert(reply.ok, await reply.text());
+}
+
 /**
  * Gives a page that is signed in by the printed link. `stop` fails if any page threw, broke the
  * content security policy, or asked for anything from off the machine.
  */
 export async function startStudio() {
-  const [server, browser] = await Promise.all([
-    startServer(),
-    chromium.launch({ executablePath: findChromium() }),
-  ]);
+  const executablePath = findChromium();
+  const server = await startServer();
+  const browser = await checkHasPage(server)
+    .then(() => chromium.launch({ executablePath }))
+    .catch(async (error) => {
+      await server.stop();
+      throw error;
+    });
   const faults = [];
 
   /** A page that shares no storage with the others. */
   async function newPage() {
-    const context = await browser.newContext({ viewport: { width: 1440, height: 900 } });
-    context.setDefaultTimeout(15_000);
+    const context = await browser.newContext({
+      viewport: { width: 1366, height: 768 },
+      reducedMotion: "reduce",
+    });
+    context.setDefaultTimeout(PATIENCE_MS);
+    // A page that came by plain HTTP from another machine does not have it.
+    await context.addInitScript(() => delete Crypto.prototype.randomUUID);
     if (process.env.STUDIO_DIST) await serveFrom(process.env.STUDIO_DIST, context);
     context.on("weberror", (thrown) => faults.push(thrown.error().stack));
     context.on("request", (request) => {

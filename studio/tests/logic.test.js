@@ -10,6 +10,7 @@ const { tabbedText } = await load("grid/export");
 const { queriesOf, commandsOf } = await load("query/languages/kqlText");
 const { hideSecrets } = await load("query/query");
 const { readArguments, writeArguments } = await load("flows/arguments");
+const { parametersOf, withParameters } = await load("flows/parameters");
 const { rulesOf, conditionOf } = await load("flows/rules");
 
 function draw(header, rows, spec) {
@@ -208,4 +209,18 @@ test("only a condition that lists can say exactly is shown as lists", () => {
   ]) {
     assert.equal(rulesOf(text, false), undefined, text);
   }
+});
+
+test("parameters are read with their types and defaults, and written back", () => {
+  const head = `// parameters{ no as long }
+parameters{ a as decimal(18, 2) (1.5), /* , */ {b c} as (x as long)[], d as string ('}, (') }
+// Sources.`;
+  const expected = [
+    { name: "a", type: "decimal(18, 2)", fallback: "1.5" },
+    { name: "b c", type: "(x as long)[]", fallback: undefined },
+    { name: "d", type: "string", fallback: "'}, ('" },
+  ];
+  assert.deepEqual(parametersOf(head), expected);
+  assert.deepEqual(parametersOf(withParameters("// Sources.", expected)), expected);
+  assert.match(withParameters(head, []), /^\/\/ parameters.*\s+\/\/ Sources\.$/);
 });

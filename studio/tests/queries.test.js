@@ -257,6 +257,19 @@ test("a dashboard is saved, and its tiles follow new writes", async () => {
     () => panel.locator("h3").allTextContents(),
     ["Count", "Readings", "Models", "Latest"],
   );
+  await tile("Count").locator("h3").dragTo(tile("Models"));
+  await eventually(
+    () => panel.locator("h3").allTextContents(),
+    ["Readings", "Models", "Count", "Latest"],
+  );
+  const share = async () =>
+    Math.round(
+      (await tile("Count").boundingBox()).width / (await tile("Models").boundingBox()).width,
+    );
+  await button("Options of Count").click();
+  await menu("Width");
+  await menu("Full");
+  await eventually(share, 2);
   await button("Options of Count").click();
   await menu("Edit the query");
   await status("1 row");

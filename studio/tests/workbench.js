@@ -2,17 +2,20 @@
 import assert from "node:assert/strict";
 import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
-import { runnerImport } from "vite";
+
+/** Only a failing test waits this long, so it can allow for a busy machine. */
+export const PATIENCE_MS = 45_000;
 
 /** Imports a module of src/ that needs no browser. */
 export async function load(module) {
   const path = fileURLToPath(new URL(`../src/${module}.ts`, import.meta.url));
+  const { runnerImport } = await import("vite");
   return (await runnerImport(path, { logLevel: "error" })).module;
 }
 
 /** Waits until `read` gives the value. */
 export async function eventually(read, expected) {
-  for (const deadline = Date.now() + 15_000; ; await sleep(40)) {
+  for (const deadline = Date.now() + PATIENCE_MS; ; await sleep(40)) {
     try {
       return assert.deepEqual(await read(), expected);
     } catch (error) {

@@ -35,10 +35,11 @@ export function refusal(status: number, text: string): ApiError {
   try {
     const body = JSON.parse(text);
     const message = body.error?.["@message"] ?? body.error?.message ?? body.message;
-    return new ApiError(message, status, body);
+    if (message) return new ApiError(message, status, body);
   } catch {
-    return new ApiError(`The server answered with status ${status}.`, status);
+    // It came from something in between, such as a proxy.
   }
+  return new ApiError(`The server answered with status ${status}.`, status);
 }
 
 export const UNREACHABLE = "The server cannot be reached.";

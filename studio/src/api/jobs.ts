@@ -1,7 +1,7 @@
 import { useQuery } from "@tanstack/react-query";
 import { queryClient } from "./cache";
 import { requestExact } from "./client";
-import type { JsonObject } from "./json";
+import { type JsonObject, writeJson } from "./json";
 
 export interface Job {
   kind: string;
@@ -19,11 +19,28 @@ export interface Job {
   definition: JsonObject;
 }
 
+async function listJobs(): Promise<Job[]> {
+  return (await requestExact<{ jobs: Job[] }>("/api/jobs")).jobs;
+}
+
+/**
+ * Applies a definition, which replaces any job of its name. So such a job must still be as it was
+ * `opened`; with nothing opened, there must be none.
+ */
+export async function saveJob(definition: JsonObject, opened: JsonObject | undefined) {
+  const found = (await listJobs()).find(({ name }) => name === definition.name);
+  if (found && !opened) throw new Error(`There is a job named “${found.name}” already.`);
+  if (found && writeJson(found.definition) !== writeJson(opened)) {
+    throw new Error("Someone has changed this job since it was opened, so nothing was saved.");
+  }
+  return requestExact<{ outcome: string }>("/api/jobs", { body: definition });
+}
+
 /** Kept up to date while `isLive`. */
 export function useJobs(isLive: boolean) {
   return useQuery({
     queryKey: ["jobs"],
-    queryFn: async () => (await requestExact<{ jobs: Job[] }>("/api/jobs")).jobs,
+    queryFn: listJobs,
     refetchInterval: isLive && 1000,
   });
 }

@@ -61,7 +61,13 @@ function Canvas({ option, label }: { option: EChartsOption; label: string }) {
   const chart = useRef<EChartsType>(undefined);
   const element = useRef<HTMLDivElement>(null);
   const isShown = width > 0 && height > 0;
-  useEffect(() => () => chart.current?.dispose(), []);
+  useEffect(
+    () => () => {
+      chart.current?.dispose();
+      chart.current = undefined;
+    },
+    [],
+  );
   useEffect(() => {
     if (!isShown) return;
     chart.current ??= init(element.current);

@@ -2,6 +2,7 @@ import type { Container } from "../api/catalog";
 import { route, send } from "../api/client";
 import { containerPath } from "../api/documents";
 import { isObject, type Json, type JsonObject, parseJson, writeJson } from "../api/json";
+import { newId } from "../ui/ids";
 
 /** A version of a document. */
 export interface Item {
@@ -58,7 +59,7 @@ export function idOf({ id, _id }: JsonObject, isCollection: boolean): string {
 
 /** The text of a new item: an id, and a place for each part of the partition key. */
 export function blankItem({ partitionKey }: Container): string {
-  const document: JsonObject = { id: crypto.randomUUID() };
+  const document: JsonObject = { id: newId() };
   for (const steps of partitionKey.map(stepsOf)) {
     let parent = document;
     steps.forEach((step, index) => {

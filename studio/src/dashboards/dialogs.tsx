@@ -3,6 +3,7 @@ import { useState } from "react";
 import { hideSecrets } from "../query/query";
 import type { QueryState } from "../query/tab";
 import { DialogForm, notifyError, openDialog } from "../ui/dialogs";
+import { newId } from "../ui/ids";
 import { type Content, changeTile, changeTiles, createDashboard, useDashboards } from "./store";
 import { openDashboard } from "./tab";
 
@@ -68,7 +69,7 @@ function PinForm({ content, close }: { content: Content; close: () => void }) {
   const name = shown.trim();
   async function submit() {
     const size = content.chart?.kind === "card" ? { width: 3, height: 1 } : { width: 6, height: 2 };
-    const tile = { id: crypto.randomUUID(), title: title.trim(), ...size, ...content };
+    const tile = { id: newId(), title: title.trim(), ...size, ...content };
     if (names.includes(name)) await changeTiles(name, (tiles) => [...tiles, tile]);
     else await createDashboard(name, [tile]);
     preferDashboard(name);

@@ -3,6 +3,7 @@ import {
   Autocomplete,
   Checkbox,
   Group,
+  NumberInput,
   Select,
   Stack,
   TagsInput,
@@ -14,7 +15,7 @@ import { type ReactNode, useState } from "react";
 import { escapedString } from "../query/languages/names";
 import { IconButton } from "../ui/controls";
 import { type Field, type Item, type ListField, newItem, type OptionField } from "./arguments";
-import { choicesOf, editors, type Scope } from "./editors";
+import { choicesOf, editors, type Scope, Suggesting } from "./editors";
 import classes from "./flow.module.css";
 import { stringOf, stringsOf } from "./syntax";
 
@@ -24,12 +25,13 @@ interface ControlProps<Kind> {
   change: (items: Item[]) => void;
   scope: Scope;
   containers: string[];
+  services: string[];
   /** More to do with a list, such as filling it in. */
   action?: ReactNode;
 }
 
-function OptionControl({ field, items, change, scope, containers }: ControlProps<OptionField>) {
-  const { label, placeholder } = field;
+function OptionControl({ field, items, change, scope, ...known }: ControlProps<OptionField>) {
+  const { label, placeholder, description } = field;
   const text = items[0]?.text ?? "";
   const set = (next: string) => change([newItem("", next)]);
   const setString = (value: string) => set(value && escapedString(value));
@@ -48,11 +50,22 @@ function OptionControl({ field, items, change, scope, containers }: ControlProps
           onChange={(next) => set(next ?? "")}
         />
       );
+    case "number":
+      return (
+        <NumberInput
+          {...{ label, placeholder }}
+          allowDecimal={false}
+          value={text.replace("L", "")}
+          onChange={(number) => set(/\d/.test(String(number)) ? `${number}L` : "")}
+        />
+      );
     case "container":
+    case "service":
+      if (field.control === "service" && !text && known.services.length === 0) return null;
       return (
         <Autocomplete
           label={label}
-          data={containers}
+          data={field.control === "service" ? known.services : known.containers}
           value={stringOf(text) ?? ""}
           onChange={setString}
         />
@@ -60,7 +73,7 @@ function OptionControl({ field, items, change, scope, containers }: ControlProps
     case "text":
       return (
         <TextInput
-          {...{ label, placeholder }}
+          {...{ label, placeholder, description }}
           value={stringOf(text) ?? ""}
           onChange={(event) => setString(event.currentTarget.value)}
         />
@@ -70,6 +83,7 @@ function OptionControl({ field, items, change, scope, containers }: ControlProps
       return (
         <TagsInput
           label={label}
+          placeholder={text ? undefined : placeholder}
           data={[
             ...new Set(
               columns.map((column) => (field.id === "partitionKey" ? "/" : "") + column.text),
@@ -96,6 +110,7 @@ function ItemRow(props: {
   const { field, item, label, scope, change } = props;
   const Editor = editors[field.editor];
   const isOptionalName = field.editor === "column";
+  const rename = (key: string) => change({ ...item, key: key.replaceAll("}", "") });
   const name = field.choices ? (
     <Select
       w={170}
@@ -105,6 +120,14 @@ function ItemRow(props: {
       value={item.key}
       onChange={(key) => change({ ...item, key: key ?? "" })}
     />
+  ) : field.namesColumns ? (
+    <Suggesting
+      label={`${label}, column`}
+      placeholder="Column"
+      data={scope.columns.map((column) => column.name)}
+      text={item.key}
+      change={rename}
+    />
   ) : (
     field.form !== "plain" && (
       <TextInput
@@ -112,9 +135,7 @@ function ItemRow(props: {
         aria-label={`${label}, name`}
         placeholder={isOptionalName ? "Rename to" : "Name"}
         value={item.key}
-        onChange={(event) =>
-          change({ ...item, key: event.currentTarget.value.replaceAll("}", "") })
-        }
+        onChange={(event) => rename(event.currentTarget.value)}
       />
     )
   );
@@ -148,14 +169,16 @@ function ListControl({ field, items: given, change, scope, action }: ControlProp
         (field.form === "branch" ? `branch${given.length}` : ""),
     );
   const [first] = useState(blank);
-  const items = given.length > 0 || field.editor === "type" ? given : [first];
+  const items =
+    given.length > 0 || (field.editor === "type" && !field.isRequired) ? given : [first];
   const [hasFallback] = useState(field.form === "branch" && !given.at(-1)?.text);
   const fallback = hasFallback ? items.at(-1) : undefined;
   return (
     <Stack component="fieldset" className={classes.list} gap={6}>
       <legend>{field.label}</legend>
       {items.map((item, i) => {
-        const label = field.isSingle ? field.label : `${field.label} ${i + 1}`;
+        const label =
+          field.isSingle && items.length === 1 ? field.label : `${field.label} ${i + 1}`;
         return (
           <Group key={item.id} gap={2} wrap="nowrap" align="flex-start">
             <ItemRow

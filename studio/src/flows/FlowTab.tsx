@@ -20,15 +20,17 @@ import { Canvas } from "./Canvas";
 import { FlowSettings } from "./FlowSettings";
 import { addStep, findStream, type Step, type Stream, scriptOf, streamsOf } from "./flow";
 import { flowLanguage } from "./language";
+import { ParametersPane } from "./ParametersPane";
 import { type Pane, PreviewPane } from "./PreviewPane";
 import { Runs } from "./Runs";
+import { ServicesPane } from "./ServicesPane";
 import { StepForm } from "./StepForm";
 import type { FlowState } from "./tab";
-import { useFlowEditor } from "./useFlowEditor";
+import { type FlowEditor, useFlowEditor } from "./useFlowEditor";
 
 interface FlowToolbarProps {
   state: FlowState;
-  editor: ReturnType<typeof useFlowEditor>;
+  editor: FlowEditor;
   save: () => void;
   run: () => void;
   addSource: () => void;
@@ -91,9 +93,9 @@ function FlowToolbar({ state, editor, save, run, addSource }: FlowToolbarProps) 
 
 export default function FlowTab(props: TabProps<FlowState>) {
   const { state, setState, isActive } = props;
-  const { definition, flow, script } = state;
+  const { flow, script } = state;
   const editor = useFlowEditor(props);
-  const { edit, failure } = editor;
+  const { definition, services, edit, failure } = editor;
   const [pane, setPane] = useState<Pane>("preview");
   const [branch, setBranch] = useState<string>();
   const isScript = script !== undefined;
@@ -121,6 +123,17 @@ export default function FlowTab(props: TabProps<FlowState>) {
   useHotkeys(isActive ? [["mod+S", save]] : [], [], true);
 
   const runs = <Runs name={state.savedName} isLive={isActive} />;
+  const others = {
+    runs,
+    parameters: <ParametersPane state={state} editor={editor} />,
+    services: (
+      <ServicesPane
+        services={services}
+        isSaved={state.savedName !== undefined}
+        change={editor.changeServices}
+      />
+    ),
+  };
   return (
     <>
       <FlowToolbar {...{ state, editor, save, run }} addSource={() => add("source")} />
@@ -154,9 +167,10 @@ export default function FlowTab(props: TabProps<FlowState>) {
               key={`${selected.id} ${editor.generation}`}
               {...{ definition, flow, edit }}
               step={selected}
+              services={services.map(({ name }) => name)}
             />
             <PreviewPane
-              {...{ pane, setPane, preview, streams, stream, selected, select, runs }}
+              {...{ pane, setPane, preview, streams, stream, selected, select, others }}
               pick={setBranch}
             />
           </Split>

@@ -9,7 +9,14 @@ import { Empty, Loading, messageOf } from "../ui/states";
 import type { usePreview } from "./api";
 import type { Step, Stream } from "./flow";
 
-export type Pane = "preview" | "runs";
+const PANES = {
+  preview: "Preview",
+  runs: "Runs",
+  parameters: "Parameters",
+  services: "Linked services",
+};
+
+export type Pane = keyof typeof PANES;
 
 interface PreviewPaneProps {
   pane: Pane;
@@ -21,7 +28,7 @@ interface PreviewPaneProps {
   pick: (id: string) => void;
   selected: Step | undefined;
   select: (step: Step) => void;
-  runs: ReactNode;
+  others: Record<Exclude<Pane, "preview">, ReactNode>;
 }
 
 function Rows({ preview, stream, selected, select }: PreviewPaneProps) {
@@ -73,23 +80,26 @@ export function PreviewPane(props: PreviewPaneProps) {
           className={shared.views}
           mr="auto"
         >
-          <Tabs.List>
-            <Tabs.Tab value="preview">Preview</Tabs.Tab>
-            <Tabs.Tab value="runs">Runs</Tabs.Tab>
+          <Tabs.List style={{ flexWrap: "nowrap" }}>
+            {Object.entries(PANES).map(([value, title]) => (
+              <Tabs.Tab key={value} value={value}>
+                {title}
+              </Tabs.Tab>
+            ))}
           </Tabs.List>
         </Tabs>
         {pane === "preview" && (
           <>
             {isBusy && <Loader size={14} aria-label="Reading" />}
             {data && !fault && (
-              <Text c="dimmed" size="sm" role="status">
+              <Text c="dimmed" size="sm" role="status" truncate>
                 {data.isTruncated && "The first "}
                 {plural(data.table.rows.length, "row")}
               </Text>
             )}
             {streams.length > 1 && (
               <Select
-                w={150}
+                w={120}
                 aria-label="Branch"
                 data={streams.map(({ id, branch = "" }) => ({ value: id, label: branch }))}
                 allowDeselect={false}
@@ -106,7 +116,7 @@ export function PreviewPane(props: PreviewPaneProps) {
           </>
         )}
       </Group>
-      {pane === "runs" ? props.runs : <Rows {...props} />}
+      {pane === "preview" ? <Rows {...props} /> : props.others[pane]}
     </>
   );
 }

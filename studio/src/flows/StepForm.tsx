@@ -1,9 +1,8 @@
-import { Anchor, Group, Select, Stack, Text, TextInput } from "@mantine/core";
+import { Anchor, Group, Select, Stack, Text } from "@mantine/core";
 import { IconTrash } from "@tabler/icons-react";
-import { useMemo, useState } from "react";
+import { useMemo } from "react";
 import { useCatalog } from "../api/catalog";
 import type { JsonObject } from "../api/json";
-import { isWord } from "../query/languages/names";
 import { IconButton } from "../ui/controls";
 import { usePreview } from "./api";
 import { type Item, newItem, shownFields } from "./arguments";
@@ -21,7 +20,9 @@ import {
   spell,
 } from "./flow";
 import classes from "./flow.module.css";
+import { NameInput } from "./NameInput";
 import { operationOf } from "./operations";
+import { parametersOf } from "./parameters";
 import { flowName } from "./syntax";
 
 /** Edits with the same `subject` in a row are undone together. */
@@ -32,6 +33,8 @@ interface StepFormProps {
   flow: Flow;
   step: Step;
   edit: EditFlow;
+  /** The names of the linked services that have been given. */
+  services: string[];
 }
 
 function useScope({ definition, flow, step }: StepFormProps): Scope {
@@ -44,29 +47,9 @@ function useScope({ definition, flow, step }: StepFormProps): Scope {
       columns: leftColumns ?? [],
       paths: pathsOf([...(leftColumns ?? []), ...(rightColumns ?? [])]),
       sides: [pathsOf(leftColumns ?? [], leftName), pathsOf(rightColumns ?? [], rightName)],
+      parameters: pathsOf(parametersOf(flow.head), "$"),
     }),
-    [leftColumns, rightColumns, leftName, rightName],
-  );
-}
-
-function NameInput({ flow, step, edit }: StepFormProps) {
-  const [typed, setTyped] = useState(step.name);
-  const faultOf = (name: string) =>
-    (!isWord(name) && "Use letters, digits and _, starting with a letter") ||
-    (flow.steps.some((other) => other.name === name && other.id !== step.id) &&
-      "Another step has this name");
-  function type(name: string) {
-    setTyped(name);
-    if (!faultOf(name)) edit((now) => renameStep(now, step, name), `${step.id} name`);
-  }
-  return (
-    <TextInput
-      label="Step name"
-      value={typed}
-      error={typed !== step.name && faultOf(typed)}
-      onChange={(event) => type(event.currentTarget.value)}
-      onBlur={() => setTyped(step.name)}
-    />
+    [leftColumns, rightColumns, leftName, rightName, flow.head],
   );
 }
 
@@ -120,7 +103,12 @@ export function StepForm(props: StepFormProps) {
       </Group>
       <Stack component="section" aria-label={`Step ${step.name}`} className={classes.form} gap="sm">
         <Group grow align="flex-start" gap={8}>
-          <NameInput {...props} />
+          <NameInput
+            label="Step name"
+            name={step.name}
+            taken={flow.steps.map(({ name }) => name)}
+            rename={(name) => edit((now) => renameStep(now, step, name), `${step.id} name`)}
+          />
           {step.inputs.map((id, i) => (
             <Select
               // biome-ignore lint/suspicious/noArrayIndexKey: an input is known by its place.
@@ -143,6 +131,7 @@ export function StepForm(props: StepFormProps) {
             change={(items) => setItems(field.id, items)}
             scope={scope}
             containers={containers.map(({ name }) => name)}
+            services={props.services}
             action={actionFor(field.id)}
           />
         ))}

@@ -1,7 +1,7 @@
 import { useDebouncedValue } from "@mantine/hooks";
 import { useQuery } from "@tanstack/react-query";
 import { request, requestExact } from "../api/client";
-import { isObject, type JsonObject } from "../api/json";
+import { isObject, type JsonObject, parseJson, writeJson } from "../api/json";
 import { problemOf } from "../editor/problem";
 import { columnsOf, type Row, type Table } from "../grid/table";
 import {
@@ -14,6 +14,7 @@ import {
   scriptOf,
   upstream,
 } from "./flow";
+import { parametersOf } from "./parameters";
 
 export const PREVIEW_ROWS = 100;
 
@@ -36,9 +37,18 @@ export async function readFlow({ script, flow }: JsonObject): Promise<Flow> {
   );
 }
 
+/** The server refuses a value for a parameter that the script no longer has. */
+function withValuesFor(script: string, definition: JsonObject): JsonObject {
+  if (!isObject(definition.parameters)) return definition;
+  const names = parametersOf(script).map(({ name }) => name);
+  const kept = Object.entries(definition.parameters).filter(([name]) => names.includes(name));
+  return { ...definition, parameters: Object.fromEntries(kept) };
+}
+
 /** The job's definition with another script. One that came as Azure's resource stays one. */
-export function withScript(definition: JsonObject, script: string, flow: Flow): JsonObject {
-  const resource = structuredClone(definition.flow);
+export function withScript(given: JsonObject, script: string, flow: Flow): JsonObject {
+  const definition = withValuesFor(script, given);
+  const resource = parseJson(writeJson(definition.flow));
   const properties = isObject(resource) && (resource.properties ?? resource);
   const details = isObject(properties) && properties.typeProperties;
   if (!resource || !isObject(details)) return { ...definition, script: script.split("\n") };
@@ -90,7 +100,7 @@ export function usePreview(definition: JsonObject, flow: Flow, stream: Stream | 
     step: stream?.name,
     rows: PREVIEW_ROWS,
   };
-  const wanted = stream && !gap ? JSON.stringify(call) : "";
+  const wanted = stream && !gap ? writeJson(call) : "";
   const [body] = useDebouncedValue(wanted, 300);
   const query = useQuery({
     queryKey: ["preview", body],

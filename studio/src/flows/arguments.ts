@@ -1,4 +1,5 @@
 // The arguments of a step as the fields of a form, and back.
+import { newId } from "../ui/ids";
 import {
   callOf,
   closed,
@@ -30,9 +31,10 @@ interface Common {
 
 /** `id: value` */
 export interface OptionField extends Common {
-  control: "text" | "choice" | "flag" | "names" | "container";
+  control: "text" | "number" | "choice" | "flag" | "names" | "container" | "service";
   choices?: Record<string, string>;
   placeholder?: string;
+  description?: string;
   isOnByDefault?: boolean;
 }
 
@@ -49,10 +51,15 @@ export interface ListField extends Common {
   clause?: string;
   /** `key = text`, `key as text`, `key(text)`, or the text alone. A branch's key is its name. */
   form: "assignment" | "declaration" | "call" | "plain" | "branch";
-  editor: "expression" | "column" | "aggregate" | "condition" | "match" | "type";
+  editor: "expression" | "column" | "aggregate" | "windowed" | "condition" | "match" | "type";
   /** For calls. A key may have the last argument too, as in "asc,true". */
   choices?: Record<string, string>;
+  /** Items can be neither added nor removed. */
   isSingle?: boolean;
+  /** An assignment's key may be empty, which is spelled `{}`. */
+  isNameOptional?: boolean;
+  /** The keys are columns of the input. */
+  namesColumns?: boolean;
 }
 
 export type Field = OptionField | PlaceField | ListField;
@@ -62,7 +69,7 @@ const ASSIGNMENT = new RegExp(String.raw`^(${NAME})\s*=(?!=)\s*([\s\S]*)$`, "u")
 const DECLARATION = new RegExp(String.raw`^(${NAME})\s+as\s+([\s\S]*)$`, "u");
 
 export function newItem(key = "", text = ""): Item {
-  return { id: crypto.randomUUID(), key, text };
+  return { id: newId(), key, text };
 }
 
 /** The members of `name as type, ...`. */
@@ -84,10 +91,11 @@ function itemOf({ form, choices = {} }: ListField, argument: string): Item | und
   return name === undefined ? newItem("", argument) : newItem(unquoteName(name), text);
 }
 
-function argumentOf({ form }: ListField, { key, text: raw }: Item): string {
+function argumentOf({ form, isNameOptional }: ListField, { key, text: raw }: Item): string {
   const text = closed(raw.trim());
   if (form === "declaration") return `${flowName(key)} as ${text}`;
-  if (form === "assignment" && key) return `${flowName(key)} = ${text}`;
+  const isNamed = key || (isNameOptional && callOf(text)?.name !== "each");
+  if (form === "assignment" && isNamed) return `${flowName(key)} = ${text}`;
   if (form !== "call") return text;
   const [name, ...rest] = key.split(",");
   return `${name}(${[text, ...rest].join(", ")})`;
@@ -95,6 +103,7 @@ function argumentOf({ form }: ListField, { key, text: raw }: Item): string {
 
 function canShow({ control, choices = {} }: OptionField, text: string): boolean {
   if (control === "flag") return text === "true" || text === "false";
+  if (control === "number") return /^-?\d{1,15}L?$/.test(text);
   if (control === "choice") return Object.hasOwn(choices, text);
   return (control === "names" ? stringsOf(text) : stringOf(text)) !== undefined;
 }

@@ -1,5 +1,5 @@
 // The controls that edit one expression, with as little code to write as it allows.
-import { Anchor, Autocomplete, Group, Select, Stack, TextInput } from "@mantine/core";
+import { Anchor, Autocomplete, Group, Select, Stack, Text } from "@mantine/core";
 import { IconX } from "@tabler/icons-react";
 import { useMemo, useState } from "react";
 import { CodeEditor } from "../editor/CodeEditor";
@@ -28,6 +28,8 @@ export interface Scope {
   paths: Path[];
   /** Those of each input, with its name before them. */
   sides: Path[][];
+  /** The flow's, as an expression spells them. */
+  parameters: Path[];
 }
 
 export interface EditorProps {
@@ -42,7 +44,10 @@ export function choicesOf(labels: Record<string, string>) {
 }
 
 export function Expression({ label, text, change, scope }: EditorProps) {
-  const extensions = useMemo(() => expressionSupport(scope.paths), [scope]);
+  const extensions = useMemo(
+    () => expressionSupport([...scope.paths, ...scope.parameters]),
+    [scope],
+  );
   return (
     <div className={classes.grows}>
       <CodeEditor
@@ -58,7 +63,9 @@ export function Expression({ label, text, change, scope }: EditorProps) {
 }
 
 /** Shows every choice until something else is typed. */
-function Suggesting(props: Omit<EditorProps, "scope"> & { data: string[]; placeholder: string }) {
+export function Suggesting(
+  props: Omit<EditorProps, "scope"> & { data: string[]; placeholder: string },
+) {
   const { label, text, change, data, placeholder } = props;
   const shown = data.includes(text)
     ? data
@@ -80,10 +87,11 @@ function Column({ scope, paths = scope.paths, ...rest }: EditorProps & { paths?:
   return <Suggesting {...rest} placeholder="Column" data={paths.map(({ text }) => text)} />;
 }
 
-const types = "string long integer double decimal(18,2) boolean date timestamp string[]".split(" ");
+export const columnTypes =
+  "string long integer double decimal(18,2) boolean date timestamp string[]".split(" ");
 
 function Type(props: EditorProps) {
-  return <Suggesting {...props} placeholder="Type" data={types} />;
+  return <Suggesting {...props} placeholder="Type" data={columnTypes} />;
 }
 
 const aggregates = {
@@ -96,21 +104,28 @@ const aggregates = {
   first: "First",
   last: "Last",
   collect: "Collect",
-  "": "Expression",
 };
 
-function Aggregate(props: EditorProps) {
+const windowed = {
+  ...aggregates,
+  lag: "Previous",
+  lead: "Next",
+  rowNumber: "Row number",
+};
+
+function Aggregate({ functions, ...props }: EditorProps & { functions: Record<string, string> }) {
   const { label, text, change } = props;
   const [parts, setParts] = useState(() => {
     const call = callOf(text);
     if (!text) return { name: "sum", inside: "" };
     const isSimple =
-      call && Object.hasOwn(aggregates, call.name) && splitAt(",", call.inside).length < 2;
+      call && Object.hasOwn(functions, call.name) && splitAt(",", call.inside).length < 2;
     return isSimple && call.name ? call : { name: "", inside: "" };
   });
   function set(next: typeof parts) {
     setParts(next);
-    if (next.name)
+    if (next.name === "rowNumber") change("rowNumber()");
+    else if (next.name)
       change(next.inside || next.name === "count" ? `${next.name}(${next.inside})` : "");
   }
   return (
@@ -118,12 +133,12 @@ function Aggregate(props: EditorProps) {
       <Select
         w={118}
         aria-label={`${label}, function`}
-        data={choicesOf(aggregates)}
+        data={choicesOf({ ...functions, "": "Expression" })}
         allowDeselect={false}
         value={parts.name}
         onChange={(name) => set({ ...parts, name: name ?? "" })}
       />
-      {parts.name ? (
+      {parts.name === "rowNumber" ? null : parts.name ? (
         <Column
           {...props}
           label={`${label}, column`}
@@ -145,11 +160,14 @@ function RuleRow(props: {
   change: (rule: Rule) => void;
 }) {
   const { label, rule, scope, isMatch, change } = props;
+  const parameters = scope.parameters.map(({ text }) => text);
   const literal = (typed: string, column: string) =>
-    literalOf(
-      typed,
-      scope.paths.find(({ text }) => text === column),
-    );
+    parameters.includes(typed)
+      ? typed
+      : literalOf(
+          typed,
+          scope.paths.find(({ text }) => text === column),
+        );
   return (
     <>
       <Column
@@ -183,24 +201,30 @@ function RuleRow(props: {
         />
       )}
       {takesValue(rule) && !isMatch && (
-        <TextInput
-          className={classes.grows}
-          aria-label={`${label}, value`}
+        <Suggesting
+          label={`${label}, value`}
           placeholder="Value"
-          value={typedOf(rule.value)}
-          onChange={(event) =>
-            change({ ...rule, value: literal(event.currentTarget.value, rule.column) })
-          }
+          data={parameters}
+          text={typedOf(rule.value)}
+          change={(typed) => change({ ...rule, value: literal(typed, rule.column) })}
         />
       )}
     </>
   );
 }
 
+const ALWAYS = "true()";
+
 function Condition({ isMatch = false, ...props }: EditorProps & { isMatch?: boolean }) {
   const { text, change, scope } = props;
   const [simple, setSimple] = useState(() => rulesOf(text, isMatch));
+  const [isAlways, setAlways] = useState(text === ALWAYS);
+  function takeEveryRow() {
+    setAlways(true);
+    change(ALWAYS);
+  }
   function set(next: Rules) {
+    setAlways(false);
     setSimple(next);
     change(conditionOf(next));
   }
@@ -209,6 +233,14 @@ function Condition({ isMatch = false, ...props }: EditorProps & { isMatch?: bool
       {label}
     </Anchor>
   );
+  if (isAlways) {
+    return (
+      <Group className={classes.grows} gap={16} mih={30}>
+        <Text>Every row</Text>
+        {link("Add a condition", () => set({ joint: "&&", rules: [newRule()] }))}
+      </Group>
+    );
+  }
   if (!simple) {
     const asRules = rulesOf(text, isMatch);
     return (
@@ -242,6 +274,7 @@ function Condition({ isMatch = false, ...props }: EditorProps & { isMatch?: bool
       <Group gap={16}>
         {link("Add a condition", () => set({ joint, rules: [...rules, newRule()] }))}
         {link("Write an expression", () => setSimple(undefined))}
+        {!text && rules.length === 1 && link("Take every row", takeEveryRow)}
         {rules.length > 1 && (
           <Select
             w={140}
@@ -262,7 +295,8 @@ export const editors: Record<ListField["editor"], (props: EditorProps) => React.
   expression: Expression,
   column: Column,
   type: Type,
-  aggregate: Aggregate,
+  aggregate: (props) => <Aggregate {...props} functions={aggregates} />,
+  windowed: (props) => <Aggregate {...props} functions={windowed} />,
   condition: Condition,
   match: (props) => <Condition {...props} isMatch />,
 };

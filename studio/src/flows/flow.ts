@@ -1,5 +1,7 @@
+import { newId } from "../ui/ids";
 import { newItem, readArguments, shownFields, type Values, writeArguments } from "./arguments";
 import { operationOf } from "./operations";
+import { parametersOf, withParameters } from "./parameters";
 import { flowName, OPAQUE } from "./syntax";
 
 export interface Step {
@@ -96,7 +98,7 @@ function stepOf(name: string, operation: string, text: string, branches: string[
   const { values, rest } = readArguments(operationOf(operation).fields, text);
   if (values.branches)
     values.branches = branches.map((key, i) => newItem(key, values.branches?.[i]?.text));
-  return { id: crypto.randomUUID(), name, operation, inputs: [], values, rest, before: "" };
+  return { id: newId(), name, operation, inputs: [], values, rest, before: "" };
 }
 
 export function flowOf({ script, steps: described }: Description): Flow {
@@ -154,11 +156,14 @@ export function missingFrom(flow: Flow, step: Step): string | undefined {
   const { inputs, fields } = operationOf(step.operation);
   const gap = step.inputs.findIndex((id) => !findStream(flow, id));
   if (gap >= 0) return inputs[gap] ?? inputs.at(-1);
-  return shownFields(fields, step.values).find(({ id, control, isRequired }) => {
+  return shownFields(fields, step.values).find((field) => {
+    const { id, control, isRequired } = field;
     const items = step.values[id] ?? [];
     // Only a split's last branch has a name and no condition.
     const named = control !== "list" ? [] : id === "branches" ? items.slice(0, -1) : items;
     if (named.some(({ key, text }) => key && !text.trim())) return true;
+    const needsNames = control === "list" && field.form === "declaration";
+    if (needsNames && items.some(({ key, text }) => !key && text.trim())) return true;
     // What was read from a script may say it in a way that no field shows.
     return isRequired && !items.some(({ text }) => text.trim()) && !(step.original && step.rest);
   })?.label;
@@ -178,6 +183,13 @@ function redirect(steps: Step[], from: string[], to: string): Step[] {
   }));
 }
 
+/** The first of `stem1`, `stem2` and so on that is not taken. */
+export function freeName(stem: string, taken: string[]): string {
+  let number = 1;
+  while (taken.includes(`${stem}${number}`)) number += 1;
+  return `${stem}${number}`;
+}
+
 /** A transformation goes between the stream and its readers, unless it starts a branch. */
 export function addStep(
   flow: Flow,
@@ -187,9 +199,11 @@ export function addStep(
 ): [Flow, Step] {
   const { inputs, initial = "" } = operationOf(operation);
   const stem = operation === "foldDown" ? "flatten" : operation;
-  let number = 1;
-  while (flow.steps.some(({ name }) => name === `${stem}${number}`)) number += 1;
-  const step = stepOf(`${stem}${number}`, operation, `(${initial})`, ["matching", "rest"]);
+  const name = freeName(
+    stem,
+    flow.steps.map((each) => each.name),
+  );
+  const step = stepOf(name, operation, `(${initial})`, ["matching", "rest"]);
   step.inputs = inputs.map((_, i) => (i === 0 && after ? after.id : ""));
   const [output] = streamsOf(step);
   const steps =
@@ -213,14 +227,13 @@ export function removeStep(flow: Flow, step: Step): Flow {
   };
 }
 
-/** Also where expressions name its columns, as in `orders@id`.  */
-export function renameStep(flow: Flow, step: Step, name: string): Flow {
-  const old = flowName(step.name).replace(/[^\w\s]/g, "\\$&");
-  const mention = new RegExp(`((?<![\\w@$])${old}(?=[@#]))|${OPAQUE.source}`, "g");
-  const edit = (text: string) => text.replace(mention, (found, isName) => (isName ? name : found));
+/** Replaces what matches in every argument, except in strings and comments. */
+function replaceMentions(flow: Flow, pattern: string, replacement: string): Flow {
+  const mention = new RegExp(`(${pattern})|${OPAQUE.source}`, "g");
+  const edit = (text: string) =>
+    text.replace(mention, (found, isMention) => (isMention ? replacement : found));
   const steps = flow.steps.map((each) => ({
     ...each,
-    name: each.id === step.id ? name : each.name,
     rest: edit(each.rest),
     values: Object.fromEntries(
       Object.entries(each.values).map(([id, items]) => [
@@ -230,4 +243,18 @@ export function renameStep(flow: Flow, step: Step, name: string): Flow {
     ),
   }));
   return { ...flow, steps };
+}
+
+const patternOf = (name: string) => flowName(name).replace(/[^\w\s]/g, "\\$&");
+
+/** Also where expressions name its columns, as in `orders@id`. */
+export function renameStep(flow: Flow, step: Step, name: string): Flow {
+  const mention = `(?<![\\w@$])${patternOf(step.name)}(?=[@#])`;
+  return changeStep(replaceMentions(flow, mention, name), step.id, { name });
+}
+
+export function renameParameter(flow: Flow, old: string, name: string): Flow {
+  const all = parametersOf(flow.head).map((each) => (each.name === old ? { ...each, name } : each));
+  const renamed = replaceMentions(flow, `\\$${patternOf(old)}(?!\\w)`, `$${name}`);
+  return { ...renamed, head: withParameters(flow.head, all) };
 }

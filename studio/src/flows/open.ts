@@ -31,7 +31,7 @@ export async function editFlow({ name, definition }: Job): Promise<void> {
     definition,
     flow,
     savedName: name,
-    saved: JSON.stringify(definition),
+    saved: definition,
     selected: flow.steps[0]?.id,
   });
 }

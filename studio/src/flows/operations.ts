@@ -16,6 +16,8 @@ import {
   IconMathFunction,
   IconPencil,
   IconSum,
+  IconTableColumn,
+  IconTableRow,
   IconTransform,
   IconWindow,
   IconZoomScan,
@@ -100,6 +102,7 @@ const header = option("columnNamesAsHeader", "The first row has the columns' nam
   isOnByDefault: true,
 });
 const drift = option("allowSchemaDrift", "Keep the columns that are not listed", "flag");
+const service = option("linkedService", "Linked service", "service");
 const isKeyed = isIn("container", "delta", "postgres");
 
 const ONE = ["Input"];
@@ -114,6 +117,7 @@ export const operations: Record<string, Operation> = {
     initial: "store: 'cosmosDB', allowSchemaDrift: true",
     fields: [
       { id: "place", label: "Read from", control: "place", places: { container, ...files } },
+      service,
       containerName,
       option("storeType", "Store", "choice", {
         ...inContainer,
@@ -168,6 +172,48 @@ export const operations: Record<string, Operation> = {
       list("columns", "Aggregates", { form: "assignment", editor: "aggregate", isRequired: true }),
     ],
   },
+  pivot: {
+    label: "Pivot",
+    icon: IconTableColumn,
+    inputs: ONE,
+    fields: [
+      columns("groupBy", "Group by"),
+      list("pivotBy", "Make a column for each value of", {
+        clause: "pivotBy",
+        form: "plain",
+        editor: "column",
+        isRequired: true,
+        isSingle: true,
+      }),
+      list("columns", "Aggregates", {
+        form: "assignment",
+        editor: "aggregate",
+        isRequired: true,
+        isNameOptional: true,
+      }),
+      option("columnNaming", "Names of the new columns", "text", {
+        placeholder: "$N$V",
+        description: "$N stands for the aggregate's name, and $V for the value.",
+      }),
+    ],
+  },
+  unpivot: {
+    label: "Unpivot",
+    icon: IconTableRow,
+    inputs: ONE,
+    initial: "output(name as string, value as string)",
+    fields: [
+      columns("ungroupBy", "Columns to keep"),
+      option("pivotValues", "Columns that become rows", "names", { placeholder: "All the others" }),
+      list("output", "New columns for the name and the value", {
+        clause: "output",
+        form: "declaration",
+        editor: "type",
+        isSingle: true,
+      }),
+      option("ignoreNullPivots", "Leave out the rows whose value is null", "flag"),
+    ],
+  },
   sort: { label: "Sort", icon: IconArrowsSort, inputs: ONE, fields: [order] },
   foldDown: {
     label: "Flatten",
@@ -194,6 +240,7 @@ export const operations: Record<string, Operation> = {
         form: "declaration",
         editor: "type",
         isRequired: true,
+        namesColumns: true,
       }),
     ],
   },
@@ -204,7 +251,13 @@ export const operations: Record<string, Operation> = {
     fields: [
       columns("over", "Within each"),
       order,
-      list("columns", "Columns", { form: "assignment", editor: "aggregate", isRequired: true }),
+      list("columns", "Columns", { form: "assignment", editor: "windowed", isRequired: true }),
+      option("startRowOffset", "First row of the frame", "number", {
+        placeholder: "-1 is the row before",
+      }),
+      option("endRowOffset", "Last row of the frame", "number", {
+        placeholder: "0 is the row itself",
+      }),
     ],
   },
   rank: {
@@ -219,7 +272,7 @@ export const operations: Record<string, Operation> = {
     icon: IconKey,
     inputs: ONE,
     initial: "output(key as long), startAt: 1L",
-    fields: [numbering],
+    fields: [numbering, option("startAt", "Start at", "number", { placeholder: "1" })],
   },
   join: {
     label: "Join",
@@ -310,9 +363,14 @@ export const operations: Record<string, Operation> = {
           ...files,
         },
       },
+      service,
       containerName,
       option("partitionKey", "Partition key", "names", { ...inContainer, placeholder: "/id" }),
       option("tableName", "Table", "text", { when: isIn("kusto", "postgres"), isRequired: true }),
+      option("schemaName", "Schema", "text", {
+        when: isIn("postgres"),
+        description: "The server and its password go under Linked services.",
+      }),
       folder,
       header,
       option("keys", "Key columns", "names", { when: isKeyed }),
@@ -324,7 +382,7 @@ export const operations: Record<string, Operation> = {
   },
 };
 
-/** One that has no form, such as `pivot`, is edited as its arguments. */
+/** One that has no form, such as `parse`, is edited as its arguments. */
 export function operationOf(name: string): Operation {
   return operations[name] ?? { label: name, icon: IconCode, inputs: ONE, fields: [] };
 }

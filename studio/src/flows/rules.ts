@@ -1,5 +1,7 @@
 // Conditions that are simple enough to be picked from lists.
+
 import { escapedString } from "../query/languages/names";
+import { newId } from "../ui/ids";
 import type { Path } from "./columns";
 import { callOf, NAME, splitAt, stringOf } from "./syntax";
 
@@ -31,10 +33,10 @@ export interface Rules {
 }
 
 const PATH = `${NAME}(?:[.@]${NAME})*`;
-const LITERAL = String.raw`'(?:[^'\\]|\\.)*'|-?\d+(?:\.\d+)?L?|true\(\)|false\(\)`;
+const LITERAL = String.raw`'(?:[^'\\]|\\.)*'|-?\d+(?:\.\d+)?L?|true\(\)|false\(\)|\$\w+`;
 
 export function newRule(rule: Partial<Rule> = {}): Rule {
-  return { id: crypto.randomUUID(), column: "", test: "==", value: "", ...rule };
+  return { id: newId(), column: "", test: "==", value: "", ...rule };
 }
 
 export const takesValue = ({ test }: Rule): boolean => !test.endsWith("isNull");
@@ -78,10 +80,10 @@ export function literalOf(typed: string, column: Path | undefined): string {
   const type = column?.type ?? "string";
   if (typed === "") return "";
   if (type === "boolean" && /^(true|false)$/.test(typed)) return `${typed}()`;
-  const isNumeric = /^(byte|short|integer|long|float|double|decimal)/.test(type);
+  const isNumeric = /^(byte|short|integer|long|float|double|decimal|any)/.test(type);
   return isNumeric && /^-?\d+(\.\d+)?$/.test(typed) ? typed : escapedString(typed);
 }
 
 export function typedOf(literal: string): string {
-  return stringOf(literal) ?? literal.replace(/(\(\)|L)$/, "");
+  return stringOf(literal) ?? literal.replace(/^(\w+)\(\)$|^([-\d.]+)L$/, "$1$2");
 }

@@ -11,8 +11,8 @@ export interface FlowState {
   script?: string;
   /** Set once there is such a job. */
   savedName?: string;
-  /** The JSON of that job's definition, as the server last gave it. */
-  saved?: string;
+  /** That job's definition, as the server last gave it. */
+  saved?: JsonObject;
   selected?: string;
 }
 

@@ -1,48 +1,37 @@
 import { useRef, useState } from "react";
-import { request, route } from "../api/client";
-import { type Job, refreshJobs } from "../api/jobs";
-import { isObject } from "../api/json";
+import { request, requestExact, route } from "../api/client";
+import { type Job, refreshJobs, saveJob } from "../api/jobs";
+import { isObject, type JsonObject } from "../api/json";
 import type { TabProps } from "../frame/tabs";
 import { readFlow, unfinished, withScript } from "./api";
 import { type Flow, scriptOf } from "./flow";
+import type { LinkedService } from "./ServicesPane";
 import type { EditFlow } from "./StepForm";
 import type { FlowState } from "./tab";
 
 const MOST_UNDONE = 100;
 
-/** Saving under a name replaces the job that has it, so that must be the job that was opened. */
-async function checkUnclaimed(name: string, { savedName, saved }: FlowState): Promise<void> {
-  const { jobs } = await request<{ jobs: Job[] }>("/api/jobs");
-  const found = jobs.find((job) => job.name === name);
-  if (found && !savedName) throw new Error(`There is already a job named “${name}”.`);
-  if (found && JSON.stringify(found.definition) !== saved) {
-    throw new Error(
-      "Someone has changed this flow since it was opened. Copy the script, and open the flow again.",
-    );
-  }
-}
-
 /** Applies the job. Some kinds of flow start by that alone, and must not be run twice. */
-async function store(state: FlowState) {
-  const { definition, flow, script } = state;
+async function store({ flow, script, saved }: FlowState, definition: JsonObject) {
   const name = String(definition.name).trim();
   const gap = script === undefined ? unfinished(flow, flow.steps) : undefined;
   if (!name) throw new Error("Give the flow a name.");
   if (gap) throw new Error(gap.message);
-  await checkUnclaimed(name, state);
   const body = { ...withScript(definition, script ?? scriptOf(flow).text, flow), name };
-  const { outcome } = await request<{ outcome: string }>("/api/jobs", { body });
-  const job = await request<Job>(route`/api/jobs/${name}`);
+  const { outcome } = await saveJob(body, saved);
+  const job = await requestExact<Job>(route`/api/jobs/${name}`);
   const { run = "once" } = definition;
   const startsAtOnce = isObject(run)
     ? outcome === "created" && !run.startTime
     : run === "once" && outcome !== "unchanged";
   return {
     name,
-    saved: JSON.stringify(job.definition),
+    saved: job.definition,
     hasStarted: startsAtOnce || run === "continuous",
   };
 }
+
+export type FlowEditor = ReturnType<typeof useFlowEditor>;
 
 /** The changes that can be made to a flow's tab. A `failure` lasts until the next of them. */
 export function useFlowEditor({ state, setState, describe }: TabProps<FlowState>) {
@@ -53,12 +42,23 @@ export function useFlowEditor({ state, setState, describe }: TabProps<FlowState>
   const [generation, setGeneration] = useState(0);
   const [failure, setFailure] = useState<unknown>();
   const [isBusy, setBusy] = useState(false);
+  // These hold secrets, so they stay out of the tab's state, which the browser stores.
+  const [services, setServices] = useState<LinkedService[]>([]);
+  const definition = {
+    ...state.definition,
+    ...(services.length > 0 && { linkedServices: services }),
+  };
 
   function change(changed: Partial<FlowState>) {
     latest.current = { ...latest.current, ...changed };
     setState(changed);
     setFailure(undefined);
     describe({ isDirty: true });
+  }
+
+  function changeServices(changed: LinkedService[]) {
+    setServices(changed);
+    change({ definition: { ...state.definition } });
   }
 
   const edit: EditFlow = (apply, subject) => {
@@ -104,7 +104,7 @@ export function useFlowEditor({ state, setState, describe }: TabProps<FlowState>
   }
 
   async function save(shouldRun: boolean) {
-    const { name, saved, hasStarted } = await store(state);
+    const { name, saved, hasStarted } = await store(state, definition);
     setState({ savedName: name, saved });
     const isAsSaved = (["flow", "script", "definition"] as const).every(
       (part) => latest.current[part] === state[part],
@@ -116,6 +116,7 @@ export function useFlowEditor({ state, setState, describe }: TabProps<FlowState>
 
   return {
     ...{ change, edit, generation, failure, isBusy, showScript },
+    ...{ definition, services, changeServices },
     undo: undoable.length > 0 ? undo : undefined,
     showCanvas: () => attempt(showCanvas),
     save: () => attempt(() => save(false)),

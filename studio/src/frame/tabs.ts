@@ -1,8 +1,10 @@
 import type { Icon } from "@tabler/icons-react";
 import { type ComponentType, lazy } from "react";
 import { create } from "zustand";
-import { createJSONStorage, persist, type StateStorage } from "zustand/middleware";
-import { confirm } from "../ui/dialogs";
+import { type PersistStorage, persist, type StorageValue } from "zustand/middleware";
+import { parseJson, writeJson } from "../api/json";
+import { confirm, notifyError } from "../ui/dialogs";
+import { newId } from "../ui/ids";
 
 export interface Tab<State = object> {
   id: string;
@@ -36,11 +38,23 @@ interface Tabs {
   active: string | null;
 }
 
+let isStoreFull = false;
+
 /** Each window gets its own tabs back after a reload, and a new one starts with the latest. */
-const storage: StateStorage = {
-  getItem: (name) => sessionStorage.getItem(name) ?? localStorage.getItem(name),
+const storage: PersistStorage<Tabs> = {
+  getItem: (name) => {
+    const text = sessionStorage.getItem(name) ?? localStorage.getItem(name) ?? "null";
+    return parseJson(text) as StorageValue<Tabs> | null;
+  },
   setItem: (name, value) => {
-    for (const place of [sessionStorage, localStorage]) place.setItem(name, value);
+    try {
+      const text = writeJson(value);
+      for (const place of [sessionStorage, localStorage]) place.setItem(name, text);
+      isStoreFull = false;
+    } catch {
+      if (!isStoreFull) notifyError("The open tabs are too large to be kept through a reload.");
+      isStoreFull = true;
+    }
   },
   removeItem: (name) => {
     for (const place of [sessionStorage, localStorage]) place.removeItem(name);
@@ -50,7 +64,7 @@ const storage: StateStorage = {
 export const useTabs = create<Tabs>()(
   persist((): Tabs => ({ tabs: [], active: null }), {
     name: "parallax.tabs",
-    storage: createJSONStorage(() => storage),
+    storage,
   }),
 );
 
@@ -64,7 +78,7 @@ export function registerTab<State extends object>(
   load: () => Promise<{ default: ComponentType<TabProps<State>> }>,
 ) {
   tabKinds.set(kind, { icon, View: lazy(load) as unknown as TabKind["View"] });
-  return (title: string, state: State, key: string = crypto.randomUUID()): string => {
+  return (title: string, state: State, key: string = newId()): string => {
     const id = `${kind}:${key}`;
     useTabs.setState(({ tabs }) => ({
       tabs: tabs.some((tab) => tab.id === id) ? tabs : [...tabs, { id, kind, title, state }],

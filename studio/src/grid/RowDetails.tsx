@@ -1,8 +1,8 @@
 import { Group, Text } from "@mantine/core";
-import { useClipboard } from "@mantine/hooks";
 import { IconCheck, IconCopy, IconX } from "@tabler/icons-react";
 import { useMemo } from "react";
 import { writeJson } from "../api/json";
+import { useClipboard } from "../ui/clipboard";
 import { IconButton } from "../ui/controls";
 import classes from "./grid.module.css";
 import { JsonTree } from "./JsonTree";

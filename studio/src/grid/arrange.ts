@@ -6,6 +6,12 @@ export interface Order {
   isDescending: boolean;
 }
 
+/** Ascending, then descending, then as the rows came. */
+export function nextOrder(order: Order | undefined, column: number): Order | undefined {
+  if (order?.column !== column) return { column, isDescending: false };
+  return order.isDescending ? undefined : { column, isDescending: true };
+}
+
 const collator = new Intl.Collator("en", { numeric: true });
 
 // Nulls, then numbers, then the text of anything else.

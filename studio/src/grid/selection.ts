@@ -1,4 +1,5 @@
 import type { KeyboardEvent } from "react";
+import type { Row, Table } from "./table";
 
 /** Row -1 is the header. */
 export interface Place {
@@ -11,7 +12,7 @@ export interface Selection {
   head: Place;
 }
 
-export function spanOf({ anchor, head }: Selection, axis: keyof Place): [number, number] {
+function spanOf({ anchor, head }: Selection, axis: keyof Place): [number, number] {
   return [Math.min(anchor[axis], head[axis]), Math.max(anchor[axis], head[axis])];
 }
 
@@ -20,6 +21,15 @@ export function covers(selection: Selection, place: Place): boolean {
     const [first, last] = spanOf(selection, axis);
     return first <= place[axis] && place[axis] <= last;
   });
+}
+
+/** With the columns' names first, if the header is selected. */
+export function coveredCells(selection: Selection, { columns, rows }: Table): Row[] {
+  const [top, bottom] = spanOf(selection, "row");
+  const [left, right] = spanOf(selection, "column");
+  const header = top < 0 ? [columns.map(({ name }) => name)] : [];
+  const lines = [...header, ...rows.slice(Math.max(top, 0), bottom + 1)];
+  return lines.map((row) => columns.map((_, place) => row[place]).slice(left, right + 1));
 }
 
 /** What a key makes of the selection, as in a spreadsheet. Nothing if it is not such a key. */

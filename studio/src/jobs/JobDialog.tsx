@@ -12,8 +12,7 @@ import {
 import { useSetState } from "@mantine/hooks";
 import { useState } from "react";
 import { type ContainerName, refreshCatalog } from "../api/catalog";
-import { request, send } from "../api/client";
-import { type Job, refreshJobs } from "../api/jobs";
+import { type Job, refreshJobs, saveJob } from "../api/jobs";
 import type { Json, JsonObject } from "../api/json";
 import { valueAt } from "../container/item";
 import { partitionKeyOf } from "../container/options";
@@ -141,11 +140,7 @@ export function JobDialog({
       if (text !== undefined)
         definition = withValue(definition, field.path.split("/").slice(1), parse(field, text));
     }
-    // Applying a definition would change the job that has that name.
-    const { jobs } = await request<{ jobs: Job[] }>("/api/jobs");
-    if (!job && jobs.some((other) => other.name === definition.name))
-      throw new Error(`There is a job named “${definition.name}” already.`);
-    await send("/api/jobs", { body: definition });
+    await saveJob(definition, job?.definition);
     await Promise.all([refreshJobs(), refreshCatalog()]);
     notify(`${job ? "Saved" : "Created"} ${definition.name}.`);
     showJobs();

@@ -17,9 +17,11 @@ export const useHistory = create<{ entries: Entry[] }>()(
   persist(() => ({ entries: [] as Entry[] }), { name: "parallax.history" }),
 );
 
+export const isRemembered = (text: string): boolean => text.length <= MOST_LETTERS / 10;
+
 /** A query that is run again moves to the top. */
 export function remember(given: Entry): void {
-  if (given.text.length > MOST_LETTERS / 10) return;
+  if (!isRemembered(given.text)) return;
   const entry = { ...given, text: hideSecrets(given.text) };
   const keyOf = (each: Entry) =>
     JSON.stringify([each.language, each.database, each.container, each.text]);

@@ -11,7 +11,6 @@ import {
   Text,
   TextInput,
 } from "@mantine/core";
-import { useClipboard } from "@mantine/hooks";
 import { IconCheck, IconCopy } from "@tabler/icons-react";
 import { useState } from "react";
 import { queryClient } from "../api/cache";
@@ -24,6 +23,7 @@ import { kqlName } from "../query/languages/names";
 import { highlighting } from "../query/languages/support";
 import { runCommand } from "../query/run/kql";
 import { openQuery } from "../query/tab";
+import { useClipboard } from "../ui/clipboard";
 import { DialogForm, openDialog } from "../ui/dialogs";
 import { kqlTable, plainName } from "./kql";
 import { cosmosPrograms, mongoPrograms, type Program, sparkPrograms } from "./programs";

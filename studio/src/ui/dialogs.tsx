@@ -2,6 +2,7 @@ import { Button, Group, Stack, Text, TextInput } from "@mantine/core";
 import { modals } from "@mantine/modals";
 import { notifications } from "@mantine/notifications";
 import { type FormEvent, type ReactNode, useState } from "react";
+import { newId } from "./ids";
 import { ErrorNote, messageOf } from "./states";
 
 /** Opens a dialog, whose content is given the function that closes it. */
@@ -10,7 +11,7 @@ export function openDialog(
   content: (close: () => void) => ReactNode,
   options: { size?: number; closeOnEscape?: boolean; onClose?: () => void } = {},
 ): void {
-  const modalId = crypto.randomUUID();
+  const modalId = newId();
   const children = content(() => modals.close(modalId));
   modals.open({ modalId, title, children, size: 480, ...options });
 }

@@ -21,6 +21,7 @@ import { openContainer } from "../container/open";
 import { withSlash } from "../container/options";
 import { DatabaseField } from "../container/pickers";
 import { Disclosure } from "../ui/controls";
+import { newId } from "../ui/ids";
 import { ErrorNote } from "../ui/states";
 import { FileStatus } from "./FileStatus";
 import { type ImportOptions, importFile, type Progress } from "./importFile";
@@ -99,7 +100,7 @@ function useImports() {
     run,
     stop: () => stop.current?.abort(),
     add: (files: File[]) =>
-      setEntries((all) => [...all, ...files.map((file) => ({ key: crypto.randomUUID(), file }))]),
+      setEntries((all) => [...all, ...files.map((file) => ({ key: newId(), file }))]),
     remove: (key: string) => setEntries((all) => all.filter((entry) => entry.key !== key)),
   };
 }
