@@ -299,7 +299,7 @@ test("parameters keep every digit, and a linked service stays out of the browser
   await studio.write("archive/orders", [{ id: "old", total: 1 }]);
   await view("Linked services");
   await button("Add a linked service").click();
-  await panel.getByLabel("Password").fill("correct horse");
+  await field("Password").fill("correct horse");
   await button("Add a linked service").click();
   const second = panel.getByRole("region", { name: "Linked service service2" });
   await choose("Kind", "Containers of a database", second);
