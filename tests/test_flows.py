@@ -237,11 +237,12 @@ def test_captured_changes_keep_their_order_through_a_lookup(flows):
         history sink(format: 'json', folderPath: 'FOLDER/out', truncate: true) ~> log"""
     flows.run(script)
     flows.delete("a")
-    for n in (3, 1, 2):
-        flows.put("a", n=n)
+    for key, n in zip("aaabbb", (3, 1, 2, 2, 1, 3), strict=True):
+        flows.put(key, n=n)
     flows.run()
-    assert flows.delta("t") == [{"id": "a", "n": 2}]
-    assert json_lines(flows.folder / "out") == [{"id": "a", "seen": [0, 3, 1, 2]}]
+    assert {row["id"]: row["n"] for row in flows.delta("t")} == {"a": 2, "b": 3}
+    seen = {row["id"]: row["seen"] for row in json_lines(flows.folder / "out")}
+    assert seen == {"a": [0, 3, 1, 2], "b": [2, 1, 3]}
 
 
 def test_the_analytical_store_gives_parquet_arrays_of_mixed_values(flows):

@@ -132,9 +132,9 @@ def test_files_and_kql_tables_are_appended_to_until_a_row_goes(flows):
 
 
 def test_a_row_that_the_time_let_in_is_still_taken_back(flows):
-    flows.put("a")
-    script = f"""{FEED}c derive(age = toLong(currentTimestamp()) - toLong(byName('until'))) ~> aged
-        aged filter(isNull(age) || age < 0) ~> fresh
+    flows.put("a", until=2**50)
+    script = f"""{FEED}c derive(age = toLong(currentTimestamp()) - until) ~> aged
+        aged filter(age < 0) ~> fresh
         fresh select(mapColumn(id)) ~> s
         s sink(store: 'cosmosDB', container: 'fresh') ~> out"""
     until = time.time() + 0.5
@@ -145,6 +145,18 @@ def test_a_row_that_the_time_let_in_is_still_taken_back(flows):
     flows.delete("b")
     flows.catch_up()
     assert flows.items("fresh") == [{"id": "a"}]
+
+
+def test_a_row_goes_with_the_last_document_that_had_a_property(flows):
+    flows.put("a")
+    flows.put("b", alarm=True)
+    script = f"""{FEED}c filter(toBoolean(byName('alarm'))) ~> alarms
+        alarms sink(store: 'cosmosDB', container: 'alarms', mapColumn(id)) ~> out"""
+    flows.start(script, run="continuous")
+    flows.catch_up()
+    flows.delete("b")
+    flows.catch_up()
+    assert flows.items("alarms") == []
 
 
 def test_a_mirror_removes_no_rows_of_others(flows):

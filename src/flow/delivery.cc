@@ -218,7 +218,7 @@ class Delivery::Attempt {
     const dataflow::Type before = shapes[step].type();
     ASSIGN_OR_RETURN(const bool is_exact, shapes[step].Replace(*gone->documents, *come->documents));
     if (!is_exact) RETURN_IF_ERROR(FindShape(step, moment_.sequence()));
-    return IsRetyped(before, shapes[step].type()) ? Diverged() : Status();
+    return ReadsOtherwise(before, shapes[step].type()) ? Diverged() : Status();
   }
 
   std::int64_t LayoutOf(const Output& output) const {

@@ -188,11 +188,11 @@ Result<bool> Shape::Replace(const Documents& gone, const Documents& added) {
   return wanted.empty();
 }
 
-bool IsRetyped(const dataflow::Type& before, const dataflow::Type& after) {
+bool ReadsOtherwise(const dataflow::Type& before, const dataflow::Type& after) {
   if (before.kind != after.kind) return true;
   return std::ranges::any_of(before.members, [&](const dataflow::Column& member) {
     const auto other = std::ranges::find(after.members, member.name, &dataflow::Column::name);
-    return other != after.members.end() && IsRetyped(member.type, other->type);
+    return other == after.members.end() || ReadsOtherwise(member.type, other->type);
   });
 }
 

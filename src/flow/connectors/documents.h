@@ -66,7 +66,8 @@ class Shape {
   std::map<store::Sequence, dataflow::Type> witnesses_;
 };
 
-// Whether a property that both have is of different types in them.
-bool IsRetyped(const dataflow::Type& before, const dataflow::Type& after);
+// Whether a property has gone or has another type, so that old documents would not read as they
+// did.
+bool ReadsOtherwise(const dataflow::Type& before, const dataflow::Type& after);
 
 }  // namespace parallax::flow
