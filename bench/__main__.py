@@ -14,6 +14,7 @@ from bench.suites import (
     feed,
     flows,
     imports,
+    links,
     mongodb,
     search,
     spark,
@@ -40,6 +41,7 @@ SUITES = {
     "upkeep": upkeep.run,
     "spark": spark.run,
     "flows": flows.run,
+    "links": links.run,
 }
 
 

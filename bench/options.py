@@ -21,6 +21,7 @@ SUITES = (
     "upkeep",
     "spark",
     "flows",
+    "links",
 )
 PEERS = ("postgresql", "mongodb", "clickhouse", "duckdb", "spark")
 
@@ -47,6 +48,7 @@ class Options:
     trickle_seconds: int
     spark_documents: int
     flow_documents: int
+    link_documents: int
 
 
 def positive(text: str) -> int:
@@ -102,6 +104,9 @@ def parse_options() -> Options:
     add = parser.add_argument_group("spark").add_argument
     add("--spark-documents", type=positive, default=2_000_000, help="telemetry documents")
     add("--flow-documents", type=positive, default=1_000_000, help="orders, for data flows")
+
+    add = parser.add_argument_group("links").add_argument
+    add("--link-documents", type=positive, default=500_000, help="telemetry documents")
     given = parser.parse_args()
     given.suites = given.suites or SUITES
     return Options(**vars(given))

@@ -47,7 +47,7 @@ def test_every_suite_runs_and_answers_equal_duckdbs(tool):
     sizes = "--keys 500 --seconds 1 --import-documents 2000 --documents 20000 --repeats 1"
     sizes += " --search-documents 1000 --search-growth 2 --view-documents 2000"
     sizes += " --updated-documents 2000 --idle-containers 5 --trickle-seconds 1 --scale 0.02"
-    sizes += " --flow-documents 2000"
+    sizes += " --flow-documents 2000 --link-documents 2000"
     command = [sys.executable, "-m", "bench", *sizes.split(), "--peers", "duckdb"]
     done = subprocess.run(command, cwd=TESTS.parent, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr

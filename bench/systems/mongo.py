@@ -31,32 +31,32 @@ class Mongo(Searchable):
         data = folder / "data"
         data.mkdir()
         self._port = free_port()
-        self._address = f"mongodb://{LOOPBACK}:{self._port}/bench?directConnection=true"
+        self.address = f"mongodb://{LOOPBACK}:{self._port}/bench?directConnection=true"
         self._server = Server(
             [PEERS / "mongod", "--dbpath", data, "--port", self._port, *SETTINGS], folder / "log"
         )
         cleanup.callback(self._server.stop)
         self._server.wait_for_output("Waiting for connections")
-        self._client: MongoClient[dict[str, Any]] = MongoClient(self._address)
-        cleanup.callback(self._client.close)
+        self.client: MongoClient[dict[str, Any]] = MongoClient(self.address)
+        cleanup.callback(self.client.close)
         members = [{"_id": 0, "host": f"{LOOPBACK}:{self._port}"}]
-        self._client.admin.command("replSetInitiate", {"_id": "bench", "members": members})
+        self.client.admin.command("replSetInitiate", {"_id": "bench", "members": members})
         self._server.wait_for_output("database writes are now permitted")
 
     def version(self) -> str:
-        return str(self._client.server_info()["version"])
+        return str(self.client.server_info()["version"])
 
     def create_for_upserts(self, table: str) -> None:
-        self._client.bench.create_collection(table)
+        self.client.bench.create_collection(table)
 
     def index_everything(self, table: str) -> None:
-        self._client.bench[table].create_index("$**")
+        self.client.bench[table].create_index("$**")
 
     def request_for(self, table: str, search: Search) -> dict[str, Any]:
         return {"find": table, **search.as_find(), "singleBatch": True, "$db": "bench"}
 
     def find(self, table: str, search: Search) -> list[dict[str, Any]]:
-        reply = self._client.bench.command({"find": table, **search.as_find()})
+        reply = self.client.bench.command({"find": table, **search.as_find()})
         return list(reply["cursor"]["firstBatch"])
 
     def load_arguments(self) -> Command:
@@ -67,16 +67,16 @@ class Mongo(Searchable):
 
     def import_files(self, table: str, files: Sequence[Path]) -> None:
         options = [f"--numInsertionWorkers={CORES}", "--writeConcern={w: 1, j: true}"]
-        options += ["--uri", self._address, "--collection", table]
+        options += ["--uri", self.address, "--collection", table]
         for file in files:
             run([PEERS / "mongoimport", *options, "--file", file])
 
     def count(self, table: str) -> int:
-        return self._client.bench[table].count_documents({})
+        return self.client.bench[table].count_documents({})
 
     def settle(self, table: str) -> None:
-        self._client.admin.command("fsync")
+        self.client.admin.command("fsync")
         self._server.wait_until_idle()
 
     def stored_bytes(self, table: str) -> int:
-        return int(self._client.bench.command("dbStats")["totalSize"])
+        return int(self.client.bench.command("dbStats")["totalSize"])

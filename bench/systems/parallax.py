@@ -86,9 +86,17 @@ class Parallax(Searchable, Warehouse):
         self._api(f"lake/bench/{table}/flush")
 
     def import_files(self, table: str, files: Sequence[Path], *options: str) -> None:
-        server = {"PARALLAX_ENDPOINT": f"http://{LOOPBACK}:{self._port}", "PARALLAX_KEY": self._key}
-        run([PARALLAX, "import", f"bench/{table}", *files, *options], environment=server)
+        self.command("import", f"bench/{table}", *files, *options)
         self.catch_up(table)
+
+    def command(self, *arguments: str | Path) -> str:
+        server = {"PARALLAX_ENDPOINT": f"http://{LOOPBACK}:{self._port}", "PARALLAX_KEY": self._key}
+        return run([PARALLAX, *arguments], environment=server)
+
+    def count_rows(self, table: str) -> int:
+        """In the row store. It is cheap enough to poll."""
+        containers = self._api("status", method="GET")["containers"]
+        return int(next(each["documents"] for each in containers if each["name"] == table))
 
     def settle(self, table: str) -> None:
         self.catch_up(table)

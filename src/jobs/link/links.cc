@@ -68,7 +68,8 @@ Status Links::CheckSource(const Definition& definition) {
   }
   Throttle throttle;
   ASSIGN_OR_RETURN(const auto source, ConnectToSource(settings, throttle));
-  const Result<std::vector<Name>> names = source->ListNames({});
+  const Result<std::vector<Name>> names =
+      source->CheckHasFeed().and_then([&] { return source->ListNames({}); });
   if (!names) {
     return Fail(ErrorCode::kInvalidArgument, "cannot read the source: {}", names.error().message);
   }

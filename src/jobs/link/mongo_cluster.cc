@@ -18,7 +18,9 @@ namespace {
 
 constexpr std::int32_t kBatchDocuments = 4000;
 constexpr std::size_t kLookUpIds = 2000;
+constexpr int kReplyDepth = 256;  // More than MongoDB stores.
 constexpr int kNamespaceNotFound = 26;
+constexpr int kNeedsReplicaSet = 40573;
 
 template <typename Handle, auto kFree>
 using MongoHandle = std::unique_ptr<Handle, decltype([](Handle* handle) { kFree(handle); })>;
@@ -52,6 +54,17 @@ void AddReadConcern(bson::Builder& command, std::uint64_t after) {
   command.BeginObject("readConcern").String("level", "majority");
   if (after != 0) command.Add("afterClusterTime", bson::Value::Timestamp(after >> 32, after));
   command.End();
+}
+
+// Text is left for RowOfDocument to check, since MongoDB stores some that is not UTF-8.
+bool IsWellFormed(bson_iter_t& fields, int depth) {
+  while (bson_iter_next(&fields)) {
+    if (!BSON_ITER_HOLDS_DOCUMENT(&fields) && !BSON_ITER_HOLDS_ARRAY(&fields)) continue;
+    bson_iter_t inner;
+    if (depth == 0 || !bson_iter_recurse(&fields, &inner) || !IsWellFormed(inner, depth - 1))
+      return false;
+  }
+  return fields.err_off == 0;
 }
 
 bool IsMongosOwn(const Name& name) {
@@ -149,17 +162,16 @@ class MongoCluster::Driver {
                                            &received_, &error)) {
         return Failure(error);
       }
+      if (bson_iter_t fields;
+          !bson_iter_init(&fields, &received_) || !IsWellFormed(fields, kReplyDepth)) {
+        return Fail(ErrorCode::kUnavailable, "MongoDB gave a reply that is not BSON");
+      }
       reply_ = bson::Value::Object(
           {reinterpret_cast<const char*>(bson_get_data(&received_)), received_.len});
-      // Text is left for RowOfDocument to check, since MongoDB stores some that is not UTF-8.
-      if (bson_validate(&received_, BSON_VALIDATE_NONE, nullptr)) {
-        id_ = reply_["cursor"]["id"].integer();
-        const std::string_view ns = reply_["cursor"]["ns"].string();
-        collection_ = ns.substr(ns.find('.') + 1);
-        return {};
-      }
-      reply_ = {};
-      return Fail(ErrorCode::kUnavailable, "MongoDB gave a reply that is not BSON");
+      id_ = reply_["cursor"]["id"].integer();
+      const std::string_view ns = reply_["cursor"]["ns"].string();
+      collection_ = ns.substr(ns.find('.') + 1);
+      return {};
     }
 
     mongoc_client_t* const client_;
@@ -240,6 +252,13 @@ Result<std::vector<MongoCluster::Remote>> MongoCluster::List() {
     }));
   }
   return remotes;
+}
+
+Status MongoCluster::CheckHasFeed() {
+  const auto stream = Watch({});
+  if (stream || stream.error().number != kNeedsReplicaSet) return stream.transform([](auto&) {});
+  return Fail(ErrorCode::kUnsupported,
+              "{} is a standalone server, and change streams need a replica set", settings_.origin);
 }
 
 Result<std::vector<Name>> MongoCluster::ListNames(const std::stop_token& /*stop*/) {

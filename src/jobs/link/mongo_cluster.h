@@ -63,6 +63,7 @@ class MongoCluster final : public Upstream {
   [[nodiscard]] Status LookUp(const Name& name, std::span<const bson::Value> ids,
                               std::uint64_t after, std::vector<Row>& rows);
 
+  Status CheckHasFeed() override;
   Result<std::vector<Name>> ListNames(const std::stop_token& stop) override;
   Status Scan(const store::Container& local, const Visitor& visit,
               const std::stop_token& stop) override;

@@ -19,7 +19,6 @@ namespace {
 
 constexpr std::chrono::milliseconds kStreamWait{250};
 constexpr std::chrono::seconds kBookmarkInterval{1};
-constexpr int kNeedsReplicaSet = 40573;
 // InvalidResumeToken, ChangeStreamFatalError, ChangeStreamHistoryLost, and BSONObjectTooLarge for a
 // change that no stream can pass.
 constexpr auto kLostPlaceCodes = std::to_array({260, 280, 286, 10334});
@@ -104,11 +103,6 @@ class MongoFollower final : public Follower {
     const Status advanced = Step(stop);
     if (advanced) return Time();
     Error error = advanced.error();
-    if (error.number == kNeedsReplicaSet) {
-      return Fail(ErrorCode::kUnsupported,
-                  "{} is a standalone server, and change streams need a replica set",
-                  settings_.origin);
-    }
     if (!std::ranges::contains(kLostPlaceCodes, error.number)) return std::unexpected(error);
     RETURN_IF_ERROR(Bookmark::Erase(services_.store, settings_.id));
     error.message.insert(0, "it has lost its place, and will load everything again: ");

@@ -41,6 +41,9 @@ class Upstream {
  public:
   virtual ~Upstream() = default;
 
+  // Fails if the source can be read, but not followed.
+  [[nodiscard]] virtual Status CheckHasFeed() { return {}; }
+
   // All that is in the link's scope.
   [[nodiscard]] virtual Result<std::vector<Name>> ListNames(const std::stop_token& stop) = 0;
 

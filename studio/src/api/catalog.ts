@@ -10,6 +10,8 @@ export interface ContainerName {
 export interface Container extends ContainerName {
   /** A view is materialized, and a collection is MongoDB's. */
   kind: "container" | "view" | "collection";
+  /** The link that fills it, and keeps it read-only. */
+  link?: string;
   partitionKey: string[];
   analyticalStore: boolean;
   documents: number;

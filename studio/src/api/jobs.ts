@@ -15,6 +15,8 @@ export interface Job {
   errors: number;
   lastError: { message: string; time: string } | null;
   warnings: string[];
+  /** Of a link. */
+  progress?: { phase: string; containers: { name: string; phase: string; documents: number }[] };
   /** As applied, less its secrets. */
   definition: JsonObject;
 }

@@ -22,7 +22,7 @@ const TITLES: Record<Section, string> = {
 };
 
 function Heading({ container }: { container: Container }) {
-  const { kind, documents, bytes } = container;
+  const { kind, documents, bytes, link } = container;
   return (
     <Group pr={12} gap="md" wrap="nowrap" className={classes.heading}>
       <Tabs.List flex="none">
@@ -34,6 +34,7 @@ function Heading({ container }: { container: Container }) {
       </Tabs.List>
       <Text size="sm" c="dimmed" ml="auto" truncate>
         {KINDS[kind].name} · {plural(documents, "item")} · {formatBytes(bytes)}
+        {link && ` · read-only, linked by ${link}`}
       </Text>
       <Menu position="bottom-end">
         <Menu.Target>

@@ -116,7 +116,7 @@ interface ItemsProps {
 }
 
 export function Items({ container, filter, setFilter, setDirty, isActive }: ItemsProps) {
-  const canEdit = useCanWrite() && container.kind === "container";
+  const canEdit = useCanWrite() && container.kind === "container" && !container.link;
   const { list, documents, showWrite, refresh } = useItemList(container, filter);
   const editing = useItemDraft(container, showWrite);
   useEffect(() => setDirty(editing.isDirty), [setDirty, editing.isDirty]);

@@ -152,7 +152,7 @@ export function JobDialog({
       .map((field) => (
         <Box key={field.path} style={{ gridColumn: field.isHalf ? undefined : "span 2" }}>
           <FieldInput
-            field={field}
+            field={job && field.isKept ? { ...field, isRequired: false } : field}
             value={typed[field.path] ?? String(valueAt(stored, field.path) ?? "")}
             set={(text) => setTyped({ [field.path]: text })}
             disabled={!!job && !!field.isFixed}

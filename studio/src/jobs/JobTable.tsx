@@ -18,9 +18,13 @@ const STATE_COLOURS: Record<string, string> = {
 const OTHER_KINDS: Record<string, string> = { view: "Materialized view", flow: "Data flow" };
 
 const kindOf = (job: Job) => formFor(job)?.noun ?? OTHER_KINDS[job.kind] ?? job.kind;
-const stateOf = ({ state }: Job) => <Badge color={STATE_COLOURS[state] ?? "gray"}>{state}</Badge>;
+const stateOf = ({ state, progress }: Job) => (
+  <Badge color={STATE_COLOURS[state] ?? "gray"}>
+    {state === "running" && progress?.phase === "loading" ? "loading" : state}
+  </Badge>
+);
 const lagOf = ({ lag }: Job) =>
-  lag.transactions === 0 ? "None" : formatDuration(lag.milliseconds);
+  lag.transactions === 0 && lag.milliseconds === 0 ? "None" : formatDuration(lag.milliseconds);
 
 function Details({ name }: { name: string }) {
   const job = useJobs(true).data?.find((each) => each.name === name);
@@ -34,6 +38,9 @@ function Details({ name }: { name: string }) {
           State: stateOf(job),
           Source: job.source,
           Target: job.target,
+          Containers: job.progress?.containers
+            .map(({ name, phase, documents }) => `${name}: ${plural(documents, "item")}, ${phase}`)
+            .join(" · "),
           Lag:
             lag.transactions > 0
               ? `${lagOf(job)}, ${plural(lag.transactions, "transaction")}`

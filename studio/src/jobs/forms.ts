@@ -23,6 +23,8 @@ export interface Field {
   isRequired?: boolean;
   /** It cannot be changed once the job exists. */
   isFixed?: boolean;
+  /** The job keeps its own if an edit leaves it empty. */
+  isKept?: boolean;
   isHalf?: boolean;
   isAdvanced?: boolean;
 }
@@ -240,21 +242,48 @@ export const FORMS: Record<string, JobForm> = {
     icon: IconLink,
     summary: "Follows a Cosmos DB account or a MongoDB cluster, which keeps taking the writes.",
     hasSource: false,
-    caution: "The connection string is never shown. Give it again.",
+    caution: "The connection string is never shown. Leave it empty to keep it.",
     fields: [
       {
         path: "/connectionString",
         label: "Connection string",
         type: "secret",
+        description: "A read-only key or user is enough.",
         placeholder: "AccountEndpoint=…;AccountKey=…; or mongodb://…",
         isRequired: true,
+        isKept: true,
       },
-      { path: "/database", label: "Database", placeholder: "All of them", isHalf: true },
+      {
+        path: "/database",
+        label: "Database",
+        placeholder: "All of them",
+        isHalf: true,
+        isFixed: true,
+      },
       {
         path: "/container",
         label: "Container or collection",
         placeholder: "All of them",
         isHalf: true,
+        isFixed: true,
+      },
+      {
+        path: "/requestUnitsPerSecond",
+        label: "Request units per second",
+        type: "number",
+        description: "For Cosmos DB.",
+        placeholder: "No limit",
+        isHalf: true,
+        isAdvanced: true,
+      },
+      {
+        path: "/reconcileSeconds",
+        label: "Seconds between searches for deletes",
+        type: "number",
+        description: "For Cosmos DB with no all-versions feed.",
+        placeholder: "600",
+        isHalf: true,
+        isAdvanced: true,
       },
     ],
   },

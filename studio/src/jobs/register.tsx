@@ -1,11 +1,13 @@
 import {
   IconHistory,
+  IconLinkOff,
   IconListCheck,
   IconPencil,
   IconPlayerPause,
   IconPlayerPlay,
   IconTrash,
 } from "@tabler/icons-react";
+import { refreshCatalog } from "../api/catalog";
 import { route, send } from "../api/client";
 import { type Job, refreshJobs } from "../api/jobs";
 import { registerAction } from "../frame/actions";
@@ -32,8 +34,15 @@ async function replay(job: Job) {
     await control(job, "POST", "/replay");
 }
 
+async function cutOver(job: Job) {
+  const message = `Stop all writes to the source first. “${job.name}” will then take its last changes and end, and its containers will become writable. This cannot be undone.`;
+  if (!(await confirm({ title: "Cut over?", message, action: "Cut over" }))) return;
+  await control(job, "POST", "/cutover");
+  await refreshCatalog();
+}
+
 async function remove(job: Job) {
-  const message = `“${job.name}” will stop and forget its place. What it has written stays.`;
+  const message = `“${job.name}” will stop and forget its place. What it has written stays${job.kind === "link" ? ", read-only" : ""}.`;
   if (await confirm({ title: "Delete the job?", message, action: "Delete" }))
     await control(job, "DELETE");
 }
@@ -103,6 +112,13 @@ for (const action of [
     icon: IconHistory,
     when: ({ kind, definition }: Job) => kind !== "flow" || definition.run === "continuous",
     run: replay,
+  },
+  {
+    order: 60,
+    label: "Cut over…",
+    icon: IconLinkOff,
+    when: ({ kind }: Job) => kind === "link",
+    run: cutOver,
   },
   {
     order: 900,
