@@ -90,7 +90,7 @@ def ours(server, database):
 
 def raw(collection):
     exact = collection.with_options(codec_options=CodecOptions(RawBSONDocument))
-    return sorted(each.raw for each in exact.find())
+    return sorted(bytes(each.raw) for each in exact.find())
 
 
 def test_every_type_and_the_order_of_fields_are_kept(server, replica, theirs, ours, database):
