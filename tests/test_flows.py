@@ -254,6 +254,23 @@ def test_the_analytical_store_gives_parquet_arrays_of_mixed_values(flows):
     assert rows == [([1], [["1"]]), ([1.5], [["x"]])]
 
 
+@pytest.mark.parametrize("store", ["olap", "oltp"])
+def test_declared_arrays(flows, store):
+    flows.put("a", lines=[{"sku": "s"}], sizes=[1, "x"])
+
+    def rows(declared, drifts, steps):
+        script = f"""source(output(id as string, {declared}), allowSchemaDrift: {drifts},
+            store: 'cosmosDB', container: 'c', storeType: '{store}') ~> c {steps} ~> s"""
+        return flows.server.api("flows/preview", flows.define_flow(script, step="s")).json["rows"]
+
+    unroll = "c foldDown(unroll(lines), mapColumn(sku = lines.SKU))"
+    assert rows("lines as (SKU as string)[]", "false", unroll) == [["s"]]
+    assert rows("sizes as long[]", "true", "c select(mapColumn(sizes))") == [[[1, None]]]
+    unmatched = """c select(mapColumn(other = 'b', made = [1] ? long[])) ~> r
+        c, r join(id == other, joinType: 'left') ~> j j foldDown(unroll(made), mapColumn(made))"""
+    assert rows("sizes as long[]", "false", unmatched) == [[None]]
+
+
 @pytest.mark.parametrize("how", ["'olap'", "'oltp'", "'olap', enableChangeFeed: true"])
 def test_bson_is_plain(server, database, how):
     with mongo_client(server) as client:

@@ -60,8 +60,8 @@ Value Reshape(const Value& value, const Type& type) {
   if (type.is(Kind::kArray)) {
     const Loop loop(whole, 0);
     Value array = loop.Gather(Reshape(loop.element(), type.element()));
-    array.json = whole.expression;
-    array.is_stored = true;
+    array.unshaped = std::make_shared<const Value>(whole);
+    array.is_stored = value.is_stored;
     return array;
   }
   Fields members;

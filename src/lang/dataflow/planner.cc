@@ -167,10 +167,8 @@ const std::vector<plan::SortKey>& Planner::OrderOf(Stream& stream) {
 
 Value Planner::Unroll(Stream& stream, const Value& array, bool keeps_empty) {
   // This way only the members that are used are read, and only once.
-  if (array.json) {
-    const Value element = Unroll(stream, {array.json, array.type}, keeps_empty);
-    return Reshape(element, array.type.element());
-  }
+  if (array.unshaped)
+    return Reshape(Unroll(stream, *array.unshaped, keeps_empty), array.type.element());
   ++unrolls_;
   const ExpressionPtr json = NewColumn({Kind::kAny}).expression;
   const ExpressionPtr index = NewColumn({Kind::kLong}).expression;

@@ -92,6 +92,7 @@ Value Conform(const Value& value, const Type& type) {
   }
   Value conformed =
       value.json && !type.is_floating() ? FromJson(value.json, type) : Convert(value, type);
+  if (type.is(Kind::kArray)) conformed.is_stored = value.is_stored;
   if (!value.parts || !type.is(Kind::kStruct)) return conformed;
   Fields parts;
   for (const Column& member : type.members) {
@@ -107,7 +108,10 @@ Value Conform(const Value& value, const Type& type) {
 Bound ReadDeclared(const Value& value, const Node& declaration, bool allows_drift) {
   if (!declaration.children.empty()) return ConvertAsDeclared(value, declaration);
   const Value conformed = Conform(value, WithDrift(declaration.type, value.type));
-  return allows_drift ? conformed : Reshape(conformed, declaration.type);
+  // Nothing can drift into an array of scalars.
+  const Type& type = declaration.type;
+  const bool is_closed = type.is(Kind::kArray) && !type.element().is_json();
+  return allows_drift && !is_closed ? conformed : Reshape(conformed, type);
 }
 
 // Gives each drifted column of strings the narrowest type that all its values have.

@@ -29,13 +29,13 @@ struct Value {
   Type type;
   // Members or elements that can be had without reading its JSON.
   std::shared_ptr<const std::vector<Field>> parts;
-  // What the source has, where that may be more: the digits that a double lacks, or an array before
-  // its elements were cut to their declared shape.
-  ExpressionPtr json;
-  // Whether `parts` and `json` only read a source, and so hold good after an outer join.
+  ExpressionPtr json;  // Of a source's double, which may have more digits than a double holds.
+  // Whether `parts`, `json` and `unshaped` only read a source, and so hold good after an outer
+  // join.
   bool is_stored = false;
   // Whether it stands for its parts, as columns() does, where a function takes any number.
   bool is_spread = false;
+  std::shared_ptr<const Value> unshaped;  // An array, before Reshape cut its elements.
 };
 using Values = std::vector<Value>;
 using Bound = Result<Value>;
