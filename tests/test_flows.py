@@ -226,11 +226,11 @@ def test_captured_changes_are_applied_by_key(flows):
     assert unordered(flows.delta("t")) == unordered(flows.items("copy")) == expected
 
 
-def test_captured_changes_keep_their_order_through_a_lookup(flows):
+def test_captured_changes_keep_their_order_through_a_join(flows):
     flows.server.load(flows.database, "names", [{"id": "x", "number": 2, "name": "two"}])
     flows.put("a", n=0)
     script = f"""{CAPTURE.format("true")}source(store: 'cosmosDB', container: 'names') ~> names
-        c, names lookup(n == number, multiple: false) ~> named
+        names, c join(n == number, joinType: 'right') ~> named
         named select(mapColumn(id = c@id, n)) ~> s
         s sink(format: 'delta', folderPath: 'FOLDER/t', {ALTERS}) ~> out
         c aggregate(groupBy(id), seen = collect(n)) ~> history
