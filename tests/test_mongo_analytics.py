@@ -2,6 +2,7 @@
 
 import json
 import random
+import uuid
 from datetime import datetime
 
 import bson
@@ -250,3 +251,32 @@ def test_a_view_follows_a_collection_and_bars_its_drop(server, database, things)
     with pytest.raises(OperationFailure, match="materialized view 'v'"):
         things.database.client.drop_database(database)
     assert sorted(things.database.list_collection_names()) == ["a", "c"]
+
+
+def test_a_data_connection_fills_typed_columns(server, database, things):
+    guid = uuid.uuid4()
+    typed = {"at": NOON, "d": Decimal128("1.5"), "g": Binary.from_uuid(guid), "any": NOON}
+    things.insert_one({"_id": ObjectId(OID)} | typed)
+    create = ".create table T (['_id']: string, at: datetime, d: decimal, g: guid, any: dynamic)"
+    assert kql_client.ask(server, database, create, route="/v1/rest/mgmt").status == 200
+    job = {"kind": "kustoConnection", "name": "typed", "database": database, "container": "c"}
+    assert server.api("jobs", job | {"table": "T", "retrievalStartDate": "beginning"}).status == 200
+    query = f"T | extend at = at == datetime({ISO_NOON})"
+    rows = eventually(lambda: kql_client.rows(server, database, query))
+    assert rows == [[OID, True, "1.5", str(guid), {"$date": ISO_NOON}]]
+
+
+def test_a_copy_to_files_tells_ids_of_two_types_apart(server, database, things):
+    things.insert_many([{"_id": 1, "at": NOON}, {"_id": "1"}])
+    job = {"kind": "copy", "name": "files", "database": database, "container": "c"}
+    assert server.api("jobs", job | {"target": {"folder": "f", "intervalSeconds": 1}}).status == 200
+
+    def rows():
+        files = sorted((server.data / "copies/f").glob("*.jsonl"))
+        return [json.loads(line) for file in files for line in file.read_text().splitlines()]
+
+    eventually(rows)
+    things.delete_one({"_id": "1"})
+    eventually(lambda: len(rows()) == 3)
+    last = {json.dumps([row["id"], row["partitionKey"]]): row["document"] for row in rows()}
+    assert list(last.values()) == [{"id": "1", "_id": 1, "at": {"$date": ISO_NOON}}, None]

@@ -97,6 +97,7 @@ class TableSink final : public jobs::Sink {
   Status Write(Batch& batch, const std::stop_token& /*stop*/) override {
     ASSIGN_OR_RETURN(const Entity* table, FindTable());
     ASSIGN_OR_RETURN(Mapper mapper, Mapper::Make(*table, true, mapping_, source_->path()));
+    mapper.reads_type_tags = source_->settings.collection.has_value();
     Progress next = progress_;
     const document::Value* record = nullptr;
     mapper.on_misfit = [&](const Error& error) {

@@ -6,8 +6,10 @@
 #include <map>
 #include <utility>
 
+#include "base/encoding.h"
 #include "base/format.h"
 #include "base/text.h"
+#include "document/extended_json.h"
 #include "document/json_writer.h"
 #include "document/parser.h"
 #include "kusto/limits.h"
@@ -113,6 +115,18 @@ Result<OwnedValue> FromJson(std::string json, Type type, Transform transform) {
     if (type == Type::kDateTime) return Misfit(json, type);
   }
   return FromText(json, type, transform);
+}
+
+// The text that an object such as {"$date": "..."} stands for, if it stands for any.
+std::optional<std::string> TaggedText(const Value& value, Type type) {
+  if (!value.is(Json::kObject) || value.empty()) return std::nullopt;
+  const Value& tagged = *value.begin();
+  if (!document::IsTypeTag(tagged.key())) return std::nullopt;
+  if (tagged.is(Json::kString)) return std::string(tagged.string());
+  if (tagged.key() != "$binary") return std::nullopt;
+  const std::string_view base64 = tagged["base64"].string();
+  if (type != Type::kGuid || tagged["subType"].string() != "04") return std::string(base64);
+  return EncodeHex(DecodeBase64(base64).value_or(""));
 }
 
 // Null if there is nothing there.
@@ -280,6 +294,10 @@ Result<OwnedValue> Mapper::ReadJson(const Target& target, const Value& record) {
   const bool stays_json = target.type == Type::kDynamic && transform == Transform::kNone;
   if (value->is(Json::kString) && !stays_json)
     return FromText(value->string(), target.type, transform);
+  if (reads_type_tags && target.type != Type::kDynamic) {
+    if (const auto plain = TaggedText(*value, target.type))
+      return FromText(*plain, target.type, transform);
+  }
   std::string text;
   JsonWriter json(text);
   if (transform == Transform::kDropMappedFields) {

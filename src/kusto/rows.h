@@ -46,6 +46,9 @@ class Mapper {
   // a value is an error.
   std::function<void(const Error&)> on_misfit;
 
+  // Records are Extended JSON, so a column that is not dynamic takes what a tag stands for.
+  bool reads_type_tags = false;
+
   // `number` counts the records from 1.
   [[nodiscard]] Result<std::string> MapJson(const document::Value& record, std::size_t number);
   [[nodiscard]] Result<std::string> MapCsv(std::span<const std::string_view> fields,

@@ -14,6 +14,8 @@ constexpr std::size_t kFullBytes = 4 * limits::kMebibyte;
 constexpr auto kLongestSpan = std::chrono::days(1);
 
 std::string PartitionKeyOf(const store::Container& container, const document::Value& document) {
+  // There, `id` does not tell the `_id`s 1 and "1" apart.
+  if (container.settings.collection) return Formatted("[{}]", document["_id"].json());
   std::string key;
   document::JsonWriter json(key);
   json.BeginArray();
