@@ -10,6 +10,7 @@ from bson import Timestamp
 from harness import Server
 from job_harness import eventually
 from mongo_harness import mongo_client, mongod
+from pymongo import DeleteOne, InsertOne, UpdateOne
 from pymongo.errors import OperationFailure
 
 
@@ -107,13 +108,19 @@ def test_a_stream_starts_at_a_time(db):
         assert stream.try_next() is None
 
 
-def test_a_gap_is_an_error(server, db):
-    db.c.insert_one({})
-    with db.c.watch() as stream, db.watch() as whole:
-        tokens = stream.resume_token, whole.resume_token
-    db.c.insert_one({})
-    assert server.cosmos("DELETE", f"/dbs/{db.name}/colls/c").status == 204
-    assert refusal(db.c, resume_after=tokens[0]) == refusal(db, resume_after=tokens[1]) == 286
+def test_a_gap_is_an_error(tmp_path):
+    with Server(tmp_path) as server, mongo_client(server) as client:
+        client.d.c.insert_one({})
+        with client.d.c.watch() as stream, client.d.watch() as whole:
+            tokens = stream.resume_token, whole.resume_token
+    with server, mongo_client(server) as client:
+        client.d.c.insert_one({})
+        client.d.c.drop()  # No stream has been opened since the start, so its log goes at once.
+        assert refusal(client.d.c, resume_after=tokens[0]) == 286
+        assert refusal(client.d, resume_after=tokens[1]) == 286
+
+
+def test_bad_options_are_refused(db):
     assert refusal(db.c, resume_after={"_data": "7F" + "00" * 12}) == 280
     assert refusal(db.c, resume_after={"_data": "00"}) == 9
     assert refusal(db.c, show_expanded_events=True) == 115
@@ -218,3 +225,30 @@ def test_a_delete_by_the_cosmos_api_ends_streams_as_a_drop_does(server, db):
         kinds = [event["operationType"] for event in of_database]
     assert kinds == ["drop", "drop", "dropDatabase", "invalidate"]
     assert server.cosmos("GET", f"/dbs/{db.name}").status == 404
+
+
+def test_each_write_of_a_bulk_is_an_event_in_its_order(db):
+    space = f"{db.name}.c"
+
+    def count(key):
+        return UpdateOne({"k": key}, {"$inc": {"n": 1}}, upsert=True, namespace=space)
+
+    with db.c.watch(full_document="required") as stream:
+        db.client.bulk_write(
+            [
+                UpdateOne({"_id": "late"}, {"$set": {"n": 0}}, namespace=space),
+                *map(count, "aaba"),
+                InsertOne({"_id": "late", "k": "c"}, namespace=space),
+                count("c"),
+                DeleteOne({"_id": "late"}, namespace=space),
+                count("b"),
+            ]
+        )
+        seen = [
+            f"{event['operationType']} {whole.get('k', '')}{whole.get('n', '')}"
+            for event in take(stream, 8)
+            for whole in [event.get("fullDocument", {})]
+        ]
+    assert ",".join(seen) == (
+        "insert a1,update a2,insert b1,update a3,insert c,update c1,delete ,update b2"
+    )

@@ -1,13 +1,17 @@
 """MongoDB's commands through PyMongo. test_mongo_peer.py compares their replies with mongod's."""
 
+import os
 import signal
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from pathlib import Path
 
+import bson
 import pytest
 from bson import Int64
+from bson.raw_bson import RawBSONDocument
 from harness import Server
 from mongo_harness import mongo_client
 from pymongo import DeleteOne, InsertOne, ReturnDocument, UpdateOne, WriteConcern
@@ -95,7 +99,7 @@ def test_the_read_only_key_only_reads(server, client, db):
         for action in ("CreateCollection", "UpdateCollection", "CreateDatabase", "UpdateDatabase"):
             assert refusal(theirs.command, "customAction", action, collection="d").code == 13
         for stage in ("$out", "$merge"):
-            assert stage in str(refusal(theirs.c.aggregate, [{stage: "d"}]))
+            assert refusal(theirs.c.aggregate, [{stage: "d"}]).code == 115
     assert db.list_collection_names() == ["c"]
 
 
@@ -284,3 +288,76 @@ def test_acknowledged_writes_survive_a_kill_and_a_stop_ends_waiting_streams(tmp_
         time.sleep(0.05)
         server.stop()
         assert waiting.exception()
+
+
+def test_natural_order_is_that_of_insertion(db):
+    db.c.insert_many([{"_id": key} for key in "cadb"])
+    db.c.update_one({"_id": "c"}, {"$set": {"n": 1}})
+
+    def keys(cursor):
+        return "".join(document["_id"] for document in cursor)
+
+    assert keys(db.c.find().sort("$natural")) == "cadb"
+    assert keys(db.c.find({"_id": {"$ne": "d"}}).sort("$natural", -1).skip(1).limit(1)) == "a"
+    assert keys(db.c.aggregate([], hint={"$natural": -1})) == "bdac"
+    assert db.c.find_one_and_delete({}, sort=[("$natural", 1)])["_id"] == "c"
+
+
+def test_a_time_limit_holds_over_few_slow_documents(db):
+    turn = {"$size": {"$range": [0, {"$add": [500, "$_id"]}]}}
+    slow = {"$reduce": {"input": {"$range": [0, 1000]}, "initialValue": 0, "in": turn}}
+    db.c.insert_many([{"_id": n} for n in range(50)])
+    for stages in (
+        [{"$match": {"$expr": slow}}],
+        [{"$sort": {"x": 1}}, {"$set": {"x": slow}}],
+        [{"$sort": {"x": 1}}, {"$group": {"_id": slow}}],
+    ):
+        assert refusal(db.c.aggregate, stages, maxTimeMS=20).code == 50
+    update = {"q": {}, "u": [{"$set": {"x": slow}}], "multi": True}
+    assert db.command("update", "c", updates=[update], maxTimeMS=20)["writeErrors"][0]["code"] == 50
+    assert db.c.count_documents({"x": None}) > 0
+
+
+def test_a_field_given_twice_is_refused_though_one_is_null(db):
+    db.c.insert_one({"_id": 1})
+    twice = bson.encode({"q": None, "Q": {"_id": 2}, "limit": 0}).replace(b"Q", b"q")
+    assert refusal(db.command, "delete", "c", deletes=[RawBSONDocument(twice)]).code == 40413
+    assert db.c.count_documents({}) == 1
+
+
+def test_increments_of_a_large_document_are_never_lost(db):
+    db.c.insert_one({"_id": 1, "text": "x" * 100_000})
+    in_threads(4, lambda _: [db.c.update_one({"_id": 1}, {"$inc": {"n": 1}}) for _ in range(10)])
+    assert db.c.find_one()["n"] == 40
+
+
+@pytest.mark.slow
+def test_unread_results_go_to_files(server, client, db):
+    def spill_files():
+        links = Path(f"/proc/{server.process.pid}/fd").iterdir()
+        return sum("spool-" in os.path.realpath(link) for link in links)
+
+    db.c.insert_many([{"k": -n, "text": "x" * 1_000_000} for n in range(30)])
+    group = [{"$group": {"_id": "$k", "text": {"$push": "$text"}}}]
+    sorts = [db.c.find().sort("k").batch_size(2) for _ in range(10)]
+    assert [next(cursor)["k"] for cursor in sorts] == [-29] * 10
+    groups = db.c.aggregate(group, batchSize=2)
+    assert spill_files() == 3
+    assert [document["k"] for document in sorts[-1]] == list(range(-28, 1))
+    assert sorted(document["_id"] for document in groups) == list(range(-29, 1))
+    for cursor in sorts:
+        cursor.close()
+    assert next(db.c.find().sort("k").batch_size(2)) and spill_files() == 0
+
+
+def test_nested_pipelines_cannot_exhaust_the_stack(db):
+    def nested(counts):
+        stages = []
+        for count in counts:
+            inner = [{"$unionWith": {"coll": "c", "pipeline": stages}}] if stages else []
+            stages = inner + [{"$sortByCount": "$none"}] * (count - 1)
+        return stages
+
+    db.c.insert_one({})
+    assert len(list(db.c.aggregate(nested([50] * 20)))) == 1
+    assert refusal(db.c.aggregate, nested([1000] * 20)).code == 7749501

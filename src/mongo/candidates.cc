@@ -58,9 +58,9 @@ class Planner {
   };
 
   Result<std::unique_ptr<Candidates>> FollowHint() {
-    if (const bson::Value natural = search_.hint["$natural"]; natural.is_number()) {
+    if (search_.hint["$natural"].is_number()) {
       return Label(ScanSpans(collections_.store(), collection_.id(), {store::KeySpan()},
-                             natural.number() < 0),
+                             /*is_backward=*/false),
                    Candidates::Method::kScan, nullptr, search_.sort.empty());
     }
     const IndexDefinition* index = collection_.FindIndex(search_.hint);

@@ -109,9 +109,6 @@ Status Collection::Replace(store::Transaction& transaction, const store::Documen
                            bson::Value document, bool is_update, std::string* details) const {
   RETURN_IF_ERROR(CheckStorable(document));
   ASSIGN_OR_RETURN(const bson::Value current, CurrentDocument(transaction, key));
-  // Writes to one key commit as the last, so it is an update only if all of them were.
-  const store::Transaction::Slot& slot = transaction.SlotOf(key);
-  is_update = is_update && (slot.is_update || !slot.written);
   RETURN_IF_ERROR(MoveKeys(transaction, key, current, document, details));
   RETURN_IF_ERROR(transaction.Put(key, std::string(document.bytes())));
   if (is_update) transaction.MarkUpdate(key);

@@ -50,8 +50,9 @@ class Collection {
   [[nodiscard]] Status Insert(store::Transaction& transaction, const store::DocumentKey& key,
                               bson::Value document, std::string* details = nullptr) const;
 
-  // The same, but the key must be in use. `is_update` tells change streams that operators made the
-  // document, and not a replacement. What the transaction gave for the key is then no longer valid.
+  // The same, but the key must be in use, and not yet written by the transaction. `is_update` tells
+  // change streams that operators made the document, and not a replacement. What the transaction
+  // gave for the key is then no longer valid.
   [[nodiscard]] Status Replace(store::Transaction& transaction, const store::DocumentKey& key,
                                bson::Value document, bool is_update,
                                std::string* details = nullptr) const;

@@ -115,9 +115,13 @@ Result<IndexDefinition> WithOptions(const IndexDefinition& index, bson::Value ch
 
 }  // namespace
 
+std::unique_lock<std::mutex> Collections::LockIndexes(const Collection& collection) {
+  return std::unique_lock(indexing_mutexes_[collection.id() % indexing_mutexes_.size()]);
+}
+
 Result<CollectionPointer> Collections::CreateIndexes(const Collection& collection,
                                                      bson::Value requests, std::string* details) {
-  const std::scoped_lock lock(indexing_mutex_);
+  const auto lock = LockIndexes(collection);
   ASSIGN_OR_RETURN(CollectionPointer latest, Latest(collection));
   std::vector<IndexDefinition> all(latest->indexes().begin(), latest->indexes().end());
   std::vector<store::Sequence> added;
@@ -167,7 +171,7 @@ Status Collections::Backfill(const Collection& collection, std::string* details)
 }
 
 Status Collections::DropIndexes(const Collection& collection, bson::Value which) {
-  const std::scoped_lock lock(indexing_mutex_);
+  const auto lock = LockIndexes(collection);
   ASSIGN_OR_RETURN(const CollectionPointer latest, Latest(collection));
   std::vector<store::Sequence> ids;
   const auto choose = [&](bson::Value one) -> Status {
@@ -215,7 +219,7 @@ Status Collections::RemoveIndexes(const Collection& collection,
 }
 
 Result<std::string> Collections::ModifyIndex(const Collection& collection, bson::Value request) {
-  const std::scoped_lock lock(indexing_mutex_);
+  const auto lock = LockIndexes(collection);
   ASSIGN_OR_RETURN(const CollectionPointer latest, Latest(collection));
   if (request["name"].exists() == request["keyPattern"].exists())
     return Refuse(Code::kInvalidOptions, "give either the index's name or its keyPattern");

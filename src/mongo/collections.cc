@@ -105,13 +105,13 @@ void Collections::Transact(const Collection& collection, const Body& body,
       std::move(done));
 }
 
-Status Collections::TransactAndWait(const Collection& collection, const Body& body) {
+std::future<Status> Collections::StartTransaction(const Collection& collection, const Body& body) {
   std::promise<Status> outcome;
   std::future<Status> future = outcome.get_future();
   Transact(collection, body, [outcome = std::move(outcome)](const auto& result) mutable {
     outcome.set_value(result.transform([](const store::Transaction*) {}));
   });
-  return future.get();
+  return future;
 }
 
 bson::Value Collections::ClusterTime() const {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
@@ -53,13 +54,17 @@ class Collections {
   // latest indexes. Fails with NamespaceNotFound if the collection has been dropped.
   using Body = std::function<Status(const Collection&, store::Transaction&)>;
   void Transact(const Collection& collection, const Body& body, store::Store::Done done);
+  // The same, with the outcome as a future.
+  std::future<Status> StartTransaction(const Collection& collection, const Body& body);
 
   // For a reply's `operationTime`: a change stream that starts there has the last write.
   bson::Value ClusterTime() const;
 
   // --- These block, and must not be called from a transaction's body or its callback.
 
-  [[nodiscard]] Status TransactAndWait(const Collection& collection, const Body& body);
+  [[nodiscard]] Status TransactAndWait(const Collection& collection, const Body& body) {
+    return StartTransaction(collection, body).get();
+  }
 
   // Makes the database too, if need be. Fails with NamespaceExists. `options` is BSON, or empty.
   [[nodiscard]] Result<CollectionPointer> Create(std::string_view database, std::string_view name,
@@ -108,6 +113,8 @@ class Collections {
   [[nodiscard]] Status AwaitWriters();
 
   // In collection_indexes.cc.
+  // For as long as the collection's indexes are built or dropped. Taken before any other lock.
+  std::unique_lock<std::mutex> LockIndexes(const Collection& collection);
   [[nodiscard]] Result<CollectionPointer> SaveIndexes(const Collection& collection,
                                                       std::span<const IndexDefinition> indexes);
   [[nodiscard]] Status RemoveIndexes(const Collection& collection,
@@ -122,7 +129,7 @@ class Collections {
   std::unordered_map<store::ContainerId, CollectionPointer> parsed_;  // Guarded by mutex_.
 
   std::mutex definition_mutex_;  // Held briefly, for each change to the catalog.
-  std::mutex indexing_mutex_;    // Held while indexes are built or dropped. Taken first.
+  std::array<std::mutex, 251> indexing_mutexes_;
   // Each writer holds this from before it reads the catalog until it is staged.
   std::atomic<std::shared_ptr<std::promise<void>>> writers_;
   std::atomic<store::ContainerId> last_written_ = 0;

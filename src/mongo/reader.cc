@@ -1,6 +1,10 @@
 #include "mongo/reader.h"
 
+#include <array>
 #include <memory>
+
+#include "base/encoding.h"
+#include "lang/mongo/sorter.h"
 
 namespace parallax::mongo {
 
@@ -23,11 +27,11 @@ class Reader::Matches final : public lang::mongo::Stream {
         left_(limit == 0 ? -1 : limit) {}
 
   Result<bson::Value> Next() override {
-    constexpr std::int64_t kDocumentsBetweenChecks = 64;
     while (left_ != 0) {
       ASSIGN_OR_RETURN(const bson::Value document, candidates_->Next());
       if (!document.exists()) break;
-      if (++reader_.examined_ % kDocumentsBetweenChecks == 0) RETURN_IF_ERROR(reader_.KeepGoing());
+      ++reader_.examined_;
+      RETURN_IF_ERROR(reader_.Tick());
       if (!filter_.passes_all()) {
         ASSIGN_OR_RETURN(const bool matches, filter_.Matches(document));
         if (!matches) continue;
@@ -48,6 +52,10 @@ class Reader::Matches final : public lang::mongo::Stream {
 
 Result<lang::mongo::StreamPtr> Reader::Find(CollectionPointer collection, const Search& search) {
   if (collection == nullptr) return lang::mongo::StreamOf({});
+  if (search.hint["$natural"].is_number() && search.sort.empty()) {
+    if (!plan_) plan_.emplace();
+    return InOrderOfInsertion(collection->id(), search);
+  }
   ASSIGN_OR_RETURN(auto candidates, Candidates::Open(collections_, std::move(collection), search));
   const bool is_sorted = candidates->is_sorted();
   if (!plan_) {
@@ -58,6 +66,32 @@ Result<lang::mongo::StreamPtr> Reader::Find(CollectionPointer collection, const 
                                            is_sorted ? search.limit : 0);
   if (is_sorted) return matches;
   return search.sort.Apply(std::move(matches), search.limit, spill_folder_);
+}
+
+lang::mongo::StreamPtr Reader::InOrderOfInsertion(store::ContainerId collection,
+                                                  const Search& search) {
+  auto fill = [this, collection, filter = search.filter,
+               is_backward = search.hint["$natural"].number() < 0](lang::mongo::Sorter& sorter) {
+    const auto add = [&](store::Sequence created, std::string_view body) -> Status {
+      ++examined_;
+      RETURN_IF_ERROR(Tick());
+      ASSIGN_OR_RETURN(const bool matches, filter.Matches(DocumentOf(body)));
+      std::string key;
+      AppendBigEndian(key, is_backward ? ~created : created);
+      return matches ? sorter.Add(key, body) : Status();
+    };
+    const store::Store& store = collections_.store();
+    Status added;
+    const Status scanned =
+        store.Scan(collection, std::array{store::KeySpan()},
+                   [&](std::string_view, const store::Stamp& stamp, std::string_view body) {
+                     return (added = add(stamp.created, body)).has_value();
+                   });
+    if (!scanned || !added) return scanned ? added : scanned;
+    // A scan of what has been erased finds nothing, which must not pass for the end.
+    return store.EndOfLog(collection).transform([](const store::LogEnd&) {});
+  };
+  return lang::mongo::Sorted(std::move(fill), search.limit, spill_folder_);
 }
 
 Result<lang::mongo::StreamPtr> Reader::Find(std::string_view collection,

@@ -59,6 +59,9 @@ class Reader final : public lang::mongo::Environment {
  private:
   class Matches;
 
+  // What $natural asks for. Nothing is kept in that order, so it takes a scan and a sort.
+  lang::mongo::StreamPtr InOrderOfInsertion(store::ContainerId collection, const Search& search);
+
   Collections& collections_;
   const std::string database_;
   const std::filesystem::path spill_folder_;

@@ -1,6 +1,7 @@
 #include "mongo/write_group.h"
 
 #include <chrono>
+#include <ranges>
 #include <utility>
 
 #include "base/limits.h"
@@ -9,6 +10,9 @@
 
 namespace parallax::mongo {
 namespace {
+
+// A transaction that keeps meeting conflicts runs with all other writers kept out.
+constexpr std::chrono::milliseconds kLongestGroup(20);
 
 // Gives the document with its `_id` first, and a new one if it had none.
 Result<bson::Value> WithIdFirst(bson::Value document, Timestamp now, std::string& buffer) {
@@ -80,21 +84,27 @@ WriteStep WriteStep::Of(const Statement& statement, const lang::mongo::Variables
   return step;
 }
 
-Status WriteGroup::Run(const Batch& batch, std::span<const WriteStep> steps,
-                       const Collection& collection, store::Transaction& transaction,
-                       std::vector<Outcome>& outcomes) {
-  outcomes.clear();
-  WriteGroup group(batch, collection, transaction);
+Result<WriteGroup::Done> WriteGroup::Run(const Batch& batch, std::span<const WriteStep> steps,
+                                         std::span<const store::DocumentKey> earlier,
+                                         const Collection& collection,
+                                         store::Transaction& transaction) {
+  using Clock = std::chrono::steady_clock;
+  const auto until = steps.size() > 1 ? Clock::now() + kLongestGroup : Clock::time_point();
+  WriteGroup group(batch, earlier, collection, transaction);
   RETURN_IF_ERROR(group.LoadValidator());
+  Done done;
   for (const WriteStep& step : steps) {
     Outcome outcome;
     const Result<bool> ran = group.RunStep(step, outcome);
-    if (!ran.value_or(true)) break;
+    done.can_go_on = group.is_out_of_turn_;
+    if (done.can_go_on || !ran.value_or(true)) break;
     if (!ran) outcome.error = ran.error();
-    outcomes.push_back(std::move(outcome));
-    if ((!ran && batch.is_ordered) || group.bytes_written_ > limits::kBsonBytes) break;
+    done.outcomes.push_back(std::move(outcome));
+    if ((!ran && batch.is_ordered) || &step == &steps.back()) break;
+    done.can_go_on = group.bytes_written_ > limits::kBsonBytes || Clock::now() > until;
+    if (done.can_go_on) break;
   }
-  return {};
+  return done;
 }
 
 Result<bool> WriteGroup::RunStep(const WriteStep& step, Outcome& outcome) {
@@ -111,7 +121,8 @@ Result<bool> WriteGroup::RunStep(const WriteStep& step, Outcome& outcome) {
 Result<bool> WriteGroup::ChangeOne(const WriteStep& step, Outcome& outcome) {
   if (step.own_key) {
     ASSIGN_OR_RETURN(const bool matched, ChangeIfMatch(step, *step.own_key, outcome));
-    return matched ? true : Upsert(step, outcome);
+    if (!matched) RETURN_IF_ERROR(Upsert(step, outcome));
+    return true;
   }
   for (const WriteStep::Target& target : step.targets) {
     ASSIGN_OR_RETURN(const bson::Value document, ReadMatch(step, target.key));
@@ -122,16 +133,23 @@ Result<bool> WriteGroup::ChangeOne(const WriteStep& step, Outcome& outcome) {
     return ChangeIfMatch(step, target.key, outcome);
   }
   if (!step.targets.empty()) return false;
-  for (const store::Transaction::Slot& slot : transaction_.slots()) {
-    if (!slot.written) continue;
-    ASSIGN_OR_RETURN(const bool matched, ChangeIfMatch(step, slot.key, outcome));
-    if (matched) return true;
-  }
-  return Upsert(step, outcome);
+  for (const store::DocumentKey& key : std::exchange(earlier_, {}))
+    RETURN_IF_ERROR(transaction_.Read(key));
+  ASSIGN_OR_RETURN(const bool matched, ChangeAnyRead(step, outcome));
+  if (!matched) RETURN_IF_ERROR(Upsert(step, outcome));
+  return true;
 }
 
-Result<bool> WriteGroup::Upsert(const WriteStep& step, Outcome& outcome) {
-  if (!step.statement->is_upsert) return true;
+Result<bool> WriteGroup::ChangeAnyRead(const WriteStep& step, Outcome& outcome) {
+  for (const store::Transaction::Slot& slot : transaction_.slots()) {
+    Result<bool> matched = ChangeIfMatch(step, slot.key, outcome);
+    if (matched.value_or(true)) return matched;
+  }
+  return false;
+}
+
+Status WriteGroup::Upsert(const WriteStep& step, Outcome& outcome) {
+  if (!step.statement->is_upsert) return {};
   lang::mongo::Filter filter = step.filter;
   if (filter.passes_all()) {
     ASSIGN_OR_RETURN(filter, lang::mongo::Filter::Parse(step.statement->query, batch_.variables));
@@ -139,14 +157,17 @@ Result<bool> WriteGroup::Upsert(const WriteStep& step, Outcome& outcome) {
   ASSIGN_OR_RETURN(const bson::Value document, step.update->Upsert(filter, buffer_));
   const bson::Value id = document.begin()->value;
   if (Status inserted = Insert(Collection::KeyOf(id), document, outcome); !inserted) {
+    if (inserted.error().code != ErrorCode::kAlreadyExists || !step.needs_search()) return inserted;
     // What it ran into may be a match that came after the search.
-    const bool is_taken = inserted.error().code == ErrorCode::kAlreadyExists;
-    if (is_taken && step.needs_search() && !step.is_retry) return false;
-    return std::unexpected(std::move(inserted).error());
+    std::string details = std::exchange(outcome.details, {});
+    ASSIGN_OR_RETURN(const bool matched, ChangeAnyRead(step, outcome));
+    if (matched) return {};
+    outcome.details = std::move(details);
+    return inserted;
   }
   outcome.upserted_id.Set(id);
   if (batch_.image == Batch::Image::kAfter) outcome.image.Set(document);
-  return true;
+  return {};
 }
 
 Result<bson::Value> WriteGroup::ReadMatch(const WriteStep& step, const store::DocumentKey& key) {
@@ -166,12 +187,15 @@ Result<bool> WriteGroup::ChangeIfMatch(const WriteStep& step, const store::Docum
     if (batch_.image == Batch::Image::kAfter) outcome.image.Set(after);
     if (after.bytes() != before.bytes()) {
       RETURN_IF_ERROR(Validate(before, after, outcome));
+      RETURN_IF_ERROR(TakeTurn(key));
       RETURN_IF_ERROR(collection_.Replace(transaction_, key, after, !step.update->is_replacement(),
                                           &outcome.details));
       bytes_written_ += after.bytes().size();
       outcome.modified = 1;
     }
   } else {
+    RETURN_IF_ERROR(TakeTurn(key));
+    bytes_written_ += before.bytes().size();
     RETURN_IF_ERROR(collection_.Remove(transaction_, key));
   }
   outcome.count = 1;
@@ -180,8 +204,20 @@ Result<bool> WriteGroup::ChangeIfMatch(const WriteStep& step, const store::Docum
 
 Status WriteGroup::Insert(const store::DocumentKey& key, bson::Value document, Outcome& outcome) {
   RETURN_IF_ERROR(Validate({}, document, outcome));
+  RETURN_IF_ERROR(TakeTurn(key));
   bytes_written_ += document.bytes().size();
   return collection_.Insert(transaction_, key, document, &outcome.details);
+}
+
+Status WriteGroup::TakeTurn(const store::DocumentKey& key) {
+  if (bytes_written_ == 0) return {};
+  RETURN_IF_ERROR(transaction_.Read(key));
+  for (const store::Transaction::Slot& slot : transaction_.slots() | std::views::reverse) {
+    if (slot.written) break;
+    if (slot.key.bytes == key.bytes) return {};
+  }
+  is_out_of_turn_ = true;
+  return Fail(ErrorCode::kCancelled, "the write needs another transaction");
 }
 
 Status WriteGroup::LoadValidator() {

@@ -1,6 +1,8 @@
 #include "mongo/writer.h"
 
 #include <algorithm>
+#include <chrono>
+#include <future>
 #include <iterator>
 #include <map>
 #include <memory>
@@ -20,6 +22,13 @@ constexpr std::size_t kMostGroupBytes = 4 * limits::kMebibyte;
 // Once a target has been lost, so many are tried in one transaction. Without that, clients that
 // take turns at the head of a queue would be served one to a sync.
 constexpr std::int64_t kTargetsUnderContention = 64;
+
+// A transaction that takes this long never keeps other writers out, and so may have to give up.
+constexpr std::chrono::milliseconds kSlowTransaction(250);
+constexpr int kMostSlowAttempts = 8;
+
+// A larger document takes too long to edit for a network thread.
+constexpr std::size_t kMostQuickDocumentBytes = 64 * limits::kKibibyte;
 
 bool IsOnMany(const Statement& statement) {
   return statement.is_multi && !PinnedId(statement).exists();
@@ -105,7 +114,6 @@ class Writer::Run {
       if (steps.size() == most_steps_ || searches == kMostGroupSearches || bytes > kMostGroupBytes)
         break;
     }
-    steps.front().is_retry = was_stale_;
     return steps;
   }
 
@@ -149,14 +157,64 @@ class Writer::Run {
     return step.error ? reader_.KeepGoing() : Status();
   }
 
+  // One transaction of a Commit, on its way to the disk.
+  struct Staged {
+    std::future<Status> synced;
+    WriteGroup::Done done;
+    std::vector<store::DocumentKey> keys;  // What it wrote, if there is more to come.
+    std::size_t bytes = 0;
+  };
+
+  // Its transactions do not wait for each other, so they share syncs.
   Result<Outcomes> Commit(const Batch& batch, std::span<const WriteStep> steps) {
+    std::vector<Staged> all;
+    std::vector<store::DocumentKey> written;
+    std::size_t bytes = 0;
+    do {
+      Staged& staged = all.emplace_back(Stage(batch, steps, written));
+      steps = steps.subspan(staged.done.outcomes.size());
+      std::ranges::move(staged.keys, std::back_inserter(written));
+      bytes += staged.bytes;
+    } while (all.back().done.can_go_on && bytes <= limits::kBsonBytes && reader_.KeepGoing());
+
     Outcomes outcomes;
-    outcomes.reserve(steps.size());
-    RETURN_IF_ERROR(writer_.collections_.TransactAndWait(
-        *collection_, [&](const Collection& latest, store::Transaction& transaction) {
-          return WriteGroup::Run(batch, steps, latest, transaction, outcomes);
-        }));
+    for (Staged& staged : all) {
+      const Status synced = staged.synced.get();
+      if (!synced && all.size() == 1) return std::unexpected(synced.error());
+      for (Outcome& outcome : staged.done.outcomes) {
+        outcomes.push_back(synced ? std::move(outcome) : Outcome{.error = synced.error()});
+        if (batch.is_ordered && outcomes.back().error) return outcomes;
+      }
+    }
     return outcomes;
+  }
+
+  Staged Stage(const Batch& batch, std::span<const WriteStep> steps,
+               std::span<const store::DocumentKey> written) {
+    Staged staged;
+    int slow_attempts = 0;
+    const auto body = [&](const Collection& latest, store::Transaction& transaction) -> Status {
+      staged = {};
+      if (slow_attempts > 0) RETURN_IF_ERROR(reader_.KeepGoing());
+      if (slow_attempts == kMostSlowAttempts)
+        return Fail(ErrorCode::kContended,
+                    "the document keeps changing while this slow write runs");
+      const auto started = std::chrono::steady_clock::now();
+      ASSIGN_OR_RETURN(staged.done, WriteGroup::Run(batch, steps, written, latest, transaction));
+      if (std::chrono::steady_clock::now() - started > kSlowTransaction) {
+        transaction.MarkSlow();
+        ++slow_attempts;
+      }
+      if (!staged.done.can_go_on) return {};
+      for (const store::Transaction::Slot& slot : transaction.slots()) {
+        if (slot.written) staged.keys.push_back(slot.key);
+        staged.bytes += slot.document ? slot.document->body.size() : slot.read_bytes;
+      }
+      return {};
+    };
+    std::future<Status> synced = writer_.collections_.StartTransaction(*collection_, body);
+    staged.synced = std::move(synced);
+    return staged;
   }
 
   // Each match becomes a step of its own, which does nothing if it no longer matches.
@@ -164,6 +222,7 @@ class Writer::Run {
     statement.is_upsert = false;
     const WriteStep model = WriteStep::Of(statement, batch_.variables);
     if (model.error) return std::unexpected(*model.error);
+    if (statement.hint["$natural"].exists()) statement.hint = {};  // Any order will do.
     ASSIGN_OR_RETURN(const auto matches,
                      reader_.Find(collection_, {.filter = model.filter, .hint = statement.hint}));
     std::vector<WriteStep> steps;
@@ -187,6 +246,7 @@ class Writer::Run {
   Status CommitAll(std::span<const WriteStep> steps, Outcome& total) {
     const Batch rules{.variables = batch_.variables, .skips_validation = batch_.skips_validation};
     while (!steps.empty()) {
+      RETURN_IF_ERROR(reader_.KeepGoing());
       ASSIGN_OR_RETURN(Outcomes outcomes, Commit(rules, steps));
       for (Outcome& outcome : outcomes) {
         total.count += outcome.count;
@@ -215,26 +275,39 @@ Result<Writer::Outcomes> Writer::Write(std::string_view database, std::string_vi
   return Run(*this, database, collection, batch, watchdog).Finish();
 }
 
-bool Writer::IsQuick(const Batch& batch) {
-  if (batch.statements.size() != 1) return false;
+// A validator, an array filter and the condition of a $pull can each hold a slow pattern.
+bool Writer::IsQuick(const Collection& collection, const Batch& batch) {
+  if (batch.statements.size() != 1 || !collection.options()["validator"].empty()) return false;
   const Statement& statement = batch.statements.front();
   if (statement.kind == Statement::Kind::kInsert) return true;
-  return PinnedId(statement).exists() && !statement.document.is_array() && IsPlain(statement.query);
+  return PinnedId(statement).exists() && IsPlain(statement.query) &&
+         !statement.document.is_array() && statement.array_filters.empty() &&
+         IsPlain(statement.document["$pull"]);
 }
 
 void Writer::Start(const Collection& collection, const Batch& batch, Done done) {
   const WriteStep step = WriteStep::Of(batch.statements.front(), batch.variables);
   auto outcomes = std::make_unique<Outcomes>();
   const auto body = [&, &given = *outcomes](const Collection& latest,
-                                            store::Transaction& transaction) {
-    return WriteGroup::Run(batch, {&step, 1}, latest, transaction, given);
+                                            store::Transaction& transaction) -> Status {
+    if (step.update) {
+      ASSIGN_OR_RETURN(const store::Document* stored, transaction.Read(*step.own_key));
+      if (stored != nullptr && stored->body.size() > kMostQuickDocumentBytes)
+        return Fail(ErrorCode::kCancelled, "the document is large");
+    }
+    ASSIGN_OR_RETURN(auto ran, WriteGroup::Run(batch, {&step, 1}, {}, latest, transaction));
+    given = std::move(ran.outcomes);
+    return {};
   };
-  collections_.Transact(
-      collection, std::cref(body),
-      [outcomes = std::move(outcomes),
-       done = std::move(done)](const Result<const store::Transaction*>& committed) mutable {
-        done(committed.transform([&](const store::Transaction*) { return std::move(*outcomes); }));
-      });
+  collections_.Transact(collection, std::cref(body),
+                        [outcomes = std::move(outcomes), done = std::move(done)](
+                            const Result<const store::Transaction*>& committed) mutable {
+                          if (committed) return done(std::move(*outcomes));
+                          const ErrorCode code = committed.error().code;
+                          if (code == ErrorCode::kNotFound || code == ErrorCode::kCancelled)
+                            return done(Outcomes());
+                          done(std::unexpected(committed.error()));
+                        });
 }
 
 }  // namespace parallax::mongo

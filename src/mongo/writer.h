@@ -29,9 +29,10 @@ class Writer {
                                        const Batch& batch, const Watchdog& watchdog);
 
   // True if the batch is one brief statement that needs no search.
-  static bool IsQuick(const Batch& batch);
+  static bool IsQuick(const Collection& collection, const Batch& batch);
 
-  // As Write, but it does not wait. `done` is as for Store::Transact. Requires IsQuick.
+  // As Write, but it does not wait. `done` is as for Store::Transact. It gets no outcome if
+  // nothing was done, and the batch needs Write after all. Requires IsQuick.
   using Done = std::move_only_function<void(Result<Outcomes>)>;
   void Start(const Collection& collection, const Batch& batch, Done done);
 

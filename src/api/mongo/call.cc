@@ -63,13 +63,15 @@ void Call::MoveToThread() {
   may_block_ = true;
   Result<Backpressure::Ticket> ticket = services_.backpressure.AdmitToQueue();
   if (!ticket) return Finish(std::unexpected(ticket.error()));
+  auto task = [self = shared_from_this(), ticket = *std::move(ticket)]() mutable {
+    ticket.reset();
+    self->Run();
+  };
+  if (known_ != nullptr && known_->pace == Pace::kLong)
+    return services_.waiters.Run(std::move(task));
   // A message too long to have been parsed yet is most likely a write.
   const bool writes = known_ == nullptr || known_->access == Access::kWrite;
-  (writes ? services_.writers : services_.readers)
-      .Submit([self = shared_from_this(), ticket = *std::move(ticket)]() mutable {
-        ticket.reset();
-        self->Run();
-      });
+  (writes ? services_.writers : services_.readers).Submit(std::move(task));
 }
 
 void Call::Run() {
@@ -80,7 +82,7 @@ void Call::Run() {
 
 Handled Call::Dispatch() {
   if (known_ == nullptr) RETURN_IF_ERROR(Admit());
-  if (known_->pace == Pace::kSlow && !may_block_) return Progress::kNeedsThread;
+  if (known_->pace >= Pace::kSlow && !may_block_) return Progress::kNeedsThread;
   return known_->handler(*this);
 }
 

@@ -42,7 +42,7 @@ struct Services : MongoApi::Parts {
   Cursors cursors;
   std::atomic<std::int32_t> connections_made = 0;
   std::stop_source stopping;
-  jobs::Scheduler waiters;  // A thread for each change stream that waits, and timers.
+  jobs::Scheduler waiters;  // A thread for each command that may wait for long, and timers.
   ThreadPool readers;
   ThreadPool writers;
 };

@@ -22,6 +22,7 @@ enum class Pace : std::uint8_t {
   kQuick,    // It starts on the network thread, and asks for another if it would block.
   kBatched,  // The same, and it takes document sequences.
   kSlow,
+  kLong,  // It may wait for an index to be built, so it has a thread that no other command needs.
 };
 
 // A handler adds its fields to the call's reply.

@@ -37,6 +37,7 @@ std::string_view TypeWanted(bson::Value value, Takes takes) {
 Status CheckAll(bson::FieldIterator field, std::string_view context, Parameters parameters,
                 bool is_command) {
   std::uint64_t seen = 0;
+  std::uint64_t given = 0;  // Those that are not null.
   for (; field != bson::FieldsEnd(); ++field) {
     const auto* parameter = std::ranges::find(parameters, field->name, &Parameter::name);
     if (parameter == parameters.end()) {
@@ -44,19 +45,20 @@ Status CheckAll(bson::FieldIterator field, std::string_view context, Parameters 
       return Refuse(Code::kIDLUnknownField, "BSON field '{}.{}' is an unknown field.", context,
                     Abbreviate(field->name));
     }
-    if (field->value.is_nullish()) continue;
     const std::uint64_t bit = std::uint64_t{1} << (parameter - parameters.begin());
     if ((seen & bit) != 0)
       return Refuse(Code{40413}, "BSON field '{}.{}' is a duplicate field", context, field->name);
     seen |= bit;
+    if (field->value.is_nullish()) continue;
+    given |= bit;
     RETURN_IF_ERROR(CheckField(context, *field, parameter->takes));
   }
   for (const Parameter& parameter : parameters) {
-    if (parameter.is_required && (seen & 1) == 0) {
+    if (parameter.is_required && (given & 1) == 0) {
       return Refuse(Code::kIDLFailedToParse, "BSON field '{}.{}' is missing but a required field",
                     context, parameter.name);
     }
-    seen >>= 1;
+    given >>= 1;
   }
   return {};
 }
@@ -99,6 +101,11 @@ Result<Fields> Fields::CheckCommand(bson::Value command, Parameters parameters) 
 std::int64_t Fields::Integer(std::string_view name, std::int64_t otherwise) const {
   const bson::Value value = (*this)[name];
   return value.exists() ? ClampedInteger(value) : otherwise;
+}
+
+bson::Value HintOf(const Fields& fields) {
+  const bson::Value hint = fields[fields["sort"]["$natural"].exists() ? "sort" : "hint"];
+  return hint.is_object() && hint.empty() ? bson::Value() : hint;
 }
 
 std::int64_t ClampedInteger(bson::Value number) {

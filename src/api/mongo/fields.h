@@ -59,6 +59,9 @@ class Fields {
   bson::Value object_;
 };
 
+// A sort by $natural is a hint too. Missing if there is none.
+bson::Value HintOf(const Fields& fields);
+
 // Any number, without its fraction and clamped to what fits.
 std::int64_t ClampedInteger(bson::Value number);
 

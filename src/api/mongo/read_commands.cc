@@ -40,21 +40,23 @@ Result<Query> ParseQuery(const Call& call, const Fields& fields, std::string_vie
   ASSIGN_OR_RETURN(query.projection,
                    Projection::Parse(fields["projection"], search.filter, variables));
   search.limit = query.limit == 0 ? 0 : query.skip + query.limit;
-  search.hint = fields["sort"]["$natural"].exists() ? fields["sort"] : fields["hint"];
-  if (search.hint.is_object() && search.hint.empty()) search.hint = {};
+  search.hint = HintOf(fields);
   return query;
 }
 
 Result<CursorPointer> OpenQuery(Call& call, CollectionPointer collection, Query query) {
   CursorPointer cursor = NewCursor(call, *call.CollectionName());
   ASSIGN_OR_RETURN(auto matches, cursor->reader->Find(std::move(collection), query.search));
-  cursor->documents = lang::mongo::StreamFrom(
-      [matches = std::move(matches), skip = query.skip, projection = std::move(query.projection),
-       buffer = std::string()]() mutable -> Result<bson::Value> {
+  cursor->documents =
+      lang::mongo::StreamFrom([&reader = *cursor->reader, matches = std::move(matches),
+                               skip = query.skip, projection = std::move(query.projection),
+                               buffer = std::string()]() mutable -> Result<bson::Value> {
         for (;; --skip) {
           ASSIGN_OR_RETURN(const bson::Value match, matches->Next());
           if (!match.exists()) return match;
-          if (skip == 0) return projection.Apply(match, buffer);
+          if (skip > 0) continue;
+          RETURN_IF_ERROR(reader.Tick());
+          return projection.Apply(match, buffer);
         }
       });
   if (query.limit != 0) cursor->left = query.limit;

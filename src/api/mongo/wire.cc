@@ -105,6 +105,8 @@ Result<Request> ParseMessage(std::string_view message) {
     }
   }
   if (!request.command.exists()) return Malformed("it has no command");
+  if (request.sequences.size() > 1 && request.sequences[0].name == request.sequences[1].name)
+    return Refuse(Code{40431}, "two document sequences have one name");
   const bson::Value database = request.command["$db"];
   if (!database.is_string()) return Refuse(Code{40571}, "OP_MSG requests require a $db argument");
   request.database = database.string();

@@ -76,13 +76,13 @@ Handled RunBatch(Call& call, const Batch& batch, Report report) {
     return {};
   }
   ASSIGN_OR_RETURN(const CollectionPointer collection, call.FindCollection());
-  if (collection == nullptr || !parallax::mongo::Writer::IsQuick(batch))
+  if (collection == nullptr || !parallax::mongo::Writer::IsQuick(*collection, batch))
     return Progress::kNeedsThread;
   RETURN_IF_ERROR(AdmitBatch(call, collection, batch));
   call.services().writer.Start(
       *collection, batch,
       [self = call.shared_from_this(), report = std::move(report)](Result<Outcomes> done) mutable {
-        if (!done && done.error().code == ErrorCode::kNotFound) return self->MoveToThread();
+        if (done && done->empty()) return self->MoveToThread();
         self->Finish(done.and_then([&](Outcomes& outcomes) { return report(*self, outcomes); }));
       });
   return Progress::kPending;
@@ -192,10 +192,9 @@ Result<Statement> ChangeOf(const Fields& fields, bson::Value query, bson::Value 
                       .query = query.exists() ? query : bson::Value::EmptyObject(),
                       .array_filters = fields["arrayFilters"],
                       .sort = fields["sort"].empty() ? bson::Value() : fields["sort"],
-                      .hint = fields["hint"],
+                      .hint = HintOf(fields),
                       .is_multi = fields.Flag("multi"),
                       .is_upsert = fields.Flag("upsert")};
-  if (statement.hint.is_object() && statement.hint.empty()) statement.hint = {};
   if (update.exists() && !update.is_object() && !update.is_array())
     return Refuse(Code::kFailedToParse, "Update argument must be either an object or an array");
   if (statement.is_multi && statement.sort.exists())
@@ -233,7 +232,9 @@ Handled FindAndModify(Call& call) {
                                                      {"collation", kCollation},
                                                      {"bypassDocumentValidation", kFlag}}));
   RETURN_IF_ERROR(CheckModification(fields));
-  if (!call.may_block() && (!parallax::mongo::IsPlain(fields["fields"]) || fields["let"].exists()))
+  using parallax::mongo::IsPlain;
+  if (!call.may_block() &&
+      (!IsPlain(fields["query"]) || !IsPlain(fields["fields"]) || fields["let"].exists()))
     return Progress::kNeedsThread;
   ASSIGN_OR_RETURN(Batch batch, EmptyBatch(call, fields));
   batch.image = fields.Flag("new") ? Batch::Image::kAfter : Batch::Image::kBefore;

@@ -137,7 +137,7 @@ struct Lookup {
   Value stages;
   Pipeline pipeline;  // With variables that are missing, if there are any.
   Variables variables;
-  std::size_t depth = 0;
+  Nesting nesting;
 
   // The inner pipeline for one document. Its variables are constants, so that indexes can serve it.
   Result<Pipeline> PipelineFor(Value document) const {
@@ -148,7 +148,7 @@ struct Lookup {
       ASSIGN_OR_RETURN(const Value value, Evaluate(expression, context));
       inner.Define(name, value);
     }
-    return StageSource{.variables = inner, .depth = depth}.ParseInner(stages);
+    return StageSource{.variables = inner, .nesting = nesting}.ParseInner(stages);
   }
 
   Result<StreamPtr> Find(Value document, Join* join, Environment& environment) const {
@@ -202,7 +202,7 @@ Status ParseInnerPipeline(const StageSource& source, Value let, Lookup& lookup) 
   }
   ASSIGN_OR_RETURN(
       lookup.pipeline,
-      (StageSource{.variables = inner, .depth = source.depth}.ParseInner(lookup.stages)));
+      (StageSource{.variables = inner, .nesting = source.nesting}.ParseInner(lookup.stages)));
   return {};
 }
 
@@ -273,7 +273,7 @@ Result<Stage> ParseLookup(const StageSource& source) {
       9, 40415, {{"from"}, {"as"}, {"localField"}, {"foreignField"}, {"let"}, {"pipeline"}}};
   ASSIGN_OR_RETURN(const auto given, kLookup.Read(source.name, source.operand));
   const auto lookup = std::make_shared<Lookup>(
-      Lookup{.stages = given[5], .variables = source.variables, .depth = source.depth});
+      Lookup{.stages = given[5], .variables = source.variables, .nesting = source.nesting});
   const bool has_pipeline = given[5].exists();
   if (given[2].exists() != given[3].exists() ||
       (!has_pipeline && (!given[2].exists() || given[4].exists()))) {

@@ -107,11 +107,12 @@ Result<std::shared_ptr<const Grouping>> ParseGrouping(Value fields, const Variab
 
 // Groups are gathered in a hash table until that has used its memory. From then on, documents of
 // any other group are sorted by key, and those groups are made one at a time at the end.
-class GroupStream final : public Stream {
+class GroupStream final : public GatheringStream {
  public:
-  GroupStream(StreamPtr input, const Grouping& grouping, const Environment& environment)
+  GroupStream(StreamPtr input, const Grouping& grouping, Environment& environment)
       : input_(std::move(input)),
         grouping_(grouping),
+        environment_(environment),
         spill_folder_(environment.spill_folder()),
         overflow_(spill_folder_, 0) {}
 
@@ -128,6 +129,8 @@ class GroupStream final : public Stream {
     groups_.pop_front();
     return document;
   }
+
+  std::size_t held_bytes() const override { return bytes_ + overflow_.held_bytes(); }
 
  private:
   struct Group {
@@ -147,6 +150,7 @@ class GroupStream final : public Stream {
   }
 
   Status Gather(Value document) {
+    RETURN_IF_ERROR(environment_.Tick());
     if (grouping_.id.is_constant() && !groups_.empty()) {
       context_.Reset(document);
       return Accumulate(groups_.front());
@@ -220,6 +224,7 @@ class GroupStream final : public Stream {
 
   StreamPtr input_;
   const Grouping& grouping_;
+  Environment& environment_;
   std::filesystem::path spill_folder_;
   Context context_;
   std::string key_, order_;
@@ -237,10 +242,11 @@ class GroupStream final : public Stream {
 
 Result<Stage> ParseGroup(const StageSource& source) {
   ASSIGN_OR_RETURN(const auto grouping, ParseGrouping(source.operand, source.variables));
-  return Stage{
-      .open = [grouping](StreamPtr input, std::int64_t /*most*/, Environment& environment) {
-        return StreamPtr(std::make_unique<GroupStream>(std::move(input), *grouping, environment));
-      }};
+  return Stage{.open = [grouping](StreamPtr input, std::int64_t /*most*/,
+                                  Environment& environment) {
+    return HeldOrSpooled(std::make_unique<GroupStream>(std::move(input), *grouping, environment),
+                         environment.spill_folder());
+  }};
 }
 
 }  // namespace parallax::lang::mongo

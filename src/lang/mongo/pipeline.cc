@@ -75,7 +75,7 @@ constexpr auto kStageKinds = std::to_array<StageKind>({
     {"$vectorSearch"},
 });
 
-Result<Stage> ParseOneStage(Value stage, const Variables& variables, std::size_t depth) {
+Result<Stage> ParseOneStage(Value stage, const Variables& variables, Nesting nesting) {
   if (!stage.is_object()) return Needs(14, "A pipeline", "objects as its stages", stage);
   if (stage.size() != 1) return Needs(40323, "A stage", "exactly one field", stage);
   const auto [name, operand] = *stage.begin();
@@ -83,12 +83,9 @@ Result<Stage> ParseOneStage(Value stage, const Variables& variables, std::size_t
   if (kind == kStageKinds.end()) {
     return Refuse(Code{40324}, "Unrecognized pipeline stage name: '{}'", Abbreviate(name));
   }
-  if (name == "$out" || name == "$merge") {
-    return Refuse(Code{40601}, "{} can only be the last stage of the outermost pipeline", name);
-  }
   if (name == "$changeStream") return Refuse(Code{40602}, "{} can only be the first stage", name);
   if (kind->parse == nullptr) return Unsupported(Formatted("The stage {}", name));
-  ASSIGN_OR_RETURN(Stage parsed, kind->parse({name, operand, variables, depth}));
+  ASSIGN_OR_RETURN(Stage parsed, kind->parse({name, operand, variables, nesting}));
   parsed.name = name;
   return parsed;
 }
@@ -128,6 +125,15 @@ std::int64_t MostRead(std::span<const Stage> stages) {
 
 }  // namespace
 
+Status Environment::Look() {
+  constexpr int kMostTicksPerLook = 128;
+  constexpr std::chrono::milliseconds kLongPause(2);
+  const auto now = std::chrono::steady_clock::now();
+  const bool is_slow = now - std::exchange(last_look_, now) > kLongPause;
+  ticks_left_ = ticks_per_look_ = is_slow ? 1 : std::min(2 * ticks_per_look_, kMostTicksPerLook);
+  return KeepGoing();
+}
+
 StreamPtr StreamOf(std::vector<std::string> documents) {
   return StreamFrom([documents = std::move(documents), next = std::size_t{0}]() mutable {
     return next < documents.size() ? Value::Object(documents[next++]) : Value();
@@ -135,26 +141,28 @@ StreamPtr StreamOf(std::vector<std::string> documents) {
 }
 
 Result<Pipeline> StageSource::ParseInner(Value stages) const {
-  if (depth == kMostNestedPipelines) {
+  if (nesting.pipelines > kMostNestedPipelines) {
     return Refuse(Code::kMaxSubPipelineDepthExceeded, "Pipelines are nested more than {} deep",
                   kMostNestedPipelines);
   }
-  return Pipeline::Parse(stages, variables, depth + 1);
+  return Pipeline::Parse(stages, variables, nesting);
 }
 
 Result<Pipeline> Pipeline::Parse(Value stages, const Variables& variables) {
-  return Parse(stages, variables, 0);
+  return Parse(stages, variables, {});
 }
 
-Result<Pipeline> Pipeline::Parse(Value stages, const Variables& variables, std::size_t depth) {
+Result<Pipeline> Pipeline::Parse(Value stages, const Variables& variables, Nesting nesting) {
   if (!stages.is_array()) return Needs(14, "A pipeline", "an array", stages);
-  if (stages.size() > kMostStages) {
-    return Refuse(Code{7749501}, "A pipeline has more than {} stages", kMostStages);
+  nesting = {nesting.pipelines + 1, nesting.stages + stages.size()};
+  if (nesting.stages > kMostStages) {
+    return Refuse(Code{7749501}, "A pipeline, with any around it, has more than {} stages",
+                  kMostStages);
   }
   RETURN_IF_ERROR(CheckTerms(stages));
   const auto parsed = std::make_shared<Stages>(std::string(stages.bytes()));
   for (const auto& [index, source] : Value::Array(parsed->source)) {
-    ASSIGN_OR_RETURN(Stage stage, ParseOneStage(source, variables, depth));
+    ASSIGN_OR_RETURN(Stage stage, ParseOneStage(source, variables, nesting));
     if (stage.name == "$documents" && !parsed->list.empty()) {
       return Refuse(Code{40602}, "$documents can only be the first stage");
     }
@@ -192,10 +200,13 @@ Result<StreamPtr> Pipeline::RunFrom(std::size_t first, StreamPtr input,
   if (stages_ == nullptr) return input;
   for (auto rest = std::span(stages_->list).subspan(first); !rest.empty(); rest = rest.subspan(1)) {
     const Stage& stage = rest.front();
-    ASSIGN_OR_RETURN(input,
-                     stage.transform
-                         ? Transformed(std::move(input), std::cref(stage.transform))
-                         : stage.open(std::move(input), MostRead(rest.subspan(1)), environment));
+    const auto transform = [&](Value document, std::string& buffer) -> Result<Value> {
+      RETURN_IF_ERROR(environment.Tick());
+      return stage.transform(document, buffer);
+    };
+    ASSIGN_OR_RETURN(input, stage.transform ? Transformed(std::move(input), transform)
+                                            : stage.open(std::move(input),
+                                                         MostRead(rest.subspan(1)), environment));
   }
   // As a pair, so that the streams go before the stages do.
   return StreamFrom([held = std::pair(stages_, std::move(input))] { return held.second->Next(); });

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
@@ -34,6 +35,22 @@ class Environment {
 
   // Where to put what does not fit in memory. If it is empty, such work fails.
   virtual std::filesystem::path spill_folder() const = 0;
+
+  // KeepGoing, but cheap enough for each document: the quicker calls come, the more it skips.
+  Status Tick() { return --ticks_left_ > 0 ? Status() : Look(); }
+
+ private:
+  Status Look();
+
+  int ticks_left_ = 4;
+  int ticks_per_look_ = 1;
+  std::chrono::steady_clock::time_point last_look_;
+};
+
+// What a pipeline or a stage lies within.
+struct Nesting {
+  std::size_t pipelines = 0;
+  std::size_t stages = 0;  // Of those pipelines.
 };
 
 // The stages of an aggregation. Immutable, thread-safe, and cheap to copy.
@@ -63,7 +80,7 @@ class Pipeline {
   friend struct StageSource;
   struct Stages;
 
-  static Result<Pipeline> Parse(bson::Value stages, const Variables& variables, std::size_t depth);
+  static Result<Pipeline> Parse(bson::Value stages, const Variables& variables, Nesting nesting);
   Result<StreamPtr> RunFrom(std::size_t first, StreamPtr input, Environment& environment) const;
 
   std::shared_ptr<const Stages> stages_;

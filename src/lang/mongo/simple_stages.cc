@@ -57,7 +57,6 @@ class UnwindStream final : public Stream {
       : input_(std::move(input)), settings_(settings), environment_(environment) {}
 
   Result<Value> Next() override {
-    constexpr std::int64_t kElementsPerLook = 1024;
     while (element_ == bson::FieldsEnd()) {
       ASSIGN_OR_RETURN(document_, input_->Next());
       if (!document_.exists()) return document_;
@@ -71,7 +70,7 @@ class UnwindStream final : public Stream {
         return WithIndex(document_, Value::Null());
       }
     }
-    if (++made_ % kElementsPerLook == 0) RETURN_IF_ERROR(environment_.KeepGoing());
+    RETURN_IF_ERROR(environment_.Tick());
     const Value unwound = WithElement(element_->value);
     ++element_;
     return WithIndex(unwound, Value::Int64(index_++));
@@ -92,7 +91,7 @@ class UnwindStream final : public Stream {
   Environment& environment_;
   Value document_;
   bson::FieldIterator element_ = Value().begin();
-  std::int64_t index_ = 0, made_ = 0;
+  std::int64_t index_ = 0;
   std::string buffer_, indexed_;
 };
 

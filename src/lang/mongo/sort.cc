@@ -1,7 +1,7 @@
 #include "lang/mongo/sort.h"
 
 #include <algorithm>
-#include <optional>
+#include <compare>
 #include <utility>
 #include <vector>
 
@@ -57,10 +57,22 @@ void AppendTermKey(std::string& out, Value value, bool descending) {
   for (char& byte : std::span(out).subspan(start)) byte = static_cast<char>(~byte);
 }
 
-// Finds the least key that any choice of elements gives. Terms that go through one array take the
-// same element of it, as in a compound index.
+bool ComesFirst(std::span<const Sort::Term> terms, std::span<const TermPlace> a,
+                std::span<const TermPlace> b) {
+  for (std::size_t i = 0; i < terms.size(); ++i) {
+    // A value outside the array is the same for each element, and may be long.
+    const std::string_view bytes = a[i].value.bytes();
+    if (!bytes.empty() && bytes.data() == b[i].value.bytes().data()) continue;
+    const std::weak_ordering order = bson::Compare(a[i].value, b[i].value);
+    if (std::is_neq(order)) return std::is_lt(order) != terms[i].descending;
+  }
+  return false;
+}
+
+// Finds the choice of elements that sorts first. Terms that go through one array take the same
+// element of it, as in a compound index.
 Status FindLeastKey(std::span<const Sort::Term> terms, std::vector<TermPlace> places,
-                    std::optional<std::string>& least) {
+                    std::vector<TermPlace>& least) {
   Value array;
   for (TermPlace& place : places) {
     place.Advance();
@@ -71,10 +83,7 @@ Status FindLeastKey(std::span<const Sort::Term> terms, std::vector<TermPlace> pl
     array = place.value;
   }
   if (!array.exists()) {
-    std::string key;
-    for (std::size_t i = 0; i < terms.size(); ++i)
-      AppendTermKey(key, places[i].value, terms[i].descending);
-    if (!least || key < *least) least = std::move(key);
+    if (least.empty() || ComesFirst(terms, places, least)) least = std::move(places);
     return {};
   }
   for (const Value element : array.empty() ? std::vector{Value()} : Elements(array)) {
@@ -105,10 +114,8 @@ Result<Sort> Sort::Parse(Value order) {
   if (order.exists() && !order.is_object()) return Needs(14, "A sort", "an object", order);
   if (order.empty()) return sort;
   if (order.size() == 1 && order["$natural"].exists()) {
-    // Documents lie in the order of their ids.
-    ASSIGN_OR_RETURN(const bool is_reversed, IsDescending(order.At(0)));
-    std::string by_id;
-    return is_reversed ? Parse(Builder(by_id).Int32("_id", -1).Finish()) : sort;
+    RETURN_IF_ERROR(IsDescending(order.At(0)));
+    return sort;
   }
   const auto terms = std::make_shared<Terms>(std::string(order.bytes()));
   for (const auto& [dotted, direction] : Value::Object(terms->order)) {
@@ -129,45 +136,44 @@ std::span<const Sort::Term> Sort::terms() const {
 
 Status Sort::AppendKey(std::string& out, Value document) const {
   const std::size_t start = out.size();
-  const bool has_no_array = std::ranges::all_of(terms(), [&](const Term& term) {
+  const auto has_room = [&] { return out.size() - start <= kMostValueBytes; };
+  const bool is_simple = std::ranges::all_of(terms(), [&](const Term& term) {
     TermPlace place{document, term.path};
     place.Advance();
     if (place.is_settled) AppendTermKey(out, place.value, term.descending);
-    return place.is_settled;
+    return place.is_settled && has_room();
   });
-  if (has_no_array) return {};
-
+  if (is_simple) return {};
+  out.resize(start);
   std::vector<TermPlace> places;
   for (const Term& term : terms()) places.push_back({document, term.path});
-  std::optional<std::string> least;
+  std::vector<TermPlace> least;
   RETURN_IF_ERROR(FindLeastKey(terms(), std::move(places), least));
-  out.replace(start, std::string::npos, *least);
-  return {};
+  for (std::size_t i = 0; i < least.size() && has_room(); ++i)
+    AppendTermKey(out, least[i].value, terms()[i].descending);
+  if (has_room()) return {};
+  return Refuse(Code::kExceededMemoryLimit, "A document's keys in a sort take more than {} MiB",
+                kMostValueBytes / limits::kMebibyte);
 }
 
 StreamPtr Sort::Apply(StreamPtr input, std::int64_t limit,
-                      std::filesystem::path spill_folder) const {
+                      const std::filesystem::path& spill_folder) const {
   return SortedBy(
-      std::move(input), limit, std::move(spill_folder),
+      std::move(input), limit, spill_folder,
       [sort = *this](std::string& key, Value document) { return sort.AppendKey(key, document); });
 }
 
-StreamPtr SortedBy(StreamPtr input, std::int64_t limit, std::filesystem::path spill_folder,
+StreamPtr SortedBy(StreamPtr input, std::int64_t limit, const std::filesystem::path& spill_folder,
                    std::function<Status(std::string& key, Value document)> append_key) {
-  return StreamFrom([input = std::move(input), append_key = std::move(append_key),
-                     sorter = std::make_unique<Sorter>(std::move(spill_folder),
-                                                       limit)]() mutable -> Result<Value> {
-    if (input != nullptr) {
-      std::string key;
-      RETURN_IF_ERROR(Drain(*std::exchange(input, nullptr), [&](Value document) -> Status {
-        key.clear();
-        RETURN_IF_ERROR(append_key(key, document));
-        return sorter->Add(key, document.bytes());
-      }));
-    }
-    ASSIGN_OR_RETURN(const auto record, sorter->Next());
-    return record ? Value::Object(record->payload) : Value();
-  });
+  auto fill = [input = std::move(input), append_key = std::move(append_key)](Sorter& sorter) {
+    std::string key;
+    return Drain(*input, [&](Value document) -> Status {
+      key.clear();
+      RETURN_IF_ERROR(append_key(key, document));
+      return sorter.Add(key, document.bytes());
+    });
+  };
+  return Sorted(std::move(fill), limit, spill_folder);
 }
 
 }  // namespace parallax::lang::mongo

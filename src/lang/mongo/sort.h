@@ -26,8 +26,8 @@ class Sort {
 
   Sort() = default;  // No order.
 
-  // Copies `order`, which is an object or missing. {$natural: 1} is no order, and -1 is _id
-  // descending.
+  // Copies `order`, which is an object or missing. {$natural: 1 or -1} gives no order,
+  // since documents do not show it: that is for whatever finds them.
   static Result<Sort> Parse(bson::Value order);
 
   std::span<const Term> terms() const;
@@ -40,7 +40,8 @@ class Sort {
   // The first `limit` documents of `input` in this order, or all of them if that is 0. Ties keep
   // their order. What does not fit in memory goes to nameless files in `spill_folder`; if that is
   // empty, the stream fails instead.
-  StreamPtr Apply(StreamPtr input, std::int64_t limit, std::filesystem::path spill_folder) const;
+  StreamPtr Apply(StreamPtr input, std::int64_t limit,
+                  const std::filesystem::path& spill_folder) const;
 
  private:
   struct Terms;
@@ -48,7 +49,7 @@ class Sort {
 };
 
 // As Sort::Apply, by the bytes that `append_key` gives.
-StreamPtr SortedBy(StreamPtr input, std::int64_t limit, std::filesystem::path spill_folder,
+StreamPtr SortedBy(StreamPtr input, std::int64_t limit, const std::filesystem::path& spill_folder,
                    std::function<Status(std::string& key, bson::Value document)> append_key);
 
 }  // namespace parallax::lang::mongo

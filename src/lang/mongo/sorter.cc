@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <memory>
 
 #include "base/encoding.h"
 
@@ -14,7 +15,32 @@ Sorter::Record DecodeRecord(std::string_view encoded) {
   return {encoded.substr(0, key_size), encoded.substr(key_size)};
 }
 
+class SortedStream final : public GatheringStream {
+ public:
+  SortedStream(std::move_only_function<Status(Sorter&)> fill, std::size_t limit,
+               const std::filesystem::path& spill_folder)
+      : fill_(std::move(fill)), sorter_(spill_folder, limit) {}
+
+  Result<bson::Value> Next() override {
+    if (fill_) RETURN_IF_ERROR(std::exchange(fill_, nullptr)(sorter_));
+    ASSIGN_OR_RETURN(const auto record, sorter_.Next());
+    return record ? bson::Value::Object(record->payload) : bson::Value();
+  }
+
+  std::size_t held_bytes() const override { return sorter_.held_bytes(); }
+
+ private:
+  std::move_only_function<Status(Sorter&)> fill_;
+  Sorter sorter_;
+};
+
 }  // namespace
+
+StreamPtr Sorted(std::move_only_function<Status(Sorter&)> fill, std::size_t limit,
+                 const std::filesystem::path& spill_folder) {
+  return HeldOrSpooled(std::make_unique<SortedStream>(std::move(fill), limit, spill_folder),
+                       spill_folder);
+}
 
 Status Sorter::Add(std::string_view key, std::string_view payload) {
   constexpr std::size_t kLeastSurplus = 64;
@@ -27,9 +53,7 @@ Status Sorter::Add(std::string_view key, std::string_view payload) {
   entries_.emplace_back(LoadBigEndian<std::uint64_t>({prefix.data(), prefix.size()}), offset,
                         records_.size() - offset);
 
-  const auto is_full = [&] {
-    return records_.size() + entries_.size() * sizeof(Entry) > memory_bytes_;
-  };
+  const auto is_full = [&] { return held_bytes() > memory_bytes_; };
   if (limit_ != 0 && entries_.size() > limit_ &&
       (entries_.size() - limit_ > std::max(limit_, kLeastSurplus) || is_full())) {
     const bool was_full = is_full();

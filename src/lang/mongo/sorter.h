@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <deque>
 #include <filesystem>
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -33,6 +34,8 @@ class Sorter {
 
   // Valid until the next call, and empty at the end. Nothing may be added afterwards.
   Result<std::optional<Record>> Next();
+
+  std::size_t held_bytes() const { return records_.size() + entries_.size() * sizeof(Entry); }
 
  private:
   struct Entry {
@@ -64,5 +67,9 @@ class Sorter {
   Run* last_taken_ = nullptr;
   std::size_t taken_ = 0;
 };
+
+// The documents that `fill` adds as payloads, in order. It is called by the first Next.
+StreamPtr Sorted(std::move_only_function<Status(Sorter&)> fill, std::size_t limit,
+                 const std::filesystem::path& spill_folder);
 
 }  // namespace parallax::lang::mongo

@@ -1,6 +1,7 @@
 #include "lang/mongo/spool.h"
 
 #include <algorithm>
+#include <atomic>
 #include <cstdlib>
 
 #include <fcntl.h>
@@ -12,6 +13,57 @@
 #include "lang/mongo/limits.h"
 
 namespace parallax::lang::mongo {
+
+namespace {
+
+constexpr std::size_t kSpoolBlockBytes = 256 * limits::kKibibyte;
+
+class HeldResult final : public Stream {
+ public:
+  HeldResult(std::unique_ptr<GatheringStream> result, std::filesystem::path folder)
+      : result_(std::move(result)), folder_(std::move(folder)) {}
+  ~HeldResult() override { all_bytes_ -= bytes_.value_or(0); }
+
+  Result<bson::Value> Next() override {
+    if (reader_) {
+      ASSIGN_OR_RETURN(const auto document, reader_->Next());
+      return document ? bson::Value::Object(*document) : bson::Value();
+    }
+    Result<bson::Value> document = result_->Next();
+    if (bytes_ || !document || !document->exists()) return document;
+    bytes_ = result_->held_bytes();
+    const bool fits = (all_bytes_ += *bytes_) <= kMostHeldBytes;
+    if (fits || *bytes_ <= kSpoolBlockBytes || folder_.empty()) return document;
+    RETURN_IF_ERROR(MoveToFile(*document));
+    return Next();
+  }
+
+ private:
+  Status MoveToFile(bson::Value first) {
+    Spool& spool = spool_.emplace(folder_, kSpoolBlockBytes / 4);
+    const auto append = [&](bson::Value document) { return spool.Append(document.bytes()); };
+    RETURN_IF_ERROR(append(first));
+    RETURN_IF_ERROR(Drain(*result_, append));
+    result_.reset();
+    all_bytes_ -= std::exchange(*bytes_, 0);
+    reader_.emplace(spool);
+    return {};
+  }
+
+  static inline std::atomic<std::size_t> all_bytes_ = 0;
+
+  std::unique_ptr<GatheringStream> result_;
+  const std::filesystem::path folder_;
+  std::optional<std::size_t> bytes_;  // Its part of all_bytes_, once that is known.
+  std::optional<Spool> spool_;
+  std::optional<Spool::Reader> reader_;
+};
+
+}  // namespace
+
+StreamPtr HeldOrSpooled(std::unique_ptr<GatheringStream> result, std::filesystem::path folder) {
+  return std::make_unique<HeldResult>(std::move(result), std::move(folder));
+}
 
 Status CheckCanSpill(const std::filesystem::path& folder) {
   if (!folder.empty()) return {};
@@ -53,13 +105,12 @@ Result<std::optional<std::string_view>> Spool::Reader::Next() {
 }
 
 Result<std::string_view> Spool::Reader::Take(std::size_t size) {
-  constexpr std::size_t kBlockBytes = 256 * limits::kKibibyte;
   const std::uint64_t start = std::exchange(offset_, offset_ + size);
   const std::uint64_t file_bytes = spool_->file_bytes_;
   if (start >= file_bytes) return std::string_view(spool_->tail_).substr(start - file_bytes, size);
   if (offset_ > block_offset_ + block_.size()) {
     block_offset_ = start;
-    block_.resize(std::min(std::max(size, kBlockBytes), file_bytes - start));
+    block_.resize(std::min(std::max(size, kSpoolBlockBytes), file_bytes - start));
     const ssize_t read = pread(spool_->file_->get(), block_.data(), block_.size(), start);
     if (read != std::ssize(block_)) return FailedCall("read a file in", spool_->folder_);
   }

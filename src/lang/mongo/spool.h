@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -10,6 +11,7 @@
 
 #include "base/descriptor.h"
 #include "base/result.h"
+#include "lang/mongo/stream.h"
 
 namespace parallax::lang::mongo {
 
@@ -51,5 +53,16 @@ class Spool {
   std::uint64_t file_bytes_ = 0;
   std::string tail_;  // What comes after the file. No record is partly in each.
 };
+
+// A stream whose first Next reads all of its input.
+class GatheringStream : public Stream {
+ public:
+  // The memory that it keeps from then on.
+  virtual std::size_t held_bytes() const = 0;
+};
+
+// The same documents. Thousands of cursors may be left unread, so once such results hold
+// kMostHeldBytes in the whole process, a large one goes to a file, if there is a folder.
+StreamPtr HeldOrSpooled(std::unique_ptr<GatheringStream> result, std::filesystem::path folder);
 
 }  // namespace parallax::lang::mongo

@@ -42,7 +42,7 @@ struct StageSource {
   std::string_view name;
   Value operand;
   const Variables& variables;
-  std::size_t depth = 0;  // Of pipelines around it.
+  Nesting nesting;
 
   Result<Pipeline> ParseInner(Value stages) const;
 };
