@@ -44,7 +44,7 @@ signInFromLink().then(() =>
       getStyleNonce={() => styleNonce}
     >
       <QueryClientProvider client={queryClient}>
-        <Notifications position="bottom-right" limit={3} containerWidth={360} />
+        <Notifications position="bottom-right" limit={3} containerWidth={360} mb={20} />
         <Studio />
       </QueryClientProvider>
     </MantineProvider>,

@@ -2,7 +2,6 @@
 import assert from "node:assert/strict";
 import { after, test } from "node:test";
 import { driver, startStudio } from "./harness.js";
-import { eventually } from "./workbench.js";
 
 const { CosmosClient } = driver("@azure/cosmos");
 const { MongoClient, Long } = driver("mongodb");
@@ -130,7 +129,8 @@ test("an edit outlasts the end of a session", async () => {
   await page.keyboard.press("Enter");
   await editor.getByText("61").waitFor();
   await button("Save").click();
-  await eventually(() => total("b"), ["61"]);
+  await page.locator("[data-dirty]").waitFor({ state: "detached" });
+  assert.deepEqual(await total("b"), ["61"]);
 });
 
 test("an edit of an item that has been deleted can make it again", async () => {

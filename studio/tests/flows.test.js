@@ -57,6 +57,7 @@ test("a flow is built on the canvas with no code, previewed at each step, saved 
 
   await add("orders", "Filter");
   await panel.getByText("Nothing to preview yet").waitFor();
+  await field("Step name").and(page.locator(":focus")).waitFor();
   await studio.screenshot("flow-unfinished");
   await choose("Condition 1, column", "status");
   await choose("Condition 1, test", "is not");
@@ -292,6 +293,7 @@ test("parameters keep every digit, and a linked service stays out of the browser
   await choose("Condition 1, value", "$parameter1");
   await view("Parameters");
   await field("Parameter 1, name").fill("most");
+  assert.equal(await combo("Condition 1, value").inputValue(), "$most");
   await studio.screenshot("flow-parameters");
   await page.reload();
   await previews(["1", "2", "3", "4"], 1);

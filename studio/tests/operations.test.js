@@ -77,6 +77,11 @@ test("a copy and a view are made in forms, and a job's name is not taken over", 
   await button("Create", dialog).click();
   await act("copy", "Edit");
   await dialog.getByRole("checkbox").check();
+  const opened = (await studio.api("GET", "/api/jobs/copy")).definition;
+  await studio.api("POST", "/api/jobs", { ...opened, overwrite: true });
+  await button("Save", dialog).click();
+  await dialog.getByText("Someone has changed this job").waitFor();
+  await studio.api("POST", "/api/jobs", opened);
   await button("Save", dialog).click();
   await page.getByText("Saved copy.").waitFor();
   const { definition } = await studio.api("GET", "/api/jobs/copy");

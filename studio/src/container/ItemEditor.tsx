@@ -52,7 +52,7 @@ export function ItemEditor({
       autoFocus={!base}
       value={text}
       onChange={editing.edit}
-      readOnly={!canEdit || editing.isWriting}
+      readOnly={!canEdit || editing.isWriting || editing.isLeaving}
       error={editing.error}
     />
   );

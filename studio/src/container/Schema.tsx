@@ -118,6 +118,7 @@ function Paths({
             <Button
               variant="default"
               size="compact-xs"
+              flex="none"
               loading={retype.isPending && retype.variables.path === line.path}
               onClick={() => retype.mutate(line)}
             >

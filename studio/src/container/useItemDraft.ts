@@ -121,6 +121,8 @@ export function useItemDraft(
     isDirty,
     isCollection,
     isWriting: write.isPending,
+    /** The draft is about to be replaced, so anything typed into it would be lost. */
+    isLeaving: chosen !== draft?.base?.value._rid,
     error: write.error,
     open,
     remove,

@@ -14,7 +14,7 @@ import {
   useReactFlow,
   useUpdateNodeInternals,
 } from "@xyflow/react";
-import { useEffect } from "react";
+import { useEffect, useState } from "react";
 import type { Fault } from "./api";
 import {
   candidateInputs,
@@ -50,6 +50,8 @@ type StepNode = Node<{ step: Step; canvas: CanvasProps }, "step">;
 
 function AddMenu({ stream, canvas }: { stream: Stream; canvas: CanvasProps }) {
   const isRead = canvas.flow.steps.some(({ inputs }) => inputs.includes(stream.id));
+  // The form of a new step takes the focus.
+  const [hasAdded, setAdded] = useState(false);
   const items = (isBranch: boolean) =>
     Object.entries(operations)
       .filter(([, { inputs }]) => inputs.length > 0)
@@ -57,13 +59,16 @@ function AddMenu({ stream, canvas }: { stream: Stream; canvas: CanvasProps }) {
         <Menu.Item
           key={name}
           leftSection={<Glyph size={15} />}
-          onClick={() => canvas.add(name, stream, isBranch)}
+          onClick={() => {
+            setAdded(true);
+            canvas.add(name, stream, isBranch);
+          }}
         >
           {label}
         </Menu.Item>
       ));
   return (
-    <Menu position="right-start" width={190}>
+    <Menu position="right-start" width={190} returnFocus={!hasAdded} onOpen={() => setAdded(false)}>
       <Menu.Target>
         <ActionIcon
           className={`${classes.add} nopan`}

@@ -64,7 +64,7 @@ function OptionControl({ field, items, change, scope, ...known }: ControlProps<O
       if (field.control === "service" && !text && known.services.length === 0) return null;
       return (
         <Autocomplete
-          label={label}
+          {...{ label, placeholder }}
           data={field.control === "service" ? known.services : known.containers}
           value={stringOf(text) ?? ""}
           onChange={setString}

@@ -18,7 +18,15 @@ import { Empty, ErrorNote } from "../ui/states";
 import { faultOf, usePreview } from "./api";
 import { Canvas } from "./Canvas";
 import { FlowSettings } from "./FlowSettings";
-import { addStep, findStream, type Step, type Stream, scriptOf, streamsOf } from "./flow";
+import {
+  addStep,
+  findStream,
+  removeStep,
+  type Step,
+  type Stream,
+  scriptOf,
+  streamsOf,
+} from "./flow";
 import { flowLanguage } from "./language";
 import { ParametersPane } from "./ParametersPane";
 import { type Pane, PreviewPane } from "./PreviewPane";
@@ -98,6 +106,9 @@ export default function FlowTab(props: TabProps<FlowState>) {
   const { definition, services, edit, failure } = editor;
   const [pane, setPane] = useState<Pane>("preview");
   const [branch, setBranch] = useState<string>();
+  /** The form that takes the focus when it appears, since the button that had it is done with. */
+  const [focused, setFocused] = useState<string>();
+  const formKey = (step: Step) => `${step.id} ${editor.generation}`;
   const isScript = script !== undefined;
 
   const selected = flow.steps.find(({ id }) => id === state.selected) ?? flow.steps[0];
@@ -109,14 +120,20 @@ export default function FlowTab(props: TabProps<FlowState>) {
   const fault = failure && !isScript ? faultOf(failure, scriptOf(flow).stepAt) : undefined;
   const problems = useMemo(() => (failure ? [problemOf(failure)] : []), [failure]);
 
-  function select({ id }: Step) {
-    setState({ selected: id });
+  function select(step: Step, takesFocus = false) {
+    setState({ selected: step.id });
+    setFocused(takesFocus ? formKey(step) : undefined);
     setPane("preview");
   }
   function add(operation: string, after?: Stream, isBranch?: boolean) {
     const [next, step] = addStep(flow, operation, after, isBranch);
     edit(() => next);
-    select(step);
+    select(step, true);
+  }
+  function remove(step: Step) {
+    edit((now) => removeStep(now, step));
+    const next = findStream(flow, step.inputs[0])?.step ?? flow.steps.find((each) => each !== step);
+    if (next) select(next, true);
   }
   const save = async () => (await editor.save()) && notify("The flow is saved.");
   const run = async () => (await editor.run()) && setPane("runs");
@@ -143,7 +160,7 @@ export default function FlowTab(props: TabProps<FlowState>) {
         </Box>
       )}
       {isScript ? (
-        <Split name="script" label="Between the script and its runs" initial={480} isStacked>
+        <Split name="script" label="Between the script and its runs" initial={400} isStacked>
           <CodeEditor
             label="Script"
             value={script}
@@ -164,7 +181,9 @@ export default function FlowTab(props: TabProps<FlowState>) {
           />
           <Split name="step" label="Between the step and its preview" initial={480} least={320}>
             <StepForm
-              key={`${selected.id} ${editor.generation}`}
+              key={formKey(selected)}
+              autoFocus={focused === formKey(selected)}
+              remove={() => remove(selected)}
               {...{ definition, flow, edit }}
               step={selected}
               services={services.map(({ name }) => name)}

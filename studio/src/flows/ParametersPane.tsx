@@ -60,6 +60,7 @@ export function ParametersPane({ state, editor }: { state: FlowState; editor: Fl
     const value = Object.hasOwn(values, parameter.name) ? values[parameter.name] : undefined;
     function rename(name: string) {
       editor.edit((now) => renameParameter(now, parameter.name, name), label);
+      editor.resetForms();
       give({ ...parameter, name }, typedValue(value));
     }
     function retype(type: string | null) {

@@ -14,7 +14,6 @@ import {
   changeStep,
   type Flow,
   findStream,
-  removeStep,
   renameStep,
   type Step,
   spell,
@@ -35,6 +34,8 @@ interface StepFormProps {
   edit: EditFlow;
   /** The names of the linked services that have been given. */
   services: string[];
+  remove: () => void;
+  autoFocus: boolean;
 }
 
 function useScope({ definition, flow, step }: StepFormProps): Scope {
@@ -95,16 +96,13 @@ export function StepForm(props: StepFormProps) {
         <Text fw={600} flex={1}>
           {label}
         </Text>
-        <IconButton
-          label="Remove the step"
-          icon={IconTrash}
-          onClick={() => edit((now) => removeStep(now, step))}
-        />
+        <IconButton label="Remove the step" icon={IconTrash} onClick={props.remove} />
       </Group>
       <Stack component="section" aria-label={`Step ${step.name}`} className={classes.form} gap="sm">
         <Group grow align="flex-start" gap={8}>
           <NameInput
             label="Step name"
+            autoFocus={props.autoFocus}
             name={step.name}
             taken={flow.steps.map(({ name }) => name)}
             rename={(name) => edit((now) => renameStep(now, step, name), `${step.id} name`)}

@@ -102,7 +102,7 @@ const header = option("columnNamesAsHeader", "The first row has the columns' nam
   isOnByDefault: true,
 });
 const drift = option("allowSchemaDrift", "Keep the columns that are not listed", "flag");
-const service = option("linkedService", "Linked service", "service");
+const service = option("linkedService", "Linked service", "service", { placeholder: "Optional" });
 const isKeyed = isIn("container", "delta", "postgres");
 
 const ONE = ["Input"];
@@ -366,11 +366,13 @@ export const operations: Record<string, Operation> = {
       service,
       containerName,
       option("partitionKey", "Partition key", "names", { ...inContainer, placeholder: "/id" }),
-      option("tableName", "Table", "text", { when: isIn("kusto", "postgres"), isRequired: true }),
-      option("schemaName", "Schema", "text", {
+      option("tableName", "Table", "text", { when: isIn("kusto"), isRequired: true }),
+      option("tableName", "Table", "text", {
         when: isIn("postgres"),
+        isRequired: true,
         description: "The server and its password go under Linked services.",
       }),
+      option("schemaName", "Schema", "text", { when: isIn("postgres") }),
       folder,
       header,
       option("keys", "Key columns", "names", { when: isKeyed }),

@@ -71,10 +71,12 @@ export function useFlowEditor({ state, setState, describe }: TabProps<FlowState>
     change({ flow: apply(flow) });
   };
 
+  const resetForms = () => setGeneration(generation + 1);
+
   function undo() {
     change({ flow: undoable.at(-1)?.flow ?? state.flow });
     setUndoable(undoable.slice(0, -1).map(({ flow }) => ({ flow })));
-    setGeneration(generation + 1);
+    resetForms();
   }
 
   async function attempt(work: () => Promise<void>): Promise<boolean> {
@@ -116,7 +118,7 @@ export function useFlowEditor({ state, setState, describe }: TabProps<FlowState>
 
   return {
     ...{ change, edit, generation, failure, isBusy, showScript },
-    ...{ definition, services, changeServices },
+    ...{ definition, services, changeServices, resetForms },
     undo: undoable.length > 0 ? undo : undefined,
     showCanvas: () => attempt(showCanvas),
     save: () => attempt(() => save(false)),

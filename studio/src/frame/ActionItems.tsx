@@ -1,5 +1,4 @@
 import { Menu } from "@mantine/core";
-import { IconCode } from "@tabler/icons-react";
 import { Fragment } from "react";
 import { notifyError } from "../ui/dialogs";
 import { type Action, actionsFor, type Subjects } from "./actions";
@@ -42,7 +41,7 @@ export function ActionItems<Place extends keyof Subjects>(props: {
       {action.submenu ? (
         <Menu.Sub>
           <Menu.Sub.Target>
-            <Menu.Sub.Item leftSection={<IconCode size={15} />}>{action.submenu}</Menu.Sub.Item>
+            <Menu.Sub.Item leftSection={<action.icon size={15} />}>{action.submenu}</Menu.Sub.Item>
           </Menu.Sub.Target>
           <Menu.Sub.Dropdown>{under(action.submenu).map(item)}</Menu.Sub.Dropdown>
         </Menu.Sub>

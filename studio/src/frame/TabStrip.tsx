@@ -65,11 +65,15 @@ export function TabStrip() {
   const { tabs, active } = useTabs();
   const strip = useRef<HTMLDivElement>(null);
   const hasFocus = useRef(false);
-  // biome-ignore lint/correctness/useExhaustiveDependencies: it follows the active tab.
+  const shown = useRef(active);
   useEffect(() => {
     const handle = strip.current?.querySelector<HTMLElement>("[aria-selected=true]");
     handle?.parentElement?.scrollIntoView({ inline: "nearest", block: "nearest" });
-    if (hasFocus.current) handle?.focus();
+    // The tab that had the focus may have been closed or hidden.
+    const focused = document.activeElement;
+    const isLost = focused === document.body || focused?.closest("[role=tabpanel][hidden]");
+    if (hasFocus.current || (isLost && shown.current !== active)) handle?.focus();
+    shown.current = active;
     hasFocus.current = false;
   }, [active]);
   return (

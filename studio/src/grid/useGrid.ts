@@ -15,7 +15,7 @@ function fittedWidth({ columns, rows }: Table, place: number): number {
   const { name = "", type = "", kind } = columns[place] ?? {};
   const sample = [...rows.slice(0, 50), ...rows.slice(-10)];
   const letters = Math.max(
-    name.length + type.length * 0.7,
+    name.length * 1.1 + type.length * 0.85 + 1,
     ...sample.map((row) => cellText(row[place]).length),
   );
   return Math.min(Math.max(letters * LETTER_WIDTH + (kind === "number" ? 24 : 40), 72), 340);

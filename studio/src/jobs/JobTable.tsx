@@ -64,7 +64,7 @@ function Trouble({ job: { lastError, warnings, state } }: { job: Job }) {
       {lastError && (
         <Text
           size="sm"
-          lineClamp={2}
+          lineClamp={3}
           c={isPresent ? "var(--danger)" : "dimmed"}
           title={lastError.message}
         >
@@ -84,7 +84,7 @@ function Trouble({ job: { lastError, warnings, state } }: { job: Job }) {
 const COLUMNS: Column<Job>[] = [
   {
     title: "Name",
-    width: "16%",
+    width: "14%",
     cell: ({ name }) => (
       <Anchor
         component="button"
@@ -96,15 +96,15 @@ const COLUMNS: Column<Job>[] = [
       </Anchor>
     ),
   },
-  { title: "Kind", width: 150, cell: kindOf },
+  { title: "Kind", width: 140, cell: kindOf },
   {
     title: "Source and target",
-    width: "24%",
+    width: "20%",
     cell: ({ source, target }) => [source, target].filter(Boolean).join(" → "),
   },
   { title: "State", width: 90, cell: stateOf },
   { title: "Lag", isNumber: true, width: 80, cell: lagOf },
-  { title: "Changes", isNumber: true, width: 100, cell: (job) => formatCount(job.changes) },
+  { title: "Changes", isNumber: true, width: 90, cell: (job) => formatCount(job.changes) },
   { title: "Last error", cell: (job) => <Trouble job={job} /> },
 ];
 

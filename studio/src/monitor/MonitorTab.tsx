@@ -158,9 +158,7 @@ export default function MonitorTab({ isActive }: TabProps<object>) {
   return (
     <Loaded query={activity}>
       {(data) => {
-        const rates = data.samples.map(({ transactions }) =>
-          Math.ceil(transactions / data.intervalSeconds),
-        );
+        const rates = data.samples.map(({ transactions }) => transactions / data.intervalSeconds);
         return (
           <Page>
             <ErrorNote

@@ -1,6 +1,7 @@
 import { IconCode, IconEye, IconFlame, IconSql, IconTable } from "@tabler/icons-react";
 import type { Container } from "../api/catalog";
 import { type Action, registerAction } from "../frame/actions";
+import { whileShowing } from "../ui/dialogs";
 
 const load = () => import("./dialogs");
 const hasColumns = ({ analyticalStore }: Container) => analyticalStore;
@@ -38,5 +39,11 @@ const actions: Omit<Action<Container>, "order">[] = [
 ];
 
 for (const [place, action] of actions.entries()) {
-  registerAction("container", { ...action, order: 200 + place, submenu: "Generate code" });
+  registerAction("container", {
+    ...action,
+    order: 200 + place,
+    submenu: "Generate code",
+    run: (container) =>
+      whileShowing("Generating the code…", Promise.resolve(action.run(container))),
+  });
 }

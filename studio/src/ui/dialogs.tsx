@@ -41,7 +41,7 @@ export function DialogForm(props: {
       <Stack gap="sm">
         {props.children}
         <ErrorNote error={progress.error} />
-        <Group justify="flex-end" gap="xs" mt={4}>
+        <Group justify="flex-end" gap="xs" className="dialog-buttons">
           <Button variant="default" onClick={props.close}>
             Cancel
           </Button>
@@ -115,6 +115,19 @@ export function notify(message: string): void {
     role: "status",
     autoClose: 3000,
   });
+}
+
+/** Says what the user is waiting for, if that takes a while. */
+export async function whileShowing<Value>(message: string, work: Promise<Value>): Promise<Value> {
+  const id = newId();
+  const notice = { id, message, loading: true, withBorder: true, autoClose: false };
+  const timer = setTimeout(() => notifications.show(notice), 300);
+  try {
+    return await work;
+  } finally {
+    clearTimeout(timer);
+    notifications.hide(id);
+  }
 }
 
 export function notifyError(error: unknown): void {

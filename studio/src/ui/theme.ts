@@ -34,7 +34,7 @@ const components: MantineThemeComponents = {
   Menu: { defaultProps: { shadow: "md", transitionProps: { duration: 0 } } },
   Modal: {
     defaultProps: {
-      yOffset: "9dvh",
+      yOffset: "6dvh",
       padding: "lg",
       closeOnClickOutside: false,
       closeButtonProps: { "aria-label": "Close" },

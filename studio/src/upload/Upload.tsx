@@ -209,7 +209,7 @@ export function Upload({ target, close }: { target: Partial<ContainerName>; clos
           />
         ))}
         <ErrorNote error={run.error} />
-        <Group justify="flex-end" gap="xs" mt={4}>
+        <Group justify="flex-end" gap="xs" className="dialog-buttons">
           <Button variant="default" onClick={run.isPending ? stop : close}>
             {run.isPending ? "Stop" : run.isIdle ? "Cancel" : "Close"}
           </Button>
