@@ -227,7 +227,8 @@ def test_captured_changes_are_applied_by_key(flows):
 
 
 def test_captured_changes_keep_their_order_through_a_join(flows):
-    flows.server.load(flows.database, "names", [{"id": "x", "number": 2, "name": "two"}])
+    names = [{"id": str(n), "number": 2 * n} for n in range(1, 500)]  # The larger side is streamed.
+    flows.server.load(flows.database, "names", names)
     flows.put("a", n=0)
     script = f"""{CAPTURE.format("true")}source(store: 'cosmosDB', container: 'names') ~> names
         names, c join(n == number, joinType: 'right') ~> named
