@@ -304,7 +304,7 @@ test("parameters keep every digit, and a linked service stays out of the browser
   await field("Password").fill("correct horse");
   await button("Add a linked service").click();
   const second = panel.getByRole("region", { name: "Linked service service2" });
-  await choose("Kind", "Containers of a database", second);
+  await choose("Kind", "Containers", second);
   await second.getByLabel("Database").fill("archive");
   await studio.screenshot("flow-services");
   await step("orders").click();

@@ -53,14 +53,14 @@ function Remark({ line, showItem }: { line: Line; showItem: (id: string) => void
   const example = (conflict ? line : rounded)?.exampleId;
   if (example === undefined) return null;
   return (
-    <Group gap={6} wrap="nowrap" style={{ whiteSpace: "nowrap" }}>
+    <Group gap={6} wrap="nowrap" miw={0} style={{ whiteSpace: "nowrap" }}>
       <Badge color={conflict ? "orange" : "gray"}>
         {conflict ? "Type conflict" : `${formatCount(rounded?.rows ?? 0)} rounded`}
       </Badge>
       <Text size="sm" c="dimmed">
         as in
       </Text>
-      <Anchor component="button" size="sm" truncate maw={110} onClick={() => showItem(example)}>
+      <Anchor component="button" size="sm" truncate onClick={() => showItem(example)}>
         {example}
       </Anchor>
     </Group>

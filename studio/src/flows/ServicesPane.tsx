@@ -33,8 +33,8 @@ const kinds: Record<string, { label: string; settings: Record<string, Setting> }
     label: "Files",
     settings: { location: { label: "Folder or URI" }, secret: { label: "Secret", isSecret: true } },
   },
-  CosmosDb: { label: "Containers of a database", settings: { database } },
-  AzureDataExplorer: { label: "KQL tables of a database", settings: { database } },
+  CosmosDb: { label: "Containers", settings: { database } },
+  AzureDataExplorer: { label: "KQL tables", settings: { database } },
 };
 
 function ServiceForm(props: {

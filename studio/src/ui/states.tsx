@@ -62,11 +62,16 @@ export function Failure(props: { title?: string; error: unknown; retry?: () => v
   );
 }
 
+/** A long dialog scrolls, and has its errors at the end. */
+function revealInDialog(note: HTMLElement | null) {
+  if (note?.closest("[role=dialog]")) note.scrollIntoView({ block: "center" });
+}
+
 /** An error beside the form or the control that caused it. Nothing, if there is no error. */
 export function ErrorNote({ error }: { error: unknown }) {
   if (!error) return null;
   return (
-    <Alert color="red" p="xs" icon={<IconAlertCircle size={16} />} flex="none">
+    <Alert ref={revealInDialog} color="red" p="xs" icon={<IconAlertCircle size={16} />} flex="none">
       <Text style={{ overflowWrap: "anywhere", whiteSpace: "pre-wrap" }}>{messageOf(error)}</Text>
     </Alert>
   );
