@@ -43,8 +43,12 @@ class _Server:
         url = f"{self.endpoint.rstrip('/')}/api/spark/catalog"
         request = urllib.request.Request(url, headers={"Authorization": f"Bearer {self.key}"})
         trust = ssl.create_default_context(cafile=self.certificate)
+        # Like the jar, it sends the key through no proxy that the environment names.
+        direct = urllib.request.build_opener(
+            urllib.request.ProxyHandler({}), urllib.request.HTTPSHandler(context=trust)
+        )
         try:
-            with urllib.request.urlopen(request, timeout=60, context=trust) as reply:
+            with direct.open(request, timeout=60) as reply:
                 return str(json.load(reply)["warehouse"])
         except urllib.error.URLError as error:
             raise ConnectionError(f"cannot use Parallax at {self.endpoint}: {error}") from None

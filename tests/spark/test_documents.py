@@ -1,6 +1,7 @@
 """cosmos.oltp and the change feed."""
 
 import json
+import shutil
 from datetime import date
 
 import pytest
@@ -151,12 +152,31 @@ def test_a_stream_resumes_and_writes_each_change_once(c, tmp_path):
         run()
 
 
-def test_spark_2s_own_checkpoint_is_enough_to_resume(c, tmp_path):
+def test_a_batch_that_is_run_again_with_fewer_rows_leaves_no_duplicate(c, tmp_path):
     def run():
-        options = {"readEnabled": True, "checkpointLocation": str(tmp_path), "queryName": "q"}
+        writer = c.stream("oltp.changeFeed").select("n").coalesce(1).writeStream
+        writer.trigger(availableNow=True).start(
+            format="cosmos.oltp", checkpointLocation=str(tmp_path), **target.options({})
+        ).awaitTermination()
+        return sorted(each["n"] for each in target.documents().values())
+
+    target = Container(c.spark, c.server, c.database, "target")
+    c.create("/pk")
+    target.create()
+    c.load(*({"id": str(n), "pk": 1, "n": n} for n in range(4)))
+    assert run() == [0, 1, 2, 3]
+    shutil.rmtree(tmp_path / "commits")  # As if Spark had died before it could record the batch.
+    c.load({"id": "0", "pk": 1, "n": 4}, {"id": "1", "pk": 1, "n": 5})
+    assert run() == [2, 3, 4, 5]
+
+
+def test_spark_2s_own_checkpoint_is_enough_to_resume(c, tmp_path):
+    def run(once=False):
+        options = {"readEnabled": True, "checkpointLocation": str(tmp_path), "queryName": "q: 1"}
         changes = c.stream("oltp", {f"changeFeed.{k}": v for k, v in options.items()})
-        query = changes.writeStream.start(format="memory", queryName="seen")
-        query.processAllAvailable()
+        writer = changes.writeStream.trigger(once=True) if once else changes.writeStream
+        query = writer.start(format="memory", queryName="seen")
+        (query.awaitTermination if once else query.processAllAvailable)()
         query.stop()
         return rows(c.spark.table("seen").select("id"))
 
@@ -165,6 +185,8 @@ def test_spark_2s_own_checkpoint_is_enough_to_resume(c, tmp_path):
     assert run() == []
     c.load({"id": "meanwhile"})
     assert run() == [["meanwhile"]]
+    c.load({"id": "later"})
+    assert run(once=True) == [["later"]]
     assert run() == []
 
 

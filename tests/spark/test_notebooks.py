@@ -59,9 +59,18 @@ def test_sql_follows_sparks_catalog(spark, server):
 def test_sparks_tables_leave_all_else_alone(spark, server, database, c, tmp_path):
     c.load({"id": "document"})
     spark.sql(f"CREATE DATABASE {database}")
-    spark.sql(f"CREATE TABLE {database}.c (n int) USING parquet")
-    spark.sql(f"CREATE TABLE {database}.outside (n int) USING parquet LOCATION '{tmp_path}'")
     spark.sql(f"CREATE TABLE {database}.beside (n int) USING parquet")
+    for statement in (
+        f"CREATE TABLE {database}.c USING parquet AS SELECT 1 AS n",
+        f"ALTER TABLE {database}.beside RENAME TO {database}.c",
+    ):
+        with pytest.raises(Exception, match="has a container, view or external table named 'c'"):
+            spark.sql(statement)
+    listed = spark.sql(f"SHOW TABLES IN {database}").where("NOT isTemporary")
+    assert rows(listed.select("tableName")) == [["beside"]]
+    spark.sql(f"CREATE TABLE {database}.outside (n int) USING parquet LOCATION '{tmp_path}'")
+    spark.sql(f"CREATE TABLE {database}.moved (n int) USING parquet")
+    spark.sql(f"ALTER TABLE {database}.moved SET LOCATION '{tmp_path}'")
     tables = "SELECT name FROM sys.tables ORDER BY name"
     assert server.sql(database, tables) == [["beside"], ["c"]]
     spark.sql(f"DROP DATABASE {database} CASCADE")
@@ -69,12 +78,28 @@ def test_sparks_tables_leave_all_else_alone(spark, server, database, c, tmp_path
     assert server.sql(database, "SELECT id FROM c") == [["document"]]
 
 
-def test_a_later_session_has_the_tables(spark):
+def test_the_server_is_told_no_credential(spark, server, database, c):
+    c.load({"id": "a"})
+    spark.sql(f"""CREATE TABLE shouted USING COSMOS.OLTP OPTIONS (spark.cosmos.container 'c',
+        spark.cosmos.accountEndpoint '{server.endpoint}', spark.cosmos.database '{database}',
+        spark.cosmos.accountKey '{server.key}')""")
+    spark.sql("CREATE TABLE guarded (n int) USING csv OPTIONS (Password 'hunter2')")
+    listed = server.request(
+        "GET", "/api/spark/catalog", None, {"Authorization": f"Bearer {server.read_only_key}"}
+    ).text
+    assert [word in listed for word in ("guarded", "hunter2", "shouted")] == [True, False, False]
+
+
+def test_a_later_session_has_the_tables(spark, server):
     spark.sql("CREATE DATABASE kept")
     spark.sql(TABLE).coalesce(1).write.partitionBy("p", "d").saveAsTable("kept.t")
     # It shares no state with the first, and so has an empty catalog of its own.
     later = type(spark)(spark.sparkContext, spark._jvm.SparkSession(spark._jsc.sc()))
-    later.conf.set("spark.parallax.account", spark.conf.get("spark.parallax.account"))
+    account = f"AccountEndpoint={server.endpoint};AccountKey={server.read_only_key}"
+    later.conf.set("spark.parallax.account", account)
+    for statement in ("DROP TABLE kept.t", "DROP DATABASE kept CASCADE"):
+        with pytest.raises(Exception, match=r"in step with T-SQL.*403"):
+            later.sql(statement)
     assert rows(later.sql("SELECT n, p FROM kept.t WHERE p = 'z'")) == [[3, "z"]]
     type(spark)(spark.sparkContext, spark._jsparkSession)
 

@@ -95,6 +95,26 @@ def test_custom_partitioning_is_the_lakes_and_skips_files(server, database, c):
     assert (len(elsewhere.collect()), pieces_read(elsewhere)) == (30, (0, 3))
 
 
+def test_long_and_deep_conditions(c):
+    c.load(*({"id": str(n), "n": n} for n in range(3)))
+    chain = " OR ".join(f"n = {n}" for n in range(2, 200))
+    nest = "n = 2"
+    for n in range(40):
+        nest = f"n = {n + 10} OR id <> 'x{n}' AND ({nest})"
+    for form in ("olap", "oltp"):
+        frame = c.read(form).select("id", "n")
+        assert rows(frame.where(chain).union(frame.where(nest))) == [["2", 2]] * 2
+
+
+def test_options_outweigh_the_sessions_account(spark, c):
+    c.load({"id": "a"})
+    spark.conf.set("spark.cosmos.database", "another")
+    try:
+        assert rows(c.read("olap").select("id")) == [["a"]]
+    finally:
+        spark.conf.unset("spark.cosmos.database")
+
+
 def test_time_travel_and_the_archive(notebook, spark, server, database, c):
     c.create(defaultTtl=-1, analyticalStorageTtl=-1)
     c.load({"id": "kept", "v": 1}, {"id": "gone", "v": 1}, {"id": "brief", "v": 1})

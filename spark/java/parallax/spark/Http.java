@@ -60,13 +60,14 @@ final class Http {
         }
       }
     } catch (InterruptedException error) {
+      // Spark stops a stream by interrupting it, and takes any other exception for a failure.
       throw Http.<RuntimeException>unchecked(error);
     }
   }
 
-  // Spark stops a stream by interrupting it, and takes any other exception for a failure.
+  /** Throws a checked exception through Spark's interfaces, which declare none. */
   @SuppressWarnings("unchecked")
-  private static <T extends Exception> T unchecked(Exception error) throws T {
+  static <T extends Throwable> T unchecked(Throwable error) throws T {
     throw (T) error;
   }
 

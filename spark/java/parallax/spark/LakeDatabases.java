@@ -11,16 +11,23 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.WeakHashMap;
+import java.util.function.Consumer;
+import java.util.regex.Pattern;
 import org.apache.hadoop.fs.Path;
 import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.catalyst.TableIdentifier;
 import org.apache.spark.sql.catalyst.catalog.*;
+import org.apache.spark.sql.execution.datasources.DataSource;
+import org.apache.spark.sql.execution.datasources.FileFormat;
+import org.apache.spark.sql.execution.datasources.v2.FileDataSourceV2;
+import org.apache.spark.sql.internal.SQLConf;
 import org.apache.spark.sql.types.DataType;
 import org.apache.spark.sql.types.StructType;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 import scala.Option;
 import scala.jdk.javaapi.CollectionConverters;
+import scala.util.control.ControlThrowable;
 
 /**
  * Tells the server of each table that Spark makes, changes or drops, before the statement returns.
@@ -31,8 +38,22 @@ final class LakeDatabases implements ExternalCatalogEventListener {
   private static final Set<ExternalCatalog> ATTACHED =
       Collections.newSetFromMap(new WeakHashMap<>());
 
+  private static final Pattern CREDENTIAL =
+      Pattern.compile("(?i)\\bfs\\.|secret|password|token|key");
+
+  /** Fails the statement. Spark would log any ordinary exception of a listener's, and go on. */
+  private static final class Refusal extends ControlThrowable {
+    private static final long serialVersionUID = 1;
+
+    Refusal(String message) {
+      super(message);
+    }
+  }
+
   private final Account account;
   private final ExternalCatalog catalog;
+  private final ThreadLocal<CatalogTable> formerTable = new ThreadLocal<>(); // Of an ALTER.
+  private volatile String warehouse; // Null until the server has answered.
 
   private LakeDatabases(Account account, ExternalCatalog catalog) {
     this.account = account;
@@ -51,62 +72,166 @@ final class LakeDatabases implements ExternalCatalogEventListener {
     LakeDatabases databases = new LakeDatabases(home.get(), catalog.unwrapped());
     catalog.addListener(databases);
     try {
+      JsonNode tables = databases.listTables();
       if (catalog.unwrapped() instanceof InMemoryCatalog)
-        databases.restore();
+        databases.restore(tables);
     } catch (Exception error) { // The query in hand may have nothing to do with Parallax.
-      LOG.warn("The server's lake databases are not loaded: {}", error.getMessage());
+      LOG.error("The server's lake databases are not loaded: {}", error.getMessage());
     }
   }
 
   @Override
   public void onEvent(ExternalCatalogEvent event) {
     try {
-      if (event instanceof CreateTableEvent made) {
-        publish(made.database(), made.name());
-      } else if (event instanceof AlterTableEvent changed) {
-        publish(changed.database(), changed.name());
-      } else if (event instanceof RenameTableEvent renamed) {
-        account.call("DELETE", null, "spark", "catalog", renamed.database(), renamed.name());
-        publish(renamed.database(), renamed.newName());
-      } else if (event instanceof DropTableEvent dropped) {
-        account.call("DELETE", null, "spark", "catalog", dropped.database(), dropped.name());
-      } else if (event instanceof DropDatabaseEvent dropped) {
-        account.call("DELETE", null, "spark", "catalog", dropped.database());
-      }
+      follow(event);
     } catch (ParallaxException error) {
-      LOG.warn("T-SQL will not see {}: {}", event, error.getMessage());
+      throw Http.<RuntimeException>unchecked(new Refusal(error.getMessage()));
     }
   }
 
-  private void publish(String database, String name) {
-    CatalogTable table = catalog.getTable(database, name);
-    if (table.provider().isEmpty() || table.provider().get().startsWith("cosmos."))
+  // A table is withdrawn before its files are deleted or moved, so a failure then changes nothing.
+  private void follow(ExternalCatalogEvent event) {
+    if (event instanceof CreateTableEvent made) {
+      created(made.database(), made.name());
+    } else if (event instanceof AlterTablePreEvent old) {
+      formerTable.set(catalog.getTable(old.database(), old.name()));
+    } else if (event instanceof AlterTableEvent changed) {
+      altered(formerTable.get(), catalog.getTable(changed.database(), changed.name()));
+    } else if (event instanceof RenameTablePreEvent old) {
+      tell(old.database(), old.name(), this::withdraw);
+    } else if (event instanceof RenameTableEvent moved) {
+      renamed(moved.database(), moved.name(), moved.newName());
+    } else if (event instanceof DropTablePreEvent old) {
+      tell(old.database(), old.name(), this::withdraw);
+    } else if (event instanceof DropDatabasePreEvent old) {
+      // This does not say whether it cascades, so Spark may yet refuse it.
+      requireRightToDrop(old.database());
+    } else if (event instanceof DropDatabaseEvent dropped) {
+      dropDatabase(dropped.database());
+    }
+  }
+
+  private void created(String database, String name) {
+    try {
+      tell(database, name, this::publish);
+    } catch (ParallaxException refusal) {
+      catalog.dropTable(database, name, true, false);
+      throw refusal;
+    }
+  }
+
+  // If the new place is refused, T-SQL must not go on reading the old one.
+  private void altered(CatalogTable former, CatalogTable table) {
+    if (!former.storage().locationUri().equals(table.storage().locationUri()))
+      tell(former, this::withdraw);
+    tell(table, this::publish);
+  }
+
+  private void renamed(String database, String name, String newName) {
+    try {
+      tell(database, newName, this::publish);
+    } catch (ParallaxException refusal) {
+      catalog.renameTable(database, newName, name);
+      tell(database, name, this::publish);
+      throw refusal;
+    }
+  }
+
+  private void tell(String database, String name, Consumer<CatalogTable> action) {
+    if (catalog.tableExists(database, name))
+      tell(catalog.getTable(database, name), action);
+  }
+
+  // A table outside the lake may be the job's own business, so it never fails a statement.
+  private void tell(CatalogTable table, Consumer<CatalogTable> action) {
+    if (!isFiles(table))
       return;
-    if (table.storage().locationUri().isEmpty())
-      return;
-    String location = new Path(table.location()).toString();
-    ObjectNode definition =
-        Json.object()
-            .put("location", location.replaceFirst("^file:/+", "/").replaceFirst("^s3a:", "s3:"))
-            .put("uri", table.location().toString())
-            .put("type", table.tableType().name())
-            .put("format", table.provider().get());
+    try {
+      action.accept(table);
+    } catch (ParallaxException error) {
+      if (warehouse != null && locationOf(table).startsWith(warehouse + "/")) {
+        throw new ParallaxException("cannot keep the table %s in step with T-SQL: %s",
+            table.qualifiedName(), error.getMessage());
+      }
+      LOG.error(
+          "T-SQL does not follow the table {}: {}", table.qualifiedName(), error.getMessage());
+    }
+  }
+
+  // Spark gives other tables a folder too, such as JDBC's, whose options are not for the server.
+  private static boolean isFiles(CatalogTable table) {
+    if (table.provider().isEmpty() || table.storage().locationUri().isEmpty())
+      return false;
+    String format = table.provider().get();
+    if (format.equalsIgnoreCase("delta") || format.equalsIgnoreCase("hive"))
+      return true;
+    Class<?> source = DataSource.lookupDataSource(format, SQLConf.get());
+    return FileFormat.class.isAssignableFrom(source)
+        || FileDataSourceV2.class.isAssignableFrom(source);
+  }
+
+  private static String locationOf(CatalogTable table) {
+    String path = new Path(table.location()).toString();
+    return path.replaceFirst("^file:/+", "/").replaceFirst("^s3a:", "s3:");
+  }
+
+  private JsonNode listTables() {
+    JsonNode reply = Json.parse(account.call("GET", null, "spark", "catalog"));
+    warehouse = reply.get("warehouse").asText();
+    return reply.get("tables");
+  }
+
+  // The server's table of that name may be another session's, in another place.
+  private void withdraw(CatalogTable table) {
+    String name = table.identifier().table();
+    for (JsonNode known : listTables()) {
+      if (known.get("database").asText().equalsIgnoreCase(table.database())
+          && known.get("name").asText().equalsIgnoreCase(name)
+          && known.at("/definition/location").asText().equals(locationOf(table))) {
+        account.call("DELETE", null, "spark", "catalog", table.database(), name);
+      }
+    }
+  }
+
+  // Publishing a table again changes nothing, but fails if the server would not hear of its end.
+  private void requireRightToDrop(String database) {
+    if (catalog.databaseExists(database)) {
+      CollectionConverters.asJava(catalog.listTables(database))
+          .forEach(name -> tell(database, name, this::publish));
+    }
+  }
+
+  private void dropDatabase(String database) {
+    try {
+      account.call("DELETE", null, "spark", "catalog", database);
+    } catch (ParallaxException error) {
+      LOG.error("T-SQL may still have the database {}: {}", database, error.getMessage());
+    }
+  }
+
+  private void publish(CatalogTable table) {
+    ObjectNode definition = Json.object()
+                                .put("location", locationOf(table))
+                                .put("uri", table.location().toString())
+                                .put("type", table.tableType().name())
+                                .put("format", table.provider().get());
     definition.set("schema", Json.parse(table.schema().json()));
     definition.set(
         "partitionedBy", Json.of(CollectionConverters.asJava(table.partitionColumnNames())));
     ObjectNode options = definition.putObject("options");
     CollectionConverters.asJava(table.storage().properties()).forEach((key, value) -> {
-      if (!key.startsWith("fs."))
-        options.put(key, value); // Those may be credentials.
+      if (!CREDENTIAL.matcher(key).find())
+        options.put(key, value);
     });
-    account.call("PUT", definition, "spark", "catalog", database, name);
+    account.call(
+        "PUT", definition, "spark", "catalog", table.database(), table.identifier().table());
   }
 
-  private void restore() {
-    Path warehouse = new Path(catalog.getDatabase("default").locationUri());
-    for (JsonNode table : Json.parse(account.call("GET", null, "spark", "catalog")).get("tables")) {
+  private void restore(JsonNode tables) {
+    Path home = new Path(catalog.getDatabase("default").locationUri());
+    for (JsonNode table : tables) {
       String database = table.get("database").asText();
-      URI folder = new Path(warehouse, database + ".db").toUri();
+      URI folder = new Path(home, database + ".db").toUri();
       catalog.createDatabase(new CatalogDatabase(database, "", folder, scalaMap(Map.of())), true);
       var name = new TableIdentifier(table.get("name").asText(), Option.apply(database));
       catalog.createTable(describe(name, table.get("definition")), true);

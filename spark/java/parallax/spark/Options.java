@@ -8,6 +8,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
+import java.util.function.Predicate;
 import java.util.stream.Collectors;
 import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.catalyst.util.DateTimeUtils;
@@ -53,6 +54,13 @@ public final class Options {
   /** Refuses any option of the connector's that it does not know. */
   public Options(SparkSession session, Map<String, String> given) {
     CollectionConverters.asJava(session.conf().getAll()).forEach(this::add);
+    // An option that names the account one way hides the settings that name it the other way.
+    Predicate<String> isGiven =
+        wanted -> given.keySet().stream().anyMatch(name -> lower(name).matches(PREFIX + wanted));
+    if (isGiven.test("linkedservice"))
+      values.remove("database");
+    if (isGiven.test("accountendpoint"))
+      values.remove("linkedService");
     given.forEach((name, value) -> {
       if (!add(name, value) && lower(name).matches(PREFIX + ".*")) {
         throw new ParallaxException("the option %s is not supported", name);

@@ -8,6 +8,7 @@ import java.util.Optional;
 import org.apache.spark.sql.connector.expressions.Expressions;
 import org.apache.spark.sql.sources.*;
 import parallax.spark.Json;
+import parallax.spark.Pruning;
 
 /** Spark's filters as the server takes them. Each means exactly the same, so any can be negated. */
 final class Conditions {
@@ -32,10 +33,10 @@ final class Conditions {
       return join("not", new IsNull(f.attribute()));
     if (filter instanceof Not f)
       return join("not", f.child());
-    if (filter instanceof And f)
-      return join("and", f.left(), f.right());
-    if (filter instanceof Or f)
-      return join("or", f.left(), f.right());
+    if (filter instanceof And || filter instanceof Or) {
+      Filter[] operands = Pruning.operandsOf(filter).toArray(Filter[] ::new);
+      return join(filter instanceof And ? "and" : "or", operands);
+    }
     if (filter instanceof StringStartsWith f && f.value().matches("(?s).*[ -~]")) {
       int last = f.value().length() - 1;
       String next = f.value().substring(0, last) + (char) (f.value().charAt(last) + 1);

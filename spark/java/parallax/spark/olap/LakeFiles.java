@@ -46,11 +46,13 @@ record LakeFiles(String folder, Broadcast<SerializableConfiguration> settings, b
   // By folder, since an object store that cannot be reached is slow to say so.
   private static final Map<String, Instant> FAILURES = new ConcurrentHashMap<>();
 
-  /** Nothing if the session has turned that reader off. */
+  /** Nothing if the session has turned that reader off, or a column has the name it reserves. */
   static Optional<LakeFiles> of(
       SparkSession session, String folder, StructType columns, Filter[] filters, boolean hasDead) {
     ParquetFileFormat parquet = new ParquetFileFormat();
     String numbers = ParquetFileFormat.ROW_INDEX_TEMPORARY_COLUMN_NAME();
+    if (columns.getFieldIndex(numbers).isDefined())
+      return Optional.empty();
     StructType read = hasDead ? columns.add(numbers, DataTypes.LongType) : columns;
     if (!parquet.supportBatch(session, read))
       return Optional.empty();

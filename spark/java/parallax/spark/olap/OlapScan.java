@@ -18,6 +18,8 @@ final class OlapScan implements SupportsReportStatistics, Batch {
 
   private record Size(OptionalLong sizeInBytes, OptionalLong numRows) implements Statistics {}
 
+  private static final int LONGEST_CONDITION = 100_000; // Each request for rows repeats it.
+
   private final SparkSession session = SparkSession.active();
   private final Snapshot snapshot;
   private final StructType columns;
@@ -32,7 +34,11 @@ final class OlapScan implements SupportsReportStatistics, Batch {
     request.set("token", snapshot.token());
     request.set("columns", Json.parse(columns.json()));
     ArrayNode conditions = request.putArray("filters");
-    for (Filter filter : filters) Conditions.of(filter).ifPresent(conditions::add);
+    for (Filter filter : filters) {
+      Conditions.of(filter)
+          .filter(condition -> condition.toString().length() <= LONGEST_CONDITION)
+          .ifPresent(conditions::add);
+    }
   }
 
   private synchronized JsonNode plan() {

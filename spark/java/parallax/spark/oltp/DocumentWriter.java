@@ -3,10 +3,13 @@ package parallax.spark.oltp;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import java.nio.charset.StandardCharsets;
+import java.util.ArrayDeque;
 import java.util.ArrayList;
+import java.util.Deque;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.StringJoiner;
 import java.util.UUID;
 import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.connector.write.DataWriter;
@@ -34,6 +37,7 @@ final class DocumentWriter implements DataWriter<InternalRow> {
     }
   }
 
+  private static final int REPLACED = 200;
   private static final int MOST_OPERATIONS = 100;
   private static final int MOST_CHARACTERS = (2 << 20) / 3; // Each takes up to three bytes.
   private static final Map<String, String> BULK =
@@ -45,6 +49,7 @@ final class DocumentWriter implements DataWriter<InternalRow> {
   private final Operations operations;
   private final String task;
   private final Map<String, Integer> idsMade = new HashMap<>(); // By partition key.
+  private boolean isRerun; // Perhaps: ids have been made, and a document was there already.
   private final List<Operation> pending = new ArrayList<>();
   private final StringBuilder text = new StringBuilder();
 
@@ -64,7 +69,8 @@ final class DocumentWriter implements DataWriter<InternalRow> {
     if (!id.isMissingNode() && !id.isNull()) {
       add(operations.of(document));
     } else if (operations.creates()) {
-      add(List.of(operations.upsert(document.put("id", makeId(document)))));
+      String key = operations.partitionKeyOf(document).toString();
+      add(List.of(operations.upsert(document.put("id", nextId(key)))));
     } else {
       throw new ParallaxException("%s needs each row's id", operations.strategy());
     }
@@ -72,8 +78,7 @@ final class DocumentWriter implements DataWriter<InternalRow> {
 
   // Another attempt may get the rows in another order. Since they are counted for each partition
   // key, it still writes over just the same documents.
-  private String makeId(ObjectNode document) {
-    String key = operations.partitionKeyOf(document).toString();
+  private String nextId(String key) {
     String name = task + " " + idsMade.merge(key, 1, Integer::sum) + " " + key;
     return UUID.nameUUIDFromBytes(name.getBytes(StandardCharsets.UTF_8)).toString();
   }
@@ -98,6 +103,7 @@ final class DocumentWriter implements DataWriter<InternalRow> {
     for (int i = 0; i < pending.size(); i++) {
       Operation operation = pending.get(i);
       int status = outcomes.get(i).get("statusCode").asInt();
+      isRerun |= status == REPLACED && !idsMade.isEmpty();
       if (status < 300 || operation.harmless().contains(status))
         continue;
       if (status == Operations.CONFLICT && isStored(operation.json().get("resourceBody")))
@@ -107,6 +113,29 @@ final class DocumentWriter implements DataWriter<InternalRow> {
     }
     pending.clear();
     text.setLength(0);
+  }
+
+  // An earlier attempt may have had more rows, as when the feed has since replaced a version. What
+  // it wrote under the ids after this one's last would be duplicates.
+  private void deleteSurplus() {
+    Deque<String> keys = new ArrayDeque<>(idsMade.keySet());
+    while (!keys.isEmpty()) {
+      List<String> asked = new ArrayList<>();
+      while (!keys.isEmpty() && asked.size() < MOST_OPERATIONS) asked.add(keys.pop());
+      StringJoiner deletes = new StringJoiner(",");
+      for (String key : asked)
+        deletes.add(operations.delete(nextId(key), Json.parse(key)).toString());
+      JsonNode outcomes = send(deletes.toString(), false);
+      for (int i = 0; i < asked.size(); i++) {
+        int status = outcomes.get(i).get("statusCode").asInt();
+        if (status < 300) {
+          keys.add(asked.get(i));
+        } else if (status != Operations.NOT_FOUND) {
+          throw new ParallaxException(
+              "cannot delete an earlier attempt's document from %s (status %d)", container, status);
+        }
+      }
+    }
   }
 
   // True if an earlier attempt has written it.
@@ -125,6 +154,8 @@ final class DocumentWriter implements DataWriter<InternalRow> {
   @Override
   public WriterCommitMessage commit() {
     flush();
+    if (isRerun)
+      deleteSurplus();
     return null;
   }
 

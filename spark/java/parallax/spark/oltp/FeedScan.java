@@ -24,7 +24,7 @@ record FeedScan(Options options, ChangeFeed feed, RowDecoder decoder) implements
 
   @Override
   public MicroBatchStream toMicroBatchStream(String checkpoint) {
-    return new FeedStream(options, feed, decoder, new Path(checkpoint, "start"));
+    return new FeedStream(options, feed, decoder, new Path(checkpoint));
   }
 
   @Override

@@ -1,5 +1,7 @@
 package parallax.spark.oltp;
 
+import java.net.URLEncoder;
+import java.nio.charset.StandardCharsets;
 import java.util.Optional;
 import org.apache.hadoop.fs.Path;
 import org.apache.spark.sql.connector.read.InputPartition;
@@ -16,24 +18,31 @@ final class FeedStream implements MicroBatchStream, SupportsTriggerAvailableNow 
   private final ChangeFeed feed;
   private final RowDecoder decoder;
   private final Optional<Path> ownCheckpoint;
+  private final Path folder;
   private final Position start;
   private Offset saved;
+  private volatile Position planned; // The end of the latest batch.
   private Position finalEnd; // Set for a query that stops once it has caught up.
 
-  /** `startFile` keeps the start, so that a first batch that is tried again has the same. */
-  FeedStream(Options options, ChangeFeed feed, RowDecoder decoder, Path startFile) {
+  /** `folder` is the one that Spark's checkpoint has for this source. */
+  FeedStream(Options options, ChangeFeed feed, RowDecoder decoder, Path folder) {
     this.options = options;
     this.feed = feed;
     this.decoder = decoder;
-    ownCheckpoint = options.text("changeFeed.checkpointLocation")
-                        .map(folder
-                            -> new Path(new Path(folder, options.required("changeFeed.queryName")),
-                                "position"));
+    this.folder = folder;
+    ownCheckpoint = options.text("changeFeed.checkpointLocation").map(this::fileOfQuery);
+    Path startFile = new Path(folder, "start"); // So that a first batch is the same if tried again.
     start = Position.load(startFile).orElseGet(() -> {
       Position chosen = ownCheckpoint.flatMap(Position::load).orElseGet(() -> feed.start(options));
       chosen.save(startFile);
       return chosen;
     });
+  }
+
+  private Path fileOfQuery(String location) {
+    String name =
+        URLEncoder.encode(options.required("changeFeed.queryName"), StandardCharsets.UTF_8);
+    return new Path(location, name.replace(".", "%2E").replace("*", "%2A") + "/position");
   }
 
   @Override
@@ -74,6 +83,7 @@ final class FeedStream implements MicroBatchStream, SupportsTriggerAvailableNow 
 
   @Override
   public InputPartition[] planInputPartitions(Offset from, Offset to) {
+    planned = (Position) to;
     return feed.between((Position) from, (Position) to);
   }
 
@@ -86,7 +96,11 @@ final class FeedStream implements MicroBatchStream, SupportsTriggerAvailableNow 
   public void commit(Offset end) {}
 
   @Override
-  public void stop() {}
+  public void stop() {
+    // Spark tells a source nothing of its last batch, which with Trigger.Once is its only one.
+    if (ownCheckpoint.isPresent() && planned != null && planned.isLastCommitOf(folder))
+      planned.save(ownCheckpoint.get());
+  }
 
   @Override
   public String toString() {

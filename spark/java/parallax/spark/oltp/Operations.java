@@ -20,7 +20,7 @@ record Operations(Strategy strategy, boolean refusesConflicts, List<String> keyP
   static final Set<String> SYSTEM_PROPERTIES =
       Set.of("_rid", "_self", "_etag", "_attachments", "_ts", "_lsn");
 
-  private static final int NOT_FOUND = 404;
+  static final int NOT_FOUND = 404;
   static final int CONFLICT = 409;
   private static final int CHANGED = 412;
   private static final int PATCH_STEPS = 10;
@@ -89,6 +89,13 @@ record Operations(Strategy strategy, boolean refusesConflicts, List<String> keyP
 
   Operation upsert(ObjectNode document) {
     return make("Upsert", document, document);
+  }
+
+  /** `key` is that of the document before it was given the id. */
+  JsonNode delete(String id, JsonNode key) {
+    if (keyPaths.contains("/id"))
+      ((ArrayNode) key).set(keyPaths.indexOf("/id"), id);
+    return Json.object().put("operationType", "Delete").put("id", id).set("partitionKey", key);
   }
 
   Operation read(JsonNode document) {

@@ -4,7 +4,9 @@ import com.fasterxml.jackson.databind.JsonNode;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.charset.StandardCharsets;
+import java.util.Arrays;
 import java.util.Optional;
+import java.util.OptionalLong;
 import org.apache.hadoop.fs.Path;
 import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.connector.read.streaming.Offset;
@@ -36,12 +38,32 @@ final class Position extends Offset {
     return Json.object().put("container", rid).set("lsns", Json.of(lsns)).toString();
   }
 
+  /** True if Spark's checkpoint has finished a batch that ends here for the source in `folder`. */
+  boolean isLastCommitOf(Path folder) {
+    Path checkpoint = folder.getParent().getParent();
+    OptionalLong batch = Arrays.stream(filesAt(folder).list(new Path(checkpoint, "commits")))
+                             .map(file -> file.getPath().getName())
+                             .filter(name -> name.matches("[0-9]+"))
+                             .mapToLong(Long::parseLong)
+                             .max();
+    if (batch.isEmpty())
+      return false;
+    // After a version and the batch's settings, there is a line for each source.
+    return read(new Path(checkpoint, "offsets/" + batch.getAsLong()))
+        .flatMap(text -> text.lines().skip(2 + Long.parseLong(folder.getName())).findFirst())
+        .equals(Optional.of(json()));
+  }
+
   static Optional<Position> load(Path file) {
+    return read(file).map(Position::parse);
+  }
+
+  private static Optional<String> read(Path file) {
     CheckpointFileManager files = filesAt(file);
     if (!files.exists(file))
       return Optional.empty();
     try (var input = files.open(file)) {
-      return Optional.of(parse(new String(input.readAllBytes(), StandardCharsets.UTF_8)));
+      return Optional.of(new String(input.readAllBytes(), StandardCharsets.UTF_8));
     } catch (IOException error) {
       throw new UncheckedIOException(error);
     }

@@ -2,12 +2,14 @@ package parallax.spark.oltp;
 
 import java.util.Arrays;
 import java.util.Optional;
+import java.util.StringJoiner;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.apache.spark.sql.connector.expressions.Expressions;
 import org.apache.spark.sql.sources.*;
 import org.apache.spark.sql.types.StructType;
 import parallax.spark.Json;
+import parallax.spark.Pruning;
 
 /** Spark's columns and filters as a NoSQL query. Names and values appear only as JSON literals. */
 final class QueryText {
@@ -45,16 +47,19 @@ final class QueryText {
       return order(f.attribute(), ">=", f.value());
     if (filter instanceof GreaterThanOrEqual f)
       return order(f.attribute(), ">=", f.value());
-    if (filter instanceof And f)
-      return join(f.left(), " AND ", f.right());
-    if (filter instanceof Or f)
-      return join(f.left(), " OR ", f.right());
+    if (filter instanceof And || filter instanceof Or)
+      return join(filter);
     return Optional.empty();
   }
 
-  private static Optional<String> join(Filter left, String operator, Filter right) {
-    return conditionOf(left).flatMap(
-        first -> conditionOf(right).map(second -> "(" + first + operator + second + ")"));
+  private static Optional<String> join(Filter chain) {
+    StringJoiner text = new StringJoiner(chain instanceof And ? " AND " : " OR ", "(", ")");
+    for (Filter operand : Pruning.operandsOf(chain)) {
+      Optional<String> condition = conditionOf(operand);
+      if (condition.isEmpty() || text.add(condition.get()).length() > LONGEST_CONDITION)
+        return Optional.empty();
+    }
+    return Optional.of(text.toString());
   }
 
   private static Optional<String> order(String attribute, String operator, Object value) {
