@@ -361,3 +361,16 @@ def test_nested_pipelines_cannot_exhaust_the_stack(db):
     db.c.insert_one({})
     assert len(list(db.c.aggregate(nested([50] * 20)))) == 1
     assert refusal(db.c.aggregate, nested([1000] * 20)).code == 7749501
+
+
+def test_writes_that_race_with_drops_go_to_the_next_collection(db):
+    def work(n):
+        count = UpdateOne({"_id": n}, {"$inc": {"n": 1}}, upsert=True)
+        for _ in range(20):
+            if n == 0:
+                db.c.drop()
+            else:
+                done = db.c.bulk_write([count] * 30)
+                assert done.modified_count + done.upserted_count == 30
+
+    in_threads(3, work)

@@ -180,7 +180,11 @@ class Writer::Run {
     Outcomes outcomes;
     for (Staged& staged : all) {
       const Status synced = staged.synced.get();
-      if (!synced && all.size() == 1) return std::unexpected(synced.error());
+      // After a drop no later one commits, so the rest can be tried again.
+      const bool is_last =
+          !synced && (&staged == &all.back() || synced.error().code == ErrorCode::kNotFound);
+      if (is_last && outcomes.empty()) return std::unexpected(synced.error());
+      if (is_last) break;
       for (Outcome& outcome : staged.done.outcomes) {
         outcomes.push_back(synced ? std::move(outcome) : Outcome{.error = synced.error()});
         if (batch.is_ordered && outcomes.back().error) return outcomes;

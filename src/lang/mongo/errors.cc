@@ -11,6 +11,7 @@ ErrorCode KindOf(Code code) {
   switch (code) {
     case Code::kInternalError: return ErrorCode::kInternal;
     case Code::kCommandNotSupported: return ErrorCode::kUnsupported;
+    case Code::kNamespaceNotFound: return ErrorCode::kNotFound;
     case Code::kDuplicateKey: return ErrorCode::kAlreadyExists;
     case Code::kBSONObjectTooLarge: return ErrorCode::kTooLarge;
     case Code::kExceededMemoryLimit: return ErrorCode::kExhausted;
