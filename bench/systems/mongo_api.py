@@ -20,14 +20,14 @@ class MongoApi(System):
     _server: Server
 
     @abstractmethod
-    def address(self) -> str: ...
+    def uri(self) -> str: ...
 
     def create(self, cleanup: ExitStack, table: str) -> Documents:
         """Every write is synced, and none is retryable, which would cost mongod more."""
         from pymongo import MongoClient  # Only a run of this suite needs it.
 
         client: MongoClient[dict[str, Any]]
-        client = MongoClient(self.address(), w=1, journal=True, retryWrites=False)
+        client = MongoClient(self.uri(), w=1, journal=True, retryWrites=False)
         cleanup.callback(client.close)
         return client.bench.create_collection(table)
 
@@ -40,7 +40,7 @@ class MongoApi(System):
 class ParallaxRows(Parallax, MongoApi):
     label = "Parallax"
 
-    def address(self) -> str:
+    def uri(self) -> str:
         return self._server.wait_for_output(r"(mongodb://\S+)\n")[1]
 
 
@@ -61,5 +61,5 @@ class ParallaxWithColumns(ParallaxRows):
 class Mongod(Mongo, MongoApi):
     label = "MongoDB"
 
-    def address(self) -> str:
-        return self._address
+    def uri(self) -> str:
+        return self.address
