@@ -53,7 +53,7 @@ class Reader::Matches final : public lang::mongo::Stream {
 Result<lang::mongo::StreamPtr> Reader::Find(CollectionPointer collection, const Search& search) {
   if (collection == nullptr) return lang::mongo::StreamOf({});
   if (search.hint["$natural"].is_number() && search.sort.empty()) {
-    if (!plan_) plan_.emplace();
+    if (!plan_) plan_ = Plan();
     return InOrderOfInsertion(collection->id(), search);
   }
   ASSIGN_OR_RETURN(auto candidates, Candidates::Open(collections_, std::move(collection), search));

@@ -93,6 +93,7 @@ Result<WriteGroup::Done> WriteGroup::Run(const Batch& batch, std::span<const Wri
   WriteGroup group(batch, earlier, collection, transaction);
   RETURN_IF_ERROR(group.LoadValidator());
   Done done;
+  if (earlier.empty()) done.outcomes.reserve(steps.size());
   for (const WriteStep& step : steps) {
     Outcome outcome;
     const Result<bool> ran = group.RunStep(step, outcome);

@@ -167,6 +167,8 @@ class Writer::Run {
 
   // Its transactions do not wait for each other, so they share syncs.
   Result<Outcomes> Commit(const Batch& batch, std::span<const WriteStep> steps) {
+    Outcomes outcomes;
+    outcomes.reserve(steps.size());
     std::vector<Staged> all;
     std::vector<store::DocumentKey> written;
     std::size_t bytes = 0;
@@ -177,7 +179,6 @@ class Writer::Run {
       bytes += staged.bytes;
     } while (all.back().done.can_go_on && bytes <= limits::kBsonBytes && reader_.KeepGoing());
 
-    Outcomes outcomes;
     for (Staged& staged : all) {
       const Status synced = staged.synced.get();
       // After a drop no later one commits, so the rest can be tried again.
