@@ -112,6 +112,7 @@ def test_a_linked_container_feeds_queries_and_jobs(server, remote, source, datab
     assert server.flush(database, "c")["version"] >= 0
 
 
+@pytest.mark.slow
 @both_feeds
 def test_expiry_archives_and_a_delete_does_not(server, source, database, all_versions):
     source.server.cosmos("DELETE", source.path)
@@ -198,6 +199,14 @@ def test_the_budget_and_retry_after_space_out_requests(server, source, database)
             eventually(lambda status=status: proxy.count(status) > 5)
             times = [when for when, logged in proxy.log if logged == status]
             assert min(b - a for a, b in itertools.pairwise(times)) >= least_gap
+
+
+def test_https_needs_a_certificate_that_is_trusted(server, remote, source, database):
+    source.put("1")
+    secure = connection(remote).replace("http:", "https:")
+    assert "certificate" in server.run("link", secure, "-d", database).stderr
+    link = Link(server, database, secure, "--certificate", remote.data / "certificate.pem")
+    assert link.column() == ["1"]
 
 
 def test_mistakes_are_named_and_secrets_never_shown(server, remote, source, database):

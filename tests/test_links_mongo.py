@@ -203,6 +203,25 @@ def test_what_cannot_be_followed_is_named(server, replica, theirs, ours, databas
     assert ours.c.distinct("_id") == [2]
 
 
+def test_a_user_who_may_only_read_is_enough(server, ours, database, tmp_path_factory, capfd):
+    key_file = tmp_path_factory.mktemp("key") / "key"
+    key_file.write_text("membersonly")
+    key_file.chmod(0o600)
+    with ExitStack() as cleanup:
+        node = replica_set(cleanup, tmp_path_factory.mktemp("auth"), "auth", "--keyFile", key_file)
+        node.client.admin.command("createUser", "root", pwd="root", roles=["root"])
+        root = cleanup.enter_context(MongoClient(node.address, username="root", password="root"))
+        root[database].command("createUser", "me", pwd="p@ss word", roles=["read"])
+        root[database].c.insert_one({"_id": 1})
+        uri = f"mongodb://me:p%40ss%20word@{node.address}/{database}?replicaSet=auth"
+        link = Link(server, database, uri)
+        root[database].c.update_one({}, {"$set": {"n": 1}})
+        link.verify()
+        assert ours.c.find_one() == {"_id": 1, "n": 1}
+    status = link.wait_for(lambda job: job["state"] == "retrying")
+    assert "word" not in str(status) + capfd.readouterr().err
+
+
 def write_at_random(client, dice, done):
     while not done.is_set():
         table, key = client.db[dice.choice(["c", "c", "plain"])], dice.randrange(200)

@@ -179,10 +179,11 @@ class MongoFollower final : public Follower {
         if (description["options"][option].truthy())
           caveats_[remote.name].push_back(Formatted("its option '{}' is not copied", option));
       }
-      const Status joined = SettingsOfCollection(remote.name, description).and_then([&](auto made) {
-        return Join(remote.name, '#' + std::string(description["info"]["uuid"].binary()), made,
-                    stop);
-      });
+      const Status joined =
+          SettingsOfCollection(remote.name, description).and_then([&](const auto& made) {
+            return Join(remote.name, '#' + std::string(description["info"]["uuid"].binary()), made,
+                        stop);
+          });
       if (!joined) RETURN_IF_ERROR(Skip(remote.name, joined.error()));
     }
     for (const auto& local : ContainersOf(*services_.store.catalog(), settings_.name)) {
