@@ -58,10 +58,10 @@ def test_apply_creates_and_updates(source, endpoint, tmp_path):
         ("{", "-: "),
         ("[1]", "job 1: a job must be a JSON object"),
         ("{}", "'kind' is missing"),
-        ('{"kind": "flow"}', "kind 'flow' cannot be applied"),
+        ('{"kind": "pump"}', "kind 'pump' cannot be applied"),
         ('{"kind": "trigger"}', "'name' is missing"),
         ('{"kind": "trigger", "name": "a/b"}', "name"),
-        (json.dumps({"kind": "trigger", "name": "x" * 70_000}), "65536 bytes"),
+        (json.dumps({"kind": "trigger", "name": "x" * 270_000}), "262144 bytes"),
     ],
     ids=range(7),
 )

@@ -63,8 +63,8 @@ def watch_stream(address: str, table: str) -> Iterator[list[str]]:
 
 class WatchedMongo(Mongo, Followed):
     def follow(self, table: str) -> Consumer:
-        return partial(watch_stream, self._address, table)
+        return partial(watch_stream, self.address, table)
 
     def insert(self, table: str, document: dict[str, Any]) -> None:
         # The default write concern is a journaled majority, which is what a stream waits for too.
-        self._client.bench[table].insert_one(document | {"_id": document["id"]})
+        self.client.bench[table].insert_one(document | {"_id": document["id"]})

@@ -46,7 +46,7 @@ class LoggedParallax(Parallax, Logged):
 
 class LoggedMongo(Mongo, Logged):
     def read_from_now(self, table: str, *, with_previous: bool) -> Reader:
-        database = self._client.bench
+        database = self.client.bench
         database.command("collMod", table, changeStreamPreAndPostImages={"enabled": with_previous})
         with database[table].watch() as stream:
             start: dict[str, object] = {"resumeAfter": stream.resume_token}
