@@ -21,6 +21,7 @@ struct Request {
   std::string_view body;
   std::vector<std::pair<std::string_view, std::string_view>> headers;  // Names in lower case.
   bool is_tls = false;
+  std::string_view address;  // The client's IP address.
   // Gives a token that is stopped if the client goes away before the reply. Watching has a cost,
   // so it is for slow requests. Call it once at most, and from the handler itself.
   std::function<std::stop_token()> watch_for_disconnect;

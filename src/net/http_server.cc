@@ -62,6 +62,8 @@ class Connection : public std::enable_shared_from_this<Connection> {
         timer_(socket_.get_executor()) {}
 
   void Start() {
+    error_code ignored;
+    address_ = socket_.remote_endpoint(ignored).address().to_string();
     WatchForSilence();
     socket_.async_receive(asio::buffer(input_.data(), 1), Socket::message_peek,
                           Then(&Connection::ChooseProtocol));
@@ -125,6 +127,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
     unanswered_.emplace(shared_.unanswered);
     if (shared_.is_stopping) return Refuse({ErrorCode::kUnavailable, "the server is stopping"});
     parser_.request().is_tls = tls_.has_value();
+    parser_.request().address = address_;
     parser_.request().watch_for_disconnect = [this] { return WatchForDisconnect(); };
     parser_.request().send_piece = [this](std::string_view piece, const std::stop_token& stop) {
       return SendPiece(piece, stop);
@@ -299,6 +302,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   Socket socket_;
   std::optional<asio::ssl::stream<Socket&>> tls_;
   asio::steady_timer timer_;
+  std::string address_;
   SteadyClock::time_point last_heard_ = SteadyClock::now();
   SteadyClock::time_point dispatched_;
   bool is_handling_ = false;
