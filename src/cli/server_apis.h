@@ -1,0 +1,87 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <string_view>
+
+#include "api/admin/admin_api.h"
+#include "api/admin/spark_routes.h"
+#include "api/cosmos/cosmos_api.h"
+#include "api/kusto/kusto_api.h"
+#include "api/mongo/mongo_api.h"
+#include "api/studio/studio_api.h"
+#include "api/tds/tds_api.h"
+#include "base/thread_pool.h"
+#include "cli/server_parts.h"
+#include "net/http_server.h"
+
+namespace parallax::cli {
+
+// The protocols, over a server's parts, which must outlive this.
+struct ServerApis {
+  static constexpr std::size_t kWorkers = 16;
+  static constexpr std::size_t kConcurrentQueries = 16;
+
+  // Words an error as the API that has `path` would.
+  static net::Response Refuse(std::string_view path, const Error& error);
+
+  // Gives an HTTP request to the API that has its path.
+  void Handle(const net::Request& request, net::Reply reply);
+
+  const ServerSettings& settings;
+  StorageParts& storage;
+  AnalyticsParts& analytics;
+  JobParts& jobs;
+  const net::HttpServer& http;
+
+  store::Store& store = *storage.store;
+  const api::AccountKey& key = *storage.key;
+  lake::Lake& lake = *analytics.lake;
+  api::Backpressure& backpressure = *analytics.backpressure;
+  const api::cosmos::SettingsCheck keeps_archive = [this](const store::Container& container,
+                                                          const store::ContainerSettings& changed) {
+    return lake.CheckKeepsArchive(container, changed.analytical_ttl_seconds);
+  };
+
+  // Their work uses the APIs, so once a request has been handled, these must be reset first.
+  std::optional<ThreadPool> workers{std::in_place, "worker", kWorkers, Priority::kNormal};
+  std::optional<ThreadPool> query_workers{std::in_place, "query", kConcurrentQueries,
+                                          Priority::kBackground};
+
+  const api::cosmos::CosmosApi cosmos{store,
+                                      *analytics.indexes,
+                                      *analytics.collections,
+                                      *jobs.runtime,
+                                      backpressure,
+                                      keeps_archive,
+                                      key,
+                                      *workers};
+  api::admin::SqlRoutes sql_routes{*analytics.sql};
+  api::admin::SparkRoutes spark_routes{{store, lake},
+                                       {analytics.sql->definitions(), storage.files->locations()}};
+  api::admin::Vitals vitals{store, *jobs.runtime, http, PARALLAX_VERSION};
+  const api::admin::AdminApi admin{.store = store,
+                                   .indexes = *analytics.indexes,
+                                   .lake = lake,
+                                   .engine = *analytics.engine,
+                                   .sql = sql_routes,
+                                   .spark = spark_routes,
+                                   .kusto_tables = *analytics.kusto_tables,
+                                   .jobs = *jobs.runtime,
+                                   .flows = *jobs.flows,
+                                   .links = *jobs.links,
+                                   .backpressure = backpressure,
+                                   .vitals = vitals,
+                                   .key = key,
+                                   .workers = *workers,
+                                   .analytics_workers = *query_workers};
+  const api::kusto::KustoApi kusto{*analytics.kql, key, *workers, *query_workers};
+  api::studio::StudioApi studio{store,    lake,         *analytics.kusto_tables, backpressure, key,
+                                *workers, settings.data};
+  api::tds::TdsApi tds{*analytics.sql, settings.allows_plain_text};
+  api::mongo::MongoApi mongo{{*analytics.collections, backpressure, key, keeps_archive,
+                              settings.data / "spill", settings.allows_plain_text,
+                              PARALLAX_VERSION}};
+};
+
+}  // namespace parallax::cli

@@ -1,0 +1,184 @@
+#include "cli/server_parts.h"
+
+#include <algorithm>
+#include <functional>
+#include <vector>
+
+#include <unistd.h>
+
+#include "api/admin/sql_route.h"
+#include "api/cosmos/container_json.h"
+#include "cli/server_registry.h"
+#include "jobs/archive/archive.h"
+#include "jobs/mirror/copy.h"
+#include "jobs/mirror/view.h"
+#include "jobs/trigger/trigger.h"
+#include "kusto/connection.h"
+#include "net/address.h"
+#include "sql/system/catalog.h"
+
+namespace parallax::cli {
+namespace {
+
+constexpr std::size_t kLeastMemory = 256 * limits::kMebibyte;
+
+Status CheckArguments(const ServeArguments& arguments) {
+  if (arguments.data_folder.empty())
+    return Fail(ErrorCode::kInvalidArgument, "--data needs a folder");
+  if (arguments.copies_folder.contains("://")) {
+    return Fail(ErrorCode::kUnsupported,
+                "--copies takes a local folder: object storage is not supported");
+  }
+  if (arguments.memory_bytes != 0 && arguments.memory_bytes < kLeastMemory) {
+    return Fail(ErrorCode::kInvalidArgument, "--memory must be at least {}MB",
+                kLeastMemory / limits::kMebibyte);
+  }
+  return {};
+}
+
+std::size_t MemoryBudget(const ServeArguments& arguments) {
+  if (arguments.memory_bytes != 0) return arguments.memory_bytes;
+  return std::max<std::size_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE) / 2, kLeastMemory);
+}
+
+Result<lake::LakeOptions> LakeOptionsOf(const ServeArguments& arguments,
+                                        const std::filesystem::path& data, std::size_t memory) {
+  lake::LakeOptions options{
+      .folder = data / "lake",
+      .cache_bytes = memory / 4,
+      .local_copy_bytes = arguments.lake_cache_bytes,
+      .tail_bytes = std::min(memory / 16, 256 * limits::kMebibyte),
+      .file_retention = std::chrono::seconds(arguments.lake_retention_seconds)};
+  ASSIGN_OR_RETURN(options.representation, lake::ParseRepresentation(arguments.representation));
+  if (arguments.lake.contains("://")) {
+    options.folder = data / "lake-copy";
+    options.object_store = arguments.lake;
+  } else if (!arguments.lake.empty()) {
+    options.folder = AbsolutePath(arguments.lake);
+  }
+  return options;
+}
+
+external::LocationOptions LocationsOf(const ServeArguments& arguments,
+                                      const std::filesystem::path& data,
+                                      const lake::LakeOptions& lake) {
+  external::LocationOptions options{
+      .own_folder = data / "files",
+      .lake = lake.object_store.empty() ? lake.folder.string() : lake.object_store,
+      .private_paths = {data}};
+  for (const std::string& location : arguments.file_locations) {
+    options.allowed.push_back(location.contains("://") ? location
+                                                       : AbsolutePath(location).string());
+  }
+  if (const Result<std::filesystem::path> registry = RegistryFolder())
+    options.private_paths.push_back(AbsolutePath(*registry));
+  if (!arguments.private_key_file.empty())
+    options.private_paths.push_back(AbsolutePath(arguments.private_key_file));
+  return options;
+}
+
+auto WriteGate(api::Backpressure& backpressure) {
+  return std::bind_front(&api::Backpressure::AdmitWrite, &backpressure);
+}
+
+}  // namespace
+
+std::filesystem::path AbsolutePath(const std::string& path) {
+  std::error_code ignored;
+  return (std::filesystem::absolute(path, ignored) / "").lexically_normal().parent_path();
+}
+
+Result<ServerSettings> ServerSettings::From(const ServeArguments& arguments) {
+  RETURN_IF_ERROR(CheckArguments(arguments));
+  ServerSettings settings{.arguments = arguments,
+                          .data = AbsolutePath(arguments.data_folder),
+                          .memory_bytes = MemoryBudget(arguments),
+                          .allows_plain_text = net::IsLoopback(arguments.host)};
+  ASSIGN_OR_RETURN(settings.lake, LakeOptionsOf(arguments, settings.data, settings.memory_bytes));
+  return settings;
+}
+
+Status StorageParts::Open(const ServerSettings& settings) {
+  const ServeArguments& arguments = settings.arguments;
+  const std::filesystem::path& data = settings.data;
+  // The store's lock guards the whole data folder, so nothing is written there before this.
+  ASSIGN_OR_RETURN(store, store::Store::Open({.folder = data / "store",
+                                              .memory_bytes = settings.memory_bytes / 4}));
+  ASSIGN_OR_RETURN(files, external::Files::Open(*store, LocationsOf(arguments, data, settings.lake),
+                                                data / "drafts"));
+  ASSIGN_OR_RETURN(api::AccountKey account_key, arguments.key.empty()
+                                                    ? LoadOrMakeKey(data)
+                                                    : api::AccountKey::FromBase64(arguments.key));
+  key = std::make_unique<const api::AccountKey>(std::move(account_key));
+  tls = {arguments.certificate_file, arguments.private_key_file};
+  if (tls.certificate.empty()) {
+    ASSIGN_OR_RETURN(tls, LoadOrMakeCertificate(data, arguments.host));
+  }
+  return {};
+}
+
+Status AnalyticsParts::Open(const ServerSettings& settings, StorageParts& storage) {
+  store::Store& store = *storage.store;
+  const std::filesystem::path& data = settings.data;
+  ASSIGN_OR_RETURN(kusto_tables, kusto::Tables::Open(store));
+  lake::LakeOptions lake_options = settings.lake;
+  lake_options.await_view = [this, &store](const store::Container& container) -> Status {
+    if (!container.settings.view) return {};
+    if (started_jobs == nullptr) return Fail(ErrorCode::kUnavailable, "the server is starting");
+    return jobs::mirror::AwaitView(store, *started_jobs, container, jobs::mirror::kReadPatience);
+  };
+  ASSIGN_OR_RETURN(lake, lake::Lake::Open(store, std::move(lake_options)));
+  ASSIGN_OR_RETURN(engine, engine::Engine::Open({.memory_bytes = settings.memory_bytes / 8 * 3,
+                                                 .spill_folder = data / "spill"}));
+
+  const auto role_of_key = [&key = *storage.key](std::string_view text) {
+    return key.RoleOf(text).transform(api::admin::SqlRole);
+  };
+  ASSIGN_OR_RETURN(system_catalog, sql::system::MakeCatalog(PARALLAX_VERSION));
+  sql = sql::Service::Make(
+      {store, *lake, *engine, *storage.files, role_of_key, system_catalog.get()});
+
+  ASSIGN_OR_RETURN(indexes, index::Indexes::Open(store, {.folder = data / "index"}));
+  ASSIGN_OR_RETURN(collections,
+                   mongo::Collections::Open(store, *indexes, settings.memory_bytes / 8));
+  backpressure = std::make_unique<api::Backpressure>(api::BackpressureOptions{
+      .data_folder = data,
+      .least_free_bytes = settings.arguments.least_free_disk_bytes,
+      .lag = [this](store::ContainerId id) { return std::max(indexes->Lag(id), lake->Lag(id)); }});
+  kql = std::make_unique<kusto::Service>(*kusto_tables, *lake, *engine, sql->registry(),
+                                         WriteGate(*backpressure), PARALLAX_VERSION);
+  return {};
+}
+
+Status JobParts::Open(const ServerSettings& settings, StorageParts& storage,
+                      AnalyticsParts& analytics) {
+  store::Store& store = *storage.store;
+  const ServeArguments& arguments = settings.arguments;
+  const std::filesystem::path& data = settings.data;
+  const auto admit_write = WriteGate(*analytics.backpressure);
+  flows = std::make_unique<flow::Flows>(flow::Services{
+      store, *analytics.lake, *analytics.engine, *storage.files, *analytics.kusto_tables,
+      data / "files", data / "drafts", data / "flows", admit_write});
+  links = std::make_unique<jobs::link::Links>(
+      jobs::link::Services{store, *analytics.collections,
+                           std::bind_back(api::cosmos::ReadSettings, nullptr), admit_write});
+  const std::filesystem::path copies =
+      arguments.copies_folder.empty() ? data / "copies" : AbsolutePath(arguments.copies_folder);
+  std::vector<jobs::Preset> presets = {
+      jobs::trigger::TriggerPreset(store),
+      jobs::mirror::ViewPreset(store),
+      jobs::archive::WithFileTargets(jobs::mirror::CopyPreset(store), store, copies),
+      kusto::ConnectionPreset(*analytics.kusto_tables),
+      flows->Preset(),
+      links->Preset()};
+  ASSIGN_OR_RETURN(runtime, jobs::Runtime::Open(store, std::move(presets)));
+  analytics.started_jobs = runtime.get();
+
+  sweeper.emplace(store);
+  trimmer.emplace(store, feed::TrimmerOptions{
+                             .retention = std::chrono::seconds(arguments.feed_retention_seconds)});
+  materializer.emplace(*analytics.kql);
+  return {};
+}
+
+}  // namespace parallax::cli
