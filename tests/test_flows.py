@@ -246,6 +246,15 @@ def test_captured_changes_keep_their_order_through_a_join(flows):
     assert seen == {"a": [0, 3, 1, 2], "b": [2, 1, 3]}
 
 
+def test_a_file_sink_does_not_truncate_a_delta_table(flows):
+    flows.put("a", n=1)
+    source = "source(store: 'cosmosDB', container: 'c') ~> c c select(mapColumn(n)) ~> s "
+    flows.run(source + "s sink(format: 'delta', folderPath: 'FOLDER/t') ~> out")
+    sink = "s sink(format: 'parquet', folderPath: 'FOLDER/t', truncate: true) ~> out"
+    assert "is a Delta table" in flows.attempt(source + sink)["error"]
+    assert flows.delta("t") == [{"n": 1}]
+
+
 def test_the_analytical_store_gives_parquet_arrays_of_mixed_values(flows):
     flows.put("a", prices=[1], grid=[[1]])
     flows.put("b", prices=[1.5], grid=[["x"]])

@@ -3,6 +3,7 @@
 
 #include "base/format.h"
 #include "flow/connectors/draft.h"
+#include "lake/delta_log.h"
 
 // Each commit is one file, named after the number of commits before it. The progress is a note that
 // is written afterwards, so a commit that a crash cuts short is made again under the same name.
@@ -10,6 +11,17 @@ namespace parallax::flow {
 namespace {
 
 std::string FolderNoteOf(std::string_view owner) { return Formatted("flow/sink/{}", owner); }
+
+// Its log would be left naming files that are gone.
+Status RefuseToClearDeltaTable(const external::Place& folder, const Endpoint& sink) {
+  ASSIGN_OR_RETURN(
+      const std::vector<std::string> log,
+      FilesIn(*folder.storage, external::JoinPath(folder.path, lake::DeltaLog::kFolderName)));
+  if (log.empty()) return {};
+  return Fail(ErrorCode::kInvalidArgument,
+              "{} is a Delta table, which only a sink of the format 'delta' may truncate",
+              sink.shown);
+}
 
 class FolderTarget final : public Target {
  public:
@@ -26,6 +38,7 @@ class FolderTarget final : public Target {
     RETURN_IF_ERROR(RefuseRetractions(load));
     if (load.is_mirror() && !load.replaces && !sink_.file_name.empty()) return Diverged();
     ASSIGN_OR_RETURN(const external::Place folder, FindFolder(services_, sink_));
+    if (load.replaces && sink_.truncates) RETURN_IF_ERROR(RefuseToClearDeltaTable(folder, sink_));
     ASSIGN_OR_RETURN(
         const std::vector<std::string> before,
         load.replaces ? FilesIn(*folder.storage, folder.path) : std::vector<std::string>());
