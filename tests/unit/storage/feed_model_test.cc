@@ -118,7 +118,7 @@ class FeedModel {
     for (std::size_t i = 0; i < (pin_ ? pinned_from_ : history_.size()); ++i) {
       const Entry& entry = history_[i];
       if (entry.lsn <= passed_[entry.range]) continue;
-      is_stopped[entry.range] = is_stopped[entry.range] || entry.time > through;
+      is_stopped[entry.range] = is_stopped[entry.range] || entry.log_time > through;
       if (!is_stopped[entry.range]) passed_[entry.range] = entry.lsn;
     }
     std::array<Lsn, 4> removed{};
