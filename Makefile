@@ -146,8 +146,10 @@ $(DEPS)/go-client: $(wildcard tests/go/*) $(DEPS)/sql-clients.conda
 	GOPATH=$(DEPS)/go GOCACHE=$(DEPS)/go/cache GOTOOLCHAIN=local CGO_ENABLED=0 \
 	  $(DEPS)/sql-clients/bin/go build -C tests/go -modcacherw -buildvcs=false -o $@
 
+# The date pins the hundreds of packages that it needs.
 $(DEPS)/azurite-$(AZURITE_VERSION): | $(DEPS)/build.conda
-	npm install --silent --no-audit --ignore-scripts --prefix $(DEPS)/azurite azurite@$(AZURITE_VERSION)
+	npm install --loglevel error --no-audit --ignore-scripts --before 2026-12-01 \
+	  --prefix $(DEPS)/azurite azurite@$(AZURITE_VERSION)
 	touch $@
 
 # conda-forge has none, so this alone comes from the system's packages.
