@@ -163,7 +163,7 @@ def test_status_and_metrics_show_lag_and_errors(source, endpoint):
     )
     for path in ("/metrics", "/api/status", "/api/jobs"):
         assert source.server.request("GET", path).status == 401
-    refusals = 'parallax_http_responses_total{status="4xx"}'
+    refusals = 'parallax_requests_total{api="admin",outcome="client_error"}'
     assert read_metrics(source.server)[refusals] == metrics[refusals] + 3
 
 

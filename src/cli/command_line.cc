@@ -14,6 +14,25 @@
 namespace parallax::cli {
 namespace {
 
+// An option whose value is one of the words in `choices`.
+template <typename Choice>
+CLI::Option* AddChoice(CLI::App& command, const std::string& name, std::optional<Choice>& target,
+                       const std::map<std::string, Choice>& choices, const std::string& help) {
+  const auto store = [&target, choices](const std::string& word) { target = choices.at(word); };
+  return command.add_option_function<std::string>(name, store, help)->check(CLI::IsMember(choices));
+}
+
+void AddLogOptions(CLI::App& serve, ServeArguments& arguments) {
+  using enum log::Level;
+  AddChoice(serve, "--log-level", arguments.log_level,
+            {{"debug", kDebug}, {"info", kInfo}, {"warning", kWarning}, {"error", kError}},
+            "The least that is logged (default: info)");
+  AddChoice(serve, "--log-format", arguments.log_format,
+            {{"text", log::Format::kText}, {"json", log::Format::kJson}},
+            "Of the log, on standard error (default: text)");
+  serve.add_flag("--quiet", arguments.is_quiet, "Print no keys or connection strings");
+}
+
 CLI::App* AddServe(CLI::App& app, ServeArguments& arguments) {
   CLI::App* serve = app.add_subcommand("serve", "Run the server");
   serve->add_option("--data", arguments.data_folder, "Folder for all of the server's files")
@@ -70,6 +89,7 @@ CLI::App* AddServe(CLI::App& app, ServeArguments& arguments) {
       serve->add_option("--tls-key", arguments.private_key_file, "Its private key, as PEM");
   certificate->needs(private_key);
   private_key->needs(certificate);
+  AddLogOptions(*serve, arguments);
   return serve;
 }
 
@@ -87,14 +107,6 @@ CLI::App* AddQuery(CLI::App& app, const std::string& name, const std::string& la
   command->add_option("-f,--file", arguments.files, "A script to run; may be repeated")
       ->excludes(query);
   return command;
-}
-
-// An option whose value is one of the words in `choices`.
-template <typename Choice>
-CLI::Option* AddChoice(CLI::App& command, const std::string& name, std::optional<Choice>& target,
-                       const std::map<std::string, Choice>& choices, const std::string& help) {
-  const auto store = [&target, choices](const std::string& word) { target = choices.at(word); };
-  return command.add_option_function<std::string>(name, store, help)->check(CLI::IsMember(choices));
 }
 
 void AddCsvOptions(CLI::App& command, import::CsvOptions& csv) {

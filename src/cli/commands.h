@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/limits.h"
+#include "base/log.h"
 #include "base/result.h"
 #include "import/options.h"
 
@@ -32,6 +33,9 @@ struct ServeArguments {
   std::uint32_t feed_retention_seconds = 7 * 24 * 60 * 60;
   std::string certificate_file;
   std::string private_key_file;
+  std::optional<log::Level> log_level;
+  std::optional<log::Format> log_format;
+  bool is_quiet = false;
 };
 [[nodiscard]] Status Serve(const ServeArguments& arguments);
 

@@ -6,8 +6,6 @@
 #include <utility>
 #include <vector>
 
-#include <utf8proc.h>
-
 #include "base/format.h"
 #include "base/limits.h"
 #include "base/text.h"
@@ -23,35 +21,6 @@ using document::Value;
 constexpr std::size_t kWidestColumn = 120;
 constexpr std::size_t kPageBytes = 8 * limits::kMebibyte;
 
-void ForEachCharacter(std::string_view utf8, auto visit) {
-  while (!utf8.empty()) {
-    utf8proc_int32_t code = 0;
-    const auto bytes = std::max<utf8proc_ssize_t>(
-        utf8proc_iterate(reinterpret_cast<const utf8proc_uint8_t*>(utf8.data()), std::ssize(utf8),
-                         &code),
-        1);
-    visit(code, utf8.substr(0, bytes));
-    utf8.remove_prefix(bytes);
-  }
-}
-
-// Also those that reorder the text around them.
-bool IsControl(utf8proc_int32_t code) {
-  return utf8proc_category(code) == UTF8PROC_CATEGORY_CC || (code >= 0x2028 && code <= 0x202E) ||
-         (code >= 0x2066 && code <= 0x2069);
-}
-
-bool IsPlainAscii(std::string_view text) {
-  return std::ranges::all_of(text, [](unsigned char c) { return c >= ' ' && c <= '~'; });
-}
-
-std::size_t WidthOf(std::string_view text) {
-  if (IsPlainAscii(text)) return text.size();
-  std::size_t width = 0;
-  ForEachCharacter(text, [&](auto code, auto /*bytes*/) { width += utf8proc_charwidth(code); });
-  return width;
-}
-
 std::string TableCell(const Value& value) {
   if (value.is(Type::kNull)) return "NULL";
   return EscapeControls(value.is(Type::kString) ? value.string() : value.json());
@@ -62,11 +31,11 @@ struct TableColumn {
   bool is_numeric = false;
 
   void Widen(std::string_view cell) {
-    width = std::max(width, std::min(WidthOf(cell), kWidestColumn));
+    width = std::max(width, std::min(PrintedWidth(cell), kWidestColumn));
   }
 
   void Append(std::string& out, std::string_view cell, bool is_last) const {
-    const std::size_t padding = width - std::min(width, WidthOf(cell));
+    const std::size_t padding = width - std::min(width, PrintedWidth(cell));
     out.append(is_numeric ? padding : 0, ' ').append(cell);
     out += is_last ? "\n" : std::string((is_numeric ? 0 : padding) + 2, ' ');
   }
@@ -224,21 +193,6 @@ class CsvPrinter final : public ResultPrinter {
 };
 
 }  // namespace
-
-std::string EscapeControls(std::string_view text) {
-  if (IsPlainAscii(text)) return std::string(text);
-  std::string escaped;
-  ForEachCharacter(text, [&](utf8proc_int32_t code, std::string_view bytes) {
-    if (code == '\n' || code == '\t') {
-      escaped += code == '\n' ? "\\n" : "\\t";
-    } else if (IsControl(code)) {
-      escaped += Formatted("\\u{:04x}", code);
-    } else {
-      escaped += bytes;
-    }
-  });
-  return escaped;
-}
 
 Result<ResultFormat> ParseResultFormat(std::string_view name) {
   if (EqualsIgnoreAsciiCase(name, "table")) return ResultFormat::kTable;

@@ -5,14 +5,12 @@
 #include <string>
 #include <string_view>
 
+#include "base/printable.h"
 #include "base/result.h"
 #include "document/value.h"
 
 // Lays out query results for standard output.
 namespace parallax::cli {
-
-// Makes text safe for a terminal, with JSON's escapes.
-std::string EscapeControls(std::string_view text);
 
 enum class ResultFormat : std::uint8_t {
   // Aligned by the width of text on a terminal. Control characters are shown as escapes.

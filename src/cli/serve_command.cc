@@ -1,8 +1,13 @@
+#include <algorithm>
+#include <atomic>
+#include <chrono>
 #include <csignal>
 #include <cstdlib>
 #include <functional>
 #include <memory>
 #include <optional>
+#include <string>
+#include <thread>
 
 #include <sys/resource.h>
 
@@ -10,6 +15,7 @@
 #include "base/log.h"
 #include "cli/banner.h"
 #include "cli/commands.h"
+#include "cli/lifecycle.h"
 #include "cli/server_apis.h"
 #include "cli/server_parts.h"
 #include "cli/server_registry.h"
@@ -26,13 +32,15 @@ using namespace std::chrono_literals;
 constexpr std::uint16_t kDefaultSqlPort = 1433;
 constexpr std::uint16_t kDefaultMongoPort = 10255;
 
-// Call before any thread starts, so that all inherit the mask and only sigwait sees these.
-sigset_t PrepareProcess() {
-  sigset_t stop_signals;
-  sigemptyset(&stop_signals);
-  sigaddset(&stop_signals, SIGINT);
-  sigaddset(&stop_signals, SIGTERM);
-  pthread_sigmask(SIG_BLOCK, &stop_signals, nullptr);
+// Once told to stop, the server gives any request this long to finish by itself.
+constexpr auto kTimeToFinish = 1s;
+// And this long to those that cannot be cancelled, of which scripts are the slowest.
+constexpr auto kTimeToAnswer = std::chrono::seconds(limits::kScriptSeconds);
+constexpr auto kTimeToFlush = 10s;
+constexpr auto kTimeToClose = 3s;
+
+// Call before any thread starts.
+void PrepareProcess() {
   std::signal(SIGPIPE, SIG_IGN);
   // With one heap, columns reuse the pages that the store frees, which is cheaper than new ones.
   setenv("ARROW_DEFAULT_MEMORY_POOL", "system", 0);
@@ -40,7 +48,6 @@ sigset_t PrepareProcess() {
     files.rlim_cur = files.rlim_max;
     setrlimit(RLIMIT_NOFILE, &files);
   }
-  return stop_signals;
 }
 
 // Null if it is the default port that cannot be had, since the server is of use without it.
@@ -79,13 +86,16 @@ class Server {
   explicit Server(const ServerSettings& settings) : settings_(settings) {}
 
   [[nodiscard]] Status Start();
-  void Stop();
+  void Stop(Lifecycle& lifecycle);
 
  private:
+  void Listen();
   void Announce();
+  void EndRequests();
 
   const ServerSettings& settings_;
-  // Declared first, and so destroyed last: work still queued below holds their connections.
+  std::atomic<ServerApis*> serving_ = nullptr;  // Once it has started.
+  // Declared early, and so destroyed late: work still queued below holds their connections.
   std::unique_ptr<net::HttpServer> http_;
   std::unique_ptr<net::MessageServer> mongo_;
   StorageParts storage_;
@@ -106,21 +116,38 @@ Status Server::Start() {
                                                    .private_key_file = tls.private_key,
                                                    .allow_plain_http = settings_.allows_plain_text,
                                                    .refuse = ServerApis::Refuse}));
+  // It answers probes from here on, since the rest may wait for an object store.
+  http_->Start(
+      [this](const net::Request& request, net::Reply reply) {
+        if (ServerApis* apis = serving_) return apis->Handle(request, std::move(reply));
+        reply(ServerApis::AnswerWhile("starting", request.path));
+      },
+      [this](const net::Request& request, int status, std::chrono::nanoseconds elapsed) {
+        if (ServerApis* apis = serving_) apis->Observe(request, status, elapsed);
+      });
   ASSIGN_OR_RETURN(tds_, ListenForSql(arguments, tls));
   ASSIGN_OR_RETURN(mongo_, ListenForMongo(arguments, tls));
   RETURN_IF_ERROR(analytics_.Open(settings_, storage_));
   RETURN_IF_ERROR(jobs_.Open(settings_, storage_, analytics_));
-  apis_ = std::make_unique<ServerApis>(settings_, storage_, analytics_, jobs_, *http_);
-
-  if (tds_ != nullptr) tds_->Start([this](net::Peer& peer) { apis_->tds.Serve(peer); });
-  if (mongo_ != nullptr) {
-    mongo_->Start([this] { return apis_->mongo.Greet(); });
-    apis_->vitals.mongo_port = mongo_->port();
-  }
-  http_->Start(std::bind_front(&ServerApis::Handle, apis_.get()),
-               std::bind_front(&api::studio::Activity::Observe, &apis_->studio.activity));
+  apis_ = std::make_unique<ServerApis>(settings_, storage_, analytics_, jobs_);
+  Listen();
   Announce();
   return {};
+}
+
+void Server::Listen() {
+  auto& listeners = apis_->metrics.listeners;
+  listeners.emplace_back("http", [this] { return http_->load(); });
+  if (tds_ != nullptr) {
+    listeners.emplace_back("tds", [this] { return tds_->load(); });
+    tds_->Start([this](net::Peer& peer) { apis_->tds.Serve(peer); });
+  }
+  if (mongo_ != nullptr) {
+    listeners.emplace_back("mongo", [this] { return mongo_->load(); });
+    apis_->vitals.mongo_port = mongo_->port();
+    mongo_->Start([this] { return apis_->mongo.Greet(); });
+  }
+  serving_ = apis_.get();
 }
 
 void Server::Announce() {
@@ -134,6 +161,10 @@ void Server::Announce() {
     log::Warning("client commands will need PARALLAX_ENDPOINT and PARALLAX_KEY: " +
                  registration.error().message);
   }
+  log::Info(
+      "serving",
+      {{"version", PARALLAX_VERSION}, {"endpoint", local.endpoint}, {"data", local.data_folder}});
+  if (settings_.arguments.is_quiet) return;
   Banner banner{
       .server = local,
       .authority = authority,
@@ -145,31 +176,65 @@ void Server::Announce() {
   banner.Print();
 }
 
-void Server::Stop() {
+void Server::EndRequests() {
+  apis_->backpressure.Close();
+  apis_->tds.Close();
+  apis_->studio.watch.Release();
+  const auto is_busy = [](const auto& listener) { return listener.load().requests > 0; };
+  const auto patience = std::chrono::steady_clock::now() + kTimeToFinish;
+  while (std::ranges::any_of(apis_->metrics.listeners, is_busy) &&
+         std::chrono::steady_clock::now() < patience)
+    std::this_thread::sleep_for(2ms);
+
+  http_->Interrupt();
   analytics_.sql->Shutdown();
   analytics_.engine->Shutdown();
   apis_->mongo.Shutdown();
-  tds_.reset();
-  if (mongo_ != nullptr) mongo_->Stop(10s);
-  apis_->studio.watch.Release();
-  http_->Stop(10s);
+  const auto deadline = std::chrono::steady_clock::now() + kTimeToAnswer;
+  const auto time_left = [deadline] {
+    return std::chrono::ceil<std::chrono::milliseconds>(deadline -
+                                                        std::chrono::steady_clock::now());
+  };
+  if (tds_ != nullptr) tds_->Stop(time_left());
+  if (mongo_ != nullptr) mongo_->Stop(time_left());
+  http_->Stop(time_left());
   apis_->query_workers.reset();
   apis_->workers.reset();
-  analytics_.lake->FlushAll(30s);
+}
+
+void Server::Stop(Lifecycle& lifecycle) {
+  log::Info("stopping");
+  lifecycle.BeginStep("answering", kTimeToFinish + kTimeToAnswer + kTimeToClose);
+  EndRequests();
+  lifecycle.BeginStep("flushing", kTimeToFlush + 1s);
+  analytics_.lake->FlushAll(kTimeToFlush);
+  lifecycle.BeginStep("closing", kTimeToClose);
+}
+
+Status ServeUntilStopped(const ServeArguments& arguments) {
+  ASSIGN_OR_RETURN(const ServerSettings settings, ServerSettings::From(arguments));
+  PrepareProcess();
+  Lifecycle lifecycle;
+  const lake::ObjectStore::Libraries object_store_libraries;
+  Server server(settings);
+  RETURN_IF_ERROR(server.Start());
+  lifecycle.AwaitStop();
+  server.Stop(lifecycle);
+  return {};
 }
 
 }  // namespace
 
 Status Serve(const ServeArguments& arguments) {
-  ASSIGN_OR_RETURN(const ServerSettings settings, ServerSettings::From(arguments));
-  const sigset_t stop_signals = PrepareProcess();
-  const lake::ObjectStore::Libraries object_store_libraries;
-  Server server(settings);
-  RETURN_IF_ERROR(server.Start());
-  int signal = 0;
-  sigwait(&stop_signals, &signal);
-  server.Stop();
-  return {};
+  log::Configure(arguments.log_level.value_or(log::Level::kInfo),
+                 arguments.log_format.value_or(log::Format::kText));
+  const Status served = ServeUntilStopped(arguments);
+  if (served) {
+    log::Info("stopped");
+    return {};
+  }
+  log::Error(served.error().message);
+  return Fail(served.error().code, "");
 }
 
 }  // namespace parallax::cli

@@ -1,26 +1,94 @@
 #include "cli/server_apis.h"
 
+#include <string>
 #include <utility>
 
+#include "api/common/outcome.h"
 #include "api/cosmos/replies.h"
 #include "api/studio/cross_site.h"
+#include "base/format.h"
+#include "base/log.h"
+#include "base/meters.h"
 
 namespace parallax::cli {
+namespace {
 
-net::Response ServerApis::Refuse(std::string_view path, const Error& error) {
+constexpr std::string_view kHealthPath = "/healthz";
+constexpr std::string_view kReadinessPath = "/readyz";
+
+// Probes need no key, so they are told one word.
+net::Response ProbeAnswer(int status, std::string_view word) {
+  return net::Response(status, Formatted(R"({{"status":"{}"}})", word));
+}
+
+void AnswerReadiness(ServerApis& apis, net::Reply reply) {
+  const auto verdict = [](bool can_write) {
+    return can_write ? ProbeAnswer(200, "ready") : ProbeAnswer(503, "unwritable");
+  };
+  const bool has_room = apis.backpressure.CheckDisk().has_value();
+  if (!has_room || !meters::StoreCommits().has_last_failed) return reply(verdict(has_room));
+  // A server that is not ready gets no writes, so only one of its own can show that it has mended.
+  apis.workers->Submit([&store = apis.store, verdict, reply = std::move(reply)]() mutable {
+    reply(verdict(store.WriteNote("readiness", std::nullopt).has_value()));
+  });
+}
+
+meters::Api ApiOfRequest(const net::Request& request) {
+  if (api::studio::StudioApi::Serves(request)) return meters::Api::kStudio;
+  if (api::admin::AdminApi::Serves(request.path)) return meters::Api::kAdmin;
+  return api::kusto::KustoApi::Serves(request.path) ? meters::Api::kKusto : meters::Api::kCosmos;
+}
+
+net::Response ErrorResponseFor(std::string_view path, const Error& error) {
   if (api::kusto::KustoApi::Serves(path)) return api::kusto::ErrorResponse(error);
   return api::admin::AdminApi::Serves(path) ? api::admin::ErrorResponse(error)
                                             : api::cosmos::ErrorResponse(error);
 }
 
+}  // namespace
+
+net::Response ServerApis::Refuse(std::string_view path, const Error& error) {
+  // The listener has only one reason to be unavailable.
+  const bool is_stopping = error.code == ErrorCode::kUnavailable;
+  return is_stopping ? AnswerWhile("stopping", path) : ErrorResponseFor(path, error);
+}
+
+net::Response ServerApis::AnswerWhile(std::string_view phase, std::string_view path) {
+  if (path == kHealthPath) return ProbeAnswer(200, "ok");
+  if (path == kReadinessPath) return ProbeAnswer(503, phase);
+  net::Response response =
+      ErrorResponseFor(path, {ErrorCode::kUnavailable, Formatted("the server is {}", phase)});
+  response.AddHeader("Retry-After", "1");
+  return response;
+}
+
 void ServerApis::Handle(const net::Request& request, net::Reply reply) {
+  if (!backpressure.CheckOpen()) return reply(AnswerWhile("stopping", request.path));
   if (const Status allowed = api::studio::RefuseOtherSites(request); !allowed)
     return reply(Refuse(request.path, allowed.error()));
   if (api::studio::StudioApi::Serves(request)) return studio.Handle(request, std::move(reply));
-  if (request.path == "/healthz") return reply(net::Response(200, R"({"status":"ok"})"));
+  if (request.path == kHealthPath) return reply(ProbeAnswer(200, "ok"));
+  if (request.path == kReadinessPath) return AnswerReadiness(*this, std::move(reply));
   if (api::admin::AdminApi::Serves(request.path)) return admin.Handle(request, std::move(reply));
   if (api::kusto::KustoApi::Serves(request.path)) return kusto.Handle(request, std::move(reply));
   cosmos.Handle(request, std::move(reply));
+}
+
+void ServerApis::Observe(const net::Request& request, int status,
+                         std::chrono::nanoseconds elapsed) {
+  if (request.path == kHealthPath || request.path == kReadinessPath) return;
+  meters::RequestsOf(ApiOfRequest(request)).Count(api::OutcomeOf(status), elapsed);
+  if (status < 400)
+    studio.activity.Observe(request, std::chrono::ceil<std::chrono::microseconds>(elapsed));
+  if (!log::IsOn(log::Level::kDebug)) return;
+  // The query, the headers and the body may hold secrets.
+  log::Debug(
+      "request",
+      {{"method", request.method},
+       {"path", request.path},
+       {"status", std::to_string(status)},
+       {"ms", Formatted("{:.3f}", std::chrono::duration<double, std::milli>(elapsed).count())},
+       {"client", request.address}});
 }
 
 }  // namespace parallax::cli

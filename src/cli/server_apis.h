@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <cstddef>
 #include <optional>
 #include <string_view>
@@ -13,7 +14,7 @@
 #include "api/tds/tds_api.h"
 #include "base/thread_pool.h"
 #include "cli/server_parts.h"
-#include "net/http_server.h"
+#include "net/http.h"
 
 namespace parallax::cli {
 
@@ -25,14 +26,18 @@ struct ServerApis {
   // Words an error as the API that has `path` would.
   static net::Response Refuse(std::string_view path, const Error& error);
 
+  // What a server answers while it is starting or stopping, which is the `phase`.
+  static net::Response AnswerWhile(std::string_view phase, std::string_view path);
+
   // Gives an HTTP request to the API that has its path.
   void Handle(const net::Request& request, net::Reply reply);
+  // As net::HttpServer::Observer.
+  void Observe(const net::Request& request, int status, std::chrono::nanoseconds elapsed);
 
   const ServerSettings& settings;
   StorageParts& storage;
   AnalyticsParts& analytics;
   JobParts& jobs;
-  const net::HttpServer& http;
 
   store::Store& store = *storage.store;
   const api::AccountKey& key = *storage.key;
@@ -59,7 +64,14 @@ struct ServerApis {
   api::admin::SqlRoutes sql_routes{*analytics.sql};
   api::admin::SparkRoutes spark_routes{{store, lake},
                                        {analytics.sql->definitions(), storage.files->locations()}};
-  api::admin::Vitals vitals{store, *jobs.runtime, http, PARALLAX_VERSION};
+  api::admin::Vitals vitals{store, *jobs.runtime, PARALLAX_VERSION};
+  api::admin::MetricsRoute metrics{vitals,
+                                   *analytics.indexes,
+                                   lake,
+                                   backpressure,
+                                   settings.data,
+                                   settings.lake.folder,
+                                   settings.memory_bytes};
   const api::admin::AdminApi admin{.store = store,
                                    .indexes = *analytics.indexes,
                                    .lake = lake,
@@ -72,6 +84,7 @@ struct ServerApis {
                                    .links = *jobs.links,
                                    .backpressure = backpressure,
                                    .vitals = vitals,
+                                   .metrics = metrics,
                                    .key = key,
                                    .workers = *workers,
                                    .analytics_workers = *query_workers};

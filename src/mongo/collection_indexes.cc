@@ -5,6 +5,7 @@
 // crash leaves unready is removed at the next start.
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <chrono>
 #include <thread>
 
@@ -79,11 +80,12 @@ Status EnrolDocument(const Collection& collection, store::Transaction& transacti
 }
 
 // Searches are right without it, so there is no need to wait for one that has stalled.
-void AwaitBuild(index::Indexes& indexes, store::ContainerId container) {
+void AwaitBuild(index::Indexes& indexes, store::ContainerId container,
+                const std::atomic<bool>& is_stopping) {
   using Clock = std::chrono::steady_clock;
   constexpr auto kPatience = std::chrono::seconds(30);
   int built = 0;
-  for (auto moved = Clock::now(); Clock::now() - moved < kPatience;) {
+  for (auto moved = Clock::now(); Clock::now() - moved < kPatience && !is_stopping;) {
     const int percent = indexes.PercentBuilt(container);
     if (percent == 100) return;
     if (std::exchange(built, percent) != percent) moved = Clock::now();
@@ -139,18 +141,19 @@ Result<CollectionPointer> Collections::CreateIndexes(const Collection& collectio
   ASSIGN_OR_RETURN(latest, SaveIndexes(collection, all));
   if (!std::ranges::all_of(all, &IndexDefinition::is_ready)) {
     if (const Status filled = Backfill(*latest, details); !filled) {
-      RETURN_IF_ERROR(RemoveIndexes(collection, added));
+      if (!is_stopping_) RETURN_IF_ERROR(RemoveIndexes(collection, added));
       return std::unexpected(filled.error());
     }
     for (IndexDefinition& index : all) index.is_ready = true;
     ASSIGN_OR_RETURN(latest, SaveIndexes(collection, all));
   }
-  AwaitBuild(indexes_, collection.id());
+  AwaitBuild(indexes_, collection.id(), is_stopping_);
   return latest;
 }
 
 Status Collections::Backfill(const Collection& collection, std::string* details) {
   for (std::array rest{store::KeySpan()};;) {
+    if (is_stopping_) return Refuse(Code::kShutdownInProgress, "the server is stopping");
     std::vector<store::DocumentKey> keys;
     std::size_t bytes = 0;
     RETURN_IF_ERROR(store_.Scan(collection.id(), rest,

@@ -88,6 +88,8 @@ class Collections {
   [[nodiscard]] Result<CollectionPointer> CreateIndexes(const Collection& collection,
                                                         bson::Value requests,
                                                         std::string* details = nullptr);
+  // Has that give up, now and from now on. The next start removes any index that is half made.
+  void Shutdown() { is_stopping_ = true; }
 
   // Takes dropIndexes' `index`: a name, an array of names, a key pattern, or "*". As in
   // MongoDB 8.3, one that does not exist is no error.
@@ -136,6 +138,7 @@ class Collections {
   std::atomic<store::ContainerId> dropping_ = 0;
   // While a drop is under way, change streams read no further than this.
   std::atomic<store::Sequence> readable_through_;
+  std::atomic<bool> is_stopping_ = false;
   std::atomic<bool> has_had_streams_ = false;  // Until then, a drop keeps no log.
 
   std::unique_ptr<Reaper> reaper_;

@@ -32,11 +32,12 @@ struct Shared {
   ServerOptions options;
   Handler handler;
   HttpServer::Observer observer;
-  std::atomic<bool> is_stopping = false;
-  std::stop_source stopped;  // Once the grace is over, every client is as good as gone.
+  std::stop_source stopped;
+  std::atomic<std::size_t> connections = 0;
   std::atomic<std::size_t> unanswered = 0;
-  std::array<std::atomic<std::uint64_t>, 10> responses{};  // By the first digit of the status.
 };
+
+Error Stopping() { return {ErrorCode::kUnavailable, "the server is stopping"}; }
 
 void AppendHead(std::string& out, const Response& response, bool keep_alive) {
   namespace http = boost::beast::http;
@@ -125,7 +126,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
     is_handling_ = true;
     dispatched_ = last_heard_;
     unanswered_.emplace(shared_.unanswered);
-    if (shared_.is_stopping) return Refuse({ErrorCode::kUnavailable, "the server is stopping"});
+    if (shared_.stopped.stop_requested()) return Refuse(Stopping());
     parser_.request().is_tls = tls_.has_value();
     parser_.request().address = address_;
     parser_.request().watch_for_disconnect = [this] { return WatchForDisconnect(); };
@@ -135,6 +136,9 @@ class Connection : public std::enable_shared_from_this<Connection> {
     shared_.handler(parser_.request(), [self = shared_from_this()](Response response) mutable {
       const auto executor = self->socket_.get_executor();
       asio::dispatch(executor, [self = std::move(self), response = std::move(response)]() mutable {
+        if (self->is_watching_ && response.status() >= 400 &&
+            self->shared_.stopped.stop_requested())
+          return self->Refuse(Stopping());
         self->Respond(std::move(response), self->parser_.keeps_alive());
       });
     });
@@ -180,7 +184,6 @@ class Connection : public std::enable_shared_from_this<Connection> {
   void WritePiece(std::string_view chunk) {
     head_.clear();
     if (!std::exchange(is_streaming_, true)) {
-      shared_.responses[2].fetch_add(1, std::memory_order_relaxed);
       head_ =
           "HTTP/1.1 200 OK\r\nContent-Type: application/x-ndjson\r\nTransfer-Encoding: "
           "chunked\r\n\r\n";
@@ -214,6 +217,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   }
 
   void Refuse(const Error& error) {
+    if (!unanswered_) dispatched_ = last_heard_;
     Respond(shared_.options.refuse(parser_.request().path, error), false);
   }
 
@@ -222,13 +226,10 @@ class Connection : public std::enable_shared_from_this<Connection> {
     if (error_code ignored; std::exchange(is_watching_, false))
       std::ignore = socket_.cancel(ignored);
     last_heard_ = SteadyClock::now();
-    if (shared_.observer && response.status() < 400) {
-      shared_.observer(parser_.request(),
-                       std::chrono::ceil<std::chrono::microseconds>(last_heard_ - dispatched_));
-    }
+    if (shared_.observer)
+      shared_.observer(parser_.request(), response.status(), last_heard_ - dispatched_);
     if (is_streaming_) return EndStream(response.status() == 200, keep_alive);
     response_ = std::move(response);
-    shared_.responses[response_.status() / 100].fetch_add(1, std::memory_order_relaxed);
     head_.clear();
     AppendHead(head_, response_, keep_alive);
     Write(parser_.request().method == "HEAD" ? std::string_view() : response_.body(),
@@ -298,6 +299,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   };
 
   Shared& shared_;
+  const Tally tally_{shared_.connections};
   asio::ssl::context& identity_;
   Socket socket_;
   std::optional<asio::ssl::stream<Socket&>> tls_;
@@ -334,9 +336,7 @@ class AsioServer final : public HttpServer {
 
   std::uint16_t port() const override { return acceptor_.port(); }
 
-  std::uint64_t responses(int status_class) const override {
-    return shared_.responses[status_class];
-  }
+  Load load() const override { return {shared_.connections, shared_.unanswered}; }
 
   void Start(Handler handler, Observer observer) override {
     shared_.observer = std::move(observer);
@@ -346,10 +346,11 @@ class AsioServer final : public HttpServer {
     });
   }
 
+  void Interrupt() override { shared_.stopped.request_stop(); }
+
   void Stop(std::chrono::milliseconds grace) override {
-    shared_.is_stopping = true;
+    Interrupt();
     acceptor_.Stop(shared_.unanswered, grace);
-    shared_.stopped.request_stop();
   }
 
  private:

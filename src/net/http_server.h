@@ -9,6 +9,7 @@
 
 #include "base/result.h"
 #include "net/http.h"
+#include "net/load.h"
 
 namespace parallax::net {
 
@@ -36,15 +37,18 @@ class HttpServer {
 
   virtual std::uint16_t port() const = 0;
 
-  // How many responses so far had a status of this class: 2 for 2xx, up to 5. Thread-safe.
-  virtual std::uint64_t responses(int status_class) const = 0;
+  virtual Load load() const = 0;  // Thread-safe.
 
-  // Hears how long the handler took over each request that succeeded, on a network thread.
-  using Observer = std::function<void(const Request&, std::chrono::microseconds)>;
+  // Hears the status of each response, and how long the handler took over it, on a network thread.
+  using Observer = std::function<void(const Request&, int status, std::chrono::nanoseconds)>;
   virtual void Start(Handler handler, Observer observer = {}) = 0;
 
-  // Takes no more requests, and waits for up to `grace` until those under way are answered. After
-  // that the handler is not called again, a Reply does nothing, and every client counts as gone.
+  // Takes no more requests, and tells handlers that every client has gone. A request that then
+  // fails is refused as a new one would be. Does not block.
+  virtual void Interrupt() = 0;
+
+  // Interrupts, and waits for up to `grace` until the requests under way are answered. After that
+  // the handler is not called again, and a Reply does nothing.
   virtual void Stop(std::chrono::milliseconds grace) = 0;
 };
 

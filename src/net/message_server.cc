@@ -22,6 +22,7 @@ constexpr std::size_t kUsualMessageBytes = 16 * limits::kKibibyte;
 struct Switchboard {
   MessageServerOptions options;
   std::atomic<bool> is_stopping = false;
+  std::atomic<std::size_t> connections = 0;
   std::atomic<std::size_t> unanswered = 0;
 };
 
@@ -160,6 +161,7 @@ class MessageConnection final : public Caller,
   }
 
   Switchboard& board_;
+  const Tally tally_{board_.connections};
   Socket socket_;
   std::optional<asio::ssl::stream<Socket&>> tls_;
   asio::steady_timer timer_;
@@ -190,6 +192,7 @@ class AsioMessageServer final : public MessageServer {
   }
 
   std::uint16_t port() const override { return acceptor_.port(); }
+  Load load() const override { return {board_.connections, board_.unanswered}; }
 
   void Start(std::function<Handler()> greet) override {
     acceptor_.Start(board_.options.name, [this, greet = std::move(greet)](Socket socket) {

@@ -9,6 +9,7 @@
 #include <string_view>
 
 #include "base/result.h"
+#include "net/load.h"
 
 namespace parallax::net {
 
@@ -58,6 +59,7 @@ class MessageServer {
   virtual ~MessageServer() = default;
 
   virtual std::uint16_t port() const = 0;
+  virtual Load load() const = 0;  // Thread-safe.
 
   // `greet` makes the handler of each connection, which may be destroyed as late as the server is.
   virtual void Start(std::function<Handler()> greet) = 0;

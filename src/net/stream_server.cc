@@ -76,9 +76,7 @@ class ThreadedServer final : public StreamServer {
       : options_(std::move(options)), listener_(std::move(listener)) {}
 
   ~ThreadedServer() override {
-    attendant_.request_stop();
-    shutdown(listener_.get(), SHUT_RDWR);  // Wakes it.
-    attendant_ = {};
+    Stop({});
     std::unique_lock lock(mutex_);
     for (auto& [number, watch] : watches_) watch.request_stop();
     for (Connection* connection : connections_) connection->Disconnect();
@@ -87,10 +85,24 @@ class ThreadedServer final : public StreamServer {
 
   std::uint16_t port() const override { return EndpointOf(listener_, getsockname).port; }
 
+  Load load() const override {
+    const std::scoped_lock lock(mutex_);
+    return {connections_.size(), watches_.size()};
+  }
+
   void Start(Handler handler) override {
     handler_ = std::move(handler);
     Subscribe(listener_, EPOLLIN, kListenerEvent);
     attendant_ = std::jthread([this](const std::stop_token& stop) { Attend(stop); });
+  }
+
+  void Stop(std::chrono::milliseconds grace) override {
+    attendant_.request_stop();
+    shutdown(listener_.get(), SHUT_RDWR);  // Wakes it.
+    attendant_ = {};
+    std::unique_lock lock(mutex_);
+    for (Connection* connection : connections_) connection->EndInput();
+    ended_.wait_for(lock, grace, [this] { return connections_.empty(); });
   }
 
  private:
@@ -125,6 +137,8 @@ class ThreadedServer final : public StreamServer {
       is_disconnected_ = true;
       shutdown(socket_.get(), SHUT_RDWR);
     }
+
+    void EndInput() { shutdown(socket_.get(), SHUT_RD); }
 
     std::jthread thread;  // Guarded by the server's mutex_.
 
@@ -196,7 +210,7 @@ class ThreadedServer final : public StreamServer {
   const Descriptor events_{epoll_create1(EPOLL_CLOEXEC)};
   Handler handler_;
 
-  std::mutex mutex_;
+  mutable std::mutex mutex_;
   std::condition_variable ended_;
   std::unordered_set<Connection*> connections_;                  // Guarded by mutex_.
   std::unordered_map<std::uint64_t, std::stop_source> watches_;  // Guarded by mutex_.

@@ -10,6 +10,7 @@
 
 #include "base/result.h"
 #include "base/thread_pool.h"
+#include "net/load.h"
 #include "net/stream.h"
 
 namespace parallax::net {
@@ -54,9 +55,15 @@ class StreamServer {
   virtual ~StreamServer() = default;
 
   virtual std::uint16_t port() const = 0;
+  // A request is counted while it is watched. Thread-safe.
+  virtual Load load() const = 0;
 
   // The connection is closed when `handler` returns.
   virtual void Start(Handler handler) = 0;
+
+  // Takes no more connections or input, and waits for up to `grace` until the handlers have said
+  // what they have to say, and returned.
+  virtual void Stop(std::chrono::milliseconds grace) = 0;
 };
 
 }  // namespace parallax::net

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "base/log.h"
+#include "base/meters.h"
 #include "base/thread_pool.h"
 #include "store/layout.h"
 
@@ -319,7 +320,9 @@ void Committer::Run() {
 
     if (status && last > committed_) {
       group->batch.Put(Family::kCatalog, layout::kSequenceKey, layout::EncodeNumber(last));
+      const auto began = std::chrono::steady_clock::now();
       status = rocks_.WriteDurably(group->batch);
+      meters::StoreCommits().Count(status.has_value(), std::chrono::steady_clock::now() - began);
     }
 
     lock.lock();
@@ -366,7 +369,7 @@ void Committer::Publish(const Group& group, Sequence last, const Status& status)
   } else if (health_) {
     health_ =
         WithContext("the store takes no more writes until the server is restarted", status.error());
-    log::Warning(health_.error().message);
+    log::Error(health_.error().message);
   }
 }
 

@@ -130,9 +130,12 @@ Result<std::string> ForSpark(const AdminApi& api, const Call& call) {
   return (api.spark.*kAction)(call.names, call.request.body);
 }
 
-template <auto kForm>
 Result<std::string> ShowVitals(const AdminApi& api, const Call& /*call*/) {
-  return (api.vitals.*kForm)();
+  return api.vitals.Json();
+}
+
+Result<std::string> ShowMetrics(const AdminApi& api, const Call& /*call*/) {
+  return api.metrics.Text();
 }
 
 constexpr auto kRoutes = std::to_array<Route>({
@@ -170,9 +173,9 @@ constexpr auto kRoutes = std::to_array<Route>({
      KeyRole::kReadOnly},
     {"POST", "api/sql", "", true, Sql, KeyRole::kReadOnly},
     {"DELETE", "api/sql/sessions/*", "", false, CloseSession, KeyRole::kReadOnly},
-    {"GET", "api/status", "", false, ShowVitals<&Vitals::Json>, KeyRole::kReadOnly},
+    {"GET", "api/status", "", false, ShowVitals, KeyRole::kReadOnly},
     {"POST", "api/verify", "", true, Verify, KeyRole::kReadOnly},
-    {"GET", "metrics", "", false, ShowVitals<&Vitals::Metrics>, KeyRole::kReadOnly,
+    {"GET", "metrics", "", false, ShowMetrics, KeyRole::kReadOnly,
      "text/plain; version=0.0.4; charset=utf-8"},
 });
 

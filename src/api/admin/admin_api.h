@@ -1,5 +1,6 @@
 #pragma once
 
+#include "api/admin/metrics_route.h"
 #include "api/admin/sql_route.h"
 #include "api/admin/status_routes.h"
 #include "api/common/account_key.h"
@@ -46,6 +47,7 @@ struct AdminApi {
   jobs::link::Links& links;
   Backpressure& backpressure;
   const Vitals& vitals;
+  const MetricsRoute& metrics;
   const AccountKey& key;
   ThreadPool& workers;
   ThreadPool& analytics_workers;

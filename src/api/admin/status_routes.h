@@ -1,23 +1,28 @@
 #pragma once
 
+#include <cstdint>
 #include <string>
 
 #include "base/clock.h"
 #include "jobs/runtime.h"
-#include "net/http_server.h"
 #include "store/store.h"
 
 namespace parallax::api::admin {
 
-// What the server says about itself. Both forms are worked out when asked for, from numbers that
-// the server keeps anyway. Thread-safe.
+struct ContainerTotals {
+  std::int64_t documents = 0;
+  std::int64_t bytes = 0;
+  std::int64_t transactions = 0;  // One that spans several ranges counts once for each.
+};
+
+ContainerTotals TotalsOf(const store::Store& store, const store::Container& container);
+
+// What the server says about itself at GET /api/status. Thread-safe.
 struct Vitals {
-  std::string Json() const;     // For GET /api/status.
-  std::string Metrics() const;  // For GET /metrics, in Prometheus's text format.
+  std::string Json() const;
 
   const store::Store& store;
   jobs::Runtime& jobs;
-  const net::HttpServer& http;
   std::string version;
   Timestamp started = store.clock().Now();
   int mongo_port = 0;  // Set before any request comes, if MongoDB clients are served.

@@ -11,11 +11,7 @@ constexpr auto kDiskCheckInterval = std::chrono::milliseconds(100);
 }  // namespace
 
 Status Backpressure::AdmitWrite(store::ContainerId container) {
-  if (IsDiskLow()) {
-    return Fail(ErrorCode::kOverloaded,
-                "the server's disk has less than {} MB free, so it takes no writes but deletes",
-                options_.least_free_bytes / limits::kMebibyte);
-  }
+  RETURN_IF_ERROR(CheckDisk());
   if (options_.lag(container) > kMostLag) {
     return Fail(
         ErrorCode::kOverloaded,
@@ -30,6 +26,20 @@ Result<Backpressure::Ticket> Backpressure::AdmitToQueue() {
   if (++waiting_ <= options_.most_waiting) return ticket;
   return Fail(ErrorCode::kOverloaded, "{} requests are waiting for the server already",
               options_.most_waiting);
+}
+
+Status Backpressure::CheckDisk() {
+  if (IsDiskLow()) {
+    return Fail(ErrorCode::kOverloaded,
+                "the server's disk has less than {} MB free, so it takes no writes but deletes",
+                options_.least_free_bytes / limits::kMebibyte);
+  }
+  return {};
+}
+
+Status Backpressure::CheckOpen() const {
+  if (is_closed_) return Fail(ErrorCode::kUnavailable, "the server is stopping");
+  return {};
 }
 
 bool Backpressure::IsDiskLow() {

@@ -43,11 +43,20 @@ class Backpressure {
   // For a request that needs a worker. The ticket must not outlive this.
   [[nodiscard]] Result<Ticket> AdmitToQueue();
 
+  // The part of AdmitWrite that is the same for every container.
+  [[nodiscard]] Status CheckDisk();
+
+  // Once the server is stopping, this fails with kUnavailable. It is for work that has yet to
+  // begin.
+  [[nodiscard]] Status CheckOpen() const;
+  void Close() { is_closed_ = true; }
+
  private:
   bool IsDiskLow();
 
   const BackpressureOptions options_;
   std::atomic<std::size_t> waiting_ = 0;
+  std::atomic<bool> is_closed_ = false;
   std::atomic<bool> is_disk_low_ = false;
   std::atomic<std::chrono::steady_clock::time_point> next_disk_check_;
 };

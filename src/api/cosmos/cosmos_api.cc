@@ -255,10 +255,13 @@ void CosmosApi::Schedule(Weight weight, WriteRoute run, Call call, net::Reply re
   if (weight == Weight::kScript)
     call.on_conflict = [this, partition] { scheduler_.Claim(partition); };
   scheduler_.Schedule(weight, partition,
-                      [run, ticket = std::move(ticket), call = std::move(call),
+                      [this, run, weight, ticket = std::move(ticket), call = std::move(call),
                        reply = std::move(reply)]() mutable {
-                        if (const Status started = run(call, reply); !started)
-                          reply(ErrorResponse(started.error()));
+                        // A line of scripts could keep a stopping server for minutes.
+                        Status started =
+                            weight == Weight::kScript ? backpressure_.CheckOpen() : Status();
+                        if (started) started = run(call, reply);
+                        if (!started) reply(ErrorResponse(started.error()));
                       });
 }
 

@@ -4,6 +4,7 @@
 #include <limits>
 #include <utility>
 
+#include "api/common/outcome.h"
 #include "api/mongo/commands.h"
 #include "base/encoding.h"
 #include "base/format.h"
@@ -87,6 +88,8 @@ Handled Call::Dispatch() {
 }
 
 Status Call::Admit() {
+  if (const Status open = services_.backpressure.CheckOpen(); !open)
+    return Refuse(Code::kShutdownInProgress, "{}", open.error().message);
   if (!services_.allows_plain_text && !caller_->is_encrypted())
     return Refuse(Code::kUnauthorized, "this server takes only TLS: connect with tls=true");
   if (message_.size() < LoadLittleEndian<std::uint32_t>(message_)) {
@@ -138,6 +141,8 @@ void Call::Finish(const Status& status) {
   if (client_.role) reply_->Add("operationTime", services_.collections.ClusterTime());
   reply_->Finish();
   Envelope::EndReply(output_);
+  meters::RequestsOf(meters::Api::kMongo)
+      .Count(OutcomeOf(status), std::chrono::steady_clock::now() - arrived_);
   std::exchange(caller_, nullptr)->Answer(envelope_.wants_reply ? std::move(output_) : "");
 }
 

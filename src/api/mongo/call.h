@@ -129,6 +129,7 @@ class Call : public std::enable_shared_from_this<Call> {
   const Command* known_ = nullptr;  // Once the message is parsed and allowed.
   bool may_block_ = false;
   std::chrono::steady_clock::time_point next_look_at_client_;
+  const std::chrono::steady_clock::time_point arrived_ = std::chrono::steady_clock::now();
   std::string output_;
   std::optional<bson::Builder> reply_;
 };

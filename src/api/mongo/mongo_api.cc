@@ -54,6 +54,9 @@ net::MessageServer::Handler MongoApi::Greet() {
   };
 }
 
-void MongoApi::Shutdown() { services_->stopping.request_stop(); }
+void MongoApi::Shutdown() {
+  services_->stopping.request_stop();
+  services_->collections.Shutdown();
+}
 
 }  // namespace parallax::api::mongo

@@ -218,6 +218,7 @@ void Response::PutSized(Token token, std::string_view content) {
 }
 
 void Response::PutMessage(const sql::Message& message) {
+  has_error_ |= message.is_error();
   std::string content;
   Put<std::int32_t>(content, message.shown_number());
   Put<std::uint8_t>(content, message.state);

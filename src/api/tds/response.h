@@ -51,6 +51,8 @@ class Response final : public sql::Listener {
   Status OnDatabase(std::string_view from, std::string_view to) override;
   Status OnTransaction(sql::TransactionEvent event, std::uint64_t id) override;
 
+  bool has_error() const { return has_error_; }
+
  private:
   enum class Token : std::uint8_t;
   enum class Change : std::uint8_t;
@@ -76,6 +78,7 @@ class Response final : public sql::Listener {
   const bool reads_utf8_;
   const SendPart send_part_;
   bool answers_calls_ = false;
+  bool has_error_ = false;
   std::string out_;
   // A DONE says whether anything follows it, so it waits here until that is known.
   std::optional<Done> held_;

@@ -8,6 +8,7 @@
 #include <tuple>
 #include <utility>
 
+#include "api/common/outcome.h"
 #include "api/tds/channel.h"
 #include "api/tds/login.h"
 #include "api/tds/request.h"
@@ -22,6 +23,7 @@ using SteadyClock = std::chrono::steady_clock;
 constexpr std::size_t kLeastPacketBytes = 512;
 constexpr std::size_t kMostSentPacketBytes = 16368;  // So that each fits one TLS record.
 constexpr std::size_t kMostRunning = 32;
+constexpr int kNotAvailableNow = 40613;  // Azure SQL's number.
 constexpr int kLoginSeverity = 14;
 constexpr int kFatalSeverity = 20;  // Tells the client that the connection is being closed.
 
@@ -142,6 +144,10 @@ class TdsApi::Conversation {
     ASSIGN_OR_RETURN(const Message message, channel_.Receive(limits::kSqlMessageBytes));
     if (message.type == MessageType::kAttention)
       return channel_.Send(Response::AttentionAcknowledgement());
+    if (api_.is_closed_)
+      return std::unexpected(
+          Error{ErrorCode::kUnavailable, "the server is stopping", kNotAvailableNow});
+    const auto arrived = SteadyClock::now();
     Response response = NewResponse();
     if (message.type == MessageType::kCall) response.ExpectCalls();
     if (message.resets_session) {
@@ -155,6 +161,9 @@ class TdsApi::Conversation {
     stop_ = peer_.Watch();
     Status status = TakeTurn().and_then([&] { return Answer(message, response); });
     EndTurn();
+    meters::RequestsOf(meters::Api::kTds)
+        .Count(status && response.has_error() ? meters::Outcome::kClientError : OutcomeOf(status),
+               SteadyClock::now() - arrived);
     peer_.EndWatch();  // Before the last packet, after which the client may send its next request.
     return status ? channel_.Send(response.Finish()) : Report(status.error(), response);
   }

@@ -21,6 +21,9 @@ class TdsApi {
   // Returns when the connection is over.
   void Serve(net::Peer& peer);
 
+  // From now on, a request ends its connection, with an error that drivers know to be transient.
+  void Close() { is_closed_ = true; }
+
  private:
   class Conversation;
 
@@ -31,6 +34,7 @@ class TdsApi {
 
   sql::Service& service_;
   const bool allows_clear_text_;
+  std::atomic<bool> is_closed_ = false;
   std::atomic<std::size_t> sessions_ = 0;
 
   std::mutex mutex_;
