@@ -13,10 +13,10 @@ parallax_module(base WRAPS spdlog::spdlog OpenSSL::Crypto Threads::Threads ${ICU
                 ${ICU_LOCALES_LIBRARY} ${UTF8PROC_LIBRARY})
 parallax_module(document USES base WRAPS simdjson::simdjson ${DECIMAL_LIBRARY})
 parallax_module(net USES base WRAPS boost OpenSSL::SSL)
-parallax_module(store USES document WRAPS rocksdb)
+parallax_module(store USES document WRAPS rocksdb ${XXHASH_LIBRARY})
 parallax_module(feed USES store)
 parallax_module(lake USES feed roaring::roaring Arrow::arrow_shared WRAPS Parquet::parquet_shared
-                ${AZURE_BLOBS_LIBRARY} ${AZURE_COMMON_LIBRARY} ${AZURE_CORE_LIBRARY})
+                ${AZURE_BLOBS_LIBRARY} ${AZURE_COMMON_LIBRARY} ${AZURE_CORE_LIBRARY} ${XXHASH_LIBRARY})
 parallax_module(import USES document WRAPS Arrow::arrow_shared Parquet::parquet_shared ${ICU_LIBRARY})
 parallax_module(plan USES lake)
 parallax_module(external USES import plan WRAPS Parquet::parquet_shared)

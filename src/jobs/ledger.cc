@@ -115,7 +115,7 @@ void Ledger::SaveSoon() {
       const std::scoped_lock lock(mutex_);
       is_save_due_ = false;
     }
-    std::ignore = Save();  // The store has logged the cause, and takes no more writes.
+    std::ignore = Save();  // The store has logged the cause.
   });
 }
 
@@ -134,7 +134,7 @@ Status Ledger::Save() {
   const Status written = store_.WriteNote(kNote, note);
 
   lock.lock();
-  is_dirty_ |= !written;
+  if (!written) SaveSoon();
   RETURN_IF_ERROR(written);
   for (auto& [id, entry] : entries_) {
     const auto was = saved.find(id);

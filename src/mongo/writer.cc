@@ -159,7 +159,7 @@ class Writer::Run {
 
   // One transaction of a Commit, on its way to the disk.
   struct Staged {
-    std::future<Status> synced;
+    std::shared_future<Status> synced;
     WriteGroup::Done done;
     std::vector<store::DocumentKey> keys;  // What it wrote, if there is more to come.
     std::size_t bytes = 0;
@@ -173,7 +173,8 @@ class Writer::Run {
     std::vector<store::DocumentKey> written;
     std::size_t bytes = 0;
     do {
-      Staged& staged = all.emplace_back(Stage(batch, steps, written));
+      const Staged* previous = batch.is_ordered && !all.empty() ? &all.back() : nullptr;
+      Staged& staged = all.emplace_back(Stage(batch, steps, written, previous));
       steps = steps.subspan(staged.done.outcomes.size());
       std::ranges::move(staged.keys, std::back_inserter(written));
       bytes += staged.bytes;
@@ -195,11 +196,16 @@ class Writer::Run {
   }
 
   Staged Stage(const Batch& batch, std::span<const WriteStep> steps,
-               std::span<const store::DocumentKey> written) {
+               std::span<const store::DocumentKey> written, const Staged* previous) {
     Staged staged;
     int slow_attempts = 0;
     const auto body = [&](const Collection& latest, store::Transaction& transaction) -> Status {
       staged = {};
+      // If the disk fails `previous` any later than this, the store fails this one with it.
+      if (previous != nullptr &&
+          previous->synced.wait_for(std::chrono::seconds(0)) == std::future_status::ready) {
+        RETURN_IF_ERROR(Status(previous->synced.get()));
+      }
       if (slow_attempts > 0) RETURN_IF_ERROR(reader_.KeepGoing());
       if (slow_attempts == kMostSlowAttempts)
         return Fail(ErrorCode::kContended,

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <future>
+#include <iterator>
 #include <utility>
 
-#include "base/log.h"
 #include "base/meters.h"
 #include "base/thread_pool.h"
 #include "store/layout.h"
@@ -111,6 +111,7 @@ void Committer::Transact(const std::shared_ptr<const Container>& container, cons
   Waiter waiter{.done = std::move(done)};
   bool saw_unsynced = false;
   View view(*this, id, saw_unsynced);
+  const std::uint64_t loss_steps = loss_steps_;
   std::unique_lock staging(staging_mutex_, std::defer_lock);
   for (int attempt = 1;; ++attempt) {
     const Sequence began = staged_;
@@ -125,7 +126,12 @@ void Committer::Transact(const std::shared_ptr<const Container>& container, cons
   }
 
   std::unique_lock lock(mutex_);
-  if (waiter.outcome && HasWrites(*waiter.transaction)) StageTransaction(id, waiter);
+  const bool has_writes = waiter.outcome && HasWrites(*waiter.transaction);
+  if (loss_steps == loss_steps_ && loss_steps % 2 == 0) {
+    if (has_writes) StageTransaction(id, waiter);
+  } else if (std::exchange(saw_unsynced, false) || has_writes) {
+    waiter.outcome = std::unexpected(last_loss_);
+  }
   staging.unlock();
   if (waiter.container == nullptr && !saw_unsynced) {
     lock.unlock();
@@ -138,11 +144,19 @@ void Committer::Transact(const std::shared_ptr<const Container>& container, cons
 }
 
 Status Committer::WriteAndWait(const RawWrite& write, std::span<const ContainerId> closing) {
+  // Readers lose a container as soon as it closes, so first see that the disk is taking writes.
+  if (!closing.empty()) RETURN_IF_ERROR(WriteAndWait([](Rocks::Batch&, Sequence) {}));
+  decltype(containers_) closed;
   const auto close = [&] {
-    for (const ContainerId id : closing) containers_.erase(id);
+    for (const ContainerId id : closing) closed.insert(containers_.extract(id));
     return Status();
   };
-  return WriteIf(close, write);
+  Status written = WriteIf(close, write);
+  if (written) return written;
+  const std::scoped_lock lock(mutex_);
+  for (const auto& [id, container] : closed) container->Unstage();
+  containers_.merge(closed);
+  return written;
 }
 
 Status Committer::WriteToContainer(ContainerId id, const RawWrite& write) {
@@ -153,7 +167,7 @@ Status Committer::WriteToContainer(ContainerId id, const RawWrite& write) {
 Status Committer::WriteIf(const std::function<Status()>& prepare, const RawWrite& write) {
   const auto stage = [&](Store::Done done) {
     const std::scoped_lock lock(mutex_);
-    const Status outcome = health_.and_then(prepare);
+    const Status outcome = prepare();
     if (outcome) write(open_group_->batch, ++staged_);
     open_group_->waiters.emplace_back(std::move(done), outcome);
     group_opened_.notify_one();
@@ -204,7 +218,7 @@ Result<bool> Committer::IsCurrent(ContainerId id, const Transaction& transaction
 
 void Committer::StageTransaction(ContainerId id, Waiter& waiter) {
   const auto found = containers_.find(id);
-  waiter.outcome = found == containers_.end() ? ContainerGone() : health_;
+  waiter.outcome = found == containers_.end() ? ContainerGone() : Status();
   if (!waiter.outcome) return;
 
   ContainerState& container = *found->second;
@@ -315,10 +329,10 @@ void Committer::Run() {
     std::swap(group, open_group_);
     RecordLogEnds(*group);
     const Sequence last = staged_;
-    Status status = health_;
     lock.unlock();
 
-    if (status && last > committed_) {
+    Status status;
+    if (last > committed_) {
       group->batch.Put(Family::kCatalog, layout::kSequenceKey, layout::EncodeNumber(last));
       const auto began = std::chrono::steady_clock::now();
       status = rocks_.WriteDurably(group->batch);
@@ -326,6 +340,7 @@ void Committer::Run() {
     }
 
     lock.lock();
+    if (!status) Lose(*group, status.error());
     Publish(*group, last, status);
     lock.unlock();
     group_committed_.notify_all();
@@ -334,6 +349,7 @@ void Committer::Run() {
       waiter.done(
           outcome.transform([&]() -> const Transaction* { return waiter.transaction.get(); }));
     }
+    if (!status) ++loss_steps_;
     group->waiters.clear();
     group->batch.Clear();
   }
@@ -351,6 +367,19 @@ void Committer::Remember(ContainerId id, const Transaction& transaction) {
   });
 }
 
+void Committer::ContainerState::Unstage() {
+  staged = committed;
+  is_in_open_group = false;
+}
+
+void Committer::Lose(Group& group, const Error& error) {
+  ++loss_steps_;
+  last_loss_ = error;
+  std::ranges::move(open_group_->waiters, std::back_inserter(group.waiters));
+  open_group_ = std::make_unique<Group>(rocks_);
+  for (const auto& [id, container] : containers_) container->Unstage();
+}
+
 void Committer::Publish(const Group& group, Sequence last, const Status& status) {
   for (const Waiter& waiter : group.waiters) {
     if (waiter.container == nullptr) continue;
@@ -364,13 +393,7 @@ void Committer::Publish(const Group& group, Sequence last, const Status& status)
       if (found != unsynced.end() && found->second == &slot) unsynced.erase(found);
     });
   }
-  if (status) {
-    committed_ = last;
-  } else if (health_) {
-    health_ =
-        WithContext("the store takes no more writes until the server is restarted", status.error());
-    log::Error(health_.error().message);
-  }
+  if (status) committed_ = last;
 }
 
 }  // namespace parallax::store

@@ -30,7 +30,8 @@ namespace parallax::store {
 // 2. A staged document is in `unsynced` until RocksDB shows it, so transactions miss no write.
 // 3. A transaction is staged only if all that it read is still the latest.
 // 4. No outcome is reported before everything that it rests on is durable.
-// 5. After a failed write nothing more is staged, since later groups may rest on the lost one.
+// 5. A group that cannot be written is lost, with all that may rest on it: the open group, and
+//    every transaction that began before the loss was reported. Its sequences are not used again.
 // 6. For a key that is not in `unsynced`, `recent_` has what RocksDB has, or nothing.
 class Committer {
  public:
@@ -107,6 +108,7 @@ class Committer {
     std::vector<std::weak_ptr<Watch>> watches;
 
     void TripWatches(const DocumentKey& written);  // Requires staging_mutex_ too.
+    void Unstage();                                // Forgets where lost writes had brought its log.
   };
 
   struct Waiter {
@@ -144,6 +146,7 @@ class Committer {
   void Run();
   // These require mutex_.
   void RecordLogEnds(Group& group);
+  void Lose(Group& group, const Error& error);  // It takes in the open group's waiters.
   void Publish(const Group& group, Sequence last, const Status& status);
   void Remember(ContainerId id, const Transaction& transaction);
 
@@ -163,12 +166,14 @@ class Committer {
   std::unordered_map<ContainerId, std::shared_ptr<ContainerState>> containers_;  // By mutex_.
   std::unique_ptr<Group> open_group_;                                            // By mutex_.
   mutable LruCache<Document> recent_;  // By layout::RowKey. By mutex_.
-  Status health_;                      // By mutex_.
+  Error last_loss_;                    // By mutex_.
   bool stopping_ = false;              // By mutex_.
   bool is_nudged_ = false;             // By mutex_.
   StandingVersions standing_;          // Written under mutex_.
   std::atomic<Sequence> staged_;       // Written under mutex_.
   std::atomic<Sequence> committed_;    // Written under mutex_.
+  // Counts the starts and ends of losses, so it is odd while one is being reported.
+  std::atomic<std::uint64_t> loss_steps_ = 0;
 
   std::thread thread_;
 };

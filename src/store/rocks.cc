@@ -12,6 +12,7 @@
 #include <rocksdb/db.h>
 #include <rocksdb/env.h>
 #include <rocksdb/filter_policy.h>
+#include <rocksdb/listener.h>
 #include <rocksdb/slice_transform.h>
 #include <rocksdb/table.h>
 
@@ -20,12 +21,17 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "store/layout.h"
+#include "store/synced_files.h"
 
 namespace parallax::store {
 namespace {
 
 using limits::kKibibyte;
 using limits::kMebibyte;
+
+// Between attempts to recover that fail although the disk has seemed well.
+constexpr std::chrono::milliseconds kFirstRecoveryPause(50);
+constexpr std::chrono::milliseconds kLongestRecoveryPause(10'000);
 
 Status Check(const rocksdb::Status& status) {
   if (status.ok()) return {};
@@ -44,6 +50,21 @@ class ErrorLogger final : public rocksdb::Logger {
     std::array<char, 1024> line{};
     std::vsnprintf(line.data(), line.size(), format, arguments);
     log::Warning(Formatted("RocksDB: {}", line.data()));
+  }
+};
+
+// Makes any failure of the disk stop writes until Rocks::Recover. RocksDB would take most for
+// fatal, and recover from the rest at a time of its own.
+class RecoveryPolicy final : public rocksdb::EventListener {
+ public:
+  void OnBackgroundError(rocksdb::BackgroundErrorReason /*reason*/,
+                         rocksdb::Status* error) override {
+    if (error->IsIOError()) *error = rocksdb::Status(*error, rocksdb::Status::Severity::kHardError);
+  }
+
+  void OnErrorRecoveryBegin(rocksdb::BackgroundErrorReason /*reason*/, rocksdb::Status /*error*/,
+                            bool* is_automatic) override {
+    *is_automatic = false;
   }
 };
 
@@ -101,8 +122,14 @@ Result<std::unique_ptr<Rocks>> Rocks::Open(const StoreOptions& options) {
   RETURN_IF_ERROR(options.file_system->CreateFolder(options.folder));
   ASSIGN_OR_RETURN(const bool exists, CheckFormat(*options.file_system, format_file));
 
+  std::unique_ptr<Rocks> rocks(new Rocks);
   rocksdb::DBOptions settings;
   if (options.environment != nullptr) settings.env = options.environment;
+  rocks->files_ = std::make_shared<SyncedFiles>(settings.env->GetFileSystem(), options.folder);
+  rocks->environment_ = rocksdb::NewCompositeEnv(rocks->files_);
+  settings.env = rocks->environment_.get();
+  settings.listeners = {std::make_shared<RecoveryPolicy>()};
+  settings.max_bgerror_resume_count = 0;
   // A store that has lost a file must fail to open, not start again empty.
   settings.create_if_missing = !exists;
   settings.create_missing_column_families = !exists;
@@ -115,7 +142,6 @@ Result<std::unique_ptr<Rocks>> Rocks::Open(const StoreOptions& options) {
   settings.stats_dump_period_sec = 0;
   settings.bytes_per_sync = kMebibyte;
 
-  std::unique_ptr<Rocks> rocks(new Rocks);
   const rocksdb::Status status =
       rocksdb::DB::Open(settings, options.folder, DescribeFamilies(options.memory_bytes),
                         &rocks->families_, &rocks->db_);
@@ -159,9 +185,51 @@ Result<std::uint64_t> Rocks::GetNumber(std::string_view key, const Moment* momen
 }
 
 Status Rocks::WriteDurably(Batch& batch) {
+  const std::scoped_lock lock(writing_);
+  const bool was_well = fault_.has_value();
+  if (was_well && TryToWrite(batch)) return {};
+  bool has_tried = was_well;
+  if (Recover()) {
+    has_tried = true;
+    if (TryToWrite(batch)) {
+      log::Info("the store has recovered from a failure of the disk, and takes writes");
+      return {};
+    }
+  }
+  const Error& cause = fault_.error();
+  if (was_well) log::Error("the store cannot write, so it refuses writes: " + cause.message);
+  if (has_tried && !files_->TakeBack()) {
+    return Fail(ErrorCode::kIo, "the store cannot write, yet this write may show after a crash: {}",
+                cause.message);
+  }
+  return Fail(cause.code == ErrorCode::kCorruption ? cause.code : ErrorCode::kOverloaded,
+              "the store cannot write, so nothing was written: {}", cause.message);
+}
+
+Status Rocks::TryToWrite(Batch& batch) {
   rocksdb::WriteOptions options;
   options.sync = true;
-  return Check(db_->Write(options, batch.batch_.get()));
+  fault_ = Check(db_->Write(options, batch.batch_.get()));
+  if (fault_) files_->Confirm();
+  return fault_;
+}
+
+// Resuming flushes the write buffers and starts a new log, so the one that failed is not trusted
+// again. Each attempt costs memory until one succeeds, so they are kept few.
+Status Rocks::Recover() {
+  if (fault_.error().code == ErrorCode::kCorruption) return fault_;
+  const auto now = std::chrono::steady_clock::now();
+  if (now < next_recovery_) return fault_;
+  std::uint64_t buffered = 0;
+  db_->GetAggregatedIntProperty(rocksdb::DB::Properties::kCurSizeAllMemTables, &buffered);
+  fault_ = files_->TakeBack().and_then([&] { return files_->Probe(buffered / 2); });
+  if (!fault_) return fault_;
+  fault_ = Check(db_->Resume());
+  recovery_pause_ =
+      fault_ ? std::chrono::milliseconds(0)
+             : std::clamp(2 * recovery_pause_, kFirstRecoveryPause, kLongestRecoveryPause);
+  next_recovery_ = std::chrono::steady_clock::now() + recovery_pause_;
+  return fault_;
 }
 
 std::uint64_t Rocks::StoredBytes(Family family) const {

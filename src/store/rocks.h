@@ -1,7 +1,9 @@
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <memory>
+#include <mutex>
 #include <optional>
 #include <stop_token>
 #include <string>
@@ -19,6 +21,8 @@ class WriteBatch;
 }  // namespace rocksdb
 
 namespace parallax::store {
+
+class SyncedFiles;
 
 enum class Family : std::uint8_t { kCatalog, kDocuments, kLog };
 
@@ -95,7 +99,8 @@ class Rocks {
   [[nodiscard]] Result<std::uint64_t> GetNumber(std::string_view key,
                                                 const Moment* moment = nullptr) const;
 
-  // The batch is on disk before any reader can see it.
+  // The batch is on disk before any reader can see it. After a failure no reader sees it, and if
+  // that is kOverloaded, no crash brings it back. Later calls succeed once the disk is well again.
   [[nodiscard]] Status WriteDurably(Batch& batch);
 
   // Of keys and values before compression, with those that are deleted but still take space.
@@ -116,8 +121,19 @@ class Rocks {
     return families_[static_cast<std::size_t>(family)];
   }
 
+  // These require writing_.
+  [[nodiscard]] Status TryToWrite(Batch& batch);
+  [[nodiscard]] Status Recover();
+
+  std::shared_ptr<SyncedFiles> files_;
+  std::unique_ptr<rocksdb::Env> environment_;
   std::unique_ptr<rocksdb::DB> db_;
   std::vector<rocksdb::ColumnFamilyHandle*> families_;
+
+  std::mutex writing_;  // Guards the rest.
+  Status fault_;        // What has stopped writes, if anything.
+  std::chrono::milliseconds recovery_pause_{};
+  std::chrono::steady_clock::time_point next_recovery_;
 };
 
 }  // namespace parallax::store

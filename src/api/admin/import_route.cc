@@ -32,6 +32,15 @@ struct Line {
 };
 
 struct Counts {
+  void operator+=(const Counts& more) {
+    written += more.written;
+    replaced += more.replaced;
+    generated_ids += more.generated_ids;
+    converted_ids += more.converted_ids;
+    restamped += more.restamped;
+    missing_partition_keys += more.missing_partition_keys;
+  }
+
   std::int64_t written = 0;
   std::int64_t replaced = 0;
   std::int64_t generated_ids = 0;
@@ -146,17 +155,38 @@ Status WriteLines(std::span<const Line> lines, bool overwrite, store::Transactio
   return {};
 }
 
+// One transaction, on its way to the disk.
+struct Writing {
+  std::future<Status> outcome;
+  Report report;  // If it commits.
+  std::vector<std::int64_t> lines;
+};
+
 // Does not wait for the disk, so the next lines are parsed while these are committed.
-std::future<Status> StartWriting(store::Store& store, store::ContainerId container,
-                                 std::span<const Line> lines, bool overwrite, Report& report) {
-  Report attempt;
-  auto commit = store.StartTransaction(container, [&](store::Transaction& transaction) {
-    attempt = {.counts = report.counts};
-    return WriteLines(lines, overwrite, transaction, attempt);
+Writing StartWriting(store::Store& store, store::ContainerId container, std::span<const Line> lines,
+                     bool overwrite) {
+  Writing writing;
+  for (const Line& line : lines) writing.lines.push_back(line.number);
+  writing.outcome = store.StartTransaction(container, [&](store::Transaction& transaction) {
+    writing.report = {};
+    return WriteLines(lines, overwrite, transaction, writing.report);
   });
-  report.counts = attempt.counts;
-  report.errors.merge(attempt.errors);
-  return commit;
+  return writing;
+}
+
+// Fails only if nothing was written, since a client may then send all of the lines again.
+Status FinishWriting(std::span<Writing> writings, Report& report) {
+  Status failure;
+  for (Writing& writing : writings) {
+    if (const Status outcome = writing.outcome.get(); !outcome) {
+      if (failure || failure.error().code == ErrorCode::kOverloaded) failure = outcome;
+      for (const std::int64_t line : writing.lines) report.errors[line] = outcome.error();
+      continue;
+    }
+    report.counts += writing.report.counts;
+    report.errors.merge(writing.report.errors);
+  }
+  return report.counts.written == 0 ? failure : Status();
 }
 
 std::string ToJson(const Report& report) {
@@ -195,7 +225,7 @@ Result<std::string> RunImport(store::Store& store, const ImportTarget& target,
   document::Parser parser;
   Report report;
   std::vector<Line> lines;
-  std::vector<std::future<Status>> commits;
+  std::vector<Writing> writings;
   const std::vector<std::string_view> texts = Split(json_lines, '\n');
   for (std::int64_t number = 1; const std::string_view text : texts) {
     if (!TrimWhitespace(text).empty()) {
@@ -206,11 +236,11 @@ Result<std::string> RunImport(store::Store& store, const ImportTarget& target,
       }
     }
     if (number++ == std::ssize(texts) || lines.size() == kLinesPerTransaction) {
-      commits.push_back(StartWriting(store, container->id, lines, target.overwrite, report));
+      writings.push_back(StartWriting(store, container->id, lines, target.overwrite));
       lines.clear();
     }
   }
-  for (std::future<Status>& commit : commits) RETURN_IF_ERROR(commit.get());
+  RETURN_IF_ERROR(FinishWriting(writings, report));
   return ToJson(report);
 }
 
