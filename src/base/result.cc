@@ -9,7 +9,8 @@ std::string_view ErrorCodeName(ErrorCode code) {
     case ErrorCode::kInvalidArgument: return "BadRequest";
     case ErrorCode::kUnsupported: return "NotSupported";
     case ErrorCode::kUnauthorized: return "Unauthorized";
-    case ErrorCode::kForbidden: return "Forbidden";
+    case ErrorCode::kForbidden:
+    case ErrorCode::kReadOnly: return "Forbidden";
     case ErrorCode::kNotFound: return "NotFound";
     case ErrorCode::kAlreadyExists: return "Conflict";
     case ErrorCode::kPreconditionFailed: return "PreconditionFailed";

@@ -14,6 +14,7 @@ enum class ErrorCode : std::uint8_t {
   kUnsupported,  // Valid in the system we stand in for, but not offered. The message names it.
   kUnauthorized,
   kForbidden,
+  kReadOnly,  // The server is a read region, and the request would change something.
   kNotFound,
   kAlreadyExists,
   kPreconditionFailed,

@@ -100,6 +100,12 @@ Status CatalogKeeper::Load() {
   return {};
 }
 
+Status CatalogKeeper::Reload() {
+  ASSIGN_OR_RETURN(Catalog loaded, LoadCatalog(rocks_));
+  catalog_ = std::make_shared<const Catalog>(std::move(loaded));
+  return {};
+}
+
 Result<Database> CatalogKeeper::CreateDatabase(std::string_view name) {
   RETURN_IF_ERROR(CheckName("database", name));
   const std::scoped_lock lock(mutex_);
@@ -158,6 +164,7 @@ Result<ContainerPointer> CatalogKeeper::CreateContainer(DatabaseId database_id,
   }
   if (settings.view && !current->containers.contains(settings.view->source))
     return Fail(ErrorCode::kNotFound, "the view's source has been deleted");
+  RETURN_IF_ERROR(committer_.CheckWritable());
   committer_.AddContainer(++last_id_, {});
   return SaveContainer({.id = last_id_,
                         .database_id = database_id,

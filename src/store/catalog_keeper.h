@@ -26,6 +26,9 @@ class CatalogKeeper {
   // Reads the catalog, and tells the committer of its containers. Call it first.
   [[nodiscard]] Status Load();
 
+  // Reads the catalog again, on a region whose committer has applied a change to it.
+  [[nodiscard]] Status Reload();
+
   std::shared_ptr<const Catalog> catalog() const { return catalog_.load(); }
 
   [[nodiscard]] Result<Database> CreateDatabase(std::string_view name);

@@ -20,10 +20,6 @@ constexpr int kOptimisticAttempts = 4;
 // A larger transaction is a bulk load, whose documents would push the useful ones out of memory.
 constexpr std::size_t kMostSlotsToCache = 100;
 
-std::size_t BucketOf(const DocumentKey& key) {
-  return std::hash<std::string>()(key.bytes) % kHashBuckets;
-}
-
 }  // namespace
 
 Result<std::optional<Document>> ReadDurable(const Rocks& rocks, std::string_view row_key,
@@ -100,6 +96,16 @@ void Committer::Nudge() {
   group_committed_.notify_all();
 }
 
+Status Committer::AwaitShown() const {
+  ASSIGN_OR_RETURN(const Sequence shown, rocks_.GetNumber(layout::kSequenceKey));
+  if (shown > committed_) WaitForCommitAfter(shown - 1, {});
+  return {};
+}
+
+std::size_t Committer::BucketOf(const DocumentKey& key) {
+  return std::hash<std::string>()(key.bytes) % kHashBuckets;
+}
+
 bool Committer::HasWrites(const Transaction& transaction) {
   return std::ranges::any_of(transaction.slots_, &Slot::written) ||
          std::ranges::any_of(transaction.memos_, &Slot::written);
@@ -107,6 +113,8 @@ bool Committer::HasWrites(const Transaction& transaction) {
 
 void Committer::Transact(const std::shared_ptr<const Container>& container, const Store::Body& body,
                          Store::Done done) {
+  if (const Status writable = CheckWritable(); !writable)
+    return done(std::unexpected(writable.error()));
   const ContainerId id = container->id;
   Waiter waiter{.done = std::move(done)};
   bool saw_unsynced = false;
@@ -159,15 +167,11 @@ Status Committer::WriteAndWait(const RawWrite& write, std::span<const ContainerI
   return written;
 }
 
-Status Committer::WriteToContainer(ContainerId id, const RawWrite& write) {
-  return WriteIf([&] { return containers_.contains(id) ? Status() : ContainerGone(); }, write);
-}
-
 // `prepare` runs under mutex_.
 Status Committer::WriteIf(const std::function<Status()>& prepare, const RawWrite& write) {
   const auto stage = [&](Store::Done done) {
     const std::scoped_lock lock(mutex_);
-    const Status outcome = prepare();
+    const Status outcome = CheckWritable().and_then(prepare);
     if (outcome) write(open_group_->batch, ++staged_);
     open_group_->waiters.emplace_back(std::move(done), outcome);
     group_opened_.notify_one();
@@ -196,10 +200,13 @@ Result<std::optional<Document>> Committer::ReadLatest(ContainerId id, const Docu
   lock.unlock();
 
   ASSIGN_OR_RETURN(std::optional<Document> document, ReadDurable(rocks_, row_key));
-  if (document && saw_unsynced == nullptr) {  // What a transaction reads, it is about to replace.
-    lock.lock();
-    if (last_write_by_hash_[BucketOf(key)] <= durable)
-      recent_.Put(row_key, *document, document->body.size());
+  if (saw_unsynced != nullptr) return document;  // A transaction is about to replace it.
+  lock.lock();
+  if (last_write_by_hash_[BucketOf(key)] > durable) {
+    lock.unlock();
+    RETURN_IF_ERROR(AwaitShown());
+  } else if (document) {
+    recent_.Put(row_key, *document, document->body.size());
   }
   return document;
 }
@@ -218,7 +225,7 @@ Result<bool> Committer::IsCurrent(ContainerId id, const Transaction& transaction
 
 void Committer::StageTransaction(ContainerId id, Waiter& waiter) {
   const auto found = containers_.find(id);
-  waiter.outcome = found == containers_.end() ? ContainerGone() : Status();
+  waiter.outcome = found == containers_.end() ? ContainerGone() : CheckWritable();
   if (!waiter.outcome) return;
 
   ContainerState& container = *found->second;
@@ -334,6 +341,7 @@ void Committer::Run() {
     Status status;
     if (last > committed_) {
       group->batch.Put(Family::kCatalog, layout::kSequenceKey, layout::EncodeNumber(last));
+      outbox_.Record(group->batch, committed_, last);
       const auto began = std::chrono::steady_clock::now();
       status = rocks_.WriteDurably(group->batch);
       meters::StoreCommits().Count(status.has_value(), std::chrono::steady_clock::now() - began);
@@ -393,7 +401,7 @@ void Committer::Publish(const Group& group, Sequence last, const Status& status)
       if (found != unsynced.end() && found->second == &slot) unsynced.erase(found);
     });
   }
-  if (status) committed_ = last;
+  if (status && last > committed_) committed_ = last;  // Apply may have overtaken an empty group.
 }
 
 }  // namespace parallax::store

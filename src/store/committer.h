@@ -15,11 +15,14 @@
 #include <vector>
 
 #include "base/lru_cache.h"
+#include "store/outbox.h"
 #include "store/rocks.h"
 #include "store/standing_versions.h"
 #include "store/store.h"
 
 namespace parallax::store {
+
+struct Shipment;
 
 // Orders all writes and makes them durable in groups. Thread-safe.
 //
@@ -52,13 +55,25 @@ class Committer {
   using RawWrite = std::function<void(Rocks::Batch&, Sequence)>;
   [[nodiscard]] Status WriteAndWait(const RawWrite& write,
                                     std::span<const ContainerId> closing = {});
-  // The same, but it fails if the container is gone or going.
-  [[nodiscard]] Status WriteToContainer(ContainerId id, const RawWrite& write);
+  // The same, for writes that regions do not take from their primary, but make for themselves,
+  // under no new sequence. With a container, it fails if that is gone or going.
+  [[nodiscard]] Status WriteLocally(const RawWrite& write,
+                                    std::optional<ContainerId> container = std::nullopt);
+
+  // After this, all is refused but WriteLocally and Apply. It waits for what is staged.
+  void StopWriting();
+  bool is_read_only() const { return is_read_only_; }
+  [[nodiscard]] Status CheckWritable() const;
+  [[nodiscard]] Status Apply(Shipment& shipment);  // Requires is_read_only().
+  Outbox& outbox() { return outbox_; }
 
   Sequence committed() const { return committed_.load(); }
   // Of the committed log. Nothing if the container is gone or going.
   std::optional<LogEnd> EndOf(ContainerId id) const;
   void WaitForCommitAfter(Sequence sequence, const std::stop_token& stop) const;
+  // RocksDB shows a group a moment before committed() and EndOf do. This waits that moment out, so
+  // that they cover all that the caller has read.
+  [[nodiscard]] Status AwaitShown() const;
 
   // As WaitForCommitAfter, but it also ends after `timeout`, or if Nudge has been called since the
   // last such wait ended.
@@ -139,6 +154,7 @@ class Committer {
   void StageMemo(ContainerId id, Slot& slot);
   void StageChange(ContainerId id, Change& change, LogEnd& end);
 
+  static std::size_t BucketOf(const DocumentKey& key);
   static bool HasWrites(const Transaction& transaction);
 
   [[nodiscard]] Status WriteIf(const std::function<Status()>& prepare, const RawWrite& write);
@@ -152,6 +168,9 @@ class Committer {
 
   Rocks& rocks_;
   const Clock& clock_;
+  Outbox outbox_{rocks_};
+  std::atomic<bool> is_read_only_ = false;  // Written under mutex_.
+  std::mutex region_mutex_;  // Held for the whole of a write while read-only. Taken before mutex_.
 
   // Held from checking a transaction to staging it. Taken before mutex_.
   std::mutex staging_mutex_;

@@ -4,6 +4,7 @@
 
 #include "base/encoding.h"
 #include "document/parser.h"
+#include "store/replication.h"
 
 namespace parallax::store::layout {
 namespace {
@@ -68,6 +69,18 @@ std::string CatalogKey(std::string_view prefix, std::uint32_t id) {
   return key;
 }
 
+std::string SequenceKey(std::string_view prefix, Sequence sequence) {
+  std::string key(prefix);
+  AppendBigEndian(key, sequence);
+  return key;
+}
+
+bool IsLocalNote(std::string_view key) {
+  if (!key.starts_with(kNotePrefix)) return false;
+  key.remove_prefix(kNotePrefix.size());
+  return key.starts_with(kLocalNotePrefix) || key.starts_with("lake/");
+}
+
 std::string EncodeNumber(std::uint64_t number) {
   std::string value;
   AppendLittleEndian(value, number);
@@ -91,6 +104,12 @@ std::string LogKey(ContainerId container, RangeId range, Sequence sequence) {
 
 std::string OriginKey(ContainerId container, RangeId range, Sequence created) {
   return LogKey(container, kOrigins + range, created);
+}
+
+std::optional<RangeId> RangeOfChange(std::string_view key) {
+  if (key.size() != sizeof(ContainerId) + sizeof(RangeId) + sizeof(Sequence)) return std::nullopt;
+  const auto range = static_cast<RangeId>(key[sizeof(ContainerId)]);
+  return range < kOrigins ? std::optional(range) : std::nullopt;
 }
 
 void EncodeRow(const Stamp& stamp, std::string_view body, std::string& out) {

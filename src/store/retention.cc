@@ -24,9 +24,9 @@ constexpr std::size_t kEntryOverheadBytes = 80;  // Of a log entry, beyond its k
 // The log is rewritten once this share of it is trimmed, so a byte trimmed costs two rewritten.
 constexpr std::uint64_t kReclaimAtOneIn = 3;
 
-Result<layout::LogStart> ReadStart(const Rocks& rocks, ContainerId container) {
-  return rocks.GetText(layout::CatalogKey(layout::kLogStartPrefix, container))
-      .transform(layout::DecodeLogStart);
+Result<layout::LogStart> ReadStart(const Rocks& rocks, ContainerId container,
+                                   std::string_view prefix = layout::kLogStartPrefix) {
+  return rocks.GetText(layout::CatalogKey(prefix, container)).transform(layout::DecodeLogStart);
 }
 
 // Erasure is rare and takes long anyway, so it can afford to poll.
@@ -110,6 +110,13 @@ std::shared_ptr<LogPin> Retention::Pin(ContainerId container, Sequence after) {
   return pins_.Add(container, after);
 }
 
+Result<Sequence> Retention::Ceiling(ContainerId container) const {
+  if (!committer_.is_read_only()) return std::numeric_limits<Sequence>::max();
+  ASSIGN_OR_RETURN(const layout::LogStart start,
+                   ReadStart(rocks_, container, layout::kPrimaryLogStartPrefix));
+  return std::max(start.horizon.sequence, std::ranges::max(start.passed));
+}
+
 Result<Retention::Batch> Retention::StartBatch(ContainerId container) const {
   ASSIGN_OR_RETURN(const layout::LogStart start, ReadStart(rocks_, container));
   return Batch(container, start);
@@ -117,11 +124,12 @@ Result<Retention::Batch> Retention::StartBatch(ContainerId container) const {
 
 Status Retention::Commit(const Batch& batch) {
   ASSIGN_OR_RETURN(const std::uint64_t trimmed, rocks_.GetNumber(layout::kTrimmedBytesKey));
-  return committer_.WriteToContainer(batch.container(), [&](Rocks::Batch& writes, Sequence) {
+  const auto write = [&](Rocks::Batch& writes, Sequence) {
     batch.WriteTo(writes);
     writes.Put(Family::kCatalog, layout::kTrimmedBytesKey,
                layout::EncodeNumber(trimmed + batch.bytes()));
-  });
+  };
+  return committer_.WriteLocally(write, batch.container());
 }
 
 Result<TrimProgress> Retention::Trim(ContainerId container, Timestamp through) {
@@ -131,6 +139,7 @@ Result<TrimProgress> Retention::Trim(ContainerId container, Timestamp through) {
   ASSIGN_OR_RETURN(Batch batch, StartBatch(container));
   const auto passed_before = batch.start().passed;
   const Sequence pinned = pins_.Least(container);
+  ASSIGN_OR_RETURN(const Sequence ceiling, Ceiling(container));
   Sequence first_held = std::numeric_limits<Sequence>::max();
   TrimProgress progress;
   for (RangeId range = 0; range < kRangesPerContainer; ++range) {
@@ -141,6 +150,8 @@ Result<TrimProgress> Retention::Trim(ContainerId container, Timestamp through) {
       if (change == nullptr) break;
       if (change->log_time > through) {
         progress.oldest_spared = std::min(progress.oldest_spared, change->log_time);
+      } else if (change->stamp.sequence > ceiling) {
+        progress.is_held_by_pin = true;  // The ceiling rises with a commit, so no nudge is needed.
       } else if (change->stamp.sequence > pinned) {
         progress.is_held_by_pin = true;
         first_held = std::min(first_held, change->stamp.sequence);
@@ -156,7 +167,7 @@ Result<TrimProgress> Retention::Trim(ContainerId container, Timestamp through) {
     }
   }
   if (batch.start().passed != passed_before) RETURN_IF_ERROR(Commit(batch));
-  if (progress.is_held_by_pin) pins_.AwaitRelease(container, first_held);
+  if (first_held != std::numeric_limits<Sequence>::max()) pins_.AwaitRelease(container, first_held);
   return progress;
 }
 
@@ -174,7 +185,7 @@ Status Retention::CompactLog(const std::stop_token& stop) {
   RETURN_IF_ERROR(rocks_.Compact(Family::kLog, stop));
   const std::scoped_lock lock(mutex_);
   ASSIGN_OR_RETURN(const std::uint64_t trimmed, rocks_.GetNumber(layout::kTrimmedBytesKey));
-  return committer_.WriteAndWait([&](Rocks::Batch& writes, Sequence) {
+  return committer_.WriteLocally([&](Rocks::Batch& writes, Sequence) {
     writes.Put(Family::kCatalog, layout::kTrimmedBytesKey,
                layout::EncodeNumber(trimmed - std::min(trimmed, reclaimed)));
   });
@@ -188,10 +199,12 @@ Result<std::size_t> Retention::Erase(ContainerId container, const Store::KeyChoi
   if (!end) return ContainerGone();
   ASSIGN_OR_RETURN(const layout::LogStart start, ReadStart(rocks_, container));
   const auto deadline = [&] { return std::chrono::steady_clock::now() + patience; };
+  ASSIGN_OR_RETURN(const Sequence ceiling, Ceiling(container));
+  const Sequence through = std::min(end->sequence, ceiling);
   std::size_t erased = 0;
   std::vector<Passage> chosen;
   for (RangeId range = 0; range < kRangesPerContainer; ++range) {
-    RocksLogReader log(rocks_, container, range, start.passed[range], end->sequence);
+    RocksLogReader log(rocks_, container, range, std::min(start.passed[range], through), through);
     for (bool is_done = false; !is_done;) {
       if (stop.stop_requested()) return Fail(ErrorCode::kCancelled, "the erasure was cancelled");
       ASSIGN_OR_RETURN(const Change* change, log.Next());
@@ -207,12 +220,27 @@ Result<std::size_t> Retention::Erase(ContainerId container, const Store::KeyChoi
       erased += std::exchange(chosen, {}).size();
     }
   }
+  RETURN_IF_ERROR(EmptyOutbox(end->sequence, deadline(), stop));
   const std::uint64_t version = rocks_.version();
   RETURN_IF_ERROR(PollUntil([&] { return !rocks_.HasMomentBefore(version); },
                             "a reader still has a snapshot that shows them", deadline(), stop));
+  RETURN_IF_ERROR(rocks_.Compact(Family::kCatalog, stop));
   RETURN_IF_ERROR(rocks_.Compact(Family::kDocuments, stop));
   RETURN_IF_ERROR(CompactLog(stop));
   return erased;
+}
+
+Status Retention::EmptyOutbox(Sequence sequence, Deadline deadline, const std::stop_token& stop) {
+  Outbox& outbox = committer_.outbox();
+  while (const std::optional<std::string> region = outbox.FindBehind(sequence)) {
+    RETURN_IF_ERROR(PollUntil([&] { return outbox.FindBehind(sequence) != region; },
+                              "the region '" + *region + "' has yet to fetch them", deadline,
+                              stop));
+  }
+  for (Outbox::Trimmed trimmed{.has_more = true}; trimmed.has_more;) {
+    ASSIGN_OR_RETURN(trimmed, outbox.Trim(std::numeric_limits<std::uint64_t>::max()));
+  }
+  return {};
 }
 
 Status Retention::PassWhenReleased(ContainerId container, std::span<const Passage> changes,

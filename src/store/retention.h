@@ -25,6 +25,7 @@ namespace parallax::store {
 // 3. No change is passed while a pin holds it.
 // 4. The key of a live document can be found from its creation: in that change, or in an *origin*
 //    that takes its place.
+// 5. A region passes no change beyond the last that its primary has, whose jobs it may inherit.
 class Retention {
  public:
   // Fewer than `least_reclaimed_bytes` are never worth a rewrite of the log.
@@ -46,6 +47,12 @@ class Retention {
   struct Passage;
   class Batch;
   using Deadline = std::chrono::steady_clock::time_point;
+
+  // The last change that invariant 5 lets it pass.
+  [[nodiscard]] Result<Sequence> Ceiling(ContainerId container) const;
+  // Waits for the regions to fetch all up to `sequence`, and drops the copies kept for them.
+  [[nodiscard]] Status EmptyOutbox(Sequence sequence, Deadline deadline,
+                                   const std::stop_token& stop);
 
   // These require mutex_.
   [[nodiscard]] Result<Batch> StartBatch(ContainerId container) const;

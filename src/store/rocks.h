@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -29,6 +30,15 @@ enum class Family : std::uint8_t { kCatalog, kDocuments, kLog };
 // RocksDB, tuned and cut down to what the store asks of it. Thread-safe.
 class Rocks {
  public:
+  struct Write {
+    enum class Kind : std::uint8_t { kPut, kDelete, kDeleteRange };
+
+    Kind kind = Kind::kPut;
+    Family family = Family::kCatalog;
+    std::string_view key;
+    std::string_view value;  // Or the end of the range.
+  };
+
   // Writes that take effect together. Not thread-safe.
   class Batch {
    public:
@@ -38,7 +48,10 @@ class Rocks {
     void Put(Family family, std::string_view key, std::string_view value);
     void Delete(Family family, std::string_view key);
     void DeleteRange(Family family, std::string_view from, std::string_view to);
+    void Add(const Write& write);
     void Clear();
+
+    std::string_view bytes() const;  // Valid until it next changes.
 
    private:
     friend class Rocks;
@@ -102,6 +115,10 @@ class Rocks {
   // The batch is on disk before any reader can see it. After a failure no reader sees it, and if
   // that is kOverloaded, no crash brings it back. Later calls succeed once the disk is well again.
   [[nodiscard]] Status WriteDurably(Batch& batch);
+
+  // Visits the writes in a Batch's bytes, in order, until `visit` fails.
+  [[nodiscard]] Status ForEachWrite(std::string_view batch,
+                                    const std::function<Status(const Write&)>& visit) const;
 
   // Of keys and values before compression, with those that are deleted but still take space.
   std::uint64_t StoredBytes(Family family) const;

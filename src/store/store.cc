@@ -6,6 +6,7 @@
 #include "store/committer.h"
 #include "store/layout.h"
 #include "store/log_reading.h"
+#include "store/replicator.h"
 #include "store/retention.h"
 #include "store/rocks.h"
 
@@ -92,12 +93,16 @@ class RocksStore final : public Store {
         clock_(*options.clock),
         committer_(*rocks_, clock_, committed, options.memory_bytes / 4),
         catalog_(*rocks_, committer_, clock_),
+        replicator_(*rocks_, committer_, catalog_, clock_),
         retention_(*rocks_, committer_,
                    std::min(options.memory_bytes / 16, 16 * limits::kMebibyte)) {}
 
-  Status Load() { return catalog_.Load(); }
+  Status Load() {
+    return catalog_.Load().and_then([this] { return replicator_.Load(); });
+  }
 
   const Clock& clock() const override { return clock_; }
+  Replication& replication() const override { return replicator_; }
   std::shared_ptr<const Catalog> catalog() const override { return catalog_.catalog(); }
 
   Result<Database> CreateDatabase(std::string_view name) override {
@@ -136,22 +141,24 @@ class RocksStore final : public Store {
 
   Status Scan(ContainerId container, std::span<const KeySpan> spans,
               const Visitor& visit) const override {
-    return ScanRows(*rocks_, container, spans, Transaction::Unexpired(ExpiryOf(container), visit));
+    RETURN_IF_ERROR(
+        ScanRows(*rocks_, container, spans, Transaction::Unexpired(ExpiryOf(container), visit)));
+    return committer_.AwaitShown();
   }
 
   Status ScanBackward(ContainerId container, const KeySpan& span,
                       const Visitor& visit) const override {
-    return ScanRows(*rocks_, container, {&span, 1},
-                    Transaction::Unexpired(ExpiryOf(container), visit), nullptr,
-                    /*is_backward=*/true);
+    RETURN_IF_ERROR(ScanRows(*rocks_, container, {&span, 1},
+                             Transaction::Unexpired(ExpiryOf(container), visit), nullptr,
+                             /*is_backward=*/true));
+    return committer_.AwaitShown();
   }
 
   Result<std::unique_ptr<Snapshot>> TakeSnapshot(ContainerId container) const override {
     auto snapshot = std::make_unique<RocksSnapshot>(*rocks_, committer_, committer_.standing(),
                                                     container, ExpiryOf(container));
     RETURN_IF_ERROR(snapshot->FindSequence());
-    // RocksDB shows a group a moment before the committer does.
-    if (snapshot->sequence() > committed()) WaitForCommitAfter(snapshot->sequence() - 1, {});
+    RETURN_IF_ERROR(committer_.AwaitShown());
     RETURN_IF_ERROR(EndOfLog(container));
     return snapshot;
   }
@@ -173,6 +180,7 @@ class RocksStore final : public Store {
   Result<Timestamp> SweepExpired(ContainerId id, const std::stop_token& stop) override {
     const ContainerPointer container = catalog()->ContainerWithId(id);
     if (container == nullptr) return ContainerGone();
+    if (committer_.is_read_only()) return Timestamp::max();  // The primary sweeps for its regions.
     const Expiry expiry = ExpiryOf(id);
     Timestamp next_deadline = Timestamp::max();
     std::vector<DocumentKey> due;
@@ -282,13 +290,12 @@ class RocksStore final : public Store {
   }
 
   Status WriteNote(std::string_view name, std::optional<std::string_view> value) override {
-    return committer_.WriteAndWait([&](Rocks::Batch& batch, Sequence) {
-      if (value) {
-        batch.Put(Family::kCatalog, NoteKey(name), *value);
-      } else {
-        batch.Delete(Family::kCatalog, NoteKey(name));
-      }
-    });
+    const std::string key = NoteKey(name);
+    const auto write = [&](Rocks::Batch& batch, Sequence) {
+      value ? batch.Put(Family::kCatalog, key, *value) : batch.Delete(Family::kCatalog, key);
+    };
+    return layout::IsLocalNote(key) ? committer_.WriteLocally(write)
+                                    : committer_.WriteAndWait(write);
   }
 
  private:
@@ -305,6 +312,7 @@ class RocksStore final : public Store {
   const Clock& clock_;
   Committer committer_;
   CatalogKeeper catalog_;
+  mutable Replicator replicator_;
   mutable Retention retention_;
 };
 

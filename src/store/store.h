@@ -28,6 +28,8 @@ class Env;
 
 namespace parallax::store {
 
+class Replication;  // In store/replication.h.
+
 struct StoreOptions {
   std::filesystem::path folder;
   std::size_t memory_bytes = 256 * limits::kMebibyte;
@@ -86,6 +88,7 @@ class Store {
   virtual ~Store() = default;
 
   virtual const Clock& clock() const = 0;
+  virtual Replication& replication() const = 0;
 
   // --- The catalog. Changes block until they are on disk.
 

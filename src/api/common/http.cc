@@ -16,7 +16,8 @@ int HttpStatus(ErrorCode code) {
     case ErrorCode::kExpired:
     case ErrorCode::kCancelled: return 400;
     case ErrorCode::kUnauthorized: return 401;
-    case ErrorCode::kForbidden: return 403;
+    case ErrorCode::kForbidden:
+    case ErrorCode::kReadOnly: return 403;
     case ErrorCode::kNotFound: return 404;
     case ErrorCode::kTimedOut: return 408;
     case ErrorCode::kAlreadyExists: return 409;

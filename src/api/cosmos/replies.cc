@@ -39,6 +39,8 @@ net::Response ErrorResponse(const Error& error) {
     response.AddHeader("x-ms-retry-after-ms", std::to_string(kRetryAfter.count()));
     response.AddHeader("x-ms-substatus", "3200");  // Out of throughput.
   }
+  // SDKs then read the account again, and send the write where it says.
+  if (error.code == ErrorCode::kReadOnly) response.AddHeader("x-ms-substatus", "3");
   if (error.number != 0) response.AddHeader("x-ms-substatus", std::to_string(error.number));
   return response;
 }

@@ -38,6 +38,7 @@ Code CodeOf(const Error& error) {
     case ErrorCode::kUnsupported: return Code::kCommandNotSupported;
     case ErrorCode::kUnauthorized:
     case ErrorCode::kForbidden: return Code::kUnauthorized;
+    case ErrorCode::kReadOnly: return Code::kNotWritablePrimary;
     case ErrorCode::kNotFound: return Code::kNamespaceNotFound;
     case ErrorCode::kAlreadyExists: return Code::kNamespaceExists;
     case ErrorCode::kTooLarge: return Code::kBSONObjectTooLarge;

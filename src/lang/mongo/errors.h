@@ -74,6 +74,7 @@ namespace parallax::lang::mongo {
   X(CursorInUse, 143)                              \
   X(MechanismUnavailable, 334)                     \
   X(UnsupportedOpQueryCommand, 352)                \
+  X(NotWritablePrimary, 10107)                     \
   X(BSONObjectTooLarge, 10334)                     \
   X(DuplicateKey, 11000)                           \
   X(Interrupted, 11601)                            \
