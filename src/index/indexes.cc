@@ -87,6 +87,14 @@ class FollowedIndexes final : public Indexes {
     return view ? std::make_unique<CollectionReader>(*std::move(view)) : nullptr;
   }
 
+  Result<std::shared_ptr<const View>> Inspect(ContainerId container) override {
+    const std::shared_ptr<Index> index = Find(container).serving.index;
+    if (index == nullptr) return nullptr;
+    if (std::optional<View> view = index->Read()) return std::make_shared<View>(*std::move(view));
+    return Fail(ErrorCode::kUnavailable, "the index is being built, and is {}% done",
+                index->PercentBuilt());
+  }
+
   int PercentBuilt(ContainerId container) override {
     const Kept kept = Find(container);
     // The next one counts as done only once Find has put it to use.

@@ -15,6 +15,7 @@
 namespace parallax::index {
 
 class CollectionReader;
+struct View;
 
 // What each step of a search is thought to take, in nanoseconds. They choose between ways of
 // getting the same answer.
@@ -77,6 +78,11 @@ class Indexes {
 
   // A collection's indexes, with every write acknowledged before the call. Null if none is built.
   virtual std::unique_ptr<CollectionReader> ReadCollection(store::ContainerId container) = 0;
+
+  // The index in use, with every write acknowledged before the call. Null if the container is to
+  // have none. Fails with kUnavailable while it is being built.
+  [[nodiscard]] virtual Result<std::shared_ptr<const View>> Inspect(
+      store::ContainerId container) = 0;
 
   // 100 once the container's latest policy is in use.
   virtual int PercentBuilt(store::ContainerId container) = 0;

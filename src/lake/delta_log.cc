@@ -56,6 +56,16 @@ Status Apply(const std::filesystem::path& path, const Result<std::string>& actio
               path.string(), applied.error().message);
 }
 
+// By name, which is also the order in which they must appear.
+Result<std::map<std::string, std::string>> CheckpointFiles(const DeltaState& state) {
+  const std::string actions = WriteActions({}, state, Operation::kOptimize);
+  std::map<std::string, std::string> files;
+  ASSIGN_OR_RETURN(files[NameOf(state.version, kCheckpointSuffix)], EncodeCheckpoint(actions));
+  files["_last_checkpoint"] = Formatted(R"({{"version":{},"size":{}}})", state.version,
+                                        std::ranges::count(actions, '\n') - 1);
+  return files;
+}
+
 }  // namespace
 
 std::string DeltaLog::CommitName(std::int64_t version) { return NameOf(version, kCommitSuffix); }
@@ -127,13 +137,19 @@ Status DeltaLog::Commit(const DeltaState& previous, const DeltaState& next,
 Status DeltaLog::Sync() const { return files_->SyncFolder(folder_); }
 
 Status DeltaLog::WriteCheckpoint(const DeltaState& state) const {
-  const std::string actions = WriteActions({}, state, Operation::kOptimize);
-  ASSIGN_OR_RETURN(const std::string contents, EncodeCheckpoint(actions));
-  RETURN_IF_ERROR(
-      files_->WriteAtomically(folder_ / NameOf(state.version, kCheckpointSuffix), contents));
-  return files_->WriteAtomically(folder_ / "_last_checkpoint",
-                                 Formatted(R"({{"version":{},"size":{}}})", state.version,
-                                           std::ranges::count(actions, '\n') - 1));
+  ASSIGN_OR_RETURN(const auto files, CheckpointFiles(state));
+  for (const auto& [name, contents] : files)
+    RETURN_IF_ERROR(files_->WriteAtomically(folder_ / name, contents));
+  return {};
+}
+
+Result<std::map<std::string, std::string>> DeltaLog::StartingAt(const DeltaState& state) {
+  ASSIGN_OR_RETURN(auto files, CheckpointFiles(state));
+  files[CommitName(state.version)] = WriteActions({}, state, Operation::kWrite);
+  std::map<std::string, std::string> log;
+  for (auto& [name, contents] : files)
+    log[Formatted("{}/{}", kFolderName, name)] = std::move(contents);
+  return log;
 }
 
 Status DeltaLog::RemoveBefore(std::int64_t version) const {

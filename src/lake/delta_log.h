@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <map>
 #include <span>
 #include <string>
 #include <vector>
@@ -28,6 +29,10 @@ class DeltaLog {
   static std::string CommitName(std::int64_t version);
   // The last that these files of a log have a commit or a checkpoint for, or else -1.
   static std::int64_t LastVersion(std::span<const std::string> names);
+
+  // The files of a log that has this version alone: their contents, by path within the table.
+  [[nodiscard]] static Result<std::map<std::string, std::string>> StartingAt(
+      const DeltaState& state);
 
   // Reads a version from the checkpoint before it. Also gives the checkpoint's version, or 0 if
   // there is none.

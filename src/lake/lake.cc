@@ -128,6 +128,12 @@ class DeltaLake final : public Lake {
     return status;
   }
 
+  Result<std::shared_ptr<const TableImage>> TakeImage(store::ContainerId container) override {
+    ASSIGN_OR_RETURN(const Found found, Find(container));
+    ASSIGN_OR_RETURN(TableImage image, found.table->TakeImage());
+    return std::make_shared<const TableImage>(std::move(image));
+  }
+
   Status ChangeSchema(store::ContainerId container, const SchemaChange& change) override {
     return Find(container).and_then(
         [&](const Found& found) { return found.table->ChangeSchema(change); });

@@ -54,6 +54,7 @@ struct LakeOptions {
 };
 
 struct TableVersion;  // In lake/table_version.h, for the engine.
+struct TableImage;    // In lake/table_image.h, for backups.
 
 // A table as one query sees it. Holding it keeps its files and its schema alive.
 struct Snapshot {
@@ -111,6 +112,10 @@ class Lake {
   virtual void FlushAll(std::chrono::milliseconds patience) = 0;
 
   [[nodiscard]] virtual Result<TableStatus> Describe(store::ContainerId container) = 0;
+
+  // The last Delta version, which may lack the latest writes.
+  [[nodiscard]] virtual Result<std::shared_ptr<const TableImage>> TakeImage(
+      store::ContainerId container) = 0;
 
   // Shreds every row again, to fit the schema that `change` gives; that grows as usual for rows
   // written meanwhile. Queries and flushes go on with the old one, and then all change at once.

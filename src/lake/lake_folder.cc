@@ -69,6 +69,14 @@ Status OpenLakeFolder(store::Store& store, const LakeOptions& options, ObjectMir
   return claimed == location ? Status() : store.WriteNote(kClaimedNote, location);
 }
 
+Result<std::pair<std::string, std::string>> ClaimNewLake(store::Store& store,
+                                                         const std::string& location) {
+  const std::string identity = RandomUuid() + "\n";
+  RETURN_IF_ERROR(store.WriteNote(kIdentityNote, identity));
+  RETURN_IF_ERROR(store.WriteNote(kClaimedNote, location));
+  return std::pair(std::string(kIdentityFile), identity);
+}
+
 Result<Rest> RemoveDroppedTables(store::Store& store, FileSystem& files, const LakeOptions& options,
                                  const std::function<TableUse(const Path&)>& use_of) {
   const Path tables = options.folder / kTablesFolder;

@@ -5,6 +5,7 @@
 #include <functional>
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include "base/file_system.h"
 #include "base/result.h"
@@ -25,6 +26,11 @@ inline constexpr std::string_view kTablesFolder = "containers";
 // the store's lake. Starts the uploads of `mirror`, which is null for a local lake.
 [[nodiscard]] Status OpenLakeFolder(store::Store& store, const LakeOptions& options,
                                     ObjectMirror* mirror);
+
+// Gives a restored store a new identity, so that it refuses the lake that it came from. Gives the
+// name and contents of the file that the lake at `location` must then have.
+[[nodiscard]] Result<std::pair<std::string, std::string>> ClaimNewLake(store::Store& store,
+                                                                       const std::string& location);
 
 enum class TableUse : std::uint8_t {
   kCurrent,

@@ -212,6 +212,13 @@ Result<TableStatus> Table::Describe() {
   return status;
 }
 
+Result<TableImage> Table::TakeImage() {
+  RETURN_IF_ERROR(Open());
+  const std::scoped_lock turn(commit_mutex_);
+  RETURN_IF_ERROR(Secure());
+  return TableImage::Of(folder_, delta_->state());
+}
+
 std::chrono::milliseconds Table::Lag() const {
   const Timestamp now = store_.clock().Now();
   const Timestamp since = std::max(behind_since_.load(), excused_until_.load());

@@ -17,6 +17,7 @@
 #include "lake/history.h"
 #include "lake/lake.h"
 #include "lake/partitioning.h"
+#include "lake/table_image.h"
 #include "lake/tail.h"
 
 namespace parallax::lake {
@@ -78,6 +79,8 @@ class Table {
 
   // Leaves out the location.
   [[nodiscard]] Result<TableStatus> Describe();
+
+  [[nodiscard]] Result<TableImage> TakeImage();
 
   [[nodiscard]] Status ChangeSchema(const SchemaChange& change);
 

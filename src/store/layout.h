@@ -22,6 +22,7 @@
 //               "log-end/" id, "log-start/" id     LogEnd, LogStart
 //               "note/" name                       the note
 //               "sequence", "last-id", "trimmed"   a number
+//               "time"                             a number
 //               "epochs"                           the id, first and last sequence of each, packed
 //               "subscriber/" name                 its details
 //               "outbox/" last sequence            the sequence before, an offset, a RocksDB batch
@@ -47,6 +48,7 @@ inline constexpr std::string_view kErrandPrefix = "errand/";
 inline constexpr std::string_view kEpochsKey = "epochs";
 inline constexpr std::string_view kReadOnlyKey = "read-only";
 inline constexpr std::string_view kSequenceKey = "sequence";
+inline constexpr std::string_view kTimeKey = "time";  // Of the last write, in milliseconds.
 inline constexpr std::string_view kLastIdKey = "last-id";
 inline constexpr std::string_view kTrimmedBytesKey =
     "trimmed";  // Since the log was last rewritten.

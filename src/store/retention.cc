@@ -10,6 +10,7 @@
 
 #include "store/layout.h"
 #include "store/log_reading.h"
+#include "store/write_history.h"
 
 namespace parallax::store {
 namespace {
@@ -224,6 +225,7 @@ Result<std::size_t> Retention::Erase(ContainerId container, const Store::KeyChoi
   const std::uint64_t version = rocks_.version();
   RETURN_IF_ERROR(PollUntil([&] { return !rocks_.HasMomentBefore(version); },
                             "a reader still has a snapshot that shows them", deadline(), stop));
+  RETURN_IF_ERROR(rocks_.history().Erase());
   RETURN_IF_ERROR(rocks_.Compact(Family::kCatalog, stop));
   RETURN_IF_ERROR(rocks_.Compact(Family::kDocuments, stop));
   RETURN_IF_ERROR(CompactLog(stop));

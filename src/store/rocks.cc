@@ -22,6 +22,7 @@
 #include "base/text.h"
 #include "store/layout.h"
 #include "store/synced_files.h"
+#include "store/write_history.h"
 
 namespace parallax::store {
 namespace {
@@ -33,11 +34,7 @@ using limits::kMebibyte;
 constexpr std::chrono::milliseconds kFirstRecoveryPause(50);
 constexpr std::chrono::milliseconds kLongestRecoveryPause(10'000);
 
-Status Check(const rocksdb::Status& status) {
-  if (status.ok()) return {};
-  return Fail(status.IsCorruption() ? ErrorCode::kCorruption : ErrorCode::kIo, "{}",
-              status.ToString());
-}
+constexpr std::string_view kFormatFile = "FORMAT";
 
 // Sends RocksDB's errors to our log, in place of a log file of its own.
 class ErrorLogger final : public rocksdb::Logger {
@@ -117,14 +114,27 @@ Result<bool> CheckFormat(FileSystem& files, const std::filesystem::path& format_
 
 }  // namespace
 
+Status Rocks::Check(const rocksdb::Status& status) {
+  if (status.ok()) return {};
+  return Fail(status.IsCorruption() ? ErrorCode::kCorruption : ErrorCode::kIo, "{}",
+              status.ToString());
+}
+
+Status Rocks::WriteFormat(FileSystem& files, const std::filesystem::path& folder) {
+  return files.WriteAtomically(folder / kFormatFile, Formatted("{}\n", layout::kFormatVersion));
+}
+
+Rocks::Rocks(const Clock& clock) : clock_(clock) {}
+
 Result<std::unique_ptr<Rocks>> Rocks::Open(const StoreOptions& options) {
-  const std::filesystem::path format_file = options.folder / "FORMAT";
+  const std::filesystem::path format_file = options.folder / kFormatFile;
   RETURN_IF_ERROR(options.file_system->CreateFolder(options.folder));
   ASSIGN_OR_RETURN(const bool exists, CheckFormat(*options.file_system, format_file));
 
-  std::unique_ptr<Rocks> rocks(new Rocks);
+  std::unique_ptr<Rocks> rocks(new Rocks(*options.clock));
+  ASSIGN_OR_RETURN(rocks->history_, WriteHistory::Open(options));
   rocksdb::DBOptions settings;
-  if (options.environment != nullptr) settings.env = options.environment;
+  settings.env = rocks->history_->environment();
   rocks->files_ = std::make_shared<SyncedFiles>(settings.env->GetFileSystem(), options.folder);
   rocks->environment_ = rocksdb::NewCompositeEnv(rocks->files_);
   settings.env = rocks->environment_.get();
@@ -151,10 +161,7 @@ Result<std::unique_ptr<Rocks>> Rocks::Open(const StoreOptions& options) {
   if (auto opened = Check(status); !opened) {
     return WithContext(Formatted("cannot open {}", options.folder.string()), opened.error());
   }
-  if (!exists) {
-    RETURN_IF_ERROR(options.file_system->WriteAtomically(
-        format_file, Formatted("{}\n", layout::kFormatVersion)));
-  }
+  if (!exists) RETURN_IF_ERROR(WriteFormat(*options.file_system, options.folder));
   return rocks;
 }
 
@@ -186,6 +193,8 @@ Result<std::uint64_t> Rocks::GetNumber(std::string_view key, const Moment* momen
 
 Status Rocks::WriteDurably(Batch& batch) {
   const std::scoped_lock lock(writing_);
+  batch.Put(Family::kCatalog, layout::kTimeKey,
+            layout::EncodeNumber(clock_.Now().time_since_epoch().count()));
   const bool was_well = fault_.has_value();
   if (was_well && TryToWrite(batch)) return {};
   bool has_tried = was_well;
@@ -211,7 +220,13 @@ Status Rocks::TryToWrite(Batch& batch) {
   options.sync = true;
   fault_ = Check(db_->Write(options, batch.batch_.get()));
   if (fault_) files_->Confirm();
+  if (!fault_) ++failed_writes_;
   return fault_;
+}
+
+std::uint64_t Rocks::CountFailedWrites() {
+  const std::scoped_lock lock(writing_);
+  return failed_writes_;
 }
 
 // Resuming flushes the write buffers and starts a new log, so the one that failed is not trusted

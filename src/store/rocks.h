@@ -18,12 +18,14 @@ namespace rocksdb {
 class ColumnFamilyHandle;
 class DB;
 class Snapshot;
+class Status;
 class WriteBatch;
 }  // namespace rocksdb
 
 namespace parallax::store {
 
 class SyncedFiles;
+class WriteHistory;
 
 enum class Family : std::uint8_t { kCatalog, kDocuments, kLog };
 
@@ -114,7 +116,11 @@ class Rocks {
 
   // The batch is on disk before any reader can see it. After a failure no reader sees it, and if
   // that is kOverloaded, no crash brings it back. Later calls succeed once the disk is well again.
+  // It is stamped with the time.
   [[nodiscard]] Status WriteDurably(Batch& batch);
+
+  // Waits for any write that is under way.
+  std::uint64_t CountFailedWrites();
 
   // Visits the writes in a Batch's bytes, in order, until `visit` fails.
   [[nodiscard]] Status ForEachWrite(std::string_view batch,
@@ -131,17 +137,24 @@ class Rocks {
   std::uint64_t version() const;
   bool HasMomentBefore(std::uint64_t version) const;
 
- private:
-  Rocks() = default;
-
+  // For store/image.cc, which asks more of RocksDB than the above.
+  [[nodiscard]] static Status Check(const rocksdb::Status& status);
+  [[nodiscard]] static Status WriteFormat(FileSystem& files, const std::filesystem::path& folder);
+  rocksdb::DB& database() const { return *db_; }
+  WriteHistory& history() const { return *history_; }
   rocksdb::ColumnFamilyHandle* handle(Family family) const {
     return families_[static_cast<std::size_t>(family)];
   }
+
+ private:
+  explicit Rocks(const Clock& clock);
 
   // These require writing_.
   [[nodiscard]] Status TryToWrite(Batch& batch);
   [[nodiscard]] Status Recover();
 
+  const Clock& clock_;
+  std::unique_ptr<WriteHistory> history_;
   std::shared_ptr<SyncedFiles> files_;
   std::unique_ptr<rocksdb::Env> environment_;
   std::unique_ptr<rocksdb::DB> db_;
@@ -149,6 +162,7 @@ class Rocks {
 
   std::mutex writing_;  // Guards the rest.
   Status fault_;        // What has stopped writes, if anything.
+  std::uint64_t failed_writes_ = 0;
   std::chrono::milliseconds recovery_pause_{};
   std::chrono::steady_clock::time_point next_recovery_;
 };

@@ -4,6 +4,7 @@
 
 #include "store/catalog_keeper.h"
 #include "store/committer.h"
+#include "store/image.h"
 #include "store/layout.h"
 #include "store/log_reading.h"
 #include "store/replicator.h"
@@ -283,6 +284,8 @@ class RocksStore final : public Store {
     return retention_.Erase(container, is_chosen, patience, stop);
   }
 
+  Imager& imager() override { return imager_; }
+
   Result<std::optional<std::string>> ReadNote(std::string_view name) const override {
     std::string value;
     ASSIGN_OR_RETURN(const bool found, rocks_->Get(Family::kCatalog, NoteKey(name), value));
@@ -314,6 +317,7 @@ class RocksStore final : public Store {
   CatalogKeeper catalog_;
   mutable Replicator replicator_;
   mutable Retention retention_;
+  Imager imager_{*rocks_, clock_};
 };
 
 }  // namespace

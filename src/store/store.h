@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <cstddef>
+#include <cstdint>
 #include <filesystem>
 #include <functional>
 #include <future>
@@ -28,6 +29,7 @@ class Env;
 
 namespace parallax::store {
 
+class Imager;       // In store/image.h.
 class Replication;  // In store/replication.h.
 
 struct StoreOptions {
@@ -36,6 +38,8 @@ struct StoreOptions {
   const Clock* clock = &Clock::System();
   FileSystem* file_system = &FileSystem::Local();
   rocksdb::Env* environment = nullptr;  // The same files, as RocksDB sees them; null for local.
+  // The most disk that the writes since a backup may take, until the next has copied them.
+  std::uint64_t history_bytes = 10240 * limits::kMebibyte;
 };
 
 // Walks the log of one partition key range in commit order. Not thread-safe.
@@ -219,6 +223,10 @@ class Store {
                                                          const KeyChoice& is_chosen,
                                                          std::chrono::milliseconds patience,
                                                          const std::stop_token& stop) = 0;
+
+  // --- Backups.
+
+  virtual Imager& imager() = 0;
 
   // --- Small values that other modules keep with the data.
 

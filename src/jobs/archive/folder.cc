@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "base/format.h"
+#include "base/output_freeze.h"
 #include "document/json_writer.h"
 #include "document/parser.h"
 
@@ -47,12 +48,14 @@ Status Folder::WriteMarker(const Marker& marker) {
   document::JsonWriter json(text);
   json.BeginObject().Key("job").Integer(job_).Key("checkpoint").String(marker.checkpoint.Encode());
   json.Key("file").String(marker.file).Key("replays").Integer(marker.replays).EndObject();
+  const std::shared_lock thawed(OutputFreeze());
   RETURN_IF_ERROR(files_.WriteAtomically(path_ / kMarker, text));
   marker_ = marker;
   return {};
 }
 
 Status Folder::ShowCommittedFile() {
+  const std::shared_lock thawed(OutputFreeze());
   RETURN_IF_ERROR(files_.Rename(path_ / DraftName(marker_.checkpoint), path_ / marker_.file));
   return files_.SyncFolder(path_);
 }
@@ -90,6 +93,7 @@ Status Folder::SetFilesAside() {
   ASSIGN_OR_RETURN(std::vector<std::string> names, files_.List(path_));
   std::erase_if(names, std::not_fn(IsData));
   if (!names.empty()) {
+    const std::shared_lock thawed(OutputFreeze());
     RETURN_IF_ERROR(files_.CreateFolder(aside));
     for (const std::string& name : names)
       RETURN_IF_ERROR(files_.Rename(path_ / name, aside / name));

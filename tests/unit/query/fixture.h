@@ -76,6 +76,9 @@ class SchemaOnlyLake final : public lake::Lake {
   Result<lake::FlushedTable> Flush(store::ContainerId) override { return NoData(); }
   void FlushAll(std::chrono::milliseconds) override {}
   Result<lake::TableStatus> Describe(store::ContainerId) override { return NoData(); }
+  Result<std::shared_ptr<const lake::TableImage>> TakeImage(store::ContainerId) override {
+    return NoData();
+  }
   Status ChangeSchema(store::ContainerId, const lake::SchemaChange&) override { return NoData(); }
   Status CheckKeepsArchive(const store::Container&, std::optional<std::int32_t>) override {
     return {};
