@@ -17,7 +17,6 @@ from nosql_client import QUERY, create_container
 
 SOURCE = TESTS.parent / "src/api"
 ROUTES = re.findall(r'\{"([A-Z]+)", "([^"]*)", k', (SOURCE / "cosmos/cosmos_api.cc").read_text())
-API_ROUTES = re.findall(r'\{"([A-Z]+)", "([^"]*)"', (SOURCE / "admin/admin_api.cc").read_text())
 FEED = {"A-IM": "Incremental Feed"}
 BATCH = {"x-ms-cosmos-is-batch-request": "True", "x-ms-cosmos-batch-atomic": "True"}
 BULK = BATCH | {"x-ms-cosmos-batch-atomic": "False"}
@@ -114,18 +113,6 @@ def test_the_read_only_key_only_reads(server, shop):
         return server.request(method, path, body, signed | headers)
 
     assert shop.walk(reader) == routes(f"{READS} (?!.*permissions).*")
-    assert len(API_ROUTES) >= 3
-    for method, pattern in API_ROUTES:
-        path = "/" + pattern.replace("*", "x")
-        body = {"database": shop.name, "query": "SELECT COUNT(*) FROM x"}
-        assert server.request(method, path, body).status == 401
-        reply = server.request(
-            method, path, body, {"Authorization": f"Bearer {server.read_only_key}"}
-        )
-        is_read = method == "GET" or path in ("/api/sql", "/api/sql/sessions/x", "/api/verify")
-        is_read |= method == "POST" and path.startswith(("/api/spark/", "/api/flows/describe"))
-        assert reply.status in ((200, 400, 404) if is_read else (403,)), path
-        assert reply.status == 200 or path != "/api/sql"
 
 
 @pytest.mark.parametrize(

@@ -1,9 +1,6 @@
 """The server's side of Studio. The page itself is tested in a browser, in studio/tests."""
 
-import base64
 import gzip
-import hashlib
-import hmac
 import json
 import re
 import time
@@ -72,16 +69,20 @@ def test_a_session_has_only_the_rights_of_its_key(server):
             assert call(server, method, path, {}, reader["token"]).status == 403
 
 
-def test_a_session_expires_and_cannot_be_extended(server):
-    def signed(second):
-        key = base64.b64decode(server.key)
-        return hmac.digest(key, b"session until %d" % second, hashlib.sha256).hex().upper()
-
-    soon, past = int(time.time()) + 600, int(time.time()) - 1
-    for expiry, signature, status in ((soon, soon, 200), (past, past, 401), (soon, past, 401)):
-        assert (
-            call(server, "GET", "catalog", token=f"{expiry}.{signed(signature)}").status == status
-        )
+def test_a_session_ends_when_it_expires_or_signs_out_and_stays_ended(tmp_path):
+    with Server(tmp_path) as server:
+        tokens = expired, ended, kept = [session(server, key=server.key)["token"] for _ in range(3)]
+        assert call(server, "DELETE", "session", token=ended).status == 200
+        assert call(server, "GET", "catalog", token=ended).status == 401
+        assert call(server, "GET", "catalog", token=expired).status == 200
+    file = server.data / "sessions"
+    expiry, rest = file.read_text().split(" ", 1)
+    assert int(expiry) / 1000 - time.time() == pytest.approx(7 * 86400, abs=600)
+    assert kept not in rest
+    file.write_text(f"{int(time.time()) * 1000} {rest}")
+    with server:
+        statuses = [call(server, "GET", "catalog", token=token).status for token in tokens]
+    assert statuses == [401, 401, 200]
 
 
 @pytest.mark.parametrize(

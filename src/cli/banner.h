@@ -19,6 +19,7 @@ struct Banner {
   std::string authority;
   bool allows_plain_text = false;
   std::string studio_link;
+  std::string key;
   std::string read_only_key;
   std::optional<std::uint16_t> sql_port;
   std::optional<std::uint16_t> mongo_port;

@@ -10,6 +10,7 @@
 #include "cli/job_commands.h"
 #include "cli/lake_commands.h"
 #include "cli/link_command.h"
+#include "cli/security_commands.h"
 
 namespace parallax::cli {
 namespace {
@@ -274,6 +275,26 @@ CLI::App* AddVerify(CLI::App& app, VerifyArguments& arguments) {
   return verify;
 }
 
+CLI::App* AddKeys(CLI::App& app, KeysArguments& arguments) {
+  CLI::App* keys = app.add_subcommand("keys", "Show the account's keys, or regenerate one");
+  keys->add_option("--regenerate", arguments.regenerated,
+                   "Replace this key and its read-only key, and end all that came from them")
+      ->check(CLI::IsMember({"primary", "secondary"}));
+  keys->add_option("--format", arguments.format, "How to print them")
+      ->check(CLI::IsMember({"table", "json"}))
+      ->capture_default_str();
+  return keys;
+}
+
+CLI::App* AddAudit(CLI::App& app, AuditArguments& arguments) {
+  CLI::App* audit = app.add_subcommand("audit", "Show administrative actions, and refusals");
+  audit->add_option("--last", arguments.last, "How many")->capture_default_str();
+  audit->add_option("--format", arguments.format, "How to print them; json gives one to a line")
+      ->check(CLI::IsMember({"table", "json"}))
+      ->capture_default_str();
+  return audit;
+}
+
 }  // namespace
 
 int RunCommandLine(int argument_count, char** arguments) {
@@ -302,6 +323,10 @@ int RunCommandLine(int argument_count, char** arguments) {
   LakeCommand lake_command = nullptr;
   AddLakeCommands(app, lake_arguments, lake_command);
   const CLI::App* verify = AddVerify(app, verify_arguments);
+  KeysArguments keys_arguments;
+  const CLI::App* keys = AddKeys(app, keys_arguments);
+  AuditArguments audit_arguments;
+  const CLI::App* audit = AddAudit(app, audit_arguments);
   const CLI::App* studio = app.add_subcommand("studio", "Print a link that signs in to Studio");
   try {
     app.parse(argument_count, arguments);
@@ -321,6 +346,8 @@ int RunCommandLine(int argument_count, char** arguments) {
   if (show_status->parsed()) status = ShowStatus(status_format);
   if (lake_command != nullptr) status = lake_command(lake_arguments);
   if (verify->parsed()) status = Verify(verify_arguments);
+  if (keys->parsed()) status = Keys(keys_arguments);
+  if (audit->parsed()) status = ShowAudit(audit_arguments);
   if (studio->parsed()) status = PrintStudioLink();
   // A command that has printed its own errors fails with no message.
   if (!status && !status.error().message.empty())

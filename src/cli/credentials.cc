@@ -8,7 +8,6 @@
 #include <unistd.h>
 
 #include "base/file_system.h"
-#include "base/text.h"
 #include "net/address.h"
 #include "net/certificate.h"
 
@@ -26,19 +25,6 @@ std::vector<std::string> NamesFor(const std::string& host) {
 }
 
 }  // namespace
-
-Result<api::AccountKey> LoadOrMakeKey(const std::filesystem::path& data_folder) {
-  const std::filesystem::path path = data_folder / "key";
-  const Result<std::string> text = FileSystem::Local().ReadWhole(path);
-  if (text) {
-    const auto key = api::AccountKey::FromBase64(TrimWhitespace(*text));
-    return key ? key : WithContext(path.string(), key.error());
-  }
-  if (text.error().code != ErrorCode::kNotFound) return std::unexpected(text.error());
-  api::AccountKey key = api::AccountKey::Random();
-  RETURN_IF_ERROR(FileSystem::Local().WriteAtomically(path, key.text() + "\n"));
-  return key;
-}
 
 Result<CertificateFiles> LoadOrMakeCertificate(const std::filesystem::path& data_folder,
                                                const std::string& host) {

@@ -3,13 +3,10 @@
 #include <filesystem>
 #include <string>
 
-#include "api/common/account_key.h"
 #include "base/result.h"
 
-// The secrets that a server makes for itself, and keeps in its data folder for its owner alone.
+// The certificate that a server makes for itself, and keeps in its data folder for its owner alone.
 namespace parallax::cli {
-
-[[nodiscard]] Result<api::AccountKey> LoadOrMakeKey(const std::filesystem::path& data_folder);
 
 struct CertificateFiles {
   std::filesystem::path certificate;

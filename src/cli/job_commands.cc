@@ -88,26 +88,6 @@ Status Report(std::string_view reply, std::string_view field) {
   return {};
 }
 
-Status PrintTable(std::initializer_list<std::string_view> columns, const Value& items,
-                  void (*write_row)(JsonWriter&, const Value&)) {
-  if (items.empty()) return {};
-  std::string table;
-  JsonWriter json(table);
-  json.BeginObject().Key("columns").BeginArray();
-  for (const std::string_view name : columns)
-    json.BeginObject().Key("name").String(name).EndObject();
-  json.EndArray().Key("rows").BeginArray();
-  for (const Value& item : items) {
-    write_row(json.BeginArray(), item);
-    json.EndArray();
-  }
-  json.EndArray().EndObject();
-  document::Parser parser;
-  ASSIGN_OR_RETURN(const Value* parsed, parser.Parse(table));
-  std::print("\n{}", FormatTable(*parsed));
-  return {};
-}
-
 void WriteQueryRow(document::JsonWriter& row, const Value& query) {
   std::string text;
   std::istringstream words{std::string(query["text"].string())};

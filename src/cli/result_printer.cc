@@ -1,6 +1,7 @@
 #include "cli/result_printer.h"
 
 #include <algorithm>
+#include <print>
 #include <set>
 #include <string_view>
 #include <utility>
@@ -10,6 +11,7 @@
 #include "base/limits.h"
 #include "base/text.h"
 #include "document/json_writer.h"
+#include "document/parser.h"
 
 namespace parallax::cli {
 namespace {
@@ -216,6 +218,26 @@ std::string FormatTable(const Value& result) {
   for (const Value& row : result["rows"]) printer.AddRow(row);
   printer.Finish();
   return out;
+}
+
+Status PrintTable(std::initializer_list<std::string_view> columns, const Value& items,
+                  void (*write_row)(document::JsonWriter&, const Value&)) {
+  if (items.empty()) return {};
+  std::string table;
+  document::JsonWriter json(table);
+  json.BeginObject().Key("columns").BeginArray();
+  for (const std::string_view name : columns)
+    json.BeginObject().Key("name").String(name).EndObject();
+  json.EndArray().Key("rows").BeginArray();
+  for (const Value& item : items) {
+    write_row(json.BeginArray(), item);
+    json.EndArray();
+  }
+  json.EndArray().EndObject();
+  document::Parser parser;
+  ASSIGN_OR_RETURN(const Value* parsed, parser.Parse(table));
+  std::print("\n{}", FormatTable(*parsed));
+  return {};
 }
 
 }  // namespace parallax::cli

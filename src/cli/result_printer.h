@@ -1,12 +1,14 @@
 #pragma once
 
 #include <cstdint>
+#include <initializer_list>
 #include <memory>
 #include <string>
 #include <string_view>
 
 #include "base/printable.h"
 #include "base/result.h"
+#include "document/json_writer.h"
 #include "document/value.h"
 
 // Lays out query results for standard output.
@@ -41,5 +43,10 @@ class ResultPrinter {
 
 // Takes {columns: [{name}], rows: [[...]]}.
 std::string FormatTable(const document::Value& result);
+
+// A blank line and a table with a row for each of `items`, if there are any.
+[[nodiscard]] Status PrintTable(std::initializer_list<std::string_view> columns,
+                                const document::Value& items,
+                                void (*write_row)(document::JsonWriter&, const document::Value&));
 
 }  // namespace parallax::cli

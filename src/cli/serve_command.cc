@@ -130,6 +130,7 @@ Status Server::Start() {
   RETURN_IF_ERROR(analytics_.Open(settings_, storage_));
   RETURN_IF_ERROR(jobs_.Open(settings_, storage_, analytics_));
   apis_ = std::make_unique<ServerApis>(settings_, storage_, analytics_, jobs_);
+  storage_.audit->Record({.actor = {"server"}, .action = "start"}, Status());
   Listen();
   Announce();
   return {};
@@ -154,7 +155,8 @@ void Server::Announce() {
   const std::string authority = Authority(settings_.arguments.host, http_->port());
   const LocalServer local{
       Formatted("{}://{}", settings_.allows_plain_text ? "http" : "https", authority),
-      storage_.key->text(), AbsolutePath(storage_.tls.certificate), settings_.data};
+      storage_.key->Get(api::KeyName::kLocal)->text, AbsolutePath(storage_.tls.certificate),
+      settings_.data};
   if (Result<Registration> registration = Registration::Make(local)) {
     registration_.emplace(*std::move(registration));
   } else {
@@ -165,12 +167,13 @@ void Server::Announce() {
       "serving",
       {{"version", PARALLAX_VERSION}, {"endpoint", local.endpoint}, {"data", local.data_folder}});
   if (settings_.arguments.is_quiet) return;
-  Banner banner{
-      .server = local,
-      .authority = authority,
-      .allows_plain_text = settings_.allows_plain_text,
-      .studio_link = apis_->studio.sign_in.MakeLink(local.endpoint, api::KeyRole::kAccount),
-      .read_only_key = storage_.key->text(api::KeyRole::kReadOnly)};
+  const api::Key& primary = *storage_.key->Get(api::KeyName::kPrimary);
+  Banner banner{.server = local,
+                .authority = authority,
+                .allows_plain_text = settings_.allows_plain_text,
+                .studio_link = apis_->studio.sign_in.MakeLink(local.endpoint, primary),
+                .key = primary.text,
+                .read_only_key = storage_.key->Get(api::KeyName::kPrimaryReadOnly)->text};
   if (tds_ != nullptr) banner.sql_port = tds_->port();
   if (mongo_ != nullptr) banner.mongo_port = mongo_->port();
   banner.Print();
@@ -206,6 +209,7 @@ void Server::Stop(Lifecycle& lifecycle) {
   log::Info("stopping");
   lifecycle.BeginStep("answering", kTimeToFinish + kTimeToAnswer + kTimeToClose);
   EndRequests();
+  storage_.audit->Record({.actor = {"server"}, .action = "stop"}, Status());
   lifecycle.BeginStep("flushing", kTimeToFlush + 1s);
   analytics_.lake->FlushAll(kTimeToFlush);
   lifecycle.BeginStep("closing", kTimeToClose);

@@ -40,7 +40,8 @@ struct ServerApis {
   JobParts& jobs;
 
   store::Store& store = *storage.store;
-  const api::AccountKey& key = *storage.key;
+  api::AccountKey& key = *storage.key;
+  audit::Log& audit = *storage.audit;
   lake::Lake& lake = *analytics.lake;
   api::Backpressure& backpressure = *analytics.backpressure;
   const api::cosmos::SettingsCheck keeps_archive = [this](const store::Container& container,
@@ -60,6 +61,7 @@ struct ServerApis {
                                       backpressure,
                                       keeps_archive,
                                       key,
+                                      audit,
                                       *workers};
   api::admin::SqlRoutes sql_routes{*analytics.sql};
   api::admin::SparkRoutes spark_routes{{store, lake},
@@ -86,13 +88,14 @@ struct ServerApis {
                                    .vitals = vitals,
                                    .metrics = metrics,
                                    .key = key,
+                                   .audit = audit,
                                    .workers = *workers,
                                    .analytics_workers = *query_workers};
   const api::kusto::KustoApi kusto{*analytics.kql, key, *workers, *query_workers};
-  api::studio::StudioApi studio{store,    lake,         *analytics.kusto_tables, backpressure, key,
-                                *workers, settings.data};
+  api::studio::StudioApi studio{
+      store, lake, *analytics.kusto_tables, backpressure, key, audit, *workers, settings.data};
   api::tds::TdsApi tds{*analytics.sql, settings.allows_plain_text};
-  api::mongo::MongoApi mongo{{*analytics.collections, backpressure, key, keeps_archive,
+  api::mongo::MongoApi mongo{{*analytics.collections, backpressure, key, audit, keeps_archive,
                               settings.data / "spill", settings.allows_plain_text,
                               PARALLAX_VERSION}};
 };

@@ -106,10 +106,8 @@ Status StorageParts::Open(const ServerSettings& settings) {
                                               .memory_bytes = settings.memory_bytes / 4}));
   ASSIGN_OR_RETURN(files, external::Files::Open(*store, LocationsOf(arguments, data, settings.lake),
                                                 data / "drafts"));
-  ASSIGN_OR_RETURN(api::AccountKey account_key, arguments.key.empty()
-                                                    ? LoadOrMakeKey(data)
-                                                    : api::AccountKey::FromBase64(arguments.key));
-  key = std::make_unique<const api::AccountKey>(std::move(account_key));
+  ASSIGN_OR_RETURN(key, api::AccountKey::Open(data, arguments.key));
+  audit.emplace(data / "audit", store->clock());
   tls = {arguments.certificate_file, arguments.private_key_file};
   if (tls.certificate.empty()) {
     ASSIGN_OR_RETURN(tls, LoadOrMakeCertificate(data, arguments.host));
@@ -131,12 +129,15 @@ Status AnalyticsParts::Open(const ServerSettings& settings, StorageParts& storag
   ASSIGN_OR_RETURN(engine, engine::Engine::Open({.memory_bytes = settings.memory_bytes / 8 * 3,
                                                  .spill_folder = data / "spill"}));
 
-  const auto role_of_key = [&key = *storage.key](std::string_view text) {
-    return key.RoleOf(text).transform(api::admin::SqlRole);
+  const auto find_key = [&keys = *storage.key](std::string_view text) {
+    const api::Key* key = keys.Find(text);
+    if (key == nullptr) return std::optional<sql::KnownKey>();
+    return std::optional(
+        sql::KnownKey{api::admin::SqlRole(key->role), {std::string(key->title), key->revoked}});
   };
   ASSIGN_OR_RETURN(system_catalog, sql::system::MakeCatalog(PARALLAX_VERSION));
   sql = sql::Service::Make(
-      {store, *lake, *engine, *storage.files, role_of_key, system_catalog.get()});
+      {store, *lake, *engine, *storage.files, *storage.audit, find_key, system_catalog.get()});
 
   ASSIGN_OR_RETURN(indexes, index::Indexes::Open(store, {.folder = data / "index"}));
   ASSIGN_OR_RETURN(collections,
@@ -145,8 +146,9 @@ Status AnalyticsParts::Open(const ServerSettings& settings, StorageParts& storag
       .data_folder = data,
       .least_free_bytes = settings.arguments.least_free_disk_bytes,
       .lag = [this](store::ContainerId id) { return std::max(indexes->Lag(id), lake->Lag(id)); }});
-  kql = std::make_unique<kusto::Service>(*kusto_tables, *lake, *engine, sql->registry(),
-                                         WriteGate(*backpressure), PARALLAX_VERSION);
+  kql =
+      std::make_unique<kusto::Service>(*kusto_tables, *lake, *engine, sql->registry(),
+                                       *storage.audit, WriteGate(*backpressure), PARALLAX_VERSION);
   return {};
 }
 

@@ -9,6 +9,7 @@
 
 #include "api/common/account_key.h"
 #include "api/common/backpressure.h"
+#include "audit/log.h"
 #include "base/result.h"
 #include "cli/commands.h"
 #include "cli/credentials.h"
@@ -53,7 +54,8 @@ struct StorageParts {
 
   std::unique_ptr<store::Store> store;
   std::unique_ptr<external::Files> files;
-  std::unique_ptr<const api::AccountKey> key;
+  std::unique_ptr<api::AccountKey> key;
+  std::optional<audit::Log> audit;
   CertificateFiles tls;
 };
 

@@ -13,7 +13,7 @@ namespace parallax::cli {
 
 struct LocalServer {
   std::string endpoint;
-  std::string key;
+  std::string key;  // The local one, which no regeneration changes.
   std::string certificate_file;
   std::string data_folder;
 };

@@ -5,6 +5,7 @@
 #include <optional>
 #include <utility>
 
+#include "audit/log.h"
 #include "base/crypto.h"
 #include "base/format.h"
 #include "base/text.h"
@@ -129,23 +130,38 @@ Result<Match> FindForm(const TokenStream& tokens, std::string_view text) {
               Abbreviate(std::string_view(tokens.Peek().spelling.begin(), text.end())));
 }
 
+// What only shows or adds rows is not administration.
+void Audit(const Command& command, const Result<Rows>& outcome) {
+  const std::string_view verb = command.words.front();
+  if (verb == "show" || verb == "ingest" || verb == "append") return;
+  const Request& request = command.call.request;
+  audit::Event event{.actor = request.client.Actor()};
+  for (const std::string_view word : command.words)
+    event.action.append(event.action.empty() ? "." : " ").append(word);
+  for (const std::string& name : command.names)
+    event.target.append(event.target.empty() ? "" : " ").append(name);
+  if (!request.database.empty()) event.details.emplace_back("database", request.database);
+  command.call.service.audit.Record(event, outcome);
+}
+
 }  // namespace
 
 Result<Outcome> RunCommand(const Call& call, std::string_view text,
                            std::string_view why_read_only) {
   ASSIGN_OR_RETURN(auto parts, SplitOffPayload(text));
   ASSIGN_OR_RETURN(Match match, FindForm(parts.first, text));
-  if (!why_read_only.empty() && match.words.front() != "show") {
-    return Fail(ErrorCode::kForbidden, "this request cannot change anything, because {}",
-                why_read_only);
-  }
   Command command{call, std::move(parts.first), parts.second, std::move(match.names),
                   std::move(match.words)};
   for (std::size_t i = 0; i < match.length; ++i) command.tokens.Next();
   const Clock& clock = call.service.tables.store().clock();
   const Timestamp started = clock.Now();
   Outcome outcome;
-  ASSIGN_OR_RETURN(outcome.rows, match.form->run(command));
+  Result<Rows> rows = why_read_only.empty() || command.words.front() == "show"
+                          ? match.form->run(command)
+                          : Fail(ErrorCode::kForbidden,
+                                 "this request cannot change anything, because {}", why_read_only);
+  Audit(command, rows);
+  ASSIGN_OR_RETURN(outcome.rows, std::move(rows));
   if (command.Has("async")) {
     const std::string id = NewGuid();
     call.service.operations.Add(

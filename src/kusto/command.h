@@ -48,7 +48,7 @@ struct Command {
   const Call& call;
   lang::syntax::TokenStream tokens;
   std::string_view payload;
-  std::vector<std::string> names;       // What the pattern's stars stood for.
+  std::vector<std::string> names;       // What the stars stood for, then others to audit.
   std::vector<std::string_view> words;  // The choices that were made.
 };
 

@@ -39,6 +39,7 @@ Result<Rows> DefineFunction(Command& command) {
                    command.ParseProperties({"folder", "docstring", "skipvalidation"}));
   ASSIGN_OR_RETURN(const bool skips_validation, FlagOf(properties, "skipvalidation"));
   ASSIGN_OR_RETURN(const std::string name, kql::ParseName(command.tokens));
+  command.names.push_back(name);
   ASSIGN_OR_RETURN(kql::StoredFunction function, kql::ParseFunction(command.tokens));
   ASSIGN_OR_RETURN(Tables::Editor editor, command.Edit());
   ASSIGN_OR_RETURN(std::optional<Entity> draft, Draft(command, editor.directory(), name));
@@ -98,6 +99,7 @@ Result<Rows> DefineView(Command& command) {
                                "updateextentscreationtime"}));
   ASSIGN_OR_RETURN(const bool has_backfill, FlagOf(properties, "backfill"));
   ASSIGN_OR_RETURN(const std::string name, kql::ParseName(command.tokens));
+  command.names.push_back(name);
   if (command.tokens.Sees("on materialized"))
     return Fail(ErrorCode::kUnsupported, "a materialized view of another is not supported");
   RETURN_IF_ERROR(command.tokens.Expect("on table"));

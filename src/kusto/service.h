@@ -19,6 +19,10 @@
 #include "sql/activity.h"
 #include "sql/registry.h"
 
+namespace parallax::audit {
+class Log;
+}
+
 namespace parallax::kusto {
 
 // A query, or a management command, which starts with a point.
@@ -77,6 +81,7 @@ struct Service {
   lake::Lake& lake;
   engine::Engine& engine;
   sql::Registry& registry;
+  audit::Log& audit;
   std::function<Status(store::ContainerId)> admit_write;
   std::string version;
   Operations operations{};

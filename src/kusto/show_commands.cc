@@ -298,6 +298,7 @@ Result<Rows> ShowQueries(Command& command) {
 
 Result<Rows> CancelQuery(Command& command) {
   ASSIGN_OR_RETURN(const std::string id, kql::ParseString(command.tokens));
+  command.names.push_back(id);
   RETURN_IF_ERROR(command.ParseProperties({"reason"}));
   RETURN_IF_ERROR(command.ExpectEnd());
   sql::Registry& registry = command.call.service.registry;

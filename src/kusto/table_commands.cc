@@ -67,6 +67,7 @@ Result<Rows> DefineTables(Command& command) {
   std::vector<std::pair<std::string, std::vector<kql::Column>>> schemas;
   do {
     ASSIGN_OR_RETURN(std::string name, kql::ParseName(command.tokens));
+    command.names.push_back(name);
     if (schemas.empty() && !command.Has("tables") && !command.tokens.Sees("("))
       return command.tokens.Unexpected("columns in parentheses; no other form is supported");
     if (std::ranges::contains(schemas, name, [](const auto& each) { return each.first; }))
@@ -242,6 +243,7 @@ Result<Rows> ChangeMapping(Command& command) {
   if (command.tokens.Peek().kind != lang::syntax::TokenKind::kString)
     return command.tokens.Unexpected("the mapping's name, in quotes");
   const std::string name = command.tokens.Next().text;
+  command.names.push_back(name);
   RETURN_IF_ERROR(CheckName("mapping", name));
   const bool is_json = command.Has("json");
   std::optional<Mapping> mapping;

@@ -51,7 +51,17 @@ class MessageConnection final : public Caller,
 
   bool is_encrypted() const override { return tls_.has_value(); }
   const std::string& address() const override { return address_; }
-  void Trust() override { is_trusted_ = true; }
+
+  void Trust(const std::stop_token& until) override {
+    is_trusted_ = true;
+    on_distrust_.emplace(until, [weak = weak_from_this(), executor = socket_.get_executor()] {
+      asio::post(executor, [weak] {
+        error_code ignored;
+        if (const auto self = weak.lock())
+          std::ignore = self->socket_.shutdown(Socket::shutdown_both, ignored);
+      });
+    });
+  }
 
   bool IsGone() override {
     pollfd state{.fd = socket_.native_handle(), .events = POLLRDHUP};
@@ -168,6 +178,7 @@ class MessageConnection final : public Caller,
   MessageServer::Handler handler_;
   std::string address_;
   std::atomic<bool> is_trusted_ = false;
+  std::optional<std::stop_callback<std::function<void()>>> on_distrust_;
   bool is_handling_ = false;
   bool was_heard_ = false;  // Since the timer was last set.
   std::optional<Tally> unanswered_;

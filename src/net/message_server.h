@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <stop_token>
 #include <string>
 #include <string_view>
 
@@ -35,7 +36,8 @@ class Caller {
 
   virtual bool is_encrypted() const = 0;
   virtual const std::string& address() const = 0;
-  virtual void Trust() = 0;
+  // Lifts the limits on strangers, and hangs up once `until` is stopped.
+  virtual void Trust(const std::stop_token& until) = 0;
 
   // Whether the client has hung up, or the server is stopping. It costs a system call.
   virtual bool IsGone() = 0;

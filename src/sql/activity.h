@@ -3,8 +3,10 @@
 #include <cstdint>
 #include <functional>
 #include <optional>
+#include <stop_token>
 #include <string>
 
+#include "audit/event.h"
 #include "base/clock.h"
 
 namespace parallax::sql {
@@ -18,8 +20,16 @@ enum class Role : std::uint8_t {
   kOwner,    // The account key.
 };
 
+// The key or the login that a client has shown.
+struct Credential {
+  std::string title;        // For the audit log.
+  std::stop_token revoked;  // Kills the session.
+};
+
 // What a client says of itself, and how it came.
 struct Client {
+  audit::Actor Actor() const { return {credential.title, address, protocol}; }
+
   std::string program;
   std::string host;
   std::string library;
@@ -30,6 +40,7 @@ struct Client {
   // called once the session has been destroyed.
   std::function<void()> disconnect;
   std::string request_id;  // A Kusto client's own name for its request.
+  Credential credential;
 };
 
 // One session at one moment.

@@ -6,8 +6,10 @@
 #include <mutex>
 #include <utility>
 
+#include "audit/log.h"
 #include "base/limits.h"
 #include "lang/tsql/errors.h"
+#include "sql/audited.h"
 #include "sql/definitions.h"
 #include "sql/messages.h"
 #include "sql/scoped.h"
@@ -203,15 +205,19 @@ Result<Executor::Flow> Executor::Execute(const batch::Command& command) {
       return Flow::kReturn;
     }
     case CommandKind::kWait: RETURN_IF_ERROR(Wait(values[0])); return Complete();
-    case CommandKind::kKill: {
-      RETURN_IF_ERROR(RequireOwner(state_, "KILL"));
-      ASSIGN_OR_RETURN(const std::int64_t id, evaluator_.AsInteger(values[0]));
-      if (id == state_.seat->id()) return QueryError(6104, "a session cannot KILL itself");
-      RETURN_IF_ERROR(state_.server.registry.Kill(id));
-      return Complete();
-    }
+    case CommandKind::kKill: RETURN_IF_ERROR(Kill(values[0])); return Complete();
     default: return RaiseByRequest(command.kind, values);
   }
+}
+
+Status Executor::Kill(const Constant& session) {
+  ASSIGN_OR_RETURN(const std::int64_t id, evaluator_.AsInteger(session));
+  Status killed = RequireOwner(state_, "KILL").and_then([&]() -> Status {
+    if (id == state_.seat->id()) return QueryError(6104, "a session cannot KILL itself");
+    return state_.server.registry.Kill(id);
+  });
+  state_.server.audit.Record({state_.seat->client().Actor(), "KILL", std::to_string(id)}, killed);
+  return killed;
 }
 
 Result<Executor::Flow> Executor::RaiseByRequest(CommandKind kind,
@@ -286,24 +292,28 @@ Status Executor::ChangeTransaction(const batch::Transaction& change) {
       "not supported: each took effect at once, and stays");
 }
 
-Result<Executor::Flow> Executor::Redefine(const std::function<Status()>& change) {
+Result<Executor::Flow> Executor::Redefine(const audit::Event& event,
+                                          const std::function<Status()>& change) {
   RETURN_IF_ERROR(CheckQuotes());
-  RETURN_IF_ERROR(change());
+  Status changed = change();
+  state_.server.audit.Record(event, changed);
+  RETURN_IF_ERROR(changed);
   RETURN_IF_ERROR(BeginImplicitly());
   state_.transaction.NoteChange();
   return Complete();
 }
 
 Result<Executor::Flow> Executor::Execute(const batch::Define& define) {
-  return Redefine([&] { return ApplyDefinition(state_, define, evaluator_.stop); });
+  return Redefine(EventOf(state_, define),
+                  [&] { return ApplyDefinition(state_, define, evaluator_.stop); });
 }
 
 Result<Executor::Flow> Executor::Execute(const batch::Grant& grant) {
-  return Redefine([&] { return ApplyGrant(state_, grant); });
+  return Redefine(EventOf(state_, grant), [&] { return ApplyGrant(state_, grant); });
 }
 
 Result<Executor::Flow> Executor::Execute(const batch::Membership& membership) {
-  return Redefine([&] { return ApplyMembership(state_, membership); });
+  return Redefine(EventOf(state_, membership), [&] { return ApplyMembership(state_, membership); });
 }
 
 Executor::Flow Executor::Fail(Error error) {

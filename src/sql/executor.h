@@ -98,7 +98,8 @@ class Executor {
   Status Wait(const Constant& delay) const;
   Status ChangeTransaction(const batch::Transaction& change);
   Status BeginImplicitly();
-  Result<Flow> Redefine(const std::function<Status()>& change);
+  Result<Flow> Redefine(const audit::Event& event, const std::function<Status()>& change);
+  Status Kill(const Constant& session);
   Status CheckQuotes() const;
   Status CountStep();
 

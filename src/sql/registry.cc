@@ -1,6 +1,7 @@
 #include "sql/registry.h"
 
 #include <algorithm>
+#include <tuple>
 #include <utility>
 
 #include "base/text.h"
@@ -72,11 +73,15 @@ void Registry::Seat::Update(std::string_view database, int open_transactions) {
 Status Registry::Seat::CheckIsWanted() const {
   if (registry_.is_stopping_) return Fail(ErrorCode::kUnavailable, "the server is stopping");
   if (!is_killed_) return {};
-  return std::unexpected(Error{ErrorCode::kUnavailable, "the session was killed", kSessionKilled});
+  const bool is_revoked = client().credential.revoked.stop_requested();
+  return std::unexpected(
+      Error{ErrorCode::kUnavailable,
+            is_revoked ? "the session's key has been regenerated" : "the session was killed",
+            kSessionKilled});
 }
 
 Result<std::unique_ptr<Registry::Seat>> Registry::Admit(Activity activity) {
-  const std::scoped_lock lock(mutex_);
+  std::unique_lock lock(mutex_);
   if (seats_.size() > kLastId - kFirstId) {
     return Fail(ErrorCode::kOverloaded, "there are too many SQL sessions");
   }
@@ -87,6 +92,9 @@ Result<std::unique_ptr<Registry::Seat>> Registry::Admit(Activity activity) {
   activity.session_id = last_id_;
   auto seat = std::make_unique<Seat>(*this, std::move(activity));
   seats_[last_id_] = seat.get();
+  lock.unlock();
+  seat->on_revocation_.emplace(seat->client().credential.revoked,
+                               [this, id = seat->id()] { std::ignore = Kill(id); });
   return seat;
 }
 

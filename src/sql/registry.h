@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -56,6 +57,7 @@ class Registry {
     // Changed under the registry's mutex.
     Activity activity_;
     std::stop_source stop_{std::nostopstate};
+    std::optional<std::stop_callback<std::function<void()>>> on_revocation_;
   };
 
   // Fills in the id.

@@ -3,6 +3,7 @@
 #include <string>
 #include <utility>
 
+#include "audit/log.h"
 #include "base/format.h"
 #include "base/text.h"
 #include "lang/tsql/batch/batch.h"
@@ -124,20 +125,16 @@ class LocalService final : public Service {
 
   Result<std::unique_ptr<Session>> LogIn(std::string_view user, std::string_view password,
                                          std::string_view database, Client client) override {
-    if (EqualsIgnoreAsciiCase(user, kKeyLogin)) {
-      const std::optional<Role> role = server_.role_of_key(password);
-      if (!role) return WrongLogin(user);
-      return Start({*role, std::string(kKeyLogin)}, "", database, std::move(client))
-          .or_else(CannotOpen);
-    }
+    const bool has_key = EqualsIgnoreAsciiCase(user, kKeyLogin);
     const auto login = server_.metastore.Read().Find(Kind::kLogin, metastore::kServer, user);
-    if (!metastore::IsPassword(password, login ? login->secret : "")) return WrongLogin(user);
-    if (login->option(kDisabled) == "ON") {
-      return Refusal(18470, Formatted("Login failed for user '{}': it is disabled.", login->name));
-    }
-    return Start({Role::kAnalyst, login->name, login->id}, login->secret,
-                 database.empty() ? login->option("DEFAULT_DATABASE") : database, std::move(client))
-        .or_else(CannotOpen);
+    const audit::Event attempt =
+        audit::SignIn(client.address, client.protocol, has_key || login ? user : "");
+    auto session = (has_key ? LogInWithKey(user, password, database, std::move(client))
+                            : LogInAs(login, user, password, database, std::move(client)))
+                       .or_else(CannotOpen);
+    if (!session && session.error().code == ErrorCode::kUnauthorized)
+      server_.audit.Record(attempt, session);
+    return session;
   }
 
   Result<std::unique_ptr<Session>> Open(Role role, std::string_view database,
@@ -161,6 +158,28 @@ class LocalService final : public Service {
   static Result<std::unique_ptr<LocalSession>> CannotOpen(Error error) {
     if (error.number == 911) return Refusal(4060, "Cannot open the database: " + error.message);
     return std::unexpected(std::move(error));
+  }
+
+  Result<std::unique_ptr<LocalSession>> LogInWithKey(std::string_view user,
+                                                     std::string_view password,
+                                                     std::string_view database, Client client) {
+    const std::optional<KnownKey> key = server_.find_key(password);
+    if (!key) return WrongLogin(user);
+    client.credential = key->credential;
+    return Start({key->role, std::string(kKeyLogin)}, "", database, std::move(client));
+  }
+
+  Result<std::unique_ptr<LocalSession>> LogInAs(const std::optional<metastore::Entry>& login,
+                                                std::string_view user, std::string_view password,
+                                                std::string_view database, Client client) {
+    if (!metastore::IsPassword(password, login ? login->secret : "")) return WrongLogin(user);
+    if (login->option(kDisabled) == "ON") {
+      return Refusal(18470, Formatted("Login failed for user '{}': it is disabled.", login->name));
+    }
+    client.credential.title = "login " + login->name;
+    return Start({Role::kAnalyst, login->name, login->id}, login->secret,
+                 database.empty() ? login->option("DEFAULT_DATABASE") : database,
+                 std::move(client));
   }
 
   Result<std::unique_ptr<LocalSession>> Start(Identity identity, std::string password_hash,

@@ -15,6 +15,10 @@
 #include "sql/system_catalog.h"
 #include "store/store.h"
 
+namespace parallax::audit {
+class Log;
+}
+
 namespace parallax::sql {
 
 class Registry;
@@ -22,13 +26,19 @@ class Registry;
 // The user whose password is a key.
 inline constexpr std::string_view kKeyLogin = "parallax";
 
+struct KnownKey {
+  Role role = Role::kReader;
+  Credential credential;
+};
+
 // What it refers to must outlive the service.
 struct ServiceOptions {
   store::Store& store;
   lake::Lake& lake;
   engine::Engine& engine;
   external::Files& files;
-  std::function<std::optional<Role>(std::string_view key)> role_of_key;
+  audit::Log& audit;
+  std::function<std::optional<KnownKey>(std::string_view text)> find_key;
   const SystemCatalog* system = nullptr;
 };
 

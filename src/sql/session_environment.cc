@@ -130,7 +130,7 @@ Result<std::shared_ptr<const store::Container>> SessionEnvironment::FindContaine
     ASSIGN_OR_RETURN(metastore::Entry credential, FindEntry(kind, *address.credential));
     key = std::move(credential.secret);
   }
-  if (key && !state_.server.role_of_key(*key)) {
+  if (key && !state_.server.find_key(*key)) {
     return NotFound(15893, "the key does not open this account");
   }
   const Directory everything(directory_->entries(), Identity());

@@ -2,16 +2,21 @@
 
 #include <algorithm>
 #include <array>
+#include <optional>
+#include <stop_token>
 
 #include "api/admin/import_route.h"
 #include "api/admin/job_routes.h"
 #include "api/admin/lake_routes.h"
 #include "api/admin/schema_routes.h"
+#include "api/admin/security_routes.h"
 #include "api/admin/spark_routes.h"
 #include "api/admin/verify_route.h"
 #include "api/common/bearer.h"
 #include "api/common/http.h"
+#include "api/common/route_event.h"
 #include "base/encoding.h"
+#include "base/format.h"
 #include "base/text.h"
 #include "document/json_writer.h"
 #include "document/parser.h"
@@ -27,7 +32,7 @@ using Names = std::vector<std::string>;
 struct Call {
   const net::Request& request;
   Names names;
-  KeyRole key;
+  Bearer bearer;
   std::stop_token stop;  // For an analytical route.
 };
 
@@ -42,7 +47,7 @@ struct Route {
 };
 
 Result<std::string> Sql(const AdminApi& api, const Call& call) {
-  return api.sql.Run(call.request, call.key, call.stop);
+  return api.sql.Run(call.request, call.bearer, call.stop);
 }
 
 Result<std::string> CloseSession(const AdminApi& api, const Call& call) {
@@ -138,7 +143,19 @@ Result<std::string> ShowMetrics(const AdminApi& api, const Call& /*call*/) {
   return api.metrics.Text();
 }
 
+Result<std::string> Keys(const AdminApi& api, const Call& /*call*/) { return ListKeys(api.key); }
+
+Result<std::string> Regenerate(const AdminApi& api, const Call& call) {
+  return RegenerateKey(api.key, call.names[0]);
+}
+
+Result<std::string> AuditLines(const AdminApi& api, const Call& call) {
+  return ReadAudit(api.audit, call.request.QueryParameter("last"));
+}
+
+// The audit log has every route that needs the account key.
 constexpr auto kRoutes = std::to_array<Route>({
+    {"GET", "api/audit", "last", false, AuditLines},
     {"POST", "api/flows/describe", "", false, DescribeFlow, KeyRole::kReadOnly},
     {"POST", "api/flows/preview", "", true, PreviewFlow},
     {"POST", "api/import/*/*", "partitionKey overwrite", false, Import},
@@ -152,6 +169,8 @@ constexpr auto kRoutes = std::to_array<Route>({
     {"POST", "api/jobs/*/resume", "", false, OnJob<ResumeJob>},
     {"POST", "api/jobs/*/run", "", false, RunFlow},
     {"GET", "api/jobs/*/runs", "", false, FlowRuns, KeyRole::kReadOnly},
+    {"GET", "api/keys", "", false, Keys},
+    {"POST", "api/keys/*/regenerate", "", false, Regenerate},
     {"GET", "api/lake/*/*", "", false, OnTable<DescribeTable, true>, KeyRole::kReadOnly},
     {"POST", "api/lake/*/*/flush", "", false, OnTable<FlushTable, true>},
     {"PUT", "api/lake/*/*/partitioning", "", false, OnTable<SetPartitioning>},
@@ -207,17 +226,45 @@ Status CheckParameters(const net::Request& request, const Route& route) {
   return {};
 }
 
-Result<std::pair<const Route*, Call>> Admit(const net::Request& request, const AccountKey& key) {
-  ASSIGN_OR_RETURN(const KeyRole role, BearerRole(request.Header("authorization"), key));
+// An import is about documents, unless it makes their container.
+std::optional<audit::Event> EventOf(const AdminApi& api, const Route& route, const Call& call) {
+  if (route.least_key != KeyRole::kAccount) return std::nullopt;
+  net::Request request = call.request;
+  if (route.run == Import) {
+    if (api.store.catalog()->FindContainer(call.names[0], call.names[1])) return std::nullopt;
+    request.body = {};
+  }
+  return RouteEvent(request, call.bearer.Title(), "HTTP", Formatted("/{}", route.pattern));
+}
+
+Result<std::string> RunRoute(const AdminApi& api, const Route& route, Call& call) {
+  std::stop_source either;
+  const auto stop = [&] { either.request_stop(); };
+  const std::stop_callback on_disconnect(call.stop, stop);
+  const std::stop_callback on_revocation(call.bearer.key->revoked, stop);
+  call.stop = either.get_token();
+  const std::optional<audit::Event> event = EventOf(api, route, call);
+  // It may have waited for a thread while its key was regenerated.
+  Result<std::string> body = call.bearer.key->is_revoked()
+                                 ? Fail(ErrorCode::kUnauthorized, "the key has been regenerated")
+                                 : route.run(api, call);
+  if (event) api.audit.Record(*event, body);
+  return body;
+}
+
+Result<std::pair<const Route*, Call>> Admit(const AdminApi& api, const net::Request& request) {
+  ASSIGN_OR_RETURN(const Bearer bearer, AdmitBearer(request, api.key, api.audit));
   ASSIGN_OR_RETURN(const std::vector<std::string> steps, PathSteps(request.path));
   for (const Route& route : kRoutes) {
     std::optional<Names> names = Match(route, steps);
     if (!names || route.method != request.method) continue;
-    if (role != KeyRole::kAccount && role != route.least_key) {
-      return Fail(ErrorCode::kForbidden, "this route needs the account key, not the read-only one");
+    Call call{request, *std::move(names), bearer};
+    if (const Status allowed = RequireRole(bearer, route.least_key); !allowed) {
+      if (const auto event = EventOf(api, route, call)) api.audit.Record(*event, allowed);
+      return std::unexpected(allowed.error());
     }
     RETURN_IF_ERROR(CheckParameters(request, route));
-    return std::pair(&route, Call{request, *std::move(names), role});
+    return std::pair(&route, std::move(call));
   }
   return Fail(ErrorCode::kNotFound, "there is no route {} {}", Abbreviate(request.method),
               Abbreviate(request.path));
@@ -226,14 +273,14 @@ Result<std::pair<const Route*, Call>> Admit(const net::Request& request, const A
 }  // namespace
 
 void AdminApi::Handle(const net::Request& request, net::Reply reply) const {
-  auto admitted = Admit(request, key);
+  auto admitted = Admit(*this, request);
   if (!admitted) return reply(ErrorResponse(admitted.error()));
   const Route* route = admitted->first;
   Call& call = admitted->second;
   if (route->is_analytical) call.stop = request.watch_for_disconnect();
   (route->is_analytical ? analytics_workers : workers)
       .Submit([this, route, call = std::move(call), reply = std::move(reply)]() mutable {
-        Result<std::string> body = route->run(*this, call);
+        Result<std::string> body = RunRoute(*this, *route, call);
         if (!body) return reply(ErrorResponse(body.error()));
         net::Response response(200, *std::move(body));
         if (!route->content_type.empty()) response.AddHeader("Content-Type", route->content_type);

@@ -5,6 +5,7 @@
 #include "api/admin/status_routes.h"
 #include "api/common/account_key.h"
 #include "api/common/backpressure.h"
+#include "audit/log.h"
 #include "base/thread_pool.h"
 #include "engine/engine.h"
 #include "index/indexes.h"
@@ -48,7 +49,8 @@ struct AdminApi {
   Backpressure& backpressure;
   const Vitals& vitals;
   const MetricsRoute& metrics;
-  const AccountKey& key;
+  AccountKey& key;
+  audit::Log& audit;
   ThreadPool& workers;
   ThreadPool& analytics_workers;
 };

@@ -108,16 +108,16 @@ std::unexpected<Error> NoSuchSession() {
 
 }  // namespace
 
-Result<std::string> SqlRoutes::Run(const net::Request& request, KeyRole key,
+Result<std::string> SqlRoutes::Run(const net::Request& request, const Bearer& bearer,
                                    const std::stop_token& stop) {
   document::Parser parser;
   ASSIGN_OR_RETURN(const Value* parsed, parser.ParseObject(request.body));
   const Value& body = *parsed;
   RETURN_IF_ERROR(CheckRequest(body));
-  if (body["readOnly"].boolean()) key = KeyRole::kReadOnly;
+  const KeyRole key = body["readOnly"].boolean() ? KeyRole::kReadOnly : bearer.role();
   const std::string_view token = body["session"].string();
   ASSIGN_OR_RETURN(const std::shared_ptr<Kept> kept,
-                   token.empty() ? Open(request, key, body["database"].string(),
+                   token.empty() ? Open(request, bearer, key, body["database"].string(),
                                         body["session"].is(Type::kString))
                                  : Find(token, key));
   const std::unique_lock lock(kept->in_use, kPatience);
@@ -141,7 +141,8 @@ Result<std::string> SqlRoutes::Run(const net::Request& request, KeyRole key,
   return "";
 }
 
-Result<std::shared_ptr<SqlRoutes::Kept>> SqlRoutes::Open(const net::Request& request, KeyRole key,
+Result<std::shared_ptr<SqlRoutes::Kept>> SqlRoutes::Open(const net::Request& request,
+                                                         const Bearer& bearer, KeyRole key,
                                                          std::string_view database, bool is_kept) {
   const std::string_view program = request.Header("user-agent");
   auto kept = std::make_shared<Kept>("", key);
@@ -149,7 +150,9 @@ Result<std::shared_ptr<SqlRoutes::Kept>> SqlRoutes::Open(const net::Request& req
       kept->session,
       service_.Open(SqlRole(key), database,
                     {.program = document::IsValidUtf8(program) ? Abbreviate(program) : "",
-                     .is_encrypted = request.is_tls}));
+                     .address = std::string(request.address),
+                     .is_encrypted = request.is_tls,
+                     .credential = {bearer.Title(), bearer.key->revoked}}));
   if (!is_kept) return kept;
   kept->token = EncodeHex(RandomBytes(16));
   const std::scoped_lock lock(mutex_);

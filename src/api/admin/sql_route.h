@@ -8,7 +8,7 @@
 #include <string>
 #include <string_view>
 
-#include "api/common/account_key.h"
+#include "api/common/bearer.h"
 #include "base/result.h"
 #include "net/http.h"
 #include "sql/service.h"
@@ -27,7 +27,7 @@ class SqlRoutes {
   sql::Service& service() const { return service_; }
 
   // Blocks until the script has finished, or `stop` has cancelled it.
-  [[nodiscard]] Result<std::string> Run(const net::Request& request, KeyRole key,
+  [[nodiscard]] Result<std::string> Run(const net::Request& request, const Bearer& bearer,
                                         const std::stop_token& stop);
   [[nodiscard]] Result<std::string> CloseSession(std::string_view token);
 
@@ -44,7 +44,7 @@ class SqlRoutes {
     std::uint64_t last_use = 0;             // Guarded by mutex_.
   };
 
-  Result<std::shared_ptr<Kept>> Open(const net::Request& request, KeyRole key,
+  Result<std::shared_ptr<Kept>> Open(const net::Request& request, const Bearer& bearer, KeyRole key,
                                      std::string_view database, bool is_kept);
   Result<std::shared_ptr<Kept>> Find(std::string_view token, KeyRole key);
 

@@ -1,44 +1,80 @@
 #pragma once
 
 #include <array>
-#include <cstdint>
-#include <optional>
+#include <atomic>
+#include <deque>
+#include <filesystem>
+#include <memory>
+#include <mutex>
+#include <stop_token>
 #include <string>
 #include <string_view>
 #include <utility>
 
+#include "api/common/key.h"
+#include "api/common/sessions.h"
 #include "base/result.h"
 
 namespace parallax::api {
 
-enum class KeyRole : std::uint8_t { kAccount, kReadOnly };
-
-// The secret that opens every route, and the read-only key. That one is derived from the first, so
-// it needs no storage, and gives no way back to it.
+// The account's keys: a primary and a secondary, so that clients can use one while the other is
+// regenerated. Each has a read-only key, which is derived from it and gives no way back to it.
+//
+// Thread-safe, and readers take no lock: a Key stays where it is for as long as this object lives,
+// even once it has been revoked.
 class AccountKey {
  public:
-  static constexpr std::array kRoles = {KeyRole::kAccount, KeyRole::kReadOnly};
+  // Those that users are given.
+  static constexpr std::array kNames = {KeyName::kPrimary, KeyName::kPrimaryReadOnly,
+                                        KeyName::kSecondary, KeyName::kSecondaryReadOnly};
 
-  static AccountKey Random();
-  [[nodiscard]] static Result<AccountKey> FromBase64(std::string_view text);
+  // Reads the keys in the data folder, and makes any that it lacks. With a `fixed` primary key,
+  // there is no secondary, and nothing is read, stored or regenerated.
+  [[nodiscard]] static Result<std::unique_ptr<AccountKey>> Open(
+      const std::filesystem::path& data_folder, std::string_view fixed = {});
 
-  // As users write it.
-  const std::string& text(KeyRole role = KeyRole::kAccount) const {
-    return texts_[std::to_underlying(role)];
+  explicit AccountKey(const std::filesystem::path& data_folder)  // For Open.
+      : folder_(data_folder), sessions_(data_folder / "sessions") {}
+
+  // Null only for a secondary key that does not exist.
+  const Key* Get(KeyName name) const { return current_[std::to_underlying(name)]; }
+
+  // The first of kNames that `is_wanted`, or null.
+  const Key* FindIf(const auto& is_wanted) const {
+    for (const KeyName name : kNames) {
+      if (const Key* key = Get(name); key != nullptr && is_wanted(*key)) return key;
+    }
+    return nullptr;
   }
-  // As signatures use it.
-  const std::string& bytes(KeyRole role = KeyRole::kAccount) const {
-    return bytes_[std::to_underlying(role)];
-  }
 
-  // Which key a client has sent as a password, if either.
-  std::optional<KeyRole> RoleOf(std::string_view password) const;
+  // The one that a client has sent as its password, or null.
+  const Key* Find(std::string_view password) const;
+
+  // Replaces the primary or the secondary key, with its read-only key. When it returns, the new
+  // ones are on disk and the old ones are revoked.
+  [[nodiscard]] Status Regenerate(KeyName name);
+
+  // The same, with the keys of another server, for each that differs. `secondary` may be empty.
+  [[nodiscard]] Status Adopt(std::string_view primary, std::string_view secondary);
+
+  Sessions& sessions() const { return sessions_; }
 
  private:
-  AccountKey(std::string_view text, const std::string& bytes);
+  // These take kPrimary or kSecondary, and require mutex_ once others can see the object.
+  Status Load(KeyName name);
+  Status Replace(KeyName name, std::string_view text);
+  void Publish(KeyName name, std::string_view text);
 
-  std::array<std::string, kRoles.size()> bytes_;
-  std::array<std::string, kRoles.size()> texts_;
+  void Add(KeyName name, std::string text, std::string bytes, std::stop_token revoked);
+
+  const std::filesystem::path folder_;
+  bool is_fixed_ = false;
+  std::array<std::atomic<const Key*>, kNames.size() + 1> current_{};
+  mutable Sessions sessions_;
+
+  std::mutex mutex_;
+  std::deque<Key> all_;                       // Guarded by mutex_.
+  std::array<std::stop_source, 2> revokers_;  // Of the primary and secondary. Guarded by mutex_.
 };
 
 }  // namespace parallax::api

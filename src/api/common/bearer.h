@@ -1,29 +1,36 @@
 #pragma once
 
+#include <optional>
+#include <string>
 #include <string_view>
 
 #include "api/common/account_key.h"
-#include "api/common/session_token.h"
+#include "audit/log.h"
+#include "base/clock.h"
 #include "base/result.h"
-#include "base/text.h"
+#include "net/http.h"
 
 namespace parallax::api {
 
-// Empty if an Authorization header has another scheme.
-inline std::string_view BearerToken(std::string_view authorization) {
-  constexpr std::string_view kScheme = "Bearer ";
-  if (!EqualsIgnoreAsciiCase(authorization.substr(0, kScheme.size()), kScheme)) return {};
-  return authorization.substr(kScheme.size());
-}
+// One who has shown a key, or a session of one.
+struct Bearer {
+  KeyRole role() const { return key->role; }
+  std::string Title() const;  // For the audit log.
 
-// Which key an Authorization header has as its bearer token, or has a session of.
-[[nodiscard]] inline Result<KeyRole> BearerRole(std::string_view authorization,
-                                                const AccountKey& key) {
-  const std::string_view token = BearerToken(authorization);
-  if (const auto role = key.RoleOf(token)) return *role;
-  if (const auto role = RoleOfSession(token, key, Clock::System().Now())) return *role;
-  return Fail(ErrorCode::kUnauthorized,
-              "the request needs the account key, as Authorization: Bearer KEY");
-}
+  const Key* key = nullptr;
+  bool is_session = false;
+};
+
+// Empty if an Authorization header has another scheme.
+std::string_view BearerToken(std::string_view authorization);
+
+std::optional<Bearer> FindSession(std::string_view token, const AccountKey& keys, Timestamp now);
+
+// By the request's Authorization header. Records a refusal.
+[[nodiscard]] Result<Bearer> AdmitBearer(const net::Request& request, const AccountKey& keys,
+                                         audit::Log& audit, std::string_view protocol = "HTTP");
+
+// Fails with kForbidden unless the bearer has the account key, or `least` is the read-only one.
+[[nodiscard]] Status RequireRole(const Bearer& bearer, KeyRole least);
 
 }  // namespace parallax::api

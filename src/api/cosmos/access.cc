@@ -3,6 +3,7 @@
 #include "api/common/bearer.h"
 #include "api/cosmos/resource_path.h"
 #include "base/encoding.h"
+#include "base/format.h"
 #include "base/text.h"
 
 namespace parallax::api::cosmos {
@@ -79,8 +80,8 @@ Result<Caller> Authenticate(const Call& call, std::span<const std::string> steps
     return CheckSignature(call.request, secret, steps, *call.key, call.store.clock().Now());
   }
   if (type == "resource") return RedeemToken(call, secret);
-  if (const auto role = RoleOfSession(BearerToken(header), *call.key, call.store.clock().Now()))
-    return Signer{*role};
+  if (const auto session = FindSession(BearerToken(header), *call.key, call.store.clock().Now()))
+    return Signer{*session};
   return Fail(ErrorCode::kUnauthorized,
               "{}the request needs an authorization header that is signed with a key, or a "
               "resource token",
@@ -89,9 +90,21 @@ Result<Caller> Authenticate(const Call& call, std::span<const std::string> steps
 
 Status Authorize(const Caller& caller, Access access, const Call& call) {
   if (const auto* grant = std::get_if<Grant>(&caller)) return AuthorizeToken(*grant, access, call);
-  if (std::get<Signer>(caller).role == KeyRole::kAccount || !Changes(access)) return {};
+  if (std::get<Signer>(caller).bearer.role() == KeyRole::kAccount || !Changes(access)) return {};
   return Fail(ErrorCode::kForbidden,
               "the read-only key cannot write, run a stored procedure or read a permission");
+}
+
+std::string TitleOf(const Caller& caller, const store::Catalog& catalog) {
+  if (const auto* signer = std::get_if<Signer>(&caller)) return signer->bearer.Title();
+  const store::Child& permission = *std::get<Grant>(caller).permission;
+  for (const auto& [database_name, database] : catalog.databases) {
+    for (const auto& [name, user] : catalog.ChildrenOf(database.id, kUsers)) {
+      if (user->id == permission.parent)
+        return Formatted("token {}/{}/{}", database_name, name, permission.name);
+    }
+  }
+  return "token " + permission.name;
 }
 
 std::unexpected<Error> NotCovered() {

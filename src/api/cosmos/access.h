@@ -36,6 +36,9 @@ using Caller = std::variant<Signer, Grant>;
 
 [[nodiscard]] Status Authorize(const Caller& caller, Access access, const Call& call);
 
+// For the audit log. `catalog` is the one that the caller was authenticated by.
+std::string TitleOf(const Caller& caller, const store::Catalog& catalog);
+
 // For a token that does not reach a resource, whether or not there is one.
 [[nodiscard]] std::unexpected<Error> NotCovered();
 

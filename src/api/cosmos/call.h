@@ -14,7 +14,8 @@
 
 namespace parallax::api {
 class AccountKey;
-}
+struct Key;
+}  // namespace parallax::api
 
 namespace parallax::index {
 class Indexes;
@@ -45,8 +46,10 @@ struct Call {
   const store::Database* database = nullptr;  // Points into `catalog`, as does `user`.
   const store::Child* user = nullptr;
   std::shared_ptr<const store::Container> container;
-  std::string feed;  // The last kind of resource in the path, such as "docs".
-  std::string id;    // The step after that, if any.
+  std::string feed;             // The last kind of resource in the path, such as "docs".
+  std::string id;               // The step after that, if any.
+  const Key* signer = nullptr;  // Null for a resource token.
+  std::string who;              // For the audit log, if the route is administrative.
   bool is_by_rid = false;
   std::string key_prefix;       // Of every document that the caller may reach.
   std::stop_token client_gone;  // Watched only for a query or the change feed.

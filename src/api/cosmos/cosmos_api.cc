@@ -5,6 +5,7 @@
 #include <variant>
 
 #include "api/common/http.h"
+#include "api/common/route_event.h"
 #include "api/cosmos/access.h"
 #include "api/cosmos/change_feed.h"
 #include "api/cosmos/query_routes.h"
@@ -167,21 +168,53 @@ Status CheckIntendedContainer(const Call& call) {
       kContainerRecreated);
 }
 
-// Finds the call's route and its resources, if the caller may use them.
-Result<const Route*> Admit(Call& call) {
-  ASSIGN_OR_RETURN(const std::vector<std::string> steps, PathSteps(call.request.path));
-  RETURN_IF_ERROR(CheckDialect(call.request, steps));
-  ASSIGN_OR_RETURN(const Caller caller, Authenticate(call, steps));
-  ASSIGN_OR_RETURN(const Route* route, FindRoute(call.request, steps));
+// About databases, containers, scripts, users or offers, and closed to the read-only key.
+bool IsAdministrative(const Route& route) {
+  return route.access == kOwner ||
+         (route.access == kWrite && std::holds_alternative<Blocking>(route.handler));
+}
+
+template <typename Outcome>
+void Audit(audit::Log& log, const Route& route, const Call& call, const Outcome& outcome) {
+  if (!IsAdministrative(route)) return;
+  audit::Event event = RouteEvent(call.request, call.who, "Cosmos", route.pattern);
+  if (route.method == "QUERY") {
+    event.action = Formatted("QUERY {}", route.pattern);
+    event.is_routine = true;
+  }
+  log.Record(event, outcome);
+}
+
+Status FindAndAuthorize(Call& call, const Caller& caller, Access access,
+                        std::span<const std::string> steps) {
   const auto* signer = std::get_if<Signer>(&caller);
-  call.is_by_rid = signer != nullptr && signer->is_by_rid;
+  if (signer != nullptr) {
+    call.signer = signer->bearer.key;
+    call.is_by_rid = signer->is_by_rid;
+  }
   if (const Status found = FindResources(call, steps); !found) {
     return signer != nullptr ? std::unexpected(found.error()) : NotCovered();
   }
-  RETURN_IF_ERROR(Authorize(caller, route->access, call));
+  RETURN_IF_ERROR(Authorize(caller, access, call));
   if (const auto* grant = std::get_if<Grant>(&caller)) call.key_prefix = grant->partition;
-  RETURN_IF_ERROR(CheckIntendedContainer(call));
-  return route;
+  return CheckIntendedContainer(call);
+}
+
+// Finds the call's route and its resources, if the caller may use them.
+Result<const Route*> Admit(Call& call, audit::Log& log) {
+  ASSIGN_OR_RETURN(const std::vector<std::string> steps, PathSteps(call.request.path));
+  RETURN_IF_ERROR(CheckDialect(call.request, steps));
+  const Result<Caller> caller = Authenticate(call, steps);
+  if (!caller) {
+    log.Record(audit::SignIn(call.request.address, "Cosmos"), caller);
+    return std::unexpected(caller.error());
+  }
+  ASSIGN_OR_RETURN(const Route* route, FindRoute(call.request, steps));
+  if (IsAdministrative(*route)) call.who = TitleOf(*caller, *call.catalog);
+  const Status allowed = FindAndAuthorize(call, *caller, route->access, steps);
+  if (allowed) return route;
+  Audit(log, *route, call, allowed);
+  return std::unexpected(allowed.error());
 }
 
 bool MayReadDocuments(const Route& route, const Call& call) {
@@ -208,7 +241,7 @@ Status CosmosApi::Start(const net::Request& request, net::Reply& reply) const {
             .collections = &collections_,
             .read_ahead = &read_ahead_,
             .check_settings = &check_settings_};
-  ASSIGN_OR_RETURN(const Route* route, Admit(call));
+  ASSIGN_OR_RETURN(const Route* route, Admit(call, audit_));
   if (call.feed == kDocuments) RETURN_IF_ERROR(CheckConsistencyLevel(call));
   if (route->method == "QUERY" || route->method == "CHANGES")
     call.client_gone = request.watch_for_disconnect();
@@ -237,9 +270,11 @@ Status CosmosApi::Dispatch(const Route& route, Call&& call, net::Reply& reply) c
     return {};
   }
   ASSIGN_OR_RETURN(auto ticket, backpressure_.AdmitToQueue());
-  workers_.Submit([ticket = std::move(ticket), run = std::get<Blocking>(route.handler).run,
-                   is_of_documents, call = std::move(call), reply = std::move(reply)]() mutable {
-    net::Response response = ToResponse(run(call));
+  workers_.Submit([this, &route, ticket = std::move(ticket), is_of_documents,
+                   call = std::move(call), reply = std::move(reply)]() mutable {
+    Answer answer = std::get<Blocking>(route.handler).run(call);
+    Audit(audit_, route, call, answer);
+    net::Response response = ToResponse(std::move(answer));
     // The Java SDK fails on a token of several ranges, which only its plan requests would get.
     if (is_of_documents && !call.request.Flag(kPlanHeader)) AddCurrentSession(response, call);
     reply(std::move(response));

@@ -5,6 +5,7 @@
 #include "api/cosmos/call.h"
 #include "api/cosmos/scheduler.h"
 #include "api/cosmos/view_gate.h"
+#include "audit/log.h"
 #include "base/thread_pool.h"
 #include "lang/nosql/read_ahead.h"
 #include "net/http.h"
@@ -20,13 +21,14 @@ class CosmosApi {
   // `workers` takes the requests that block, so that they do not hold up a network thread.
   CosmosApi(store::Store& store, index::Indexes& indexes, parallax::mongo::Collections& collections,
             jobs::Runtime& jobs, Backpressure& backpressure, SettingsCheck check_settings,
-            const AccountKey& key, ThreadPool& workers)
+            const AccountKey& key, audit::Log& audit, ThreadPool& workers)
       : store_(store),
         indexes_(indexes),
         collections_(collections),
         backpressure_(backpressure),
         check_settings_(std::move(check_settings)),
         key_(key),
+        audit_(audit),
         workers_(workers),
         view_gate_(jobs) {}
 
@@ -47,6 +49,7 @@ class CosmosApi {
   Backpressure& backpressure_;
   const SettingsCheck check_settings_;
   const AccountKey& key_;
+  audit::Log& audit_;
   ThreadPool& workers_;
   mutable lang::nosql::ReadAhead read_ahead_;
   mutable Scheduler scheduler_;

@@ -26,8 +26,8 @@ constexpr std::size_t kFingerprintAt = kUserAt + sizeof(store::ParentId);
 constexpr std::size_t kNameAt = kFingerprintAt + 32;
 
 // No request's signed text starts as this does, so neither kind of signature can pass as the other.
-std::string Seal(const Call& call, std::string_view claims) {
-  return HmacSha256(call.key->bytes(), std::string("resource token\n").append(claims));
+std::string Seal(const Key& key, std::string_view claims) {
+  return HmacSha256(key.bytes, std::string("resource token\n").append(claims));
 }
 
 // Outlives a replacement that grants the same, since token brokers upsert at every login.
@@ -74,15 +74,21 @@ Result<std::string> MintToken(const Call& call, const store::Child& permission) 
   AppendLittleEndian<std::int64_t>(claims, expiry.time_since_epoch().count());
   AppendLittleEndian(claims, permission.parent);
   claims.append(Fingerprint(permission, Grant::Of(permission))).append(permission.name);
-  return "type=resource&ver=1&sig=" + EncodeHex(Seal(call, claims) + claims);
+  return "type=resource&ver=1&sig=" + EncodeHex(Seal(*call.signer, claims) + claims);
 }
 
 Result<Grant> RedeemToken(const Call& call, std::string_view secret) {
   const std::string bytes = DecodeHex(secret).value_or("");
   const std::string_view token = bytes;
-  if (token.size() < kNameAt ||
-      !SecretsEqual(token.substr(0, kExpiryAt), Seal(call, token.substr(kExpiryAt)))) {
-    return Fail(ErrorCode::kUnauthorized, "the resource token was not made with this account key");
+  // Whoever has a read-only key could seal a token with it.
+  const auto has_sealed = [&](const Key& key) {
+    return key.role == KeyRole::kAccount &&
+           SecretsEqual(token.substr(0, kExpiryAt), Seal(key, token.substr(kExpiryAt)));
+  };
+  if (token.size() < kNameAt || call.key->FindIf(has_sealed) == nullptr) {
+    return Fail(ErrorCode::kUnauthorized,
+                "the resource token was not made with a key of this account, or that key has been "
+                "regenerated");
   }
   const std::chrono::milliseconds expiry(LoadLittleEndian<std::int64_t>(token.substr(kExpiryAt)));
   if (call.store.clock().Now() >= Timestamp(expiry)) {
@@ -92,6 +98,7 @@ Result<Grant> RedeemToken(const Call& call, std::string_view secret) {
   const auto user = LoadLittleEndian<store::ParentId>(token.substr(kUserAt));
   if (const auto* permission = call.catalog->FindChild(user, kPermissions, token.substr(kNameAt))) {
     Grant grant = Grant::Of(*permission);
+    grant.permission = permission;
     if (token.substr(kFingerprintAt).starts_with(Fingerprint(*permission, grant))) return grant;
   }
   return Fail(ErrorCode::kUnauthorized,

@@ -10,7 +10,8 @@
 #include "store/catalog.h"
 
 // A resource token names a permission, what that granted when the token was made, and an expiry.
-// It is signed with the account key and stored nowhere, and each use looks the permission up.
+// It is sealed with the key that asked for it and stored nowhere, and each use looks the permission
+// up.
 namespace parallax::api::cosmos {
 
 // What a permission allows. It is kept in the permission's body, under kProperty.
@@ -22,6 +23,7 @@ struct Grant {
   std::string feed;       // With `name`, one document or script. Empty for all of them.
   std::string name;
   bool can_write = false;
+  const store::Child* permission = nullptr;  // Set by RedeemToken. Points into the call's catalog.
 
   static Grant Of(const store::Child& permission);
   void Write(document::JsonWriter& json) const;
@@ -32,7 +34,7 @@ struct Grant {
 // How long the request wants its tokens to last.
 [[nodiscard]] Result<std::chrono::seconds> TokenLifetime(const Call& call);
 
-// A whole authorization header, before its percent-encoding.
+// A whole authorization header, before its percent-encoding. Requires a call with a signer.
 [[nodiscard]] Result<std::string> MintToken(const Call& call, const store::Child& permission);
 
 // `secret` is what follows "sig=" in a token.

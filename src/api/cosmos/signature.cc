@@ -22,24 +22,35 @@ Result<Signer> FindSigner(const net::Request& request, std::string_view signatur
   const std::string_view type =
       steps.empty() ? "" : std::string_view(steps[(steps.size() - 1) / 2 * 2]);
   const std::string_view ms_date = request.Header("x-ms-date");
-  const auto signs = [&](KeyRole role, std::string_view link) {
+  const auto signs = [&](const Key& signer, std::string_view link) {
     std::string text = AsciiLower(request.method);
     text.reserve(128 + link.size());
     text.append("\n").append(AsciiLower(type)).append("\n").append(link).append("\n");
     text.append(AsciiLower(ms_date)).append("\n");
     text.append(ms_date.empty() ? AsciiLower(request.Header("date")) : "").append("\n");
-    return SecretsEqual(signature, HmacSha256(key.bytes(role), text));
+    return SecretsEqual(signature, HmacSha256(signer.bytes, text));
   };
   std::string name_link;
   for (const std::string& step : link_steps)
     name_link.append(name_link.empty() ? "" : "/").append(step);
 
-  for (const KeyRole role : AccountKey::kRoles) {
-    if (signs(role, name_link)) return Signer{role, false};
-    if (!link_steps.empty() && (type == "offers" || store::ResourceId::Parse(steps[1])) &&
-        signs(role, AsciiLower(link_steps.back()))) {
-      return Signer{role, true};
-    }
+  bool is_by_rid = false;
+  const auto has_signed = [&](const Key& signer) {
+    if (signs(signer, name_link)) return true;
+    is_by_rid = !link_steps.empty() && (type == "offers" || store::ResourceId::Parse(steps[1])) &&
+                signs(signer, AsciiLower(link_steps.back()));
+    return is_by_rid;
+  };
+  // Clients mostly agree on a key, so whichever that is costs one HMAC.
+  thread_local KeyName usual = KeyName::kPrimary;
+  const Key* likely = key.Get(usual);
+  const Key* found =
+      likely != nullptr && has_signed(*likely)
+          ? likely
+          : key.FindIf([&](const Key& other) { return &other != likely && has_signed(other); });
+  if (found != nullptr) {
+    usual = found->name;
+    return Signer{{found}, is_by_rid};
   }
   return Fail(ErrorCode::kUnauthorized,
               "the signature is not the account key's for resource type '{}' and link '{}'",

@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "api/common/account_key.h"
+#include "api/common/bearer.h"
 #include "base/clock.h"
 #include "base/result.h"
 #include "net/http.h"
@@ -16,11 +16,11 @@ namespace parallax::api::cosmos {
 std::optional<Timestamp> ParseHttpDate(std::string_view text);
 
 struct Signer {
-  KeyRole role = KeyRole::kAccount;
+  Bearer bearer;
   bool is_by_rid = false;  // How the signature names its resource.
 };
 
-// Checks that `signature`, in base64, is either key's for a request whose path has these steps, and
+// Checks that `signature`, in base64, is some key's for a request whose path has these steps, and
 // that it is recent.
 [[nodiscard]] Result<Signer> CheckSignature(const net::Request& request, std::string_view signature,
                                             std::span<const std::string> steps,

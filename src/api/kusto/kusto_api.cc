@@ -71,15 +71,19 @@ Status ReadBody(std::string_view text, Request& request) {
   return ReadProperties(*parsed, request);
 }
 
-Result<Request> ReadRequest(const net::Request& http, Form form, KeyRole role, std::string id) {
+Result<Request> ReadRequest(const net::Request& http, Form form, const Bearer& bearer,
+                            std::string id) {
+  const KeyRole role = bearer.role();
   Request request{.why_read_only = role != KeyRole::kAccount ? "it has the read-only key"
                                    : form != Form::kCommand  ? "it was not sent to /v1/rest/mgmt"
                                                              : "",
                   .client = {.program = HeaderText(http, "x-ms-app"),
                              .library = HeaderText(http, "x-ms-client-version"),
+                             .address = std::string(http.address),
                              .protocol = "Kusto",
                              .is_encrypted = http.is_tls,
-                             .request_id = std::move(id)}};
+                             .request_id = std::move(id),
+                             .credential = {bearer.Title(), bearer.key->revoked}}};
   RETURN_IF_ERROR(ReadBody(http.body, request));
   return request;
 }
@@ -139,8 +143,8 @@ void KustoApi::Handle(const net::Request& request, net::Reply reply) const {
                         "the routes are POST /v1/rest/mgmt, /v1/rest/query, /v2/rest/query and "
                         "/v1/rest/ingest/DATABASE/TABLE"})));
   }
-  const Result<KeyRole> role = BearerRole(request.Header("authorization"), key);
-  if (!role) return reply(ErrorResponse(role.error()));
+  const Result<Bearer> bearer = AdmitBearer(request, key, service.audit, "Kusto");
+  if (!bearer) return reply(ErrorResponse(bearer.error()));
   std::string id = HeaderText(request, "x-ms-client-request-id");
   if (id.empty()) id = RandomUuid();
   auto answer = [id, reply = std::move(reply)](Result<std::string> body) mutable {
@@ -149,11 +153,12 @@ void KustoApi::Handle(const net::Request& request, net::Reply reply) const {
     reply(std::move(response.AddHeader("x-ms-client-request-id", id)));
   };
   if (!form) {
-    return workers.Submit([this, &request, role = *role, answer = std::move(answer)]() mutable {
-      answer(Ingest(service, request, role));
-    });
+    return workers.Submit(
+        [this, &request, role = bearer->role(), answer = std::move(answer)]() mutable {
+          answer(Ingest(service, request, role));
+        });
   }
-  Result<Request> read = ReadRequest(request, *form, *role, std::move(id));
+  Result<Request> read = ReadRequest(request, *form, *bearer, std::move(id));
   if (!read) return answer(std::unexpected(read.error()));
   // A command with no query in it must not wait behind queries, which it may be meant to cancel.
   const bool has_query = !parallax::kusto::IsCommand(read->text) || read->text.contains('|');

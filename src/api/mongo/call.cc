@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "api/common/outcome.h"
+#include "api/mongo/audited.h"
 #include "api/mongo/commands.h"
 #include "base/encoding.h"
 #include "base/format.h"
@@ -129,6 +130,7 @@ void Call::ResetReply() {
 }
 
 void Call::Finish(const Status& status) {
+  if (known_ != nullptr) AuditCommand(*this, *known_, status);
   if (status) {
     reply_->Double("ok", 1);
   } else {
@@ -138,7 +140,7 @@ void Call::Finish(const Status& status) {
     reply_->String("codeName", code == kRequestRateTooLarge ? "RequestRateTooLarge"
                                                             : lang::mongo::CodeName(code));
   }
-  if (client_.role) reply_->Add("operationTime", services_.collections.ClusterTime());
+  if (client_.role()) reply_->Add("operationTime", services_.collections.ClusterTime());
   reply_->Finish();
   Envelope::EndReply(output_);
   meters::RequestsOf(meters::Api::kMongo)
@@ -198,6 +200,7 @@ std::string Call::Namespace(std::string_view collection) const {
 Status Call::KeepWriting() const {
   if (services_.stopping.stop_requested())
     return Refuse(Code::kShutdownInProgress, "the server is stopping");
+  if (!client_.role()) return Refuse(Code::kUnauthorized, "the key has been regenerated");
   if (deadline && std::chrono::steady_clock::now() > *deadline)
     return Refuse(Code::kMaxTimeMSExpired, "operation exceeded time limit");
   return {};

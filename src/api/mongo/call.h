@@ -49,10 +49,15 @@ struct Services : MongoApi::Parts {
 
 // The state of one connection.
 struct Client {
+  // Nothing before a login, or once its key has been regenerated.
+  std::optional<KeyRole> role() const {
+    return key != nullptr && !key->is_revoked() ? std::optional(key->role) : std::nullopt;
+  }
+
   std::int32_t id = 0;
-  std::optional<KeyRole> role;
+  const Key* key = nullptr;
   std::optional<Challenge> challenge;  // While a login waits for the client's proof.
-  std::optional<KeyRole> proven;       // While it waits for an empty last step.
+  const Key* proven = nullptr;         // While it waits for an empty last step.
   bool skips_empty_step = false;
 };
 
@@ -104,7 +109,7 @@ class Call : public std::enable_shared_from_this<Call> {
   [[nodiscard]] Result<CollectionPointer> RequireCollection() const;
   std::string Namespace(std::string_view collection) const;
 
-  // Fails once the command's time is up, or the server is stopping.
+  // Fails once the command's time is up, its key is regenerated, or the server is stopping.
   [[nodiscard]] Status KeepWriting() const;
   // The same, and also once the client has gone.
   [[nodiscard]] Status KeepReading();

@@ -87,7 +87,7 @@ Result<const Command*> FindCommand(std::string_view name) {
 }
 
 Status CheckAccess(const Call& call, Access access) {
-  const std::optional<KeyRole> role = call.client().role;
+  const std::optional<KeyRole> role = call.client().role();
   if (access == Access::kAnyone || role == KeyRole::kAccount) return {};
   if (!role) return Refuse(Code::kUnauthorized, "Command {} requires authentication", call.name());
   if (access == Access::kRead) return {};

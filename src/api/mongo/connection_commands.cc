@@ -20,7 +20,7 @@ void AddLoginStep(bson::Builder& out, bool is_done, std::string_view payload) {
 Status BeginLogin(Call& call, bson::Value request) {
   Client& client = call.client();
   client.challenge.reset();
-  client.proven.reset();
+  client.proven = nullptr;
   if (const std::string_view mechanism = request["mechanism"].string(); mechanism != kMechanism) {
     return Refuse(Code::kMechanismUnavailable, "the mechanism '{}' is not supported: use {}",
                   Abbreviate(mechanism), kMechanism);
@@ -31,8 +31,8 @@ Status BeginLogin(Call& call, bson::Value request) {
 }
 
 void CompleteLogin(Call& call) {
-  call.client().role = std::exchange(call.client().proven, std::nullopt);
-  call.caller().Trust();
+  call.client().key = std::exchange(call.client().proven, nullptr);
+  call.caller().Trust(call.client().key->revoked);
 }
 
 // A session has no state but its cursors, which are those of the caller's own key.
@@ -42,7 +42,7 @@ Result<Cursors::Choice> CursorsOfSessions(const Call& call) {
   std::set<std::string_view> sessions;
   for (const bson::Field& session : list.value) sessions.insert(session.value["id"].binary());
   sessions.erase("");
-  return [sessions = std::move(sessions), role = call.client().role](const Cursor& cursor) {
+  return [sessions = std::move(sessions), role = call.client().role()](const Cursor& cursor) {
     return cursor.owner == role && sessions.contains(cursor.session);
   };
 }
@@ -95,7 +95,7 @@ Handled SaslStart(Call& call) {
 
 Handled SaslContinue(Call& call) {
   Client& client = call.client();
-  if (client.proven) {
+  if (client.proven != nullptr) {
     CompleteLogin(call);
     AddLoginStep(call.reply(), true, "");
     return {};
@@ -104,7 +104,7 @@ Handled SaslContinue(Call& call) {
   if (!challenge) return Refuse(Code::kProtocolError, "No SASL session state found");
   ASSIGN_OR_RETURN(const Admission admission,
                    call.services().scram.Finish(*challenge, call.command()["payload"].binary()));
-  client.proven = admission.role;
+  client.proven = admission.key;
   if (client.skips_empty_step) CompleteLogin(call);
   AddLoginStep(call.reply(), client.skips_empty_step, admission.message);
   return {};
@@ -116,7 +116,7 @@ Handled Logout(Call& call) {
 }
 
 Handled ConnectionStatus(Call& call) {
-  const std::optional<KeyRole> role = call.client().role;
+  const std::optional<KeyRole> role = call.client().role();
   bson::Builder& reply = call.reply().BeginObject("authInfo").BeginArray("authenticatedUsers");
   if (role) reply.BeginObject().String("user", kUser).String("db", "admin").End();
   reply.End().BeginArray("authenticatedUserRoles");
@@ -147,7 +147,7 @@ Handled RefreshSessions(Call& call) {
 
 Handled EndSessions(Call& call) {
   ASSIGN_OR_RETURN(const Cursors::Choice is_chosen, CursorsOfSessions(call));
-  if (call.client().role) call.services().cursors.KillAll(is_chosen);
+  if (call.client().role()) call.services().cursors.KillAll(is_chosen);
   return {};
 }
 

@@ -75,7 +75,7 @@ void SendNextBatch(Call& call, std::int64_t id, Cursor& cursor, std::int64_t cou
 }
 
 Status CheckBorrower(const Call& call, std::string_view space, const Cursor& cursor) {
-  if (cursor.owner != call.client().role)
+  if (cursor.owner != call.client().role())
     return Refuse(Code::kUnauthorized, "the cursor was opened with another key");
   if (cursor.space != space) {
     return Refuse(Code::kUnauthorized,
@@ -91,7 +91,7 @@ Status CheckBorrower(const Call& call, std::string_view space, const Cursor& cur
 
 Handled SendCursor(Call& call, CursorPointer cursor, std::int64_t count, bool is_single_batch) {
   cursor->session = SessionOf(call);
-  cursor->owner = *call.client().role;
+  cursor->owner = call.client().key->role;
   if (call.deadline && cursor->changes == nullptr)
     cursor->time_left = *call.deadline - steady_clock::now();
   call.reply().BeginObject("cursor").BeginArray("firstBatch");
@@ -147,7 +147,7 @@ Handled GetMore(Call& call) {
 
 Handled KillCursors(Call& call) {
   ASSIGN_OR_RETURN(const Fields fields, call.Expect({{"cursors", Takes::kArray, kRequired}}));
-  const auto may_kill = [role = call.client().role](const Cursor& cursor) {
+  const auto may_kill = [role = call.client().role()](const Cursor& cursor) {
     return role == KeyRole::kAccount || cursor.owner == role;
   };
   std::vector<bson::Value> not_found;

@@ -7,6 +7,7 @@
 
 #include "api/common/account_key.h"
 #include "api/common/backpressure.h"
+#include "audit/log.h"
 #include "net/message_server.h"
 #include "store/catalog.h"
 
@@ -26,6 +27,7 @@ class MongoApi {
     parallax::mongo::Collections& collections;
     Backpressure& backpressure;
     const AccountKey& key;
+    audit::Log& audit;
     // Refuses an analytical TTL that would discard the only copy of some rows.
     std::function<Status(const store::Container&, const store::ContainerSettings&)> keeps_archive;
     std::filesystem::path spill_folder;

@@ -45,6 +45,16 @@ Result<Challenge> Scram::Begin(std::string_view client_first) const {
   return challenge;
 }
 
+Scram::Verifier Scram::VerifierOf(const Key& key) const {
+  const std::scoped_lock lock(mutex_);
+  Verifier& verifier = verifiers_[std::to_underlying(key.name)];
+  if (verifier.key != &key) {
+    const std::string salted = Pbkdf2("SHA256", key.text, salt_, kIterations);
+    verifier = {&key, Sha256(HmacSha256(salted, "Client Key")), HmacSha256(salted, "Server Key")};
+  }
+  return verifier;
+}
+
 // The message is "c=HEADER,r=NONCE,p=PROOF".
 Result<Admission> Scram::Finish(const Challenge& challenge, std::string_view client_final) const {
   const std::vector<std::string_view> parts = Split(client_final, ',');
@@ -52,27 +62,19 @@ Result<Admission> Scram::Finish(const Challenge& challenge, std::string_view cli
       parts[1] != challenge.nonce || !parts.back().starts_with("p=") || !challenge.knows_user) {
     return LoginFailed();
   }
-  std::call_once(derived_, [this] {
-    for (const KeyRole role : AccountKey::kRoles) {
-      const std::string salted = Pbkdf2("SHA256", key_.text(role), salt_, kIterations);
-      verifiers_[std::to_underlying(role)] = {Sha256(HmacSha256(salted, "Client Key")),
-                                              HmacSha256(salted, "Server Key")};
-    }
-  });
-
   const std::string proof = DecodeBase64(parts.back().substr(2)).value_or("");
   client_final.remove_suffix(parts.back().size() + 1);
   const std::string transcript =
       Formatted("{},{},{}", challenge.client_first, challenge.message, client_final);
-  for (const KeyRole role : AccountKey::kRoles) {
-    const Verifier& verifier = verifiers_[std::to_underlying(role)];
+  const Key* key = key_.FindIf([&](const Key& each) {
+    const Verifier verifier = VerifierOf(each);
     std::string client_key = HmacSha256(verifier.stored_key, transcript);
-    if (proof.size() != client_key.size()) break;
+    if (proof.size() != client_key.size()) return false;
     std::ranges::transform(client_key, proof, client_key.begin(), std::bit_xor<char>());
-    if (SecretsEqual(Sha256(client_key), verifier.stored_key))
-      return Admission{role, "v=" + EncodeBase64(HmacSha256(verifier.server_key, transcript))};
-  }
-  return LoginFailed();
+    return SecretsEqual(Sha256(client_key), verifier.stored_key);
+  });
+  if (key == nullptr) return LoginFailed();
+  return Admission{key, "v=" + EncodeBase64(HmacSha256(VerifierOf(*key).server_key, transcript))};
 }
 
 }  // namespace parallax::api::mongo

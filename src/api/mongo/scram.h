@@ -8,7 +8,7 @@
 #include "api/common/account_key.h"
 #include "base/result.h"
 
-// The server's side of SCRAM-SHA-256 (RFC 5802 and RFC 7677), with either key as the password.
+// The server's side of SCRAM-SHA-256 (RFC 5802 and RFC 7677), with any key as the password.
 namespace parallax::api::mongo {
 
 inline constexpr std::string_view kMechanism = "SCRAM-SHA-256";
@@ -24,7 +24,7 @@ struct Challenge {
 };
 
 struct Admission {
-  KeyRole role = KeyRole::kReadOnly;
+  const Key* key = nullptr;
   std::string message;  // For the client, to prove that the server has the key too.
 };
 
@@ -39,14 +39,17 @@ class Scram {
 
  private:
   struct Verifier {
+    const Key* key = nullptr;
     std::string stored_key;
     std::string server_key;
   };
 
+  Verifier VerifierOf(const Key& key) const;
+
   const AccountKey& key_;
-  const std::string salt_;  // One for both keys, since it is sent before either is known.
-  mutable std::once_flag derived_;
-  mutable std::array<Verifier, AccountKey::kRoles.size()> verifiers_;
+  const std::string salt_;  // One for all keys, since it is sent before any is known.
+  mutable std::mutex mutex_;
+  mutable std::array<Verifier, AccountKey::kNames.size()> verifiers_;  // Guarded by mutex_.
 };
 
 }  // namespace parallax::api::mongo

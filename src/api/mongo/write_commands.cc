@@ -4,6 +4,7 @@
 #include <functional>
 #include <utility>
 
+#include "api/mongo/audited.h"
 #include "api/mongo/commands.h"
 #include "base/limits.h"
 #include "lang/mongo/projection.h"
@@ -206,7 +207,10 @@ Result<Outcomes> WriteAndWait(const Call& call, std::string_view database, std::
                               const Batch& batch) {
   ASSIGN_OR_RETURN(const auto collection, call.services().collections.Find(database, name));
   RETURN_IF_ERROR(AdmitBatch(call, collection, batch));
-  return call.services().writer.Write(database, name, batch, [&] { return call.KeepWriting(); });
+  auto outcomes =
+      call.services().writer.Write(database, name, batch, [&] { return call.KeepWriting(); });
+  if (collection == nullptr) AuditAnyCreation(call, database, name);
+  return outcomes;
 }
 
 std::int64_t Affected(const Outcome& outcome) {

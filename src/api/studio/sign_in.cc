@@ -3,10 +3,8 @@
 #include <algorithm>
 #include <chrono>
 #include <cstddef>
-#include <optional>
 
 #include "api/admin/lake_routes.h"
-#include "api/common/session_token.h"
 #include "base/crypto.h"
 #include "base/encoding.h"
 #include "base/format.h"
@@ -15,46 +13,61 @@
 namespace parallax::api::studio {
 namespace {
 
-constexpr std::size_t kMostUnusedLinks = 32;  // For each key.
+constexpr std::size_t kMostUnusedLinks = 32;  // For each role.
 constexpr std::size_t kLongestProof = 4096;
 
 }  // namespace
 
-std::string SignIn::MakeLink(std::string_view endpoint, KeyRole role) {
+std::string SignIn::MakeLink(std::string_view endpoint, const Key& key) {
+  const Key* signer = key.name == KeyName::kLocal ? keys_.Get(KeyName::kPrimary) : &key;
+  const auto is_peer = [&](const Link& link) { return link.key->role == key.role; };
   const std::string code = AsciiLower(EncodeHex(RandomBytes(16)));
   const std::scoped_lock lock(mutex_);
-  if (std::ranges::count(links_, role, &Link::role) == kMostUnusedLinks)
-    links_.erase(std::ranges::find(links_, role, &Link::role));
-  links_.push_back({code, role, clock_.Now() + std::chrono::days(1)});
+  if (std::ranges::count_if(links_, is_peer) == kMostUnusedLinks)
+    links_.erase(std::ranges::find_if(links_, is_peer));
+  links_.push_back({code, signer, clock_.Now() + std::chrono::days(1)});
   return Formatted("{}/studio/#code={}", endpoint, code);
 }
 
-Result<KeyRole> SignIn::Redeem(std::string_view code) {
+Result<const Key*> SignIn::Redeem(std::string_view code) {
   const std::scoped_lock lock(mutex_);
   const auto link =
       std::ranges::find_if(links_, [&](const Link& each) { return SecretsEqual(code, each.code); });
-  if (link == links_.end() || link->expiry < clock_.Now()) {
+  if (link == links_.end() || link->expiry < clock_.Now() || link->key->is_revoked()) {
     return Fail(ErrorCode::kUnauthorized, "that link has been used or has expired");
   }
-  const KeyRole role = link->role;
+  const Key* key = link->key;
   links_.erase(link);
-  return role;
+  return key;
 }
 
-Result<std::string> SignIn::StartSession(std::string_view body) {
+Result<const Key*> SignIn::Prove(std::string_view body) {
   using document::Type;
   if (body.size() > kLongestProof) return Fail(ErrorCode::kTooLarge, "that is too long for a key");
   document::Parser parser;
   ASSIGN_OR_RETURN(
       const document::Value* proof,
       admin::ReadBody(parser, body, {{"code", Type::kString}, {"key", Type::kString}}));
-  std::optional<KeyRole> role = key_.RoleOf((*proof)["key"].string());
-  if ((*proof)["code"].exists()) {
-    ASSIGN_OR_RETURN(role, Redeem((*proof)["code"].string()));
+  if ((*proof)["code"].exists()) return Redeem((*proof)["code"].string());
+  if (const Key* key = keys_.Find((*proof)["key"].string())) return key;
+  return Fail(ErrorCode::kUnauthorized, "that is not a key of this server");
+}
+
+Result<const Key*> SignIn::Admit(const net::Request& request) {
+  Result<const Key*> key = Prove(request.body);
+  if (!key && key.error().code == ErrorCode::kUnauthorized)
+    audit_.Record(audit::SignIn(request.address, "HTTP"), key);
+  return key;
+}
+
+std::string SignIn::StartSession(const net::Request& request, const Key& key) {
+  const std::string token = keys_.sessions().Start(key, clock_.Now());
+  if (key.role == KeyRole::kAccount) {
+    audit_.Record(
+        {{std::string(key.title), std::string(request.address), "HTTP"}, "sign in", "Studio"},
+        Status());
   }
-  if (!role) return Fail(ErrorCode::kUnauthorized, "that is not a key of this server");
-  return Formatted(R"({{"token":"{}","readOnly":{}}})", MakeSessionToken(key_, *role, clock_.Now()),
-                   role == KeyRole::kReadOnly);
+  return Formatted(R"({{"token":"{}","readOnly":{}}})", token, key.role == KeyRole::kReadOnly);
 }
 
 }  // namespace parallax::api::studio

@@ -6,34 +6,42 @@
 #include <string_view>
 
 #include "api/common/account_key.h"
+#include "audit/log.h"
 #include "base/clock.h"
 #include "base/result.h"
+#include "net/http.h"
 
 namespace parallax::api::studio {
 
 // Gives browsers their session tokens. Thread-safe.
 class SignIn {
  public:
-  // Both must outlive it.
-  SignIn(const AccountKey& key, const Clock& clock) : key_(key), clock_(clock) {}
+  // All must outlive it.
+  SignIn(const AccountKey& keys, audit::Log& audit, const Clock& clock)
+      : keys_(keys), audit_(audit), clock_(clock) {}
 
   // An address at `endpoint` that signs one browser in, within a day. Browsers remember addresses,
   // so it has a code that is worthless once used, and in the fragment, which they never send.
-  std::string MakeLink(std::string_view endpoint, KeyRole role);
+  // A link of the local key is one of the primary, whose sessions outlast a restart.
+  std::string MakeLink(std::string_view endpoint, const Key& key);
 
-  // Takes {code} or {key}, and gives {token, readOnly}.
-  [[nodiscard]] Result<std::string> StartSession(std::string_view body);
+  // The key that a request with {code} or {key} proves.
+  [[nodiscard]] Result<const Key*> Admit(const net::Request& request);
+  // Gives {token, readOnly}. Blocks.
+  std::string StartSession(const net::Request& request, const Key& key);
 
  private:
   struct Link {
     std::string code;
-    KeyRole role;
+    const Key* key;
     Timestamp expiry;
   };
 
-  Result<KeyRole> Redeem(std::string_view code);
+  Result<const Key*> Redeem(std::string_view code);
+  Result<const Key*> Prove(std::string_view body);
 
-  const AccountKey& key_;
+  const AccountKey& keys_;
+  audit::Log& audit_;
   const Clock& clock_;
   std::mutex mutex_;
   std::deque<Link> links_;  // Oldest first. Guarded by mutex_.

@@ -13,6 +13,7 @@
 #include "api/admin/lake_routes.h"
 #include "api/common/bearer.h"
 #include "api/common/http.h"
+#include "api/common/route_event.h"
 #include "api/studio/catalog.h"
 #include "api/studio/dashboards.h"
 #include "api/studio/page.h"
@@ -31,6 +32,7 @@ struct Call {
   const net::Request& request;
   std::string name;  // What the star of the route's pattern stood for.
   std::stop_token stop;
+  Bearer bearer;
 };
 
 using Body = Result<std::string>;
@@ -41,15 +43,25 @@ net::Response Respond(Body body) {
 
 // A session cannot make links, or it could renew itself for ever.
 Body NewLink(const Call& call) {
-  const auto role = call.api.key.RoleOf(BearerToken(call.request.Header("authorization")));
-  if (!role) return Fail(ErrorCode::kForbidden, "only a key can make a link");
+  if (call.bearer.is_session) return Fail(ErrorCode::kForbidden, "only a key can make a link");
   const std::string_view host = call.request.Header("host");
   if (!document::IsValidUtf8(host)) return Fail(ErrorCode::kInvalidArgument, "Host is not text");
   const std::string endpoint = Formatted("http{}://{}", call.request.is_tls ? "s" : "", host);
   std::string body;
   document::JsonWriter json(body);
-  json.BeginObject().Key("link").String(call.api.sign_in.MakeLink(endpoint, *role)).EndObject();
+  json.BeginObject()
+      .Key("link")
+      .String(call.api.sign_in.MakeLink(endpoint, *call.bearer.key))
+      .EndObject();
   return body;
+}
+
+Body SignOut(const Call& call) {
+  if (!call.bearer.is_session)
+    return Fail(ErrorCode::kInvalidArgument, "only a session can be ended: a key is regenerated");
+  RETURN_IF_ERROR(call.api.key.sessions().End(*call.bearer.key,
+                                              BearerToken(call.request.Header("authorization"))));
+  return "{}";
 }
 
 Body ImportUpload(const Call& call) {
@@ -78,6 +90,7 @@ constexpr auto kRoutes = std::to_array<Route>({
      [](const Call& call) { return DeleteDashboard(call.api.store, call.name); }},
     {"POST", "imports/*", KeyRole::kAccount, ImportUpload},
     {"POST", "links", KeyRole::kReadOnly, NewLink},
+    {"DELETE", "session", KeyRole::kReadOnly, SignOut},
     {"GET", "storage", KeyRole::kReadOnly,
      [](const Call& call) -> Body {
        return DescribeStorage(call.api.store, call.api.lake, call.api.data_folder);
@@ -93,9 +106,18 @@ constexpr auto kRoutes = std::to_array<Route>({
     {"POST", "wait", KeyRole::kReadOnly, nullptr},
 });
 
+// The pieces of an upload are only documents on their way.
+template <typename Outcome>
+void Audit(const Route& route, const Call& call, const Outcome& outcome) {
+  if (route.least_key != KeyRole::kAccount || route.pattern.starts_with("uploads")) return;
+  call.api.audit.Record(RouteEvent(call.request, call.bearer.Title(), "HTTP",
+                                   Formatted("{}{}", kApiPrefix, route.pattern)),
+                        outcome);
+}
+
 Result<const Route*> Admit(Call& call) {
   const net::Request& request = call.request;
-  ASSIGN_OR_RETURN(const KeyRole role, BearerRole(request.Header("authorization"), call.api.key));
+  ASSIGN_OR_RETURN(call.bearer, AdmitBearer(request, call.api.key, call.api.audit));
   ASSIGN_OR_RETURN(const std::vector<std::string> steps,
                    PathSteps(request.path.substr(kApiPrefix.size())));
   std::string pattern = steps.empty() ? "" : steps.front();
@@ -107,8 +129,10 @@ Result<const Route*> Admit(Call& call) {
     return Fail(ErrorCode::kNotFound, "there is no route {} {}", Abbreviate(request.method),
                 Abbreviate(request.path));
   }
-  if (role != KeyRole::kAccount && role != route->least_key)
-    return Fail(ErrorCode::kForbidden, "this route needs the account key, not the read-only one");
+  if (const Status allowed = RequireRole(call.bearer, route->least_key); !allowed) {
+    Audit(*route, call, allowed);
+    return std::unexpected(allowed.error());
+  }
   call.name = steps.back();
   return route;
 }
@@ -128,10 +152,16 @@ void AwaitChange(ChangeWatch& watch, std::string_view body, net::Reply reply) {
               });
 }
 
+void StartSession(StudioApi& api, const net::Request& request, net::Reply reply) {
+  const Result<const Key*> key = api.sign_in.Admit(request);
+  if (!key) return reply(admin::ErrorResponse(key.error()));
+  api.workers.Submit([&api, &request, key = *key, reply = std::move(reply)]() mutable {
+    reply(Respond(api.sign_in.StartSession(request, *key)));
+  });
+}
+
 // What needs no key.
-net::Response AnswerForPage(SignIn& sign_in, const net::Request& request) {
-  if (request.method == "POST" && request.path == "/studio/session")
-    return Respond(sign_in.StartSession(request.body));
+net::Response AnswerForPage(const net::Request& request) {
   if (request.method != "GET" && request.method != "HEAD")
     return admin::ErrorResponse({ErrorCode::kNotFound, "Studio's files can only be read"});
   if (!request.path.starts_with(kPagePrefix))
@@ -149,7 +179,9 @@ bool StudioApi::Serves(const net::Request& request) {
 }
 
 void StudioApi::Handle(const net::Request& request, net::Reply reply) {
-  if (!request.path.starts_with(kApiPrefix)) return reply(AnswerForPage(sign_in, request));
+  if (request.method == "POST" && request.path == "/studio/session")
+    return StartSession(*this, request, std::move(reply));
+  if (!request.path.starts_with(kApiPrefix)) return reply(AnswerForPage(request));
   Call call{*this, request};
   const Result<const Route*> route = Admit(call);
   if (!route) return reply(admin::ErrorResponse(route.error()));
@@ -157,8 +189,10 @@ void StudioApi::Handle(const net::Request& request, net::Reply reply) {
   if (run == nullptr) return AwaitChange(watch, request.body, std::move(reply));
   if (run == ImportUpload) call.stop = request.watch_for_disconnect();
   (run == ImportUpload ? importers : workers)
-      .Submit([run, call = std::move(call), reply = std::move(reply)]() mutable {
-        reply(Respond(run(call)));
+      .Submit([route = *route, call = std::move(call), reply = std::move(reply)]() mutable {
+        Body body = route->run(call);
+        Audit(*route, call, body);
+        reply(Respond(std::move(body)));
       });
 }
 

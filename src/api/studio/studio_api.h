@@ -30,10 +30,11 @@ struct StudioApi {
   parallax::kusto::Tables& kusto_tables;
   Backpressure& backpressure;
   const AccountKey& key;
+  audit::Log& audit;
   ThreadPool& workers;
   const std::filesystem::path data_folder;
 
-  SignIn sign_in{key, store.clock()};
+  SignIn sign_in{key, audit, store.clock()};
   Activity activity{store};
   ChangeWatch watch{store};
   Uploads uploads{data_folder / "uploads", store, backpressure};

@@ -9,7 +9,8 @@ import {
 } from "@mantine/core";
 import { IconChevronDown, IconLogout, IconMoon, IconPlus, IconSun } from "@tabler/icons-react";
 import { useCatalog } from "../api/catalog";
-import { signOut, useCanWrite } from "../api/session";
+import { send } from "../api/client";
+import { signOut, useCanWrite, useSession } from "../api/session";
 import { IconButton } from "../ui/controls";
 import { confirm } from "../ui/dialogs";
 import { ActionItems, runAction } from "./ActionItems";
@@ -21,7 +22,17 @@ import { useTabs } from "./tabs";
 async function askAndSignOut() {
   const message = "Your open tabs and query history will be removed from this browser.";
   const isEmpty = useTabs.getState().tabs.length === 0;
-  if (isEmpty || (await confirm({ title: "Sign out?", message, action: "Sign out" }))) signOut();
+  if (!isEmpty && !(await confirm({ title: "Sign out?", message, action: "Sign out" }))) return;
+  const isEnded = await send("/api/studio/session", { method: "DELETE" }).then(
+    () => true,
+    () => useSession.getState().token === null,
+  );
+  const warning = {
+    title: "The server did not end the session",
+    message: "This browser can forget it, but a copy of its token would still work.",
+    action: "Forget it",
+  };
+  if (isEnded || (await confirm(warning))) signOut();
 }
 
 export function Header() {
