@@ -31,7 +31,7 @@ export COSMOS_DISABLE_IMDS_ACCESS := true
 export AWS_EC2_METADATA_DISABLED := true
 
 .PHONY: build configure demo test test-full test-slow test-cases lint format bench clean \
-  spark spark-examples chromium
+  spark spark-examples package chromium
 
 build: configure
 	cmake --build $(BUILD) --target $(or $(TARGET),parallax)
@@ -42,6 +42,9 @@ demo: build $(DEPS)/demo.pip
 	$(DEPS)/demo-python/bin/python examples/live_telemetry.py
 
 spark: $(BUILD)/spark/parallax-spark.jar $(BUILD)/spark/parallax_spark.py
+
+package: build spark
+	python package/assemble.py $(BUILD) $(BUILD)
 
 spark-examples: build spark
 	JAVA_HOME=$(DEPS)/java/lib/jvm PYTHONPATH=$(BUILD)/spark SPARK_CONF_DIR=$(CURDIR)/examples/spark \

@@ -13,3 +13,4 @@ tar -xf ./*.tar.gz --strip-components=2 --wildcards '*/libstemmer_c'
 gcc -O2 -fPIC -c runtime/*.c src_c/stem_UTF_8_*.c libstemmer/libstemmer_utf8.c
 gcc-ar rcs "$prefix/lib/libstemmer.a" ./*.o
 cp include/libstemmer.h "$prefix/include"
+install -D --mode 644 COPYING "$prefix/share/licenses/snowball/COPYING"
