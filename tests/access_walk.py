@@ -172,6 +172,7 @@ def http_steps(world):
 
     for name in ("api/jobs", "api/queries", "api/status", "metrics", "api/spark/catalog"):
         yield step(f"GET /{name}", READ)
+    yield step("GET /api/export/*/*", READ, None, "shop", "orders")
     yield step("POST /api/sql", READ, {"database": "shop", "query": "SELECT * FROM orders"})
     yield step("DELETE /api/sql/sessions/*", READ, None, "none", fails=True)
     yield step("DELETE /api/queries/*", ADMIN, None, "1", fails=True)

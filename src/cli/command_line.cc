@@ -3,10 +3,14 @@
 #include <cstdio>
 #include <map>
 #include <print>
+#include <span>
+#include <string_view>
 
 #include <CLI/CLI.hpp>
 
 #include "cli/commands.h"
+#include "cli/completion.h"
+#include "cli/export_command.h"
 #include "cli/job_commands.h"
 #include "cli/lake_commands.h"
 #include "cli/link_command.h"
@@ -138,6 +142,8 @@ void AddCsvOptions(CLI::App& command, import::CsvOptions& csv) {
       ->type_name("COLUMN=TYPE")
       ->allow_extra_args(false);
   command.add_flag("--pad-rows", csv.pad_rows, "Fill short rows with nulls, not reject them");
+  command.add_flag("--keep-apostrophes", csv.keep_apostrophes,
+                   "Keep the one before a formula, as in '=1+1");
 }
 
 CLI::App* AddImport(CLI::App& app, ImportArguments& arguments) {
@@ -152,6 +158,18 @@ CLI::App* AddImport(CLI::App& app, ImportArguments& arguments) {
   command->add_flag("--nan-as-null", arguments.options.nan_as_null,
                     "Read NaN and infinity in Parquet as null, not reject their rows");
   AddCsvOptions(*command, arguments.options.csv);
+  return command;
+}
+
+CLI::App* AddExport(CLI::App& app, ExportArguments& arguments) {
+  CLI::App* command = app.add_subcommand("export", "Write a container's documents to a file");
+  command->add_option("DB/CONTAINER", arguments.source)->required();
+  command->add_option("FILE", arguments.file,
+                      "A .jsonl, .json or .csv file (default: - for stdout)");
+  command
+      ->add_option("--format", arguments.format, "What to write (default: by name, or else jsonl)")
+      ->check(CLI::IsMember({"jsonl", "json", "csv"}));
+  command->add_flag("--overwrite", arguments.overwrite, "Replace the file if it exists");
   return command;
 }
 
@@ -314,6 +332,8 @@ int RunCommandLine(int argument_count, char** arguments) {
   QueriesArguments queries_arguments;
   const CLI::App* queries = AddQueries(app, queries_arguments);
   const CLI::App* import = AddImport(app, import_arguments);
+  ExportArguments export_arguments;
+  const CLI::App* export_command = AddExport(app, export_arguments);
   const CLI::App* apply = AddApply(app, apply_arguments);
   const CLI::App* job = AddJob(app, job_arguments);
   LinkArguments link_arguments;
@@ -328,6 +348,9 @@ int RunCommandLine(int argument_count, char** arguments) {
   AuditArguments audit_arguments;
   const CLI::App* audit = AddAudit(app, audit_arguments);
   const CLI::App* studio = app.add_subcommand("studio", "Print a link that signs in to Studio");
+  AddCompletion(app);
+  if (argument_count > 1 && std::string_view(arguments[1]) == "--complete")
+    return PrintCompletions(app, std::span(arguments, argument_count).subspan(2)) ? 0 : 1;
   try {
     app.parse(argument_count, arguments);
   } catch (const CLI::ParseError& error) {
@@ -340,6 +363,7 @@ int RunCommandLine(int argument_count, char** arguments) {
   if (kql->parsed()) status = Kql(query_arguments);
   if (queries->parsed()) status = Queries(queries_arguments);
   if (import->parsed()) status = Import(import_arguments);
+  if (export_command->parsed()) status = Export(export_arguments);
   if (apply->parsed()) status = Apply(apply_arguments);
   if (job->parsed()) status = ControlJob(job_arguments);
   if (link->parsed()) status = Link(link_arguments);

@@ -18,13 +18,6 @@
 namespace parallax::cli {
 namespace {
 
-// As in "1 document" and "12,000 documents".
-std::string Counted(std::uint64_t count, std::string_view noun) {
-  std::string digits = std::to_string(count);
-  for (auto at = std::ssize(digits) - 3; at > 0; at -= 3) digits.insert(at, ",");
-  return Formatted("{} {}{}", digits, noun, count == 1 ? "" : "s");
-}
-
 Result<std::string> RequestTarget(const ImportArguments& arguments) {
   const auto names = Split(arguments.target, '/');
   if (names.size() != 2 || names[0].empty() || names[1].empty()) {

@@ -25,6 +25,12 @@ std::size_t TerminalWidth() {
 
 }  // namespace
 
+std::string Counted(std::uint64_t count, std::string_view noun) {
+  std::string digits = std::to_string(count);
+  for (auto at = std::ssize(digits) - 3; at > 0; at -= 3) digits.insert(at, ",");
+  return Formatted("{} {}{}", digits, noun, count == 1 ? "" : "s");
+}
+
 ProgressBar::ProgressBar() : is_terminal_(isatty(STDERR_FILENO) != 0) {}
 
 void ProgressBar::Show(std::optional<double> fraction, std::string_view text) {

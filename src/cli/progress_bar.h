@@ -1,10 +1,15 @@
 #pragma once
 
 #include <chrono>
+#include <cstdint>
 #include <optional>
+#include <string>
 #include <string_view>
 
 namespace parallax::cli {
+
+// As in "1 document" and "12,000 documents".
+std::string Counted(std::uint64_t count, std::string_view noun);
 
 // One line on standard error that is drawn over in place, or nothing if that is not a terminal.
 // Not thread-safe.

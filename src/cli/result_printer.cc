@@ -12,6 +12,7 @@
 #include "base/text.h"
 #include "document/json_writer.h"
 #include "document/parser.h"
+#include "import/formula.h"
 
 namespace parallax::cli {
 namespace {
@@ -43,12 +44,6 @@ struct TableColumn {
   }
 };
 
-bool LooksLikeFormula(std::string_view text) {
-  if (text.starts_with('\t') || text.starts_with('\r')) return true;
-  const std::string_view trimmed = TrimWhitespace(text);
-  return !trimmed.empty() && std::string_view("=+-@").contains(trimmed[0]);
-}
-
 void AppendCsvField(std::string& out, const Value& value, bool escape_controls) {
   if (value.type() < Type::kString) {
     if (!value.is(Type::kNull)) out += value.json();
@@ -56,7 +51,7 @@ void AppendCsvField(std::string& out, const Value& value, bool escape_controls) 
   }
   const std::string_view raw = value.is(Type::kString) ? value.string() : value.json();
   std::string text = escape_controls ? EscapeControls(raw) : std::string(raw);
-  if (LooksLikeFormula(text)) text.insert(0, "'");
+  if (import::NeedsApostrophe(text)) text.insert(0, "'");
   // Some spreadsheets split at semicolons and tabs too.
   if (!text.empty() && text.find_first_of(",\"\r\n;\t") == std::string::npos) {
     out += text;

@@ -12,14 +12,18 @@ namespace parallax::cli {
 
 using document::Value;
 
-Result<TableClient> TableClient::Connect(std::string_view target) {
+Result<std::string> ContainerPath(std::string_view target) {
   const std::vector<std::string_view> names = Split(target, '/');
   if (names.size() != 2 || names[0].empty() || names[1].empty()) {
     return Fail(ErrorCode::kInvalidArgument, "name the container as DB/CONTAINER");
   }
+  return Formatted("{}/{}", EncodePercent(names[0]), EncodePercent(names[1]));
+}
+
+Result<TableClient> TableClient::Connect(std::string_view target) {
+  ASSIGN_OR_RETURN(const std::string path, ContainerPath(target));
   ASSIGN_OR_RETURN(ApiClient api, ApiClient::Connect());
-  return TableClient(std::move(api), Formatted("/api/lake/{}/{}", EncodePercent(names[0]),
-                                               EncodePercent(names[1])));
+  return TableClient(std::move(api), "/api/lake/" + path);
 }
 
 Result<const Value*> TableClient::Send(std::string_view method, std::string_view route,

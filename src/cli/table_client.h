@@ -10,6 +10,9 @@
 
 namespace parallax::cli {
 
+// DB/CONTAINER, as part of a route.
+[[nodiscard]] Result<std::string> ContainerPath(std::string_view target);
+
 // Calls the routes of one table. Not thread-safe.
 class TableClient {
  public:

@@ -12,6 +12,7 @@
 #include "import/csv_columns.h"
 #include "import/csv_layout.h"
 #include "import/csv_rows.h"
+#include "import/formula.h"
 
 namespace parallax::import {
 namespace {
@@ -50,7 +51,7 @@ class CsvReader {
                                       totals.example));
     }
     for (const CsvColumn& column : columns_) {
-      document::JsonWriter(keys_.emplace_back()).Key(column.name);
+      document::JsonWriter(keys_.emplace_back()).Key(TextOf(column.name, layout_.header_line));
     }
     return {};
   }
@@ -110,8 +111,8 @@ class CsvReader {
       const CsvColumn& column = columns_[i];
       if (i > 0) json_ += ',';
       json_ += keys_[i];
-      RETURN_IF_ERROR(
-          WriteCell(column.index < row.cells.size() ? row.cells[column.index] : "", column));
+      RETURN_IF_ERROR(WriteCell(column.index < row.cells.size() ? row.cells[column.index] : "",
+                                column, row.line));
     }
     json_ += '}';
     if (json_.size() > limits::kDocumentBytes) {
@@ -125,11 +126,21 @@ class CsvReader {
     return {};
   }
 
-  Status WriteCell(std::string_view cell, const CsvColumn& column) {
+  std::string_view TextOf(std::string_view cell, std::uint64_t line) {
+    if (options_.keep_apostrophes || !HasAddedApostrophe(cell)) return cell;
+    if (!std::exchange(has_dropped_apostrophe_, true)) {
+      sink_.Note(line, Formatted("dropped the apostrophe that keeps a spreadsheet from running {}, "
+                                 "and any like it; to keep them, pass --keep-apostrophes",
+                                 Abbreviate(cell)));
+    }
+    return cell.substr(1);
+  }
+
+  Status WriteCell(std::string_view cell, const CsvColumn& column, std::uint64_t line) {
     document::JsonWriter writer(json_);
     const bool is_number = column.type == ColumnType::kNumber;
     if (column.type == ColumnType::kText && !cell.empty()) {
-      writer.String(cell);
+      writer.String(TextOf(cell, line));
     } else if (is_number && ReadNumber(cell, column.decimal_mark, number_) != NumberForm::kNone) {
       writer.Json(number_);
     } else if (const auto boolean = ReadBoolean(cell); boolean && !is_number) {
@@ -150,6 +161,7 @@ class CsvReader {
   std::vector<std::string> keys_;  // The name of each column as JSON, with its colon.
   std::string json_;
   std::string number_;
+  bool has_dropped_apostrophe_ = false;
 };
 
 }  // namespace

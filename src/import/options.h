@@ -18,7 +18,8 @@ struct CsvOptions {
   std::optional<std::uint64_t> header_line;
   std::vector<std::string> columns;  // Without header_line, says that the file has no header.
   std::map<std::string, ColumnType> types;
-  bool pad_rows = false;  // The cells that a short row lacks are its last, and empty.
+  bool pad_rows = false;          // The cells that a short row lacks are its last, and empty.
+  bool keep_apostrophes = false;  // Those that formula.h describes.
 };
 
 struct Options {

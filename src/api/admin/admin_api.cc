@@ -5,6 +5,7 @@
 #include <optional>
 #include <stop_token>
 
+#include "api/admin/export_route.h"
 #include "api/admin/import_route.h"
 #include "api/admin/job_routes.h"
 #include "api/admin/lake_routes.h"
@@ -22,6 +23,7 @@
 #include "document/parser.h"
 #include "flow/flows.h"
 #include "jobs/link/links.h"
+#include "jobs/mirror/view.h"
 
 namespace parallax::api::admin {
 namespace {
@@ -74,6 +76,17 @@ Result<std::string> Import(const AdminApi& api, const Call& call) {
                    {call.names[0], call.names[1], call.request.QueryParameter("partitionKey"),
                     overwrite == "true"},
                    call.request.body);
+}
+
+Result<std::string> Export(const AdminApi& api, const Call& call) {
+  ASSIGN_OR_RETURN(const auto container,
+                   api.store.catalog()->FindContainer(call.names[0], call.names[1]));
+  if (container->settings.view) {
+    RETURN_IF_ERROR(jobs::mirror::AwaitView(api.store, api.jobs, *container,
+                                            jobs::mirror::kReadPatience, call.stop));
+  }
+  RETURN_IF_ERROR(SendDocuments(api.store, container->id, call.request, call.stop));
+  return "";
 }
 
 // An action that changes no row and no setting may be for one of KQL's own tables too.
@@ -156,6 +169,7 @@ Result<std::string> AuditLines(const AdminApi& api, const Call& call) {
 // The audit log has every route that needs the account key.
 constexpr auto kRoutes = std::to_array<Route>({
     {"GET", "api/audit", "last", false, AuditLines},
+    {"GET", "api/export/*/*", "", true, Export, KeyRole::kReadOnly},
     {"POST", "api/flows/describe", "", false, DescribeFlow, KeyRole::kReadOnly},
     {"POST", "api/flows/preview", "", true, PreviewFlow},
     {"POST", "api/import/*/*", "partitionKey overwrite", false, Import},

@@ -74,6 +74,7 @@ Result<import::Options> ImportOptionsOf(const Value& request) {
   }
   csv.columns = request["columns"].strings();
   csv.pad_rows = request["padRows"].boolean();
+  csv.keep_apostrophes = request["keepApostrophes"].boolean();
   return options;
 }
 
@@ -205,6 +206,7 @@ Result<std::string> Uploads::Import(std::string_view id, const net::Request& req
                                                          {"columns", Type::kArray},
                                                          {"types", Type::kObject},
                                                          {"padRows", Type::kBoolean},
+                                                         {"keepApostrophes", Type::kBoolean},
                                                          {"nanAsNull", Type::kBoolean}}));
   const Value& body = *parsed;
   ASSIGN_OR_RETURN(const import::Options options, ImportOptionsOf(body));

@@ -6,7 +6,7 @@ function field(cell: Cell): string {
   if (cell == null) return "";
   let text = cellText(cell);
   if (isNumber(cell)) return text;
-  if (/^([\t\r]|\s*[=+\-@])/.test(text)) text = `'${text}`;
+  if (/^'*([\t\r]|\s*[=+\-@])/.test(text)) text = `'${text}`;
   return /^$|[",;\t\r\n]/.test(text) ? `"${text.replaceAll('"', '""')}"` : text;
 }
 

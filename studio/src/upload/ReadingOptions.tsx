@@ -33,7 +33,11 @@ export function ReadingOptions({
       onChange={(event) => change({ [name]: event.currentTarget.value || undefined })}
     />
   );
-  const flag = (name: "padRows" | "nanAsNull", label: string, description: string) => (
+  const flag = (
+    name: "padRows" | "keepApostrophes" | "nanAsNull",
+    label: string,
+    description: string,
+  ) => (
     <Checkbox
       label={label}
       description={description}
@@ -73,6 +77,7 @@ export function ReadingOptions({
           onChange={(types) => change({ types })}
         />
         {flag("padRows", "Fill short rows with nulls", "--pad-rows")}
+        {flag("keepApostrophes", "Keep the apostrophe before a formula", "--keep-apostrophes")}
         {flag("nanAsNull", "Read NaN as null", "--nan-as-null")}
       </SimpleGrid>
     </>

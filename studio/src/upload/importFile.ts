@@ -14,6 +14,7 @@ export interface ImportOptions {
   columns?: string[];
   types?: Record<string, string>;
   padRows?: boolean;
+  keepApostrophes?: boolean;
   nanAsNull?: boolean;
 }
 
