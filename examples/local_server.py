@@ -41,7 +41,7 @@ class LocalServer:
 def run_server(*options: str) -> Iterator[LocalServer]:
     with tempfile.TemporaryDirectory() as folder:
         command = [BINARY, "serve", "--data", folder, "--port", "0", "--sql-port", "0"]
-        command += ["--mongo-port", "0"]
+        command += ["--mongo-port", "0", "--log-level", "warning"]
         with subprocess.Popen([*command, *options], stdout=subprocess.PIPE, text=True) as server:
             try:
                 for line in server.stdout or ():
