@@ -8,6 +8,7 @@
 
 #include <CLI/CLI.hpp>
 
+#include "cli/backup_commands.h"
 #include "cli/commands.h"
 #include "cli/completion.h"
 #include "cli/export_command.h"
@@ -56,6 +57,11 @@ CLI::App* AddServe(CLI::App& app, ServeArguments& arguments) {
   serve
       ->add_option("--lake-cache", arguments.lake_cache_bytes,
                    "Disk for the files of a lake in object storage (default: 10GB)")
+      ->transform(CLI::AsSizeValue(false).description(""))
+      ->type_name("SIZE");
+  serve
+      ->add_option("--backup-history", arguments.backup_history_bytes,
+                   "Disk for the writes since the last backup (default: 10GB)")
       ->transform(CLI::AsSizeValue(false).description(""))
       ->type_name("SIZE");
   serve
@@ -273,6 +279,37 @@ void AddLakeCommands(CLI::App& app, LakeArguments& arguments, LakeCommand& chose
   purge->add_flag("--yes", arguments.is_confirmed, "Do it; otherwise only count the rows");
 }
 
+using BackupCommand = Status (*)(const BackupArguments&);
+
+// Sets `chosen` if the command line names one of these.
+void AddBackupCommands(CLI::App& app, BackupArguments& arguments, BackupCommand& chosen) {
+  const auto add = [&](CLI::App& parent, const std::string& name, BackupCommand run,
+                       const std::string& help) {
+    CLI::App* command =
+        parent.add_subcommand(name, help)->callback([&chosen, run] { chosen = run; });
+    command->add_option("DIR", arguments.folder, "The folder of backups")->required();
+    return command;
+  };
+  const auto add_keep = [&](CLI::App* command) {
+    return command->add_option("--keep", arguments.kept, "Remove all but this many backups")
+        ->check(CLI::PositiveNumber.description(""));
+  };
+  add_keep(add(app, "backup", BackUp, "Add the running server's present state to a folder"));
+  CLI::App* restore = add(app, "restore", Restore, "Make a data folder from a backup");
+  restore->add_option("--data", arguments.data_folder, "A new or empty folder")->required();
+  restore->add_option(
+      "--lake", arguments.lake,
+      "An empty folder, s3:// or az:// URI for the Delta tables (default: DATA/lake)");
+  restore->add_option("--time", arguments.time, "Such as 2030-01-31T12:00:00Z")
+      ->excludes(
+          restore->add_option("--number", arguments.number, "Of a backup (default: the last)"));
+  CLI::App& backups = *app.add_subcommand("backups", "List, check or prune a folder of backups");
+  backups.require_subcommand(1);
+  add(backups, "list", ListBackups, "Show the backups, and the times that can be restored");
+  add(backups, "check", CheckBackups, "Read all of them, and name what is damaged");
+  add_keep(add(backups, "prune", PruneBackups, "Remove the oldest"))->required();
+}
+
 CLI::App* AddQueries(CLI::App& app, QueriesArguments& arguments) {
   CLI::App* queries =
       app.add_subcommand("queries", "List the running SQL and KQL queries, or cancel some");
@@ -285,9 +322,9 @@ CLI::App* AddQueries(CLI::App& app, QueriesArguments& arguments) {
 }
 
 CLI::App* AddVerify(CLI::App& app, VerifyArguments& arguments) {
-  CLI::App* verify =
-      app.add_subcommand("verify", "Compare views, copies and links with their sources");
-  verify->add_option("NAME", arguments.names, "As parallax status shows them (default: all)");
+  CLI::App* verify = app.add_subcommand(
+      "verify", "Compare columns, indexes, views, copies and links with their sources");
+  verify->add_option("NAME", arguments.names, "A job, or DB/CONTAINER (default: all)");
   verify->add_option("--examples", arguments.examples, "How many differences to name for each")
       ->capture_default_str();
   return verify;
@@ -342,6 +379,9 @@ int RunCommandLine(int argument_count, char** arguments) {
   LakeArguments lake_arguments;
   LakeCommand lake_command = nullptr;
   AddLakeCommands(app, lake_arguments, lake_command);
+  BackupArguments backup_arguments;
+  BackupCommand backup_command = nullptr;
+  AddBackupCommands(app, backup_arguments, backup_command);
   const CLI::App* verify = AddVerify(app, verify_arguments);
   KeysArguments keys_arguments;
   const CLI::App* keys = AddKeys(app, keys_arguments);
@@ -369,6 +409,7 @@ int RunCommandLine(int argument_count, char** arguments) {
   if (link->parsed()) status = Link(link_arguments);
   if (show_status->parsed()) status = ShowStatus(status_format);
   if (lake_command != nullptr) status = lake_command(lake_arguments);
+  if (backup_command != nullptr) status = backup_command(backup_arguments);
   if (verify->parsed()) status = Verify(verify_arguments);
   if (keys->parsed()) status = Keys(keys_arguments);
   if (audit->parsed()) status = ShowAudit(audit_arguments);

@@ -25,6 +25,7 @@ struct ServeArguments {
   std::string lake;
   std::uint32_t lake_retention_seconds = 60 * 60;
   std::uint64_t lake_cache_bytes = 10ULL << 30U;
+  std::uint64_t backup_history_bytes = 10ULL << 30U;
   std::string copies_folder;
   std::vector<std::string> file_locations;
   std::string representation = "well-defined";

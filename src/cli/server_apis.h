@@ -12,6 +12,7 @@
 #include "api/mongo/mongo_api.h"
 #include "api/studio/studio_api.h"
 #include "api/tds/tds_api.h"
+#include "backup/snapshots.h"
 #include "base/thread_pool.h"
 #include "cli/server_parts.h"
 #include "net/http.h"
@@ -74,6 +75,8 @@ struct ServerApis {
                                    settings.data,
                                    settings.lake.folder,
                                    settings.memory_bytes};
+  backup::Snapshots snapshots{
+      {store, lake, settings.data, settings.copies, storage.files->locations().warehouse()}};
   const api::admin::AdminApi admin{.store = store,
                                    .indexes = *analytics.indexes,
                                    .lake = lake,
@@ -84,6 +87,7 @@ struct ServerApis {
                                    .jobs = *jobs.runtime,
                                    .flows = *jobs.flows,
                                    .links = *jobs.links,
+                                   .snapshots = snapshots,
                                    .backpressure = backpressure,
                                    .vitals = vitals,
                                    .metrics = metrics,

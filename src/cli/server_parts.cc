@@ -8,6 +8,7 @@
 
 #include "api/admin/sql_route.h"
 #include "api/cosmos/container_json.h"
+#include "backup/site.h"
 #include "cli/server_registry.h"
 #include "jobs/archive/archive.h"
 #include "jobs/mirror/copy.h"
@@ -94,6 +95,8 @@ Result<ServerSettings> ServerSettings::From(const ServeArguments& arguments) {
                           .data = AbsolutePath(arguments.data_folder),
                           .memory_bytes = MemoryBudget(arguments),
                           .allows_plain_text = net::IsLoopback(arguments.host)};
+  settings.copies = arguments.copies_folder.empty() ? settings.data / "copies"
+                                                    : AbsolutePath(arguments.copies_folder);
   ASSIGN_OR_RETURN(settings.lake, LakeOptionsOf(arguments, settings.data, settings.memory_bytes));
   return settings;
 }
@@ -101,9 +104,11 @@ Result<ServerSettings> ServerSettings::From(const ServeArguments& arguments) {
 Status StorageParts::Open(const ServerSettings& settings) {
   const ServeArguments& arguments = settings.arguments;
   const std::filesystem::path& data = settings.data;
+  RETURN_IF_ERROR(backup::CheckIsWhole(data));
   // The store's lock guards the whole data folder, so nothing is written there before this.
   ASSIGN_OR_RETURN(store, store::Store::Open({.folder = data / "store",
-                                              .memory_bytes = settings.memory_bytes / 4}));
+                                              .memory_bytes = settings.memory_bytes / 4,
+                                              .history_bytes = arguments.backup_history_bytes}));
   ASSIGN_OR_RETURN(files, external::Files::Open(*store, LocationsOf(arguments, data, settings.lake),
                                                 data / "drafts"));
   ASSIGN_OR_RETURN(key, api::AccountKey::Open(data, arguments.key));
@@ -164,12 +169,10 @@ Status JobParts::Open(const ServerSettings& settings, StorageParts& storage,
   links = std::make_unique<jobs::link::Links>(
       jobs::link::Services{store, *analytics.collections,
                            std::bind_back(api::cosmos::ReadSettings, nullptr), admit_write});
-  const std::filesystem::path copies =
-      arguments.copies_folder.empty() ? data / "copies" : AbsolutePath(arguments.copies_folder);
   std::vector<jobs::Preset> presets = {
       jobs::trigger::TriggerPreset(store),
       jobs::mirror::ViewPreset(store),
-      jobs::archive::WithFileTargets(jobs::mirror::CopyPreset(store), store, copies),
+      jobs::archive::WithFileTargets(jobs::mirror::CopyPreset(store), store, settings.copies),
       kusto::ConnectionPreset(*analytics.kusto_tables),
       flows->Preset(),
       links->Preset()};

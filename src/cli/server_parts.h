@@ -43,6 +43,7 @@ struct ServerSettings {
 
   const ServeArguments& arguments;
   std::filesystem::path data;
+  std::filesystem::path copies;
   std::size_t memory_bytes = 0;
   bool allows_plain_text = false;
   lake::LakeOptions lake;

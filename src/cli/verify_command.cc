@@ -36,10 +36,11 @@ void PrintCheck(const Value& check) {
     if (count > 0) verdict += Formatted("{} {} {}", total == 0 ? "DIFFERS:" : ",", count, words);
     total += count;
   }
-  PrintLine(Formatted("{}: {} (documents: {} in {}, {} in {})", title,
-                      total == 0 ? "equal" : verdict, counts["source"].integer(),
-                      check["source"].string(), counts["target"].integer(),
-                      check["target"].string()));
+  const std::int64_t archived = counts["archived"].integer();
+  PrintLine(Formatted(
+      "{}: {} (documents: {} in {}, {} in {}{})", title, total == 0 ? "equal" : verdict,
+      counts["source"].integer(), check["source"].string(), counts["target"].integer(),
+      check["target"].string(), archived > 0 ? Formatted(", of which {} archived", archived) : ""));
   for (const Value& example : check["examples"]) PrintLine(Formatted("  {}", example.string()));
   const std::int64_t unnamed = total - std::ranges::distance(check["examples"]);
   if (unnamed > 0) std::println("  and {} more, which a higher --examples names", unnamed);
@@ -60,7 +61,7 @@ Status Verify(const VerifyArguments& arguments) {
   document::Parser parser;
   ASSIGN_OR_RETURN(const Value* result, parser.ParseObject(reply));
   const Value& checks = (*result)["checks"];
-  if (checks.empty()) std::println("There is no view, copy or link to verify.");
+  if (checks.empty()) std::println("There is nothing to verify.");
   std::size_t failed = 0;
   for (const Value& check : checks) {
     PrintCheck(check);

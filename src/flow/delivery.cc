@@ -7,6 +7,7 @@
 #include "base/murmur.h"
 #include "flow/output.h"
 #include "jobs/log_source.h"
+#include "store/forks.h"
 
 namespace parallax::flow {
 namespace {
@@ -74,15 +75,16 @@ class Delivery::Attempt {
   }
 
   Result<std::optional<SinkCounts>> Run(Memory::Position& position) {
-    // A sequence from the future means that the data folder has been restored from a backup.
+    // The sink may have been written to by a history that a restore has undone.
+    const bool is_ours = std::cmp_less_equal(before_.sequence, moment_.sequence()) &&
+                         store::IsInHistory(pass_.services.store, before_.sequence);
     std::optional<store::Sequence> after;
-    if (before_.lineage == lineage_ && std::cmp_less_equal(before_.sequence, moment_.sequence()))
-      after = before_.sequence;
+    if (before_.lineage == lineage_ && is_ours) after = before_.sequence;
     if (is_mirror_) return Mirror(before_.layout > Progress::kSpoiled ? after : std::nullopt);
     if (position.lineage == lineage_)
       after = std::max<store::Sequence>(after.value_or(0), position.sequence);
-    const bool is_done =
-        pass_.is_continuous() ? after && !HasChangedSince(*after) : before_.run == pass_.run;
+    const bool is_done = pass_.is_continuous() ? after && !HasChangedSince(*after)
+                                               : is_ours && before_.run == pass_.run;
     if (!is_done) RETURN_IF_ERROR(CheckDisk().and_then([&] { return TakeChanges(after); }));
     position = {lineage_, is_done ? static_cast<std::int64_t>(after.value_or(0))
                                   : static_cast<std::int64_t>(moment_.sequence())};

@@ -5,6 +5,7 @@
 #include "document/parser.h"
 #include "jobs/job.h"
 #include "jobs/task.h"
+#include "store/forks.h"
 
 namespace parallax::jobs {
 
@@ -87,7 +88,8 @@ Status Job::OpenSink(Turn& turn) {
   if (kept) {
     // The sink may be ahead of the ledger, or empty. Otherwise one of the two is an old backup.
     const store::Sequence at = kept->sequence;
-    if (at > services_.store.committed() || (at != 0 && at < turn.record.checkpoint.sequence)) {
+    if (!store::IsInHistory(services_.store, at) ||
+        (at != 0 && at < turn.record.checkpoint.sequence)) {
       return Fail(ErrorCode::kExpired,
                   "its output is not as it left it, so either that or the data folder has been "
                   "restored from a backup: replay the job");

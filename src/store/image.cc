@@ -82,22 +82,28 @@ Status Imager::Prepare(const std::string& hold) {
 Result<Image> Imager::Take(const std::filesystem::path& folder) {
   constexpr auto kNeverFlush = std::numeric_limits<std::uint64_t>::max();
   const std::uint64_t failed_writes = rocks_.CountFailedWrites();
+  Image image{.time = clock_.Now()};
   rocksdb::Checkpoint* made = nullptr;
   RETURN_IF_ERROR(Rocks::Check(rocksdb::Checkpoint::Create(&rocks_.database(), &made)));
   const std::unique_ptr<rocksdb::Checkpoint> checkpoint(made);
   RETURN_IF_ERROR(Rocks::Check(checkpoint->CreateCheckpoint(folder, kNeverFlush)));
-  Image image{.time = clock_.Now()};
   RETURN_IF_ERROR(Rocks::WriteFormat(FileSystem::Local(), folder));
 
   // Writes have gone on meanwhile, so only the image itself can say where it ends.
+  rocksdb::Options settings;
+  settings.track_and_verify_wals_in_manifest = true;  // Or RocksDB tries to edit it, and crashes.
   std::unique_ptr<rocksdb::DB> copy;
-  RETURN_IF_ERROR(Rocks::Check(rocksdb::DB::OpenForReadOnly({}, folder, &copy)));
+  RETURN_IF_ERROR(Rocks::Check(rocksdb::DB::OpenForReadOnly(settings, folder, &copy)));
   image.version = copy->GetLatestSequenceNumber();
-  std::string sequence;
-  if (const auto read = copy->Get({}, layout::kSequenceKey, &sequence); !read.IsNotFound()) {
-    RETURN_IF_ERROR(Rocks::Check(read));
-    image.sequence = LoadLittleEndian<Sequence>(sequence);
-  }
+  const auto number_at = [&](std::string_view key) -> Result<std::uint64_t> {
+    std::string value;
+    const rocksdb::Status read = copy->Get({}, key, &value);
+    if (read.IsNotFound()) return 0;
+    return Rocks::Check(read).transform([&] { return LoadLittleEndian<std::uint64_t>(value); });
+  };
+  ASSIGN_OR_RETURN(image.sequence, number_at(layout::kSequenceKey));
+  ASSIGN_OR_RETURN(const std::uint64_t last_written, number_at(layout::kTimeKey));
+  image.time = std::max(image.time, Timestamp(Timestamp::duration(last_written)));
   // Its last write may have been waiting for its sync.
   if (rocks_.CountFailedWrites() != failed_writes)
     return Fail(ErrorCode::kUnavailable, "the store failed to write while it was being copied");

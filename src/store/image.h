@@ -22,7 +22,7 @@ class Rocks;
 struct Image {
   Sequence sequence = 0;
   std::uint64_t version = 0;  // Its place among the writes.
-  Timestamp time;             // It has no write from after this.
+  Timestamp time;             // It has every write acknowledged before this, and none from after.
 };
 
 // Not thread-safe. Must not outlive the store.

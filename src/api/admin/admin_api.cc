@@ -16,6 +16,7 @@
 #include "api/common/bearer.h"
 #include "api/common/http.h"
 #include "api/common/route_event.h"
+#include "backup/snapshots.h"
 #include "base/encoding.h"
 #include "base/format.h"
 #include "base/text.h"
@@ -140,7 +141,25 @@ Result<std::string> PreviewFlow(const AdminApi& api, const Call& call) {
 }
 
 Result<std::string> Verify(const AdminApi& api, const Call& call) {
-  return RunVerify(api.store, api.jobs, api.links, call.request.body, call.stop);
+  return RunVerify({api.store, api.lake, api.indexes, api.jobs, api.links}, call.request.body,
+                   call.stop);
+}
+
+Result<std::string> BeginSnapshot(const AdminApi& api, const Call& call) {
+  return api.snapshots.Begin(call.request.body);
+}
+
+Result<std::string> ReadSnapshotFile(const AdminApi& api, const Call& call) {
+  return api.snapshots.ReadPiece(call.names[0], call.names[1], call.names[2]);
+}
+
+Result<std::string> ReadSnapshotWrites(const AdminApi& api, const Call& call) {
+  return api.snapshots.ReadWrites(call.names[0], call.names[1]);
+}
+
+template <bool kIsBackedUp>
+Result<std::string> EndSnapshot(const AdminApi& api, const Call& call) {
+  return api.snapshots.End(call.names[0], kIsBackedUp);
 }
 
 template <auto kAction>
@@ -195,6 +214,13 @@ constexpr auto kRoutes = std::to_array<Route>({
     {"PUT", "api/lake/*/*/type", "", true, OnTable<SetPlainType>},
     {"GET", "api/queries", "", false, Queries, KeyRole::kReadOnly},
     {"DELETE", "api/queries/*", "", false, CancelQuery},
+    {"POST", "api/snapshots", "", false, BeginSnapshot},
+    {"DELETE", "api/snapshots/*", "", false, EndSnapshot<false>},
+    {"GET", "api/snapshots/*/files/*/*", "", false, ReadSnapshotFile, KeyRole::kAccount,
+     "application/octet-stream"},
+    {"POST", "api/snapshots/*/finish", "", false, EndSnapshot<true>},
+    {"GET", "api/snapshots/*/writes/*", "", false, ReadSnapshotWrites, KeyRole::kAccount,
+     "application/octet-stream"},
     {"GET", "api/spark/catalog", "", false, ForSpark<&SparkRoutes::ListTables>, KeyRole::kReadOnly},
     {"DELETE", "api/spark/catalog/*", "", false, ForSpark<&SparkRoutes::Drop>},
     {"PUT", "api/spark/catalog/*/*", "", false, ForSpark<&SparkRoutes::PutTable>},

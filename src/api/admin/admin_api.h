@@ -15,6 +15,10 @@
 #include "net/http.h"
 #include "store/store.h"
 
+namespace parallax::backup {
+class Snapshots;
+}
+
 namespace parallax::flow {
 class Flows;
 }
@@ -46,6 +50,7 @@ struct AdminApi {
   jobs::Runtime& jobs;
   flow::Flows& flows;
   jobs::link::Links& links;
+  backup::Snapshots& snapshots;
   Backpressure& backpressure;
   const Vitals& vitals;
   const MetricsRoute& metrics;

@@ -4,12 +4,15 @@
 
 #include "base/encoding.h"
 #include "base/limits.h"
+#include "base/output_freeze.h"
 
 // In the file, each block follows its size.
 namespace parallax::flow {
 
 Spool::~Spool() {
-  if (!is_kept_ && (output_ || input_)) std::ignore = FileSystem::Local().Remove(path_);
+  if (is_kept_ || (!output_ && !input_)) return;
+  const std::shared_lock thawed(OutputFreeze());
+  std::ignore = FileSystem::Local().Remove(path_);
 }
 
 Result<std::unique_ptr<Spool>> Spool::Reopen(const std::filesystem::path& path) {
