@@ -177,6 +177,11 @@ def http_steps(world):
     yield step("DELETE /api/sql/sessions/*", READ, None, "none", fails=True)
     yield step("DELETE /api/queries/*", ADMIN, None, "1", fails=True)
     yield step("POST /api/verify", READ, {})
+    yield step("POST /api/snapshots", ADMIN, {})
+    yield step("GET /api/snapshots/*/files/*/*", ADMIN, None, "none", "0", "0", fails=True)
+    yield step("GET /api/snapshots/*/writes/*", ADMIN, None, "none", "0", fails=True)
+    yield step("POST /api/snapshots/*/finish", ADMIN, None, "none", fails=True)
+    yield step("DELETE /api/snapshots/*", ADMIN, None, "none", fails=True)
     yield step("POST /api/import/*/*", WRITE, {"id": "i", "pk": "yours"}, "shop", "orders")
     yield step("POST /api/import/*/*", ADMIN, {"id": UNGRANTED}, "shop", "imported")
 

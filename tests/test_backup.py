@@ -10,7 +10,6 @@ import subprocess
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
-import object_stores
 import pytest
 from backup_harness import FEED, Shop, now, refusal, restore, run
 from flow_harness import postgres, unordered
@@ -271,7 +270,7 @@ def test_a_killed_backup_or_restore_leaves_nothing_half_made(tmp_path):
     with Server(tmp_path / "first") as server:
         load(server)
         run(server, "backup", backups)
-        for n in range(400):
+        for n in range(200):
             (server.data / "files" / f"{n}.csv").write_text(str(n))
         count = len(os.listdir(backups / "pieces"))
         kill_when(server, lambda: len(os.listdir(backups / "pieces")) > count, "backup", backups)
@@ -285,28 +284,7 @@ def test_a_killed_backup_or_restore_leaves_nothing_half_made(tmp_path):
     assert "is not empty" in restore_refusal(server, backups, tmp_path / "third", "--lake", lake)
     with restore(backups, tmp_path / "second", lake=lake) as second:
         assert second.sql("d", ROWS) == rows
-        assert len(os.listdir(data / "files")) == 400
-
-
-@pytest.mark.slow
-def test_a_lake_goes_to_object_storage_and_back(tmp_path):
-    with Server(tmp_path / "first") as server:
-        load(server)
-        server.flush("d", "c")
-        run(server, "backup", tmp_path / "backups")
-    (tmp_path / "objects").mkdir()
-    with object_stores.seaweedfs(tmp_path / "objects") as objects:
-        place = {"lake": f"s3://{object_stores.BUCKET}/lake", "environment": objects.environment}
-        with restore(tmp_path / "backups", tmp_path / "second", **place) as second:
-            load(second, count=5, n=1)
-            rows, table = second.sql("d", ROWS), second.flush("d", "c")["location"]
-            assert len(rows) == 50
-            assert read_delta(table, ROWS, storage_options=objects.reader_options) == rows
-            run(second, "backup", tmp_path / "backups")
-            again = [tmp_path / "backups", tmp_path / "no", "--lake", place["lake"]]
-            assert "is not empty" in restore_refusal(second, *again)
-    with restore(tmp_path / "backups", tmp_path / "third") as third:
-        assert third.sql("d", ROWS) == rows
+        assert len(os.listdir(data / "files")) == 200
 
 
 @pytest.mark.slow

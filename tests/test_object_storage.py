@@ -6,6 +6,7 @@ import time
 
 import object_stores
 import pytest
+from backup_harness import restore, run
 from harness import FREE_PORTS, Server
 from lake_harness import describe, partition, read_delta, sql_error, wait_until
 
@@ -184,3 +185,27 @@ def test_a_lake_that_is_not_fully_configured_is_refused(tmp_path, lake, cause):
     } | {"AWS_EC2_METADATA_DISABLED": "true"}
     message = refusal(server)
     assert cause in message and "hidden" not in message
+
+
+@pytest.mark.slow
+def test_a_backup_is_restored_to_the_object_store_and_back(objects, tmp_path):
+    backups, lake = tmp_path / "backups", f"{objects.scheme}://{object_stores.BUCKET}/restored"
+    with Server(tmp_path / "first") as server:
+        write(server, 0)
+        server.flush("d", "c")
+        (server.data / "lake/warehouse").mkdir()
+        (server.data / "lake/warehouse/table.csv").write_text("1")
+        run(server, "backup", backups)
+    with restore(
+        backups, tmp_path / "second", lake=lake, environment=objects.environment
+    ) as server:
+        write(server, 1)
+        rows, table = server.sql("d", QUERY), server.flush("d", "c")["location"]
+        assert len(rows) == 41
+        assert read_delta(table, QUERY, storage_options=objects.reader_options) == rows
+        run(server, "backup", backups)
+        again = server.run("restore", backups, "--data", tmp_path / "no", "--lake", lake)
+        assert "is not empty" in again.stderr
+    with restore(backups, tmp_path / "third") as server:
+        assert server.sql("d", QUERY) == rows
+        assert (server.data / "lake/warehouse/table.csv").read_text() == "1"
