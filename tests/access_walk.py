@@ -229,6 +229,15 @@ def http_steps(world):
     yield step("POST /api/studio/imports/*", ADMIN, target, world.uploads[0])
     yield step("DELETE /api/studio/uploads/*", WRITE, None, world.uploads[1])
 
+    yield step("GET /api/regions", READ)
+    yield step("GET /api/consistency", READ)
+    yield step("PUT /api/consistency", ADMIN, {"level": "Session"})
+    yield step("POST /api/promote", ADMIN, {}, fails=True)
+    for name in ("PUT /api/regions/*", "DELETE /api/regions/*", "POST /api/regions/*/handover"):
+        yield step(name, ADMIN, None, "none", fails=True)
+    for name in ("commits", "position"):
+        yield step(f"GET /api/regions/*/{name}", WRITE, None, "none", fails=True)
+
     yield step("GET /api/audit", ADMIN)
     yield step("GET /api/keys", ADMIN)
     yield step("POST /api/keys/*/regenerate", ADMIN, None, "primary")

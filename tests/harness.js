@@ -10,10 +10,10 @@ process.env.COSMOS_DISABLE_IMDS_ACCESS = "true";
 
 const BINARY = process.env.PARALLAX_BINARY ?? join(import.meta.dirname, "../build/bin/parallax");
 
-export async function startServer() {
+export async function startServer(...options) {
   const folder = await mkdtemp(join(tmpdir(), "parallax-"));
   const ports = ["--port", "0", "--sql-port", "0", "--mongo-port", "0"];
-  const child = spawn(BINARY, ["serve", "--data", folder, ...ports], {
+  const child = spawn(BINARY, ["serve", "--data", folder, ...ports, ...options], {
     stdio: ["ignore", "pipe", "inherit"],
     env: { ...process.env, XDG_STATE_HOME: join(folder, "state") },
   });

@@ -15,6 +15,7 @@
 #include "cli/job_commands.h"
 #include "cli/lake_commands.h"
 #include "cli/link_command.h"
+#include "cli/region_commands.h"
 #include "cli/security_commands.h"
 
 namespace parallax::cli {
@@ -37,6 +38,49 @@ void AddLogOptions(CLI::App& serve, ServeArguments& arguments) {
             {{"text", log::Format::kText}, {"json", log::Format::kJson}},
             "Of the log, on standard error (default: text)");
   serve.add_flag("--quiet", arguments.is_quiet, "Print no keys or connection strings");
+}
+
+void AddRegionOptions(CLI::App& serve, ServeArguments& arguments) {
+  serve.add_option("--region", arguments.region, "What clients call this server (default: Local)");
+  CLI::Option* follow =
+      serve
+          .add_option("--follow", arguments.followed, "Be a read region of the server at this URL")
+          ->type_name("URL");
+  serve.add_option("--follow-key", arguments.followed_key, "Its account key, for the first start")
+      ->envname("PARALLAX_FOLLOW_KEY");
+  serve.add_option("--follow-cert", arguments.followed_certificate_file, "Its certificate, as PEM")
+      ->check(CLI::ExistingFile.description(""))
+      ->needs(follow);
+  serve.add_option("--advertise", arguments.advertised, "Where clients reach this region")
+      ->type_name("URL");
+  serve
+      .add_option("--region-backlog", arguments.region_backlog_bytes,
+                  "Disk for the commits that regions have yet to fetch (default: 10GB)")
+      ->transform(CLI::AsSizeValue(false).description(""))
+      ->type_name("SIZE");
+}
+
+// Sets `chosen` if the command line names one of these.
+void AddRegionCommands(CLI::App& app, RegionArguments& arguments, RegionCommand& chosen) {
+  const auto add = [&](const std::string& name, RegionCommand run, const std::string& help) {
+    return app.add_subcommand(name, help)->callback([&chosen, run] { chosen = run; });
+  };
+  CLI::App* regions = add("regions", ShowRegions, "Show the read regions, or remove one");
+  regions->add_option("--remove", arguments.removed, "Keep no more commits for this region")
+      ->type_name("NAME");
+  regions->add_option("--format", arguments.format, "How to print them")
+      ->check(CLI::IsMember({"table", "json"}))
+      ->capture_default_str();
+  add("promote", Promote, "Make a read region the primary")
+      ->add_flag("--force", arguments.is_forced,
+                 "Without the old one, and the writes not yet here");
+  CLI::App* consistency = add("consistency", ShowConsistency, "Show or set the account's level");
+  CLI::Option* level = consistency->add_option(
+      "LEVEL", arguments.level, "Strong, BoundedStaleness, Session, ConsistentPrefix or Eventual");
+  consistency->add_option("--max-seconds", arguments.most_seconds, "Of staleness (default: 5)")
+      ->needs(level);
+  consistency->add_option("--max-changes", arguments.most_changes, "Of staleness (default: any)")
+      ->needs(level);
 }
 
 CLI::App* AddServe(CLI::App& app, ServeArguments& arguments) {
@@ -100,6 +144,7 @@ CLI::App* AddServe(CLI::App& app, ServeArguments& arguments) {
       serve->add_option("--tls-key", arguments.private_key_file, "Its private key, as PEM");
   certificate->needs(private_key);
   private_key->needs(certificate);
+  AddRegionOptions(*serve, arguments);
   AddLogOptions(*serve, arguments);
   return serve;
 }
@@ -382,6 +427,9 @@ int RunCommandLine(int argument_count, char** arguments) {
   BackupArguments backup_arguments;
   BackupCommand backup_command = nullptr;
   AddBackupCommands(app, backup_arguments, backup_command);
+  RegionArguments region_arguments;
+  RegionCommand region_command = nullptr;
+  AddRegionCommands(app, region_arguments, region_command);
   const CLI::App* verify = AddVerify(app, verify_arguments);
   KeysArguments keys_arguments;
   const CLI::App* keys = AddKeys(app, keys_arguments);
@@ -410,6 +458,7 @@ int RunCommandLine(int argument_count, char** arguments) {
   if (show_status->parsed()) status = ShowStatus(status_format);
   if (lake_command != nullptr) status = lake_command(lake_arguments);
   if (backup_command != nullptr) status = backup_command(backup_arguments);
+  if (region_command != nullptr) status = region_command(region_arguments);
   if (verify->parsed()) status = Verify(verify_arguments);
   if (keys->parsed()) status = Keys(keys_arguments);
   if (audit->parsed()) status = ShowAudit(audit_arguments);

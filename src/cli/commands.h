@@ -34,6 +34,12 @@ struct ServeArguments {
   std::uint32_t feed_retention_seconds = 7 * 24 * 60 * 60;
   std::string certificate_file;
   std::string private_key_file;
+  std::string region;
+  std::string followed;  // The endpoint of a read region's primary.
+  std::string followed_key;
+  std::string followed_certificate_file;
+  std::string advertised;
+  std::uint64_t region_backlog_bytes = 10ULL << 30U;
   std::optional<log::Level> log_level;
   std::optional<log::Format> log_format;
   bool is_quiet = false;

@@ -13,6 +13,7 @@
 #include "cli/function_json.h"
 #include "cli/json_file.h"
 #include "cli/link_command.h"
+#include "cli/region_commands.h"
 #include "cli/result_printer.h"
 #include "document/json_writer.h"
 #include "jobs/trigger/endpoint.h"
@@ -202,6 +203,9 @@ Status ShowStatus(const std::string& format) {
   std::println(
       "Parallax {}, up for {:%T}, at sequence {}", EscapeControls(status["version"].string()),
       std::chrono::seconds(status["uptimeSeconds"].integer()), status["sequence"].integer());
+  if (const Value& region = status["region"];
+      region["primary"].exists() || !region["regions"].empty())
+    PrintRole(region);
   RETURN_IF_ERROR(
       PrintTable({"container", "partition key", "documents", "bytes", "analytical store"},
                  status["containers"], WriteContainerRow));

@@ -57,11 +57,19 @@ Lifecycle::~Lifecycle() {
   pthread_kill(watcher_.native_handle(), SIGINT);  // Wakes it.
 }
 
-void Lifecycle::AwaitStop() {
+bool Lifecycle::AwaitStop() {
   NotifySystemd("READY=1");
   std::unique_lock lock(mutex_);
-  told_to_stop_.wait(lock, [this] { return is_stopping_; });
-  NotifySystemd("STOPPING=1");
+  told_to_stop_.wait(lock, [this] { return is_stopping_ || is_restarting_; });
+  is_restarting_ = false;
+  if (is_stopping_) NotifySystemd("STOPPING=1");
+  return !is_stopping_;
+}
+
+void Lifecycle::Restart() {
+  const std::scoped_lock lock(mutex_);
+  is_restarting_ = true;
+  told_to_stop_.notify_one();
 }
 
 void Lifecycle::BeginStep(std::string_view name, std::chrono::seconds allowed) {

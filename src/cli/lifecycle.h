@@ -19,8 +19,11 @@ class Lifecycle {
   Lifecycle(const Lifecycle&) = delete;
   ~Lifecycle();
 
-  // Reports that the server is ready, and blocks until it is told to stop.
-  void AwaitStop();
+  // Reports that the server is ready, and blocks until it is told to stop. True if it is then to
+  // start again.
+  [[nodiscard]] bool AwaitStop();
+
+  void Restart();  // Any thread may call it.
 
   // `name` must be a constant.
   void BeginStep(std::string_view name, std::chrono::seconds allowed);
@@ -31,6 +34,7 @@ class Lifecycle {
   std::mutex mutex_;
   std::condition_variable told_to_stop_;
   bool is_stopping_ = false;                        // Guarded by mutex_.
+  bool is_restarting_ = false;                      // Guarded by mutex_.
   std::string_view step_ = "starting";              // Guarded by mutex_.
   std::chrono::steady_clock::time_point deadline_;  // Guarded by mutex_.
   std::jthread watcher_;

@@ -85,8 +85,11 @@ class Server {
  public:
   explicit Server(const ServerSettings& settings) : settings_(settings) {}
 
-  [[nodiscard]] Status Start();
+  [[nodiscard]] Status Start(Lifecycle& lifecycle);
   void Stop(Lifecycle& lifecycle);
+
+  // Those with which it starts again: on the same ports, and in the role that its store now has.
+  ServeArguments NextArguments() const;
 
  private:
   void Listen();
@@ -106,7 +109,7 @@ class Server {
   std::optional<Registration> registration_;
 };
 
-Status Server::Start() {
+Status Server::Start(Lifecycle& lifecycle) {
   const ServeArguments& arguments = settings_.arguments;
   RETURN_IF_ERROR(storage_.Open(settings_));
   const CertificateFiles& tls = storage_.tls;
@@ -125,6 +128,8 @@ Status Server::Start() {
       [this](const net::Request& request, int status, std::chrono::nanoseconds elapsed) {
         if (ServerApis* apis = serving_) apis->Observe(request, status, elapsed);
       });
+  RETURN_IF_ERROR(
+      storage_.TakeRole(settings_, http_->port(), [&lifecycle] { lifecycle.Restart(); }));
   ASSIGN_OR_RETURN(tds_, ListenForSql(arguments, tls));
   ASSIGN_OR_RETURN(mongo_, ListenForMongo(arguments, tls));
   RETURN_IF_ERROR(analytics_.Open(settings_, storage_));
@@ -179,6 +184,17 @@ void Server::Announce() {
   banner.Print();
 }
 
+ServeArguments Server::NextArguments() const {
+  ServeArguments next = settings_.arguments;
+  next.port = http_->port();
+  if (tds_ != nullptr) next.sql_port = tds_->port();
+  if (mongo_ != nullptr) next.mongo_port = mongo_->port();
+  next.region = storage_.node->self().name;
+  if (storage_.node->is_promoted()) next.followed.clear();
+  next.is_quiet = true;
+  return next;
+}
+
 void Server::EndRequests() {
   apis_->backpressure.Close();
   apis_->tds.Close();
@@ -189,6 +205,7 @@ void Server::EndRequests() {
          std::chrono::steady_clock::now() < patience)
     std::this_thread::sleep_for(2ms);
 
+  storage_.node->Stop();
   http_->Interrupt();
   analytics_.sql->Shutdown();
   analytics_.engine->Shutdown();
@@ -215,15 +232,19 @@ void Server::Stop(Lifecycle& lifecycle) {
   lifecycle.BeginStep("closing", kTimeToClose);
 }
 
-Status ServeUntilStopped(const ServeArguments& arguments) {
-  ASSIGN_OR_RETURN(const ServerSettings settings, ServerSettings::From(arguments));
+Status ServeUntilStopped(ServeArguments arguments) {
   PrepareProcess();
   Lifecycle lifecycle;
   const lake::ObjectStore::Libraries object_store_libraries;
-  Server server(settings);
-  RETURN_IF_ERROR(server.Start());
-  lifecycle.AwaitStop();
-  server.Stop(lifecycle);
+  for (bool goes_on = true; goes_on;) {
+    const ServeArguments current = arguments;
+    ASSIGN_OR_RETURN(const ServerSettings settings, ServerSettings::From(current));
+    Server server(settings);
+    RETURN_IF_ERROR(server.Start(lifecycle));
+    goes_on = lifecycle.AwaitStop();
+    arguments = server.NextArguments();
+    server.Stop(lifecycle);
+  }
   return {};
 }
 

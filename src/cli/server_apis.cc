@@ -29,7 +29,7 @@ void AnswerReadiness(ServerApis& apis, net::Reply reply) {
   if (!has_room || !meters::StoreCommits().has_last_failed) return reply(verdict(has_room));
   // A server that is not ready gets no writes, so only one of its own can show that it has mended.
   apis.workers->Submit([&store = apis.store, verdict, reply = std::move(reply)]() mutable {
-    reply(verdict(store.WriteNote("readiness", std::nullopt).has_value()));
+    reply(verdict(store.WriteNote("local/readiness", std::nullopt).has_value()));
   });
 }
 

@@ -21,7 +21,7 @@ namespace parallax::cli {
 
 // The protocols, over a server's parts, which must outlive this.
 struct ServerApis {
-  static constexpr std::size_t kWorkers = 16;
+  static constexpr std::size_t kWorkers = 16 + region::kMostRegions;  // Each holds one to wait.
   static constexpr std::size_t kConcurrentQueries = 16;
 
   // Words an error as the API that has `path` would.
@@ -63,11 +63,12 @@ struct ServerApis {
                                       keeps_archive,
                                       key,
                                       audit,
+                                      *storage.node,
                                       *workers};
   api::admin::SqlRoutes sql_routes{*analytics.sql};
   api::admin::SparkRoutes spark_routes{{store, lake},
                                        {analytics.sql->definitions(), storage.files->locations()}};
-  api::admin::Vitals vitals{store, *jobs.runtime, PARALLAX_VERSION};
+  api::admin::Vitals vitals{store, *jobs.runtime, *storage.node, PARALLAX_VERSION};
   api::admin::MetricsRoute metrics{vitals,
                                    *analytics.indexes,
                                    lake,

@@ -9,6 +9,7 @@
 #include "api/admin/sql_route.h"
 #include "api/cosmos/container_json.h"
 #include "backup/site.h"
+#include "cli/region_options.h"
 #include "cli/server_registry.h"
 #include "jobs/archive/archive.h"
 #include "jobs/mirror/copy.h"
@@ -16,6 +17,7 @@
 #include "jobs/trigger/trigger.h"
 #include "kusto/connection.h"
 #include "net/address.h"
+#include "region/idle_jobs.h"
 #include "sql/system/catalog.h"
 
 namespace parallax::cli {
@@ -105,7 +107,8 @@ Status StorageParts::Open(const ServerSettings& settings) {
   const ServeArguments& arguments = settings.arguments;
   const std::filesystem::path& data = settings.data;
   RETURN_IF_ERROR(backup::CheckIsWhole(data));
-  // The store's lock guards the whole data folder, so nothing is written there before this.
+  RETURN_IF_ERROR(RegionOptionsOf(arguments, data).and_then(region::Node::PrepareFolder));
+  // The store's lock guards the whole data folder, so nothing else is written there before this.
   ASSIGN_OR_RETURN(store, store::Store::Open({.folder = data / "store",
                                               .memory_bytes = settings.memory_bytes / 4,
                                               .history_bytes = arguments.backup_history_bytes}));
@@ -120,12 +123,23 @@ Status StorageParts::Open(const ServerSettings& settings) {
   return {};
 }
 
+Status StorageParts::TakeRole(const ServerSettings& settings, std::uint16_t port,
+                              std::function<void()> restart) {
+  ASSIGN_OR_RETURN(region::Options options,
+                   RegionOptionsOf(settings.arguments, settings.data, port, key.get()));
+  options.restart = std::move(restart);
+  ASSIGN_OR_RETURN(node, region::Node::Open(*store, std::move(options)));
+  return {};
+}
+
 Status AnalyticsParts::Open(const ServerSettings& settings, StorageParts& storage) {
   store::Store& store = *storage.store;
   const std::filesystem::path& data = settings.data;
   ASSIGN_OR_RETURN(kusto_tables, kusto::Tables::Open(store));
   lake::LakeOptions lake_options = settings.lake;
-  lake_options.await_view = [this, &store](const store::Container& container) -> Status {
+  lake_options.await_view = [this, &store,
+                             &node = *storage.node](const store::Container& container) -> Status {
+    RETURN_IF_ERROR(node.AwaitAccountLevel());
     if (!container.settings.view) return {};
     if (started_jobs == nullptr) return Fail(ErrorCode::kUnavailable, "the server is starting");
     return jobs::mirror::AwaitView(store, *started_jobs, container, jobs::mirror::kReadPatience);
@@ -176,13 +190,18 @@ Status JobParts::Open(const ServerSettings& settings, StorageParts& storage,
       kusto::ConnectionPreset(*analytics.kusto_tables),
       flows->Preset(),
       links->Preset()};
-  ASSIGN_OR_RETURN(runtime, jobs::Runtime::Open(store, std::move(presets)));
+  if (storage.node->is_region()) {
+    runtime = region::MakeIdleJobs(store);
+  } else {
+    ASSIGN_OR_RETURN(runtime, jobs::Runtime::Open(store, std::move(presets)));
+    sweeper.emplace(store);
+  }
   analytics.started_jobs = runtime.get();
 
-  sweeper.emplace(store);
   trimmer.emplace(store, feed::TrimmerOptions{
                              .retention = std::chrono::seconds(arguments.feed_retention_seconds)});
-  materializer.emplace(*analytics.kql);
+  if (!storage.node->is_region()) materializer.emplace(*analytics.kql);
+  errands.emplace(store, *analytics.lake, *analytics.indexes);
   return {};
 }
 

@@ -3,6 +3,7 @@
 #include <atomic>
 #include <cstddef>
 #include <filesystem>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -26,6 +27,8 @@
 #include "kusto/tables.h"
 #include "lake/lake.h"
 #include "mongo/collections.h"
+#include "region/errands.h"
+#include "region/node.h"
 #include "sql/service.h"
 #include "sql/system_catalog.h"
 #include "store/store.h"
@@ -53,11 +56,16 @@ struct ServerSettings {
 struct StorageParts {
   [[nodiscard]] Status Open(const ServerSettings& settings);
 
+  // Call it next, once the HTTP port is known. `restart` is as in region::Options.
+  [[nodiscard]] Status TakeRole(const ServerSettings& settings, std::uint16_t port,
+                                std::function<void()> restart);
+
   std::unique_ptr<store::Store> store;
   std::unique_ptr<external::Files> files;
   std::unique_ptr<api::AccountKey> key;
   std::optional<audit::Log> audit;
   CertificateFiles tls;
+  std::unique_ptr<region::Node> node;
 };
 
 // The columns and indexes that follow the rows, and what queries them.
@@ -89,6 +97,7 @@ struct JobParts {
   // After everything that follows the log, so that each has made its pins.
   std::optional<feed::Trimmer> trimmer;
   std::optional<kusto::Materializer> materializer;
+  std::optional<region::ErrandRunner> errands;
 };
 
 }  // namespace parallax::cli

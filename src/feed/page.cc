@@ -7,6 +7,8 @@
 #include <utility>
 #include <vector>
 
+#include "store/replication.h"
+
 namespace parallax::feed {
 namespace {
 
@@ -137,6 +139,7 @@ Result<PageEnd> ReadPage(const store::Store& store, const PageRequest& request,
   const Lsn after = request.after.value_or(last);
   if (after == last) return PageEnd{last, true};
   if (after > last) {
+    if (store.replication().is_read_only()) return PageEnd{after, true};  // It is behind.
     return Fail(ErrorCode::kInvalidArgument,
                 "the continuation is not from this change feed: it is at LSN {}, and range {} has "
                 "reached only {}",

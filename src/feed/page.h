@@ -46,8 +46,8 @@ using PageSink = std::function<Result<std::size_t>(const store::Change&)>;
 
 // Gives `sink` whole transactions, in commit order, and nothing only if it has caught up. Fails
 // with kExpired if all versions are asked for and some have been trimmed, with kInvalidArgument if
-// `after` is past the end, and with kCancelled. After a failure, what `sink` was given must be
-// thrown away.
+// `after` is past the end on a primary, and with kCancelled. After a failure, what `sink` was given
+// must be thrown away.
 [[nodiscard]] Result<PageEnd> ReadPage(const store::Store& store, const PageRequest& request,
                                        const PageSink& sink);
 

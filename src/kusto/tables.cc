@@ -10,6 +10,7 @@
 #include "base/encoding.h"
 #include "kusto/view_state.h"
 #include "store/internal_container.h"
+#include "store/replication.h"
 
 namespace parallax::kusto {
 namespace {
@@ -63,6 +64,7 @@ std::int32_t SecondsToKeep(const Directory& directory, const Entity& table) {
 
 Result<std::unique_ptr<Tables>> Tables::Open(store::Store& store) {
   auto tables = std::unique_ptr<Tables>(new Tables(store));
+  if (store.replication().is_read_only()) return tables;  // Clearing up is for the primary.
   const auto catalog = store.catalog();
   std::set<store::ContainerId> in_use;
   for (const auto& [name, database] : catalog->databases) {

@@ -13,6 +13,7 @@
 #include "lang/mongo/errors.h"
 #include "mongo/change_event.h"
 #include "store/dropped_collection.h"
+#include "store/replication.h"
 
 namespace parallax::mongo {
 namespace {
@@ -181,7 +182,9 @@ class LogChangeStream final : public ChangeStream {
     const bool is_exact =
         static_cast<std::uint32_t>(cluster_time) > 1 && distance < next - earliest;
     ASSIGN_OR_RETURN(store::Sequence start, Before(is_exact ? time + seconds(1) : time));
-    if (is_exact) start = std::min(start, next - distance - 1);
+    // Sequences leap between epochs, so across one the low half says nothing.
+    const bool spans_epochs = earliest < store_.replication().epochs().back().first;
+    if (is_exact) start = spans_epochs ? earliest : std::min(start, next - distance - 1);
     if (time > store_.clock().Now()) {
       start = read_.sequence;
       not_before_ = time;

@@ -9,6 +9,7 @@
 #include "mongo/reaper.h"
 #include "store/dropped_collection.h"
 #include "store/item.h"
+#include "store/replication.h"
 
 namespace parallax::mongo {
 namespace {
@@ -40,6 +41,7 @@ Collections::~Collections() = default;
 Result<std::unique_ptr<Collections>> Collections::Open(store::Store& store, index::Indexes& indexes,
                                                        std::size_t cache_bytes) {
   std::unique_ptr<Collections> collections(new Collections(store, indexes, cache_bytes));
+  if (store.replication().is_read_only()) return collections;  // Clearing up is for the primary.
   const auto catalog = store.catalog();
   for (const auto& [id, container] : catalog->containers) {
     if (!container->settings.collection) continue;

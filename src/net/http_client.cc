@@ -3,7 +3,6 @@
 #include <atomic>
 #include <optional>
 
-#include <boost/asio/connect.hpp>
 #include <boost/asio/ip/tcp.hpp>
 #include <boost/asio/ssl.hpp>
 #include <boost/beast/core/flat_buffer.hpp>
@@ -79,8 +78,15 @@ class BeastClient final : public HttpClient {
 
   void Connect() {
     Close();
-    asio::connect(socket_, tcp::resolver(context_).resolve(endpoint_.host, endpoint_.port));
-    descriptor_ = socket_.native_handle();
+    // The socket is opened first, so that Interrupt can end the wait for a host that is down.
+    boost::system::error_code failure = asio::error::host_not_found;
+    for (const auto& address : tcp::resolver(context_).resolve(endpoint_.host, endpoint_.port)) {
+      Close();
+      if (socket_.open(address.endpoint().protocol(), failure)) continue;
+      descriptor_ = socket_.native_handle();
+      if (!socket_.connect(address, failure)) break;
+    }
+    if (failure) throw boost::system::system_error(failure);
     socket_.set_option(tcp::no_delay(true));
     if (!endpoint_.is_tls) return;
     asio::ssl::context settings(asio::ssl::context::tls_client);

@@ -13,6 +13,7 @@
 #include "metastore/password.h"
 #include "sql/external_tables.h"
 #include "sql/session_environment.h"
+#include "store/replication.h"
 
 namespace parallax::sql {
 namespace {
@@ -335,6 +336,8 @@ Status RequireOwner(const SessionState& state, std::string_view action) {
 
 Status ApplyDefinition(SessionState& state, const Define& define, const std::stop_token& stop) {
   RETURN_IF_ERROR(RequireOwner(state, "changing a definition"));
+  // Before a table that is made from a query has written its files.
+  RETURN_IF_ERROR(state.server.store.replication().CheckWritable());
   Entry entry = define.entry;
   RETURN_IF_ERROR(CheckName(entry));
   Database database;

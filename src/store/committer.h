@@ -71,6 +71,7 @@ class Committer {
   // Of the committed log. Nothing if the container is gone or going.
   std::optional<LogEnd> EndOf(ContainerId id) const;
   void WaitForCommitAfter(Sequence sequence, const std::stop_token& stop) const;
+  void AwaitCommit(Sequence after, std::chrono::milliseconds timeout) const;
   // RocksDB shows a group a moment before committed() and EndOf do. This waits that moment out, so
   // that they cover all that the caller has read.
   [[nodiscard]] Status AwaitShown() const;

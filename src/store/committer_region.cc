@@ -1,5 +1,5 @@
-// What the Committer does once it is read-only. The commit thread then has nothing to write, so
-// these write for themselves, one at a time.
+// What the Committer does for regions. Once it is read-only, the commit thread has nothing to
+// write, so callers write for themselves, one at a time.
 #include <string>
 #include <vector>
 
@@ -20,6 +20,11 @@ void Committer::StopWriting() {
     is_read_only_ = true;
   }
   std::ignore = WriteAndWait([](Rocks::Batch&, Sequence) {});  // Refused, but only in its turn.
+}
+
+void Committer::AwaitCommit(Sequence after, std::chrono::milliseconds timeout) const {
+  std::unique_lock lock(mutex_);
+  group_committed_.wait_for(lock, timeout, [&] { return committed_ > after; });
 }
 
 Status Committer::WriteLocally(const RawWrite& write, std::optional<ContainerId> container) {

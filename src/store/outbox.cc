@@ -127,7 +127,7 @@ Result<std::string> Outbox::Read(std::string_view subscriber, Sequence after, Se
   return page.Finish();
 }
 
-Result<Outbox::Trimmed> Outbox::Trim(std::uint64_t most_bytes) {
+Result<Outbox::Trimmed> Outbox::Trim(std::uint64_t most_bytes, Sequence committed) {
   const std::scoped_lock writing(writing_mutex_);
   Sequence fetched = kLastSequence;
   for (const Subscriber& subscriber : subscribers())
@@ -147,7 +147,8 @@ Result<Outbox::Trimmed> Outbox::Trim(std::uint64_t most_bytes) {
     batch.Delete(Family::kCatalog, layout::SequenceKey(layout::kOutboxPrefix, through));
   }
   if (through != trimmed_through_) RETURN_IF_ERROR(rocks_.WriteDurably(batch));
-  trimmed_through_ = through;
+  // So that the next call steps over no tombstones.
+  trimmed_through_ = trimmed.bytes_kept == 0 ? std::max(through, committed) : through;
   return trimmed;
 }
 

@@ -45,7 +45,8 @@ class Outbox {
     bool has_more = false;  // It stopped only to keep its batch short.
     std::uint64_t bytes_kept = 0;
   };
-  [[nodiscard]] Result<Trimmed> Trim(std::uint64_t most_bytes);
+  // `committed` is from before the call.
+  [[nodiscard]] Result<Trimmed> Trim(std::uint64_t most_bytes, Sequence committed);
 
  private:
   Rocks& rocks_;

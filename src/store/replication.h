@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -60,6 +61,9 @@ class Replication {
   // Subscribers are forgotten. The store is then read-only until it is next opened, and writable
   // from there on. Requires that Apply is not under way.
   [[nodiscard]] virtual Status BeginEpoch() = 0;
+
+  // As Store::WaitForCommitAfter, but it ends after `timeout`.
+  virtual void AwaitCommit(Sequence after, std::chrono::milliseconds timeout) const = 0;
 
   // --- On the primary.
 

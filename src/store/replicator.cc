@@ -116,7 +116,8 @@ Result<std::string> Replicator::Ship(std::string_view subscriber, Sequence after
 }
 
 Result<std::uint64_t> Replicator::TrimShipped(std::uint64_t most_bytes) {
-  ASSIGN_OR_RETURN(const Outbox::Trimmed trimmed, outbox().Trim(most_bytes));
+  ASSIGN_OR_RETURN(const Outbox::Trimmed trimmed,
+                   outbox().Trim(most_bytes, committer_.committed()));
   return trimmed.bytes_kept;
 }
 

@@ -24,6 +24,9 @@ class Replicator final : public Replication {
   Status StopWriting() override;
   std::vector<Epoch> epochs() const override;
   Status BeginEpoch() override;
+  void AwaitCommit(Sequence after, std::chrono::milliseconds timeout) const override {
+    committer_.AwaitCommit(after, timeout);
+  }
 
   Status Subscribe(std::string_view name, std::string_view details) override;
   Status Unsubscribe(std::string_view name) override { return outbox().Unsubscribe(name); }

@@ -221,7 +221,7 @@ Result<std::size_t> Retention::Erase(ContainerId container, const Store::KeyChoi
       erased += std::exchange(chosen, {}).size();
     }
   }
-  RETURN_IF_ERROR(EmptyOutbox(end->sequence, deadline(), stop));
+  RETURN_IF_ERROR(EmptyOutbox(committer_.committed(), deadline(), stop));
   const std::uint64_t version = rocks_.version();
   RETURN_IF_ERROR(PollUntil([&] { return !rocks_.HasMomentBefore(version); },
                             "a reader still has a snapshot that shows them", deadline(), stop));
@@ -240,7 +240,7 @@ Status Retention::EmptyOutbox(Sequence sequence, Deadline deadline, const std::s
                               stop));
   }
   for (Outbox::Trimmed trimmed{.has_more = true}; trimmed.has_more;) {
-    ASSIGN_OR_RETURN(trimmed, outbox.Trim(std::numeric_limits<std::uint64_t>::max()));
+    ASSIGN_OR_RETURN(trimmed, outbox.Trim(std::numeric_limits<std::uint64_t>::max(), sequence));
   }
   return {};
 }

@@ -9,6 +9,7 @@
 #include "api/admin/import_route.h"
 #include "api/admin/job_routes.h"
 #include "api/admin/lake_routes.h"
+#include "api/admin/region_routes.h"
 #include "api/admin/schema_routes.h"
 #include "api/admin/security_routes.h"
 #include "api/admin/spark_routes.h"
@@ -25,6 +26,7 @@
 #include "flow/flows.h"
 #include "jobs/link/links.h"
 #include "jobs/mirror/view.h"
+#include "store/replication.h"
 
 namespace parallax::api::admin {
 namespace {
@@ -178,6 +180,7 @@ Result<std::string> ShowMetrics(const AdminApi& api, const Call& /*call*/) {
 Result<std::string> Keys(const AdminApi& api, const Call& /*call*/) { return ListKeys(api.key); }
 
 Result<std::string> Regenerate(const AdminApi& api, const Call& call) {
+  RETURN_IF_ERROR(api.store.replication().CheckWritable());
   return RegenerateKey(api.key, call.names[0]);
 }
 
@@ -185,10 +188,18 @@ Result<std::string> AuditLines(const AdminApi& api, const Call& call) {
   return ReadAudit(api.audit, call.request.QueryParameter("last"));
 }
 
+template <auto kAction>
+Result<std::string> ForRegions(const AdminApi& api, const Call& call) {
+  return kAction({api.vitals.node, api.store, call.request,
+                  call.names.empty() ? std::string_view() : call.names[0]});
+}
+
 // The audit log has every route that needs the account key.
 constexpr auto kRoutes = std::to_array<Route>({
     {"GET", "api/audit", "last", false, AuditLines},
     {"GET", "api/export/*/*", "", true, Export, KeyRole::kReadOnly},
+    {"GET", "api/consistency", "", false, ForRegions<ReadConsistency>, KeyRole::kReadOnly},
+    {"PUT", "api/consistency", "", false, ForRegions<SetConsistency>},
     {"POST", "api/flows/describe", "", false, DescribeFlow, KeyRole::kReadOnly},
     {"POST", "api/flows/preview", "", true, PreviewFlow},
     {"POST", "api/import/*/*", "partitionKey overwrite", false, Import},
@@ -212,6 +223,7 @@ constexpr auto kRoutes = std::to_array<Route>({
     {"GET", "api/lake/*/*/schema", "", true, OnTable<DescribeSchema>, KeyRole::kReadOnly},
     {"PUT", "api/lake/*/*/ttl", "", false, OnTable<SetAnalyticalTtl>},
     {"PUT", "api/lake/*/*/type", "", true, OnTable<SetPlainType>},
+    {"POST", "api/promote", "", false, ForRegions<PromoteRegion>},
     {"GET", "api/queries", "", false, Queries, KeyRole::kReadOnly},
     {"DELETE", "api/queries/*", "", false, CancelQuery},
     {"POST", "api/snapshots", "", false, BeginSnapshot},
@@ -221,6 +233,16 @@ constexpr auto kRoutes = std::to_array<Route>({
     {"POST", "api/snapshots/*/finish", "", false, EndSnapshot<true>},
     {"GET", "api/snapshots/*/writes/*", "", false, ReadSnapshotWrites, KeyRole::kAccount,
      "application/octet-stream"},
+    {"GET", "api/regions", "", false, ForRegions<DescribeRegions>, KeyRole::kReadOnly},
+    {"PUT", "api/regions/*", "epoch after", false, ForRegions<JoinRegion>, KeyRole::kAccount,
+     kPageType},
+    {"DELETE", "api/regions/*", "", false, ForRegions<RemoveRegion>},
+    {"GET", "api/regions/*/commits", "epoch after", false, ForRegions<ShipCommits>,
+     KeyRole::kAccount, kPageType},
+    {"POST", "api/regions/*/handover", "epoch after", false, ForRegions<HandOver>,
+     KeyRole::kAccount, kPageType},
+    {"GET", "api/regions/*/position", "epoch after", false, ForRegions<TellPosition>,
+     KeyRole::kAccount, kPageType},
     {"GET", "api/spark/catalog", "", false, ForSpark<&SparkRoutes::ListTables>, KeyRole::kReadOnly},
     {"DELETE", "api/spark/catalog/*", "", false, ForSpark<&SparkRoutes::Drop>},
     {"PUT", "api/spark/catalog/*/*", "", false, ForSpark<&SparkRoutes::PutTable>},
@@ -269,6 +291,8 @@ Status CheckParameters(const net::Request& request, const Route& route) {
 // An import is about documents, unless it makes their container.
 std::optional<audit::Event> EventOf(const AdminApi& api, const Route& route, const Call& call) {
   if (route.least_key != KeyRole::kAccount) return std::nullopt;
+  // A region asks many times a second. Its joining is recorded.
+  if (route.method == "GET" && route.content_type == kPageType) return std::nullopt;
   net::Request request = call.request;
   if (route.run == Import) {
     if (api.store.catalog()->FindContainer(call.names[0], call.names[1])) return std::nullopt;

@@ -12,7 +12,9 @@
 #include "lake/partitioning.h"
 #include "lake/suffix.h"
 #include "lang/tsql/quoting.h"
+#include "region/errands.h"
 #include "sql/service.h"
+#include "store/replication.h"
 
 namespace parallax::api::admin {
 namespace {
@@ -120,11 +122,14 @@ Result<std::vector<std::string>> FindRids(const LakeCall& call, std::string_view
 // The log goes last, once its own followers have passed the deletes.
 Status Erase(const LakeCall& call, std::span<const std::string> rids) {
   constexpr auto kPatience = std::chrono::seconds(60);
+  RETURN_IF_ERROR(call.store.replication().CheckWritable());
   RETURN_IF_ERROR(call.lake.Purge(call.container.id, rids));
+  RETURN_IF_ERROR(
+      region::TellRegions(call.store, region::ErrandKind::kPurgeRows, call.container.id, rids));
   RETURN_IF_ERROR(call.indexes.Scrub(call.container.id));
   const auto every_key = [](std::string_view) { return true; };
   RETURN_IF_ERROR(call.store.EraseHistory(call.container.id, every_key, kPatience, call.stop));
-  return {};
+  return region::TellRegions(call.store, region::ErrandKind::kEraseHistory, call.container.id);
 }
 
 }  // namespace

@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "api/admin/metrics_text.h"
+#include "api/admin/region_routes.h"
 #include "base/log.h"
 #include "base/meters.h"
 #include "store/internal_container.h"
@@ -165,6 +166,7 @@ std::string MetricsRoute::Text() const {
   AddProcessMetrics(text, *this);
   AddRequestMetrics(text, listeners);
   AddStorageMetrics(text, *this);
+  AddRegionMetrics(text, vitals.node, vitals.store);
   AddContainerMetrics(text, *this);
   AddJobMetrics(text, vitals.jobs.List());
   return std::move(text).Finish();

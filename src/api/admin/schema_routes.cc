@@ -1,10 +1,14 @@
 #include "api/admin/schema_routes.h"
 
+#include <array>
+
 #include "base/format.h"
 #include "document/json_writer.h"
 #include "document/parser.h"
 #include "lake/schema_change.h"
 #include "lake/schema_report.h"
+#include "region/errands.h"
+#include "store/replication.h"
 
 namespace parallax::api::admin {
 namespace {
@@ -57,9 +61,13 @@ Result<std::string> SetRepresentation(const LakeCall& call) {
                    ReadBody(parser, call.body, {{"representation", Type::kString}}));
   ASSIGN_OR_RETURN(const lake::Representation representation,
                    lake::ParseRepresentation((*request)["representation"].string()));
+  RETURN_IF_ERROR(call.store.replication().CheckWritable());
   if (call.container.analytical_since != 0) {
     RETURN_IF_ERROR(
         call.lake.ChangeSchema(call.container.id, lake::ChangeRepresentation(representation)));
+    RETURN_IF_ERROR(
+        region::TellRegions(call.store, region::ErrandKind::kRepresentation, call.container.id,
+                            std::array{std::string(lake::RepresentationName(representation))}));
   }
   RETURN_IF_ERROR(lake::ChooseRepresentation(call.store, call.container.id, representation));
   return Formatted(R"({{"representation":"{}"}})", lake::RepresentationName(representation));
@@ -69,9 +77,13 @@ Result<std::string> SetPlainType(const LakeCall& call) {
   document::Parser parser;
   ASSIGN_OR_RETURN(const Value* request,
                    ReadBody(parser, call.body, {{"path", Type::kString}, {"type", Type::kString}}));
-  ASSIGN_OR_RETURN(const lake::SchemaChange change,
-                   lake::ChangePlainType((*request)["path"].string(), (*request)["type"].string()));
+  const std::array choice = {std::string((*request)["path"].string()),
+                             std::string((*request)["type"].string())};
+  ASSIGN_OR_RETURN(const lake::SchemaChange change, lake::ChangePlainType(choice[0], choice[1]));
+  RETURN_IF_ERROR(call.store.replication().CheckWritable());
   RETURN_IF_ERROR(call.lake.ChangeSchema(call.container.id, change));
+  RETURN_IF_ERROR(
+      region::TellRegions(call.store, region::ErrandKind::kPlainType, call.container.id, choice));
   std::string body;
   JsonWriter(body).Write(*request);
   return body;

@@ -25,6 +25,7 @@ std::string Vitals::Json() const {
   json.Integer(std::chrono::floor<std::chrono::seconds>(store.clock().Now() - started).count());
   json.Key("sequence").Integer(static_cast<std::int64_t>(store.committed()));
   if (mongo_port != 0) json.Key("mongoPort").Integer(mongo_port);
+  WriteRole(json.Key("region"), node, store);
   json.Key("containers").BeginArray();
   for (const auto catalog = store.catalog(); const auto& [name, database] : catalog->databases) {
     for (const auto& container : std::views::values(database.containers)) {

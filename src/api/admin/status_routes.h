@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <string>
 
+#include "api/admin/region_routes.h"
 #include "base/clock.h"
 #include "jobs/runtime.h"
 #include "store/store.h"
@@ -23,6 +24,7 @@ struct Vitals {
 
   const store::Store& store;
   jobs::Runtime& jobs;
+  region::Node& node;
   std::string version;
   Timestamp started = store.clock().Now();
   int mongo_port = 0;  // Set before any request comes, if MongoDB clients are served.

@@ -9,10 +9,6 @@
 namespace parallax::api::cosmos {
 namespace {
 
-bool Changes(Access access) {
-  return access == Access::kOwner || access == Access::kWrite || access == Access::kExecute;
-}
-
 Status CheckPartition(const Grant& grant, const Call& call) {
   if (grant.partition.empty()) return {};
   const Result<store::PartitionKey> partition = call.Partition();

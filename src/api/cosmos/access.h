@@ -29,6 +29,10 @@ enum class Access : std::uint8_t {
   kExecute,   // A token of mode All that would cover any write to the partition.
 };
 
+inline bool Changes(Access access) {
+  return access == Access::kOwner || access == Access::kWrite || access == Access::kExecute;
+}
+
 using Caller = std::variant<Signer, Grant>;
 
 // `steps` are those of the request's path. Needs none of the call's resources.

@@ -26,6 +26,9 @@ class ReadAhead;
 namespace parallax::mongo {
 class Collections;
 }
+namespace parallax::region {
+class Node;
+}
 
 namespace parallax::api::cosmos {
 
@@ -43,6 +46,7 @@ struct Call {
   parallax::mongo::Collections* collections = nullptr;
   lang::nosql::ReadAhead* read_ahead = nullptr;
   const SettingsCheck* check_settings = nullptr;
+  const region::Node* node = nullptr;
   const store::Database* database = nullptr;  // Points into `catalog`, as does `user`.
   const store::Child* user = nullptr;
   std::shared_ptr<const store::Container> container;

@@ -9,12 +9,14 @@
 #include "api/cosmos/access.h"
 #include "api/cosmos/change_feed.h"
 #include "api/cosmos/query_routes.h"
+#include "api/cosmos/region_gate.h"
 #include "api/cosmos/replies.h"
 #include "api/cosmos/resource_path.h"
 #include "api/cosmos/routes.h"
 #include "api/cosmos/session.h"
 #include "base/format.h"
 #include "base/text.h"
+#include "region/node.h"
 #include "store/resource_id.h"
 
 namespace parallax::api::cosmos {
@@ -222,6 +224,25 @@ bool MayReadDocuments(const Route& route, const Call& call) {
   return call.feed == "sprocs" && route.access == kExecute;
 }
 
+bool IsChange(const Route& route) {
+  return Changes(route.access) && route.method != "GET" && route.method != "QUERY";
+}
+
+std::optional<RegionWait> WaitOnRegion(const Result<const Route*>& admitted, const Call& call,
+                                       const region::Freshness& freshness) {
+  using enum RegionWait::Read;
+  if (!admitted) {
+    const Error& error = admitted.error();
+    const bool may_be_stale = error.code == ErrorCode::kNotFound ||
+                              error.code == ErrorCode::kForbidden ||
+                              error.number == kContainerRecreated;
+    return may_be_stale ? RegionWait::Of(call, kUnknown, freshness) : std::nullopt;
+  }
+  const Route& route = **admitted;
+  if (IsChange(route) || route.access == kConnect || route.method == "PLAN") return std::nullopt;
+  return RegionWait::Of(call, call.feed == kDocuments ? kItems : kMetadata, freshness);
+}
+
 net::Response ToResponse(Answer answer) {
   return answer ? *std::move(answer) : ErrorResponse(answer.error());
 }
@@ -232,7 +253,8 @@ void CosmosApi::Handle(const net::Request& request, net::Reply reply) const {
   if (const Status started = Start(request, reply); !started) reply(ErrorResponse(started.error()));
 }
 
-Status CosmosApi::Start(const net::Request& request, net::Reply& reply) const {
+Status CosmosApi::Start(const net::Request& request, net::Reply& reply,
+                        const std::stop_token* resumed) const {
   Call call{.request = request,
             .store = store_,
             .catalog = store_.catalog(),
@@ -240,11 +262,26 @@ Status CosmosApi::Start(const net::Request& request, net::Reply& reply) const {
             .indexes = &indexes_,
             .collections = &collections_,
             .read_ahead = &read_ahead_,
-            .check_settings = &check_settings_};
-  ASSIGN_OR_RETURN(const Route* route, Admit(call, audit_));
+            .check_settings = &check_settings_,
+            .node = &node_};
+  const Result<const Route*> admitted = Admit(call, audit_);
+  if (admitted && ((*admitted)->method == "QUERY" || (*admitted)->method == "CHANGES"))
+    call.client_gone = resumed != nullptr ? *resumed : request.watch_for_disconnect();
+  if (auto wait = resumed == nullptr && node_.is_region()
+                      ? WaitOnRegion(admitted, call, node_.freshness())
+                      : std::nullopt) {
+    node_.freshness().Hold(wait->need, [this, &request, wait = *wait, gone = call.client_gone,
+                                        reply = std::move(reply)](const Status& waited) mutable {
+      const Status started =
+          wait.Outcome(waited).and_then([&] { return Start(request, reply, &gone); });
+      if (!started) reply(ErrorResponse(started.error()));
+    });
+    return {};
+  }
+  ASSIGN_OR_RETURN(const Route* route, admitted);
+  // Otherwise a write could first be told of a conflict with what the region has.
+  if (IsChange(*route)) RETURN_IF_ERROR(store_.replication().CheckWritable());
   if (call.feed == kDocuments) RETURN_IF_ERROR(CheckConsistencyLevel(call));
-  if (route->method == "QUERY" || route->method == "CHANGES")
-    call.client_gone = request.watch_for_disconnect();
   if (!MayReadDocuments(*route, call) || !ViewGate::Stops(call))
     return Dispatch(*route, std::move(call), reply);
   view_gate_.Hold(call, [this, route, call, reply = std::move(reply)](Status status) mutable {

@@ -21,7 +21,7 @@ class CosmosApi {
   // `workers` takes the requests that block, so that they do not hold up a network thread.
   CosmosApi(store::Store& store, index::Indexes& indexes, parallax::mongo::Collections& collections,
             jobs::Runtime& jobs, Backpressure& backpressure, SettingsCheck check_settings,
-            const AccountKey& key, audit::Log& audit, ThreadPool& workers)
+            const AccountKey& key, audit::Log& audit, region::Node& node, ThreadPool& workers)
       : store_(store),
         indexes_(indexes),
         collections_(collections),
@@ -29,6 +29,7 @@ class CosmosApi {
         check_settings_(std::move(check_settings)),
         key_(key),
         audit_(audit),
+        node_(node),
         workers_(workers),
         view_gate_(jobs) {}
 
@@ -36,7 +37,9 @@ class CosmosApi {
 
  private:
   // Both take `reply` unless they fail.
-  [[nodiscard]] Status Start(const net::Request& request, net::Reply& reply) const;
+  // On a region, a read that had to wait starts again, with its Call::client_gone as `resumed`.
+  [[nodiscard]] Status Start(const net::Request& request, net::Reply& reply,
+                             const std::stop_token* resumed = nullptr) const;
   [[nodiscard]] Status Dispatch(const Route& route, Call&& call, net::Reply& reply) const;
 
   using WriteRoute = Status (*)(const Call&, net::Reply&);
@@ -50,6 +53,7 @@ class CosmosApi {
   const SettingsCheck check_settings_;
   const AccountKey& key_;
   audit::Log& audit_;
+  region::Node& node_;
   ThreadPool& workers_;
   mutable lang::nosql::ReadAhead read_ahead_;
   mutable Scheduler scheduler_;

@@ -1,5 +1,9 @@
 #include "api/cosmos/session.h"
 
+#include <algorithm>
+#include <utility>
+#include <vector>
+
 #include "api/cosmos/replies.h"
 #include "base/encoding.h"
 #include "base/text.h"
@@ -37,12 +41,20 @@ Result<Token> ParseToken(std::string_view text) {
   return Token{*range, *version, *lsn};
 }
 
-bool IsAnyOf(std::string_view level, std::string_view one, std::string_view other) {
-  return EqualsIgnoreAsciiCase(level, one) || EqualsIgnoreAsciiCase(level, other);
+bool NeedsNoSession(const Call& call) {
+  return LevelAskedFor(call).value_or(region::Level::kSession) < region::Level::kSession;
 }
 
-bool NeedsNoSession(std::string_view level) {
-  return IsAnyOf(level, "Eventual", "ConsistentPrefix");
+// A token of a container that is not here is met only if that container is from before this one.
+bool IsMet(const Token& token, const store::Store& store, store::ContainerId container) {
+  if (token.version >= 2 && std::in_range<store::ContainerId>(token.version)) {
+    const auto own = static_cast<store::ContainerId>(token.version);
+    if (!store.EndOfLog(own)) return own < container;
+    container = own;
+  }
+  const Result<store::LogEnd> end = store.EndOfLog(container);
+  return end && (token.range >= end->lsns.size() ||
+                 std::cmp_less_equal(token.lsn, end->lsns[token.range]));
 }
 
 // Nothing if the request may read any range, or if its route is about to refuse it.
@@ -53,26 +65,48 @@ std::optional<store::RangeId> RangeRead(const Call& call) {
 
 }  // namespace
 
+std::optional<region::Level> LevelAskedFor(const Call& call) {
+  return region::ParseLevel(call.request.Header(kLevelHeader));
+}
+
 Status CheckConsistencyLevel(const Call& call) {
-  const std::string_view level = call.request.Header(kLevelHeader);
-  if (IsAnyOf(level, "", "Session") || NeedsNoSession(level)) return {};
-  if (IsAnyOf(level, "Strong", "BoundedStaleness")) {
-    return Fail(ErrorCode::kInvalidArgument,
-                "the consistency level {} is stronger than the account's, which is Session", level);
+  if (call.request.Header(kLevelHeader).empty()) return {};
+  const std::optional<region::Level> level = LevelAskedFor(call);
+  if (!level)
+    return Fail(ErrorCode::kInvalidArgument, "{} does not name a consistency level", kLevelHeader);
+  const region::Level most = region::Consistency::Of(*call.catalog).level;
+  if (*level <= most) return {};
+  return Fail(ErrorCode::kInvalidArgument,
+              "the consistency level {} is stronger than the account's, which is {}",
+              region::LevelName(*level), region::LevelName(most));
+}
+
+bool HasSession(const Call& call) {
+  return !call.request.Header(kTokenHeader).empty() && !NeedsNoSession(call);
+}
+
+std::function<bool()> SessionTest(const Call& call) {
+  std::vector<Token> tokens;
+  for (const std::string_view text : Split(call.request.Header(kTokenHeader), ',')) {
+    const Result<Token> token = ParseToken(TrimWhitespace(text));  // Or it is refused later.
+    if (token &&
+        (call.container->settings.view || RangeRead(call).value_or(token->range) == token->range)) {
+      tokens.push_back(*token);
+    }
   }
-  return Fail(ErrorCode::kInvalidArgument, "{} does not name a consistency level", kLevelHeader);
+  return [tokens = std::move(tokens), &store = call.store, id = call.container->id] {
+    return std::ranges::all_of(tokens, [&](const Token& token) { return IsMet(token, store, id); });
+  };
 }
 
 bool AcceptsStale(const Call& call) {
-  return NeedsNoSession(call.request.Header(kLevelHeader)) &&
-         call.request.Header(kTokenHeader).empty();
+  return NeedsNoSession(call) && call.request.Header(kTokenHeader).empty();
 }
 
 Status CheckSessionToken(const Call& call) {
-  const std::string_view header = call.request.Header(kTokenHeader);
-  if (header.empty() || NeedsNoSession(call.request.Header(kLevelHeader))) return {};
+  if (!HasSession(call)) return {};
   ASSIGN_OR_RETURN(const store::LogEnd end, call.store.EndOfLog(call.container->id));
-  for (const std::string_view text : Split(header, ',')) {
+  for (const std::string_view text : Split(call.request.Header(kTokenHeader), ',')) {
     ASSIGN_OR_RETURN(const Token token, ParseToken(TrimWhitespace(text)));
     if (token.range >= end.lsns.size() || std::cmp_less_equal(token.lsn, end.lsns[token.range]) ||
         token.IsOfEarlier(*call.container) ||

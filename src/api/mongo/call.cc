@@ -10,6 +10,7 @@
 #include "base/encoding.h"
 #include "base/format.h"
 #include "base/text.h"
+#include "store/replication.h"
 
 namespace parallax::api::mongo {
 namespace {
@@ -33,10 +34,21 @@ Status CheckWriteConcern(bson::Value concern) {
                 bson::Describe(servers));
 }
 
-Status CheckReadConcern(bson::Value concern) {
+Status CheckRegionCanServe(bson::Value concern, const store::Store& store) {
+  if (concern["level"].string() == "linearizable")
+    return Refuse(Code::kNotWritablePrimary, "a read region cannot serve a linearizable read");
+  // The low half of a cluster time is that of a sequence.
+  const bson::Value after = concern["afterClusterTime"];
+  if (!after.exists() || static_cast<std::int32_t>(after.timestamp() - store.committed()) <= 0)
+    return {};
+  return Fail(ErrorCode::kUnavailable, "this read region does not yet have the session's writes");
+}
+
+Status CheckReadConcern(bson::Value concern, const store::Store& store) {
   const std::string_view level = concern["level"].string();
   if (level == "snapshot" || concern["atClusterTime"].exists())
     return Unsupported("the read concern 'snapshot'");
+  if (store.replication().is_read_only()) RETURN_IF_ERROR(CheckRegionCanServe(concern, store));
   if (level.empty() || level == "local" || level == "available" || level == "majority" ||
       level == "linearizable") {
     return {};
@@ -113,7 +125,8 @@ Status Call::CheckCommonFields() {
                     "multi-document transactions and retryable writes are not supported");
     }
     if (field.name == "writeConcern") RETURN_IF_ERROR(CheckWriteConcern(field.value));
-    if (field.name == "readConcern") RETURN_IF_ERROR(CheckReadConcern(field.value));
+    if (field.name == "readConcern")
+      RETURN_IF_ERROR(CheckReadConcern(field.value, services_.store()));
     if (field.name != "maxTimeMS" || field.value.is_nullish()) continue;
     RETURN_IF_ERROR(CheckField(name(), field, Takes::kCount));
     const std::chrono::milliseconds allowed(ClampedInteger(field.value));

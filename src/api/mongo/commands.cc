@@ -5,6 +5,7 @@
 
 #include "base/format.h"
 #include "base/text.h"
+#include "store/replication.h"
 
 namespace parallax::api::mongo {
 namespace {
@@ -88,6 +89,8 @@ Result<const Command*> FindCommand(std::string_view name) {
 
 Status CheckAccess(const Call& call, Access access) {
   const std::optional<KeyRole> role = call.client().role();
+  if (access == Access::kWrite && role == KeyRole::kAccount)
+    return call.services().store().replication().CheckWritable();
   if (access == Access::kAnyone || role == KeyRole::kAccount) return {};
   if (!role) return Refuse(Code::kUnauthorized, "Command {} requires authentication", call.name());
   if (access == Access::kRead) return {};

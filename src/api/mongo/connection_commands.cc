@@ -6,6 +6,7 @@
 #include "base/crypto.h"
 #include "base/limits.h"
 #include "base/text.h"
+#include "store/replication.h"
 
 namespace parallax::api::mongo {
 namespace {
@@ -54,8 +55,9 @@ Result<Cursors::Choice> CursorsOfSessions(const Call& call) {
 Handled Hello(Call& call) {
   const bson::Value command = call.command();
   bson::Builder& reply = call.reply();
+  const bool is_region = call.services().store().replication().is_read_only();
   if (command["helloOk"].truthy()) reply.Boolean("helloOk", true);
-  reply.Boolean(call.name() == "hello" ? "isWritablePrimary" : "ismaster", true)
+  reply.Boolean(call.name() == "hello" ? "isWritablePrimary" : "ismaster", !is_region)
       .Integer("maxBsonObjectSize", limits::kBsonBytes)
       .Integer("maxMessageSizeBytes", kMostMessageBytes)
       .Integer("maxWriteBatchSize", kMostStatements)
@@ -64,7 +66,7 @@ Handled Hello(Call& call) {
       .Int32("connectionId", call.client().id)
       .Int32("minWireVersion", 0)
       .Int32("maxWireVersion", kWireVersion)
-      .Boolean("readOnly", false);
+      .Boolean("readOnly", is_region);
   if (command["saslSupportedMechs"].exists())
     reply.BeginArray("saslSupportedMechs").String("", kMechanism).End();
   const bson::Value login = command["speculativeAuthenticate"];

@@ -61,13 +61,17 @@ bool IsBuilt(const store::Store& store, const Container& view) {
   return progress && progress->checkpoint >= progress->built_at;
 }
 
+bool HasTaken(const store::Store& store, const Container& view, store::Sequence sequence) {
+  const std::optional<Progress> progress = ProgressOf(store, view);
+  return progress && progress->checkpoint >= sequence;
+}
+
 bool IsCurrent(const store::Store& store, const Container& container) {
   if (!container.settings.view) return true;
   const auto source = store.catalog()->ContainerWithId(container.settings.view->source);
   if (source == nullptr || !IsCurrent(store, *source)) return false;
   const Result<store::LogEnd> end = store.EndOfLog(source->id);
-  const std::optional<Progress> progress = ProgressOf(store, container);
-  return end && progress && progress->checkpoint >= end->sequence;
+  return end && HasTaken(store, container, end->sequence);
 }
 
 Status AwaitView(const store::Store& store, Runtime& jobs, const Container& container,

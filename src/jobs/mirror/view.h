@@ -30,6 +30,9 @@ Preset ViewPreset(store::Store& store);
 // Whether the view has taken all that its source held when it was made.
 bool IsBuilt(const store::Store& store, const store::Container& view);
 
+// Whether the view has taken its source's changes up to `sequence`.
+bool HasTaken(const store::Store& store, const store::Container& view, store::Sequence sequence);
+
 // Whether the container shows every write acknowledged before the call, as any but a view does.
 // It waits for nothing.
 bool IsCurrent(const store::Store& store, const store::Container& container);
