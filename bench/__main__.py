@@ -16,6 +16,7 @@ from bench.suites import (
     imports,
     links,
     mongodb,
+    regions,
     search,
     spark,
     startup,
@@ -42,6 +43,7 @@ SUITES = {
     "spark": spark.run,
     "flows": flows.run,
     "links": links.run,
+    "regions": regions.run,
 }
 
 

@@ -22,6 +22,7 @@ SUITES = (
     "spark",
     "flows",
     "links",
+    "regions",
 )
 PEERS = ("postgresql", "mongodb", "clickhouse", "duckdb", "spark")
 

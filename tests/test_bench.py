@@ -53,7 +53,7 @@ def test_every_suite_runs_and_answers_equal_duckdbs(tool):
     assert done.returncode == 0, done.stdout + done.stderr
     for heading in ("Startup", "Writes and reads", "Search", "Import", "Analytics", "Targets"):
         assert f"## {heading}" in done.stdout
-    assert "## MongoDB API" in done.stdout
+    assert "## MongoDB API" in done.stdout and "## Regions" in done.stdout
     assert "## Change feed" in done.stdout and "## Triggers" in done.stdout
     assert "## Views" in done.stdout and "## Backfill" in done.stdout
     assert "## Upkeep" in done.stdout and "## KQL" in done.stdout

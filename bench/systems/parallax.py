@@ -80,6 +80,13 @@ class Parallax(Searchable, Warehouse):
     def load_arguments(self) -> Command:
         return ["--protocol", "cosmos", "--port", self._port, "--key", self._key]
 
+    def follow_options(self) -> Command:
+        """For a read region of this server."""
+        return ["--follow", f"http://{LOOPBACK}:{self._port}", "--follow-key", self._key]
+
+    def sequence(self) -> int:
+        return int(self._api("regions", method="GET")["sequence"])
+
     def catch_up(self, table: str) -> None:
         if table in self._indexed:
             self.find(table, Search([("absent", "=", 0)]))  # A query waits for the index.
