@@ -225,6 +225,22 @@ def test_a_second_signal_ends_it_at_once(tmp_path):
 
 
 @pytest.mark.slow
+def test_an_index_build_is_given_up_whole(tmp_path):
+    with Server(tmp_path) as server, ThreadPoolExecutor() as pool:
+        with mongo_client(server) as client:
+            keys = (range(n * 100, n * 100 + 100) for n in range(20_000))
+            client.d.c.insert_many({"keys": list(each)} for each in keys)
+            build = pool.submit(client.d.c.create_index, "keys", unique=True)
+            await_requests(server, "mongo", 1)
+            server.stop()
+            # A quick machine may finish in the second that it is given.
+            assert build.exception() is None or "stopping" in str(build.exception())
+        server.start()
+        with mongo_client(server) as client:
+            assert ("keys_1" in client.d.c.index_information()) == (build.exception() is None)
+
+
+@pytest.mark.slow
 def test_no_write_is_left_in_doubt(tmp_path):
     def write(writer):
         for n in itertools.count():

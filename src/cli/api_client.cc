@@ -1,5 +1,6 @@
 #include "cli/api_client.h"
 
+#include <chrono>
 #include <cstdlib>
 #include <thread>
 
@@ -27,9 +28,20 @@ std::string AddressOf(std::string endpoint) {
   return endpoint;
 }
 
+// A script may have started one in the background just before.
+std::vector<LocalServer> AwaitLocalServers() {
+  const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(2);
+  while (true) {
+    std::vector<LocalServer> servers = FindLocalServers();
+    if (!servers.empty() || std::chrono::steady_clock::now() > deadline) return servers;
+    std::this_thread::sleep_for(std::chrono::milliseconds(20));
+  }
+}
+
 Result<net::ClientOptions> Locate() {
   net::ClientOptions options{Variable("PARALLAX_ENDPOINT"), Variable("PARALLAX_KEY")};
-  std::vector<LocalServer> servers = FindLocalServers();
+  std::vector<LocalServer> servers =
+      options.endpoint.empty() ? AwaitLocalServers() : FindLocalServers();
   if (!options.endpoint.empty()) {
     std::erase_if(servers, [&](const LocalServer& server) {
       return AddressOf(server.endpoint) != AddressOf(options.endpoint);

@@ -8,6 +8,7 @@
 #include "base/format.h"
 #include "base/text.h"
 #include "cli/job_commands.h"
+#include "cli/progress_bar.h"
 #include "cli/result_printer.h"
 #include "cli/table_client.h"
 #include "document/json_writer.h"
@@ -87,7 +88,8 @@ Status Purge(const LakeArguments& arguments) {
   ASSIGN_OR_RETURN(const std::vector<std::string> outputs, ListOutputsOf(arguments.target));
   ASSIGN_OR_RETURN(const Value* reply, client.Send("POST", "/purge", body));
   const std::int64_t rows = (*reply)["rows"].integer();
-  if (arguments.is_confirmed) std::println("Erased {} rows, and the container's history.", rows);
+  if (arguments.is_confirmed)
+    std::println("Erased {}, and the container's history.", Counted(rows, "row"));
   if (!outputs.empty())
     std::println("A purge does not reach these, which may hold the same values:");
   for (const std::string& output : outputs) std::println("  {}", EscapeControls(output));
