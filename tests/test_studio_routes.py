@@ -50,6 +50,8 @@ def test_a_link_signs_in_once_and_holds_no_key(server):
     # It cannot renew itself.
     assert call(server, "POST", "links", token=token).status == 403
     assert session(server, key=token)["status"] == 401
+    assert server.request("GET", "/api/keys", None, bearer).status == 403
+    assert server.request("POST", "/api/keys/secondary/regenerate", None, bearer).status == 403
 
 
 @pytest.mark.parametrize("proof", [{}, {"key": ""}, {"code": ""}, {"key": "AAAA"}])

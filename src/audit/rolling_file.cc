@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <ranges>
+#include <system_error>
 
 #include <fcntl.h>
 #include <unistd.h>
@@ -57,7 +58,12 @@ Status RollingFile::Open() {
 }
 
 Status RollingFile::Roll() {
-  for (int age = kFiles - 1; age > 0; --age) {
+  // Only as far as the first gap, so that a roll that fails part of the way loses no more next
+  // time.
+  int gap = 1;
+  for (std::error_code ignored; gap < kFiles - 1 && std::filesystem::exists(PathOf(gap), ignored);)
+    ++gap;
+  for (int age = gap; age > 0; --age) {
     Status moved = FileSystem::Local().Rename(PathOf(age - 1), PathOf(age));
     if (!moved && moved.error().code != ErrorCode::kNotFound) return moved;
   }

@@ -27,8 +27,10 @@ const unsigned char* Unsigned(std::string_view bytes) {
 
 class Signer {
  public:
+  bool has(std::string_view key) const { return key == key_; }
+
   std::string Sign(std::string_view key, std::string_view message) {
-    if (key == key_) {
+    if (has(key)) {
       Require(EVP_MAC_init(context_.get(), nullptr, 0, nullptr));
     } else {
       std::string digest = "SHA256";
@@ -107,8 +109,13 @@ std::string Pbkdf2(const char* algorithm, std::string_view password, std::string
 }
 
 std::string HmacSha256(std::string_view key, std::string_view message) {
-  thread_local Signer signer;
-  return signer.Sign(key, message);
+  // Setting a key costs more than a signature does, and an account has four.
+  thread_local std::array<Signer, 4> signers;
+  thread_local std::size_t turns = 0;
+  for (Signer& signer : signers) {
+    if (signer.has(key)) return signer.Sign(key, message);
+  }
+  return signers[turns++ % signers.size()].Sign(key, message);
 }
 
 bool SecretsEqual(std::string_view a, std::string_view b) {

@@ -134,10 +134,14 @@ test("the browser keeps neither the key nor a link that still works", async () =
   await second.getByRole("option").first().click();
   await second.getByRole("main").getByText("Read-only").waitFor();
   assert.equal(await button("New item", second).count(), 0);
+  const stored = async () => JSON.stringify(await second.context().storageState());
+  const [token] = (await stored()).match(/[0-9A-F]{64}/);
   await button("Sign out", second).click();
   await button("Sign out", second.getByRole("dialog")).click();
   await button("Sign in", second).waitFor();
-  assert.doesNotMatch(JSON.stringify(await second.context().storageState()), /orders|\d{10}\./);
+  assert.doesNotMatch(await stored(), new RegExp(`orders|${token}`));
+  const headers = { authorization: `Bearer ${token}` };
+  assert.equal((await fetch(new URL("/api/status", second.url()), { headers })).status, 401);
   await second.close();
 });
 

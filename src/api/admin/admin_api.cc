@@ -316,6 +316,13 @@ Result<std::string> RunRoute(const AdminApi& api, const Route& route, Call& call
   return body;
 }
 
+// A session that could learn a key would outlive its own end.
+Status Authorize(const Bearer& bearer, const Route& route) {
+  if (bearer.is_session && route.pattern.starts_with("api/keys"))
+    return Fail(ErrorCode::kForbidden, "this route needs a key, not a session of Studio");
+  return RequireRole(bearer, route.least_key);
+}
+
 Result<std::pair<const Route*, Call>> Admit(const AdminApi& api, const net::Request& request) {
   ASSIGN_OR_RETURN(const Bearer bearer, AdmitBearer(request, api.key, api.audit));
   ASSIGN_OR_RETURN(const std::vector<std::string> steps, PathSteps(request.path));
@@ -323,7 +330,7 @@ Result<std::pair<const Route*, Call>> Admit(const AdminApi& api, const net::Requ
     std::optional<Names> names = Match(route, steps);
     if (!names || route.method != request.method) continue;
     Call call{request, *std::move(names), bearer};
-    if (const Status allowed = RequireRole(bearer, route.least_key); !allowed) {
+    if (const Status allowed = Authorize(bearer, route); !allowed) {
       if (const auto event = EventOf(api, route, call)) api.audit.Record(*event, allowed);
       return std::unexpected(allowed.error());
     }

@@ -59,8 +59,14 @@ Body NewLink(const Call& call) {
 Body SignOut(const Call& call) {
   if (!call.bearer.is_session)
     return Fail(ErrorCode::kInvalidArgument, "only a session can be ended: a key is regenerated");
-  RETURN_IF_ERROR(call.api.key.sessions().End(*call.bearer.key,
-                                              BearerToken(call.request.Header("authorization"))));
+  const net::Request& request = call.request;
+  const Status ended =
+      call.api.key.sessions().End(*call.bearer.key, BearerToken(request.Header("authorization")));
+  if (call.bearer.role() == KeyRole::kAccount) {
+    call.api.audit.Record(
+        {{call.bearer.Title(), std::string(request.address), "HTTP"}, "sign out", "Studio"}, ended);
+  }
+  RETURN_IF_ERROR(ended);
   return "{}";
 }
 
