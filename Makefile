@@ -21,7 +21,7 @@ CLANG_TIDY = $(DEPS)/lint/bin/clang-tidy --quiet -p $(BUILD) --config-file=.clan
 
 SHELL := bash
 .SHELLFLAGS := -euo pipefail -c
-export PATH := $(DEPS)/build/bin:$(PATH)
+export PATH := $(DEPS)/build/bin:$(PATH):$(DEPS)/sanitizers/bin
 export CCACHE_DIR ?= $(DEPS)/ccache
 export CCACHE_BASEDIR := $(CURDIR)
 export CCACHE_NOHASHDIR := true
@@ -31,7 +31,7 @@ export COSMOS_DISABLE_IMDS_ACCESS := true
 export AWS_EC2_METADATA_DISABLED := true
 
 .PHONY: build configure demo test test-full test-slow test-cases lint format bench clean \
-  spark spark-examples package chromium
+  spark spark-examples package chromium test-asan test-tsan fuzz
 
 build: configure
 	cmake --build $(BUILD) --target $(or $(TARGET),parallax)
@@ -66,6 +66,13 @@ test-slow: configure $(DEPS)/test.pip tests/node_modules $(DEPS)/java-jars \
 
 test-full: test test-slow
 
+test-asan test-tsan: test-%:
+	tests/sanitizers/checked.sh build-$*/reports $(MAKE) test BUILD=build-$*
+
+fuzz: $(DEPS)/test.pip
+	$(MAKE) build BUILD=build-asan TARGET=fuzz
+	PYTHONPATH=tests $(DEPS)/test-python/bin/python -m fuzz build-asan $(ARGS)
+
 # CASES names a folder of outside conformance cases.
 test-cases: configure $(DEPS)/test.pip tests/node_modules
 	cmake --build $(BUILD) --target parallax storage_test
@@ -96,13 +103,21 @@ bench: configure spark $(DEPS)/peers.conda $(DEPS)/bench.pip
 	$(DEPS)/bench-python/bin/python -m bench $(ARGS)
 
 clean:
-	rm -rf $(BUILD) studio/dist
+	rm -rf $(BUILD) build-asan build-tsan studio/dist
 
 $(BUILD)/build.ninja: $(DEPS)/build.conda $(DEPS)/duckdb-$(DUCKDB_VERSION) $(DEPS)/snowball
 	cmake -S . -B $(BUILD) -G Ninja -DCMAKE_BUILD_TYPE=Release -DCMAKE_CXX_COMPILER=g++ \
 	  -DCMAKE_CXX_COMPILER_LAUNCHER=ccache -DCMAKE_PREFIX_PATH=$(DEPS)/build \
 	  -DDUCKDB_ROOT=$(DEPS)/duckdb-$(DUCKDB_VERSION) -DDUCKDB_VERSION=$(DUCKDB_VERSION) $(CMAKE_FLAGS)
 	touch $@
+
+build-asan/build.ninja: SANITIZERS := address,undefined,fuzzer-no-link
+build-tsan/build.ninja: SANITIZERS := thread
+build-asan/build.ninja build-tsan/build.ninja: $(DEPS)/sanitizers.conda
+build-asan/build.ninja build-tsan/build.ninja: CMAKE_FLAGS = -DSANITIZERS=$(SANITIZERS) \
+  -DCMAKE_BUILD_TYPE=Sanitized -DSTANDARD_HEADERS='$(STANDARD_HEADERS)' -DCMAKE_CXX_COMPILER_LAUNCHER= \
+  -DCMAKE_CXX_COMPILER=$(DEPS)/sanitizers/bin/clang++-22 -DCMAKE_CXX_FLAGS="--no-default-config $(CLANG_FLAGS)" \
+  -DCMAKE_EXE_LINKER_FLAGS='-L$(DEPS)/build/lib -Wl,-rpath,$(DEPS)/build/lib'
 
 # Spark's jars name others that they do not ship, which is what `path` and `classfile` warn of.
 $(BUILD)/spark/parallax-spark.jar: $(shell find spark/java spark/resources -type f) \

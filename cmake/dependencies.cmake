@@ -26,7 +26,9 @@ find_library(UTF8PROC_LIBRARY utf8proc REQUIRED)
 find_library(XXHASH_LIBRARY xxhash REQUIRED)
 find_library(ZLIB_LIBRARY z REQUIRED)
 # It replaces malloc whole. Replacing only operator new would break RocksDB, which mixes the two.
-find_library(TCMALLOC_LIBRARY tcmalloc_minimal REQUIRED)
+if(NOT SANITIZERS)  # They bring their own.
+  find_library(TCMALLOC_LIBRARY tcmalloc_minimal REQUIRED)
+endif()
 
 find_path(BOOST_HEADERS boost/beast.hpp REQUIRED)
 add_library(boost INTERFACE IMPORTED)

@@ -63,7 +63,7 @@ parallax_module(cli USES api_studio api_admin api_cosmos api_kusto api_mongo api
                 WRAPS boost CLI11::CLI11 ${EDIT_LIBRARY} ${UTF8PROC_LIBRARY})
 # These are mostly loops over columns, which -O2 leaves scalar.
 set_source_files_properties(engine/scan_column.cc lake/column_builder.cc lake/dictionary_reader.cc
-                            PROPERTIES COMPILE_OPTIONS -O3)
+                            PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)
 target_compile_definitions(cli PRIVATE PARALLAX_VERSION="${PROJECT_VERSION}")
 
 # The scripts' API is written in JavaScript, and built in as text.

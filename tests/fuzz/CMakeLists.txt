@@ -1,0 +1,13 @@
+# Only Clang has libFuzzer. Other builds compile the targets but do not link them.
+file(GLOB sources CONFIGURE_DEPENDS *.cc)
+if(SANITIZERS MATCHES fuzzer)
+  add_executable(fuzz ${sources})
+  target_link_options(fuzz PRIVATE -fsanitize=fuzzer)
+else()
+  add_library(fuzz OBJECT ${sources})
+  target_compile_options(fuzz PRIVATE -O0 -g0)
+  add_dependencies(unit_tests fuzz)
+endif()
+target_include_directories(fuzz PRIVATE ../unit)
+target_compile_definitions(fuzz PRIVATE PARALLAX_VERSION="${PROJECT_VERSION}")
+target_link_libraries(fuzz PRIVATE cli mongo::bson_shared simdjson::simdjson)
