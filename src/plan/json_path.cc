@@ -44,17 +44,21 @@ class Cursor {
     return true;
   }
 
-  bool AcceptMark(char mark) {
-    SkipSpaces();
-    if (Peek() != mark) return false;
+  bool Accept(char wanted) {
+    if (Peek() != wanted) return false;
     ++at_;
     return true;
+  }
+
+  bool AcceptMark(char mark) {
+    SkipSpaces();
+    return Accept(mark);
   }
 
   template <typename Predicate>
   std::string_view TakeWhile(Predicate matches) {
     const std::size_t start = at_;
-    while (!at_end() && matches(text_[at_])) ++at_;
+    at_ = std::find_if_not(text_.begin() + at_, text_.end(), matches) - text_.begin();
     return Since(start);
   }
 
@@ -126,11 +130,11 @@ class Cursor {
   }
 
   bool SkipString() {
-    if (!Accept("\"")) return false;
+    if (!Accept('"')) return false;
     while (true) {
       TakeWhile(
           [](char c) { return c != '"' && c != '\\' && static_cast<unsigned char>(c) >= ' '; });
-      if (!Accept("\\")) return Accept("\"");
+      if (!Accept('\\')) return Accept('"');
       if (Peek() == 'u' ? !CodeUnit(text_.substr(at_ + 1)) : !kEscapeLetters.contains(Peek())) {
         return false;
       }
@@ -143,10 +147,10 @@ class Cursor {
   bool SkipScalar() {
     if (Peek() == '"') return SkipString();
     if (Peek() > '9') return Accept("true") || Accept("false") || Accept("null");
-    Accept("-");
-    if ((!Accept("0") && !SkipDigits()) || (Accept(".") && !SkipDigits())) return false;
-    if (!Accept("e") && !Accept("E")) return true;
-    if (!Accept("+")) Accept("-");
+    Accept('-');
+    if ((!Accept('0') && !SkipDigits()) || (Accept('.') && !SkipDigits())) return false;
+    if (!Accept('e') && !Accept('E')) return true;
+    if (!Accept('+')) Accept('-');
     return SkipDigits();
   }
 
