@@ -31,7 +31,7 @@ export COSMOS_DISABLE_IMDS_ACCESS := true
 export AWS_EC2_METADATA_DISABLED := true
 
 .PHONY: build configure demo test test-full test-slow test-cases lint format bench clean \
-  spark spark-examples package chromium test-asan test-tsan fuzz
+  data-folder spark spark-examples package chromium test-asan test-tsan fuzz
 
 build: configure
 	cmake --build $(BUILD) --target $(or $(TARGET),parallax)
@@ -72,6 +72,10 @@ test-asan test-tsan: test-%:
 fuzz: $(DEPS)/test.pip
 	$(MAKE) build BUILD=build-asan TARGET=fuzz
 	PYTHONPATH=tests $(DEPS)/test-python/bin/python -m fuzz build-asan $(ARGS)
+
+# Makes again the data folder that tests/test_data_format.py opens.
+data-folder: build $(DEPS)/test.pip
+	$(DEPS)/test-python/bin/python tests/test_data_format.py
 
 # CASES names a folder of outside conformance cases.
 test-cases: configure $(DEPS)/test.pip tests/node_modules

@@ -306,3 +306,41 @@ def test_postgresql_loses_the_rows_of_a_history_that_was_undone(tmp_path):
             shop.control("resume")
             shop.catch_up()
             assert unordered(row["id"] for row in pg.rows("t")) == ['"kept"', '"new"']
+
+
+@pytest.mark.slow
+def test_files_that_jobs_append_to_catch_up_with_a_restored_time(tmp_path):
+    """Each kind of job is made once before the first backup, and once after."""
+    backups = tmp_path / "backups"
+    with Server(tmp_path / "first", "--feed-retention", "0s") as server:
+        Source(server, "shop", analyticalStorageTtl=-1)
+        shop = Shop(server)
+        for name in "early", "late":
+            sink = f"c sink(format: 'json', folderPath: 'shop/{name}') ~> out"
+            shop.start(FEED + sink, name=name, run="continuous")
+            target = {"folder": name, "intervalSeconds": 0}
+            shop.apply(shop.define("copy", name=f"{name}-copy", target=target))
+            shop.put(name, n=1)
+            for job in {"early", name}:
+                shop.catch_up(job)
+                shop.settle(f"{job}-copy")
+            if name == "early":
+                run(server, "backup", backups)
+        server.stop()  # It saves every checkpoint.
+        server.start()
+        time = now()
+        shop.put("undone", n=1)
+        run(server, "backup", backups)
+
+    def ids_in(folder):
+        files = [file for file in folder.iterdir() if file.name[0] not in "._"]
+        return sorted(json.loads(line)["id"] for f in files for line in f.read_text().splitlines())
+
+    with restore(backups, tmp_path / "second", "--time", time) as server:
+        shop = Shop(server)
+        for name in "early", "late":
+            shop.call("POST", "resume", name=name)
+            shop.catch_up(name)
+            shop.settle(f"{name}-copy")
+            assert ids_in(shop.folder / name) == ["early", "late"]
+            assert ids_in(server.data / "copies" / name) == ["early", "late"]
