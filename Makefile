@@ -31,7 +31,7 @@ export COSMOS_DISABLE_IMDS_ACCESS := true
 export AWS_EC2_METADATA_DISABLED := true
 
 .PHONY: build configure demo test test-full test-slow test-cases lint format bench clean \
-  data-folder spark spark-examples package chromium test-asan test-tsan fuzz
+  data-folder spark spark-examples package chromium test-asan test-tsan fuzz soak
 
 build: configure
 	cmake --build $(BUILD) --target $(or $(TARGET),parallax)
@@ -105,6 +105,9 @@ format: $(DEPS)/lint.conda $(DEPS)/lint.pip tests/node_modules
 bench: configure spark $(DEPS)/peers.conda $(DEPS)/bench.pip
 	cmake --build $(BUILD) --target parallax bench_tools
 	$(DEPS)/bench-python/bin/python -m bench $(ARGS)
+
+soak: build $(DEPS)/test.pip
+	$(DEPS)/test-python/bin/python tests/soak.py $(ARGS)
 
 clean:
 	rm -rf $(BUILD) build-asan build-tsan studio/dist

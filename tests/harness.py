@@ -75,6 +75,15 @@ class Server:
         self.process.stdout.close()
         assert status == (0 if how == signal.SIGTERM else -how)
 
+    def memory_bytes(self, figure="VmRSS"):
+        """What the process has in RAM, or with "VmHWM", the most that it has had."""
+        status = Path(f"/proc/{self.process.pid}/status").read_text()
+        return int(re.search(rf"{figure}:\s*(\d+)", status)[1]) * 1024
+
+    def cpu_seconds(self):
+        fields = Path(f"/proc/{self.process.pid}/stat").read_text().rpartition(")")[2].split()
+        return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
     @property
     def read_only_key(self):
         """Derived here too, since a server that derived another would lock its readers out."""

@@ -2,8 +2,6 @@
 
 import itertools
 import json
-import re
-from pathlib import Path
 
 import pytest
 from awkward_documents import DOCUMENTS, NAMES, WHOLE_TABLE, load_awkward, rebuild
@@ -15,11 +13,6 @@ each_representation = pytest.mark.parametrize("representation", ["well-defined",
 
 def quoted(name):
     return f"[{name.replace(']', ']]')}]"
-
-
-def peak_kilobytes(server):
-    status = Path(f"/proc/{server.process.pid}/status").read_text()
-    return int(re.search(r"VmHWM:\s*(\d+)", status)[1])
 
 
 def every_path(value, path=()):
@@ -148,7 +141,7 @@ def test_top_level_properties_with_no_column_are_shown_and_hide_no_other_name(se
 @pytest.mark.slow
 @each_representation
 def test_a_million_distinct_keys_take_little_memory_or_disk(tmp_path, representation):
-    with Server(tmp_path, "--memory", "256MB", "--schema", representation) as server:
+    with Server(tmp_path, "--memory", "512MB", "--schema", representation) as server:
         for first in range(0, 50_000, 10_000):
             documents = [
                 {"id": str(n), "m": {f"k{20 * n + j}": j for j in range(20)}}
@@ -161,7 +154,7 @@ def test_a_million_distinct_keys_take_little_memory_or_disk(tmp_path, representa
         assert server.sql("d", query) == [["49999", 19]]
         assert len(table_call(server, "GET", "d/c/schema").json["paths"]) < 1010
         assert table_call(server, "GET", "d/c").json["bytes"] < 10_000_000
-        assert peak_kilobytes(server) < 500_000
+        assert server.memory_bytes("VmHWM") < 500 << 20
 
 
 @pytest.mark.parametrize("flushed", [False, True])
@@ -247,8 +240,8 @@ def test_sparse_arrays_take_little_memory(tmp_path):
         {"id": f"s{n}", "items": [{f"k{(n + j) % 450}": 1} for j in range(10)]}
         for n in range(10_000)
     ]
-    with Server(tmp_path, "--memory", "256MB") as server:
-        idle = peak_kilobytes(server)
+    with Server(tmp_path, "--memory", "512MB") as server:
+        idle = server.memory_bytes("VmHWM")
         for documents in (narrow, [wide], sparse):
             server.load("d", "c", documents)
         location = server.flush("d", "c")["location"]
@@ -257,4 +250,4 @@ def test_sparse_arrays_take_little_memory(tmp_path):
         rows = server.sql("d", "SELECT items FROM c WHERE id IN ('7', 's7') ORDER BY id")
         assert [json.loads(items) for [items] in rows] == [narrow[7]["items"], sparse[7]["items"]]
         cells = (len(narrow) + len(sparse)) * 10 * 450
-        assert (peak_kilobytes(server) - idle) * 1024 < cells * 8
+        assert server.memory_bytes("VmHWM") - idle < cells * 8

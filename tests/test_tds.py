@@ -2,13 +2,11 @@
 
 import contextlib
 import random
-import re
 import resource
 import socket
 import struct
 import subprocess
 import time
-from pathlib import Path
 
 import pytest
 from harness import BINARY, Server
@@ -117,8 +115,7 @@ def test_a_full_temporary_table_is_read_in_little_memory(tmp_path):
     with Server(tmp_path) as server, Client(server) as client:
         client.run("CREATE TABLE #t (n int) INSERT #t SELECT * FROM GENERATE_SERIES(1, 250000)")
         assert row_count(client.run("SELECT n FROM #t WHERE n % 10 = 0")) == 25_000
-        status = Path(f"/proc/{server.process.pid}/status").read_text()
-        assert int(re.search(r"VmHWM:\s+(\d+)", status)[1]) < 600_000
+        assert server.memory_bytes("VmHWM") < 600 << 20
 
 
 def test_clients_that_do_not_read_hold_up_nobody(server):
@@ -246,18 +243,13 @@ def test_a_chosen_port_that_is_taken_is_named(server, tmp_path):
     assert done.returncode == 1 and f"port {server.sql_port}" in done.stderr
 
 
-def resident_megabytes(server):
-    status = Path(f"/proc/{server.process.pid}/status").read_text()
-    return int(re.search(r"VmRSS:\s+(\d+)", status)[1]) // 1024
-
-
 @pytest.mark.slow
 def test_ten_million_rows_reach_a_slow_client_in_constant_memory(server):
     with contextlib.closing(Client(server)) as idler, Client(server) as client:
         assert (
             row_count(client.run("SELECT a.n, b.id FROM d..n a, d..n b WHERE a.n < 100")) == 100_000
         )
-        before = most = resident_megabytes(server)
+        before = most = server.memory_bytes() >> 20
         client.start(f"{ENDLESS} WHERE a.n < 10")
         received, tail = 0, b""
         for count, packet in enumerate(client.packets()):
@@ -265,7 +257,7 @@ def test_ten_million_rows_reach_a_slow_client_in_constant_memory(server):
             tail = tail[-13:] + packet
             if count % 1000 == 0:
                 time.sleep(3 if count == 0 else 0.3)
-                most = max(most, resident_megabytes(server))
+                most = max(most, server.memory_bytes() >> 20)
         assert row_count(tail) == 10_000_000
         print(f"{received >> 20} MiB sent; resident memory went from {before} to {most} MiB")
         assert received > 400 << 20 and most - before < 128

@@ -34,8 +34,10 @@ class LruCache {
     entry.value = std::move(value);
     bytes_ -= std::exchange(entry.bytes, key.size() + value_bytes + kOverheadBytes);
     bytes_ += entry.bytes;
-    while (bytes_ > capacity_bytes_) Erase(std::prev(entries_.end()));
+    TrimTo(capacity_bytes_);
   }
+
+  void DropOlderHalf() { TrimTo(bytes_ / 2); }
 
   void Erase(std::string_view key) {
     if (const auto found = entries_by_key_.find(key); found != entries_by_key_.end()) {
@@ -59,6 +61,10 @@ class LruCache {
   using Position = std::list<Entry>::iterator;
 
   static constexpr std::size_t kOverheadBytes = sizeof(Entry) + 80;
+
+  void TrimTo(std::size_t bytes) {
+    while (bytes_ > bytes) Erase(std::prev(entries_.end()));
+  }
 
   Position Erase(Position entry) {
     bytes_ -= entry->bytes;

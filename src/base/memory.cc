@@ -14,8 +14,8 @@ constexpr std::size_t kClaimStepBytes = 32 * limits::kKibibyte;
 
 // What the pool is told of a claim of this size.
 std::size_t Counted(std::size_t bytes) {
-  const std::size_t beyond = std::clamp(bytes, Claim::kFreeBytes, Pool::kUnlimited) -
-                             Claim::kFreeBytes;
+  const std::size_t beyond =
+      std::clamp(bytes, Claim::kFreeBytes, Pool::kUnlimited) - Claim::kFreeBytes;
   return (beyond + kClaimStepBytes - 1) / kClaimStepBytes * kClaimStepBytes;
 }
 
@@ -56,6 +56,10 @@ Status CheckRoom(const char* what, std::size_t bytes) {
   if (bytes > capacity) return Outgrown(what, capacity);
   if (pressure() != Pressure::kNone) return Shortage(what);
   return {};
+}
+
+std::size_t Affordable(std::size_t bytes, std::size_t parts) {
+  return std::min(bytes, Pool::Instance().capacity_bytes / parts);
 }
 
 Claim::Claim(Use use, const char* what, std::stop_source stop)

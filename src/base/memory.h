@@ -31,12 +31,19 @@ bool AwaitRoom(std::chrono::milliseconds patience, const std::stop_token& stop);
 // Says that the server has no memory for `what`, such as "the query", just now.
 [[nodiscard]] std::unexpected<Error> Shortage(const char* what);
 
+inline bool IsRefusal(const Error& error) {
+  return error.code == ErrorCode::kExhausted || error.code == ErrorCode::kOverloaded;
+}
+
 // For a value that is too short-lived to be worth a Claim: whether `what` may grow to this size.
 // One of a mebibyte or less always may.
 [[nodiscard]] Status CheckRoom(const char* what, std::size_t bytes);
 
-// What a Claim is for. To make room for one, a claim of an earlier kind, or a larger one of the same
-// kind, may be stopped.
+// For work that can do with less: `bytes`, or one part in `parts` of the pool if that is smaller.
+std::size_t Affordable(std::size_t bytes, std::size_t parts);
+
+// What a Claim is for. To make room for one, a claim of an earlier kind, or a larger one of the
+// same kind, may be stopped.
 enum class Use : std::uint8_t {
   kAnalytics,
   kQuery,     // Of documents, or a script.
@@ -59,6 +66,10 @@ class Claim {
 
   // Fails if there is no room, and then changes nothing; or if it has been stopped.
   [[nodiscard]] Status Resize(std::size_t bytes) { return Covers(bytes) ? Status() : Ask(bytes); }
+  // The same, but it never gives any back.
+  [[nodiscard]] Status Grow(std::size_t bytes) {
+    return entry_ != nullptr && bytes <= entry_->bytes && !is_stopped() ? Status() : Resize(bytes);
+  }
   // For memory that has been taken already, and for giving some back.
   void Insist(std::size_t bytes) {
     if (!Covers(bytes)) Record(bytes);

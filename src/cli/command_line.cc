@@ -122,7 +122,9 @@ CLI::App* AddServe(CLI::App& app, ServeArguments& arguments) {
       ->add_option("--schema", arguments.representation,
                    "For new tables: well-defined or full-fidelity")
       ->capture_default_str();
-  serve->add_option("--memory", arguments.memory_bytes, "Memory budget (default: half of RAM)")
+  serve
+      ->add_option("--memory", arguments.memory_bytes,
+                   "Limit for the whole process (default: half of RAM, or 3/4 of the cgroup's)")
       ->transform(CLI::AsSizeValue(false).description(""))
       ->type_name("SIZE");
   const std::map<std::string, std::uint32_t> seconds = {
@@ -136,6 +138,8 @@ CLI::App* AddServe(CLI::App& app, ServeArguments& arguments) {
   };
   add_time("--feed-retention", arguments.feed_retention_seconds,
            "How long old versions and deletes are kept, in s, m, h or d (default: 7d)");
+  add_time("--query-timeout", arguments.query_timeout_seconds,
+           "How long a SQL, KQL or MongoDB query may run (default: 10m)");
   add_time("--lake-retention", arguments.lake_retention_seconds,
            "How long earlier versions of a Delta table can be read (default: 1h)");
   CLI::Option* certificate =

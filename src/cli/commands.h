@@ -29,7 +29,8 @@ struct ServeArguments {
   std::string copies_folder;
   std::vector<std::string> file_locations;
   std::string representation = "well-defined";
-  std::size_t memory_bytes = 0;  // 0 for half of the machine's.
+  std::size_t memory_bytes = 0;  // 0 for the default.
+  std::uint32_t query_timeout_seconds = 10 * 60;
   std::uint64_t least_free_disk_bytes = 256 * limits::kMebibyte;
   std::uint32_t feed_retention_seconds = 7 * 24 * 60 * 60;
   std::string certificate_file;

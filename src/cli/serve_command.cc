@@ -13,6 +13,7 @@
 
 #include "base/format.h"
 #include "base/log.h"
+#include "base/memory_governor.h"
 #include "cli/banner.h"
 #include "cli/commands.h"
 #include "cli/lifecycle.h"
@@ -68,13 +69,15 @@ Result<std::unique_ptr<net::StreamServer>> ListenForSql(const ServeArguments& ar
 }
 
 // Likewise.
-Result<std::unique_ptr<net::MessageServer>> ListenForMongo(const ServeArguments& arguments,
+Result<std::unique_ptr<net::MessageServer>> ListenForMongo(const ServerSettings& settings,
                                                            const CertificateFiles& tls) {
+  const ServeArguments& arguments = settings.arguments;
   auto server = net::MessageServer::Listen(
       api::mongo::MongoApi::Framed({.host = arguments.host,
                                     .port = arguments.mongo_port.value_or(kDefaultMongoPort),
                                     .certificate_file = tls.certificate,
-                                    .private_key_file = tls.private_key}));
+                                    .private_key_file = tls.private_key,
+                                    .most_connections = settings.shares.connections}));
   if (server || arguments.mongo_port) return server;
   log::Warning(server.error().message +
                "; MongoDB clients cannot connect until --mongo-port names another");
@@ -97,6 +100,7 @@ class Server {
   void EndRequests();
 
   const ServerSettings& settings_;
+  const memory::Governor governor_{{settings_.memory_bytes, settings_.shares.pool_bytes}};
   std::atomic<ServerApis*> serving_ = nullptr;  // Once it has started.
   // Declared early, and so destroyed late: work still queued below holds their connections.
   std::unique_ptr<net::HttpServer> http_;
@@ -113,11 +117,17 @@ Status Server::Start(Lifecycle& lifecycle) {
   const ServeArguments& arguments = settings_.arguments;
   RETURN_IF_ERROR(storage_.Open(settings_));
   const CertificateFiles& tls = storage_.tls;
+  const auto screen = [this](const net::Request& request) -> Status {
+    if (const ServerApis* apis = serving_) return apis->Screen(request);
+    return {};  // It will be told that the server is starting.
+  };
   ASSIGN_OR_RETURN(http_, net::HttpServer::Listen({.host = arguments.host,
                                                    .port = arguments.port,
                                                    .certificate_file = tls.certificate,
                                                    .private_key_file = tls.private_key,
                                                    .allow_plain_http = settings_.allows_plain_text,
+                                                   .most_connections = settings_.shares.connections,
+                                                   .screen = screen,
                                                    .refuse = ServerApis::Refuse}));
   // It answers probes from here on, since the rest may wait for an object store.
   http_->Start(
@@ -131,7 +141,7 @@ Status Server::Start(Lifecycle& lifecycle) {
   RETURN_IF_ERROR(
       storage_.TakeRole(settings_, http_->port(), [&lifecycle] { lifecycle.Restart(); }));
   ASSIGN_OR_RETURN(tds_, ListenForSql(arguments, tls));
-  ASSIGN_OR_RETURN(mongo_, ListenForMongo(arguments, tls));
+  ASSIGN_OR_RETURN(mongo_, ListenForMongo(settings_, tls));
   RETURN_IF_ERROR(analytics_.Open(settings_, storage_));
   RETURN_IF_ERROR(jobs_.Open(settings_, storage_, analytics_));
   apis_ = std::make_unique<ServerApis>(settings_, storage_, analytics_, jobs_);

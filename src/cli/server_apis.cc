@@ -1,14 +1,19 @@
 #include "cli/server_apis.h"
 
+#include <algorithm>
 #include <string>
 #include <utility>
 
+#include "api/common/bearer.h"
 #include "api/common/outcome.h"
 #include "api/cosmos/replies.h"
 #include "api/studio/cross_site.h"
 #include "base/format.h"
+#include "base/limits.h"
 #include "base/log.h"
+#include "base/memory.h"
 #include "base/meters.h"
+#include "document/value.h"
 
 namespace parallax::cli {
 namespace {
@@ -39,6 +44,23 @@ meters::Api ApiOfRequest(const net::Request& request) {
   return api::kusto::KustoApi::Serves(request.path) ? meters::Api::kKusto : meters::Api::kCosmos;
 }
 
+// The tree of a JSON body can be fifty times its size. The claim lasts as long as `reply`.
+Status ClaimRoomToParse(const net::Request& request, net::Reply& reply) {
+  if (request.body.size() <= 64 * limits::kKibibyte) return {};
+  // These take their bodies a record at a time.
+  for (const char* path : {"/api/import/", "/api/studio/uploads/", "/v1/rest/ingest/"}) {
+    if (request.path.starts_with(path)) return {};
+  }
+  const std::size_t values = std::ranges::count(request.body, ',');
+  memory::Claim claim(memory::Use::kTransfer, "parsing the request");
+  RETURN_IF_ERROR(claim.Resize(values * sizeof(document::Value) * 3 / 2));
+  reply = [claim = std::move(claim), reply = std::move(reply)](net::Response response) mutable {
+    claim.Insist(0);
+    reply(std::move(response));
+  };
+  return {};
+}
+
 net::Response ErrorResponseFor(std::string_view path, const Error& error) {
   if (api::kusto::KustoApi::Serves(path)) return api::kusto::ErrorResponse(error);
   return api::admin::AdminApi::Serves(path) ? api::admin::ErrorResponse(error)
@@ -62,8 +84,16 @@ net::Response ServerApis::AnswerWhile(std::string_view phase, std::string_view p
   return response;
 }
 
+Status ServerApis::Screen(const net::Request& request) const {
+  if (ApiOfRequest(request) == meters::Api::kCosmos) return cosmos.CheckCaller(request);
+  RETURN_IF_ERROR(api::AdmitBearer(request, key, audit));
+  return {};
+}
+
 void ServerApis::Handle(const net::Request& request, net::Reply reply) {
   if (!backpressure.CheckOpen()) return reply(AnswerWhile("stopping", request.path));
+  if (const Status room = ClaimRoomToParse(request, reply); !room)
+    return reply(Refuse(request.path, room.error()));
   if (const Status allowed = api::studio::RefuseOtherSites(request); !allowed)
     return reply(Refuse(request.path, allowed.error()));
   if (api::studio::StudioApi::Serves(request)) return studio.Handle(request, std::move(reply));

@@ -32,6 +32,8 @@ struct ServerApis {
 
   // Gives an HTTP request to the API that has its path.
   void Handle(const net::Request& request, net::Reply reply);
+  // As net::ServerOptions::screen.
+  [[nodiscard]] Status Screen(const net::Request& request) const;
   // As net::HttpServer::Observer.
   void Observe(const net::Request& request, int status, std::chrono::nanoseconds elapsed);
 
@@ -101,8 +103,8 @@ struct ServerApis {
       store, lake, *analytics.kusto_tables, backpressure, key, audit, *workers, settings.data};
   api::tds::TdsApi tds{*analytics.sql, settings.allows_plain_text};
   api::mongo::MongoApi mongo{{*analytics.collections, backpressure, key, audit, keeps_archive,
-                              settings.data / "spill", settings.allows_plain_text,
-                              PARALLAX_VERSION}};
+                              settings.data / "spill", settings.allows_plain_text, PARALLAX_VERSION,
+                              std::chrono::seconds(settings.arguments.query_timeout_seconds)}};
 };
 
 }  // namespace parallax::cli

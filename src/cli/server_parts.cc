@@ -4,8 +4,6 @@
 #include <functional>
 #include <vector>
 
-#include <unistd.h>
-
 #include "api/admin/sql_route.h"
 #include "api/cosmos/container_json.h"
 #include "backup/site.h"
@@ -23,8 +21,6 @@
 namespace parallax::cli {
 namespace {
 
-constexpr std::size_t kLeastMemory = 256 * limits::kMebibyte;
-
 Status CheckArguments(const ServeArguments& arguments) {
   if (arguments.data_folder.empty())
     return Fail(ErrorCode::kInvalidArgument, "--data needs a folder");
@@ -32,25 +28,23 @@ Status CheckArguments(const ServeArguments& arguments) {
     return Fail(ErrorCode::kUnsupported,
                 "--copies takes a local folder: object storage is not supported");
   }
-  if (arguments.memory_bytes != 0 && arguments.memory_bytes < kLeastMemory) {
+  if (arguments.memory_bytes != 0 && arguments.memory_bytes < kLeastMemoryBytes) {
     return Fail(ErrorCode::kInvalidArgument, "--memory must be at least {}MB",
-                kLeastMemory / limits::kMebibyte);
+                kLeastMemoryBytes / limits::kMebibyte);
   }
+  if (arguments.query_timeout_seconds == 0)
+    return Fail(ErrorCode::kInvalidArgument, "--query-timeout must be at least 1s");
   return {};
 }
 
-std::size_t MemoryBudget(const ServeArguments& arguments) {
-  if (arguments.memory_bytes != 0) return arguments.memory_bytes;
-  return std::max<std::size_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE) / 2, kLeastMemory);
-}
-
 Result<lake::LakeOptions> LakeOptionsOf(const ServeArguments& arguments,
-                                        const std::filesystem::path& data, std::size_t memory) {
+                                        const std::filesystem::path& data,
+                                        const MemoryShares& shares) {
   lake::LakeOptions options{
       .folder = data / "lake",
-      .cache_bytes = memory / 4,
+      .cache_bytes = shares.column_cache_bytes,
       .local_copy_bytes = arguments.lake_cache_bytes,
-      .tail_bytes = std::min(memory / 16, 256 * limits::kMebibyte),
+      .tail_bytes = shares.tail_bytes,
       .file_retention = std::chrono::seconds(arguments.lake_retention_seconds)};
   ASSIGN_OR_RETURN(options.representation, lake::ParseRepresentation(arguments.representation));
   if (arguments.lake.contains("://")) {
@@ -93,13 +87,16 @@ std::filesystem::path AbsolutePath(const std::string& path) {
 
 Result<ServerSettings> ServerSettings::From(const ServeArguments& arguments) {
   RETURN_IF_ERROR(CheckArguments(arguments));
+  const std::size_t memory_bytes =
+      arguments.memory_bytes != 0 ? arguments.memory_bytes : DefaultMemoryBytes();
   ServerSettings settings{.arguments = arguments,
                           .data = AbsolutePath(arguments.data_folder),
-                          .memory_bytes = MemoryBudget(arguments),
+                          .memory_bytes = memory_bytes,
+                          .shares = MemoryShares::Of(memory_bytes),
                           .allows_plain_text = net::IsLoopback(arguments.host)};
   settings.copies = arguments.copies_folder.empty() ? settings.data / "copies"
                                                     : AbsolutePath(arguments.copies_folder);
-  ASSIGN_OR_RETURN(settings.lake, LakeOptionsOf(arguments, settings.data, settings.memory_bytes));
+  ASSIGN_OR_RETURN(settings.lake, LakeOptionsOf(arguments, settings.data, settings.shares));
   return settings;
 }
 
@@ -110,7 +107,7 @@ Status StorageParts::Open(const ServerSettings& settings) {
   RETURN_IF_ERROR(RegionOptionsOf(arguments, data).and_then(region::Node::PrepareFolder));
   // The store's lock guards the whole data folder, so nothing else is written there before this.
   ASSIGN_OR_RETURN(store, store::Store::Open({.folder = data / "store",
-                                              .memory_bytes = settings.memory_bytes / 4,
+                                              .memory_bytes = settings.shares.store_bytes,
                                               .history_bytes = arguments.backup_history_bytes}));
   ASSIGN_OR_RETURN(files, external::Files::Open(*store, LocationsOf(arguments, data, settings.lake),
                                                 data / "drafts"));
@@ -145,8 +142,10 @@ Status AnalyticsParts::Open(const ServerSettings& settings, StorageParts& storag
     return jobs::mirror::AwaitView(store, *started_jobs, container, jobs::mirror::kReadPatience);
   };
   ASSIGN_OR_RETURN(lake, lake::Lake::Open(store, std::move(lake_options)));
-  ASSIGN_OR_RETURN(engine, engine::Engine::Open({.memory_bytes = settings.memory_bytes / 8 * 3,
-                                                 .spill_folder = data / "spill"}));
+  ASSIGN_OR_RETURN(engine, engine::Engine::Open({.memory_bytes = settings.shares.engine_bytes,
+                                                 .spill_folder = data / "spill",
+                                                 .time_limit = std::chrono::seconds(
+                                                     settings.arguments.query_timeout_seconds)}));
 
   const auto find_key = [&keys = *storage.key](std::string_view text) {
     const api::Key* key = keys.Find(text);
@@ -158,9 +157,12 @@ Status AnalyticsParts::Open(const ServerSettings& settings, StorageParts& storag
   sql = sql::Service::Make(
       {store, *lake, *engine, *storage.files, *storage.audit, find_key, system_catalog.get()});
 
-  ASSIGN_OR_RETURN(indexes, index::Indexes::Open(store, {.folder = data / "index"}));
+  ASSIGN_OR_RETURN(indexes,
+                   index::Indexes::Open(store, {.folder = data / "index",
+                                                .step_bytes = settings.shares.index_bytes / 3 * 2,
+                                                .flush_bytes = settings.shares.index_bytes}));
   ASSIGN_OR_RETURN(collections,
-                   mongo::Collections::Open(store, *indexes, settings.memory_bytes / 8));
+                   mongo::Collections::Open(store, *indexes, settings.shares.page_cache_bytes));
   backpressure = std::make_unique<api::Backpressure>(api::BackpressureOptions{
       .data_folder = data,
       .least_free_bytes = settings.arguments.least_free_disk_bytes,

@@ -14,6 +14,7 @@
 #include "base/result.h"
 #include "cli/commands.h"
 #include "cli/credentials.h"
+#include "cli/memory_shares.h"
 #include "engine/engine.h"
 #include "external/files.h"
 #include "feed/sweeper.h"
@@ -48,6 +49,7 @@ struct ServerSettings {
   std::filesystem::path data;
   std::filesystem::path copies;
   std::size_t memory_bytes = 0;
+  MemoryShares shares;
   bool allows_plain_text = false;
   lake::LakeOptions lake;
 };

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <utility>
 #include <vector>
 
 #include <simdjson.h>
@@ -217,6 +218,11 @@ Parser& Parser::operator=(Parser&&) noexcept = default;
 Parser::~Parser() = default;
 
 Result<const Value*> Parser::Parse(std::string_view json) {
+  // A parser may last as long as the server, and must not keep what one large text needed.
+  constexpr std::size_t kMostKeptBytes = 256 * limits::kKibibyte;
+  std::unique_ptr<Buffers> outgrown;  // `json` may lie in it.
+  if (buffers_->padded_text.capacity() > std::max(kMostKeptBytes, 16 * json.size())) [[unlikely]]
+    outgrown = std::exchange(buffers_, std::make_unique<Buffers>());
   auto& [parser, text, nodes] = *buffers_;
   text.assign(json).append(simdjson::SIMDJSON_PADDING, ' ');
   nodes.clear();

@@ -5,6 +5,7 @@
 #include <duckdb.hpp>
 #include <duckdb/main/query_result_stream.hpp>
 
+#include "base/memory.h"
 #include "base/thread_pool.h"
 #include "engine/errors.h"
 #include "engine/pruning.h"
@@ -15,6 +16,8 @@
 
 namespace parallax::engine {
 namespace {
+
+constexpr std::chrono::seconds kPatienceForMemory(2);
 
 Status Deliver(duckdb::DataChunk& chunk, const RowSink& sink) {
   std::vector<duckdb::UnifiedVectorFormat> columns(chunk.ColumnCount());
@@ -78,7 +81,10 @@ class DuckDbEngine final : public Engine {
     std::stop_source either;
     const std::stop_callback on_stop(stop, [&] { either.request_stop(); });
     const std::stop_callback on_shutdown(shutdown_.get_token(), [&] { either.request_stop(); });
-    if (!either.stop_requested()) {
+    const bool has_room = memory::AwaitRoom(kPatienceForMemory, either.get_token());
+    // DuckDB's own budget misses some of what it allocates, and all that scans decode.
+    const memory::Claim claim(memory::Use::kAnalytics, "the query", either);
+    if (has_room && !either.stop_requested()) {
       Status status =
           Execute(**database, Prepare(query, Prune(**database, query, either.get_token())), sink,
                   either.get_token());
@@ -86,6 +92,7 @@ class DuckDbEngine final : public Engine {
     }
     if (shutdown_.stop_requested()) return Fail(ErrorCode::kUnavailable, "the server is stopping");
     if (stop.stop_requested()) return Fail(ErrorCode::kCancelled, "the query was cancelled");
+    if (!has_room || claim.is_stopped()) return memory::Shortage("the query");
     return Fail(ErrorCode::kExhausted, "the query ran past the time limit of {:g} s",
                 std::chrono::duration<double>(options_.time_limit).count());
   }
@@ -102,6 +109,7 @@ class DuckDbEngine final : public Engine {
   const EngineOptions options_;
   std::stop_source shutdown_;
   const std::shared_future<Result<std::unique_ptr<duckdb::DuckDB>>> database_;
+  const memory::Shrinker shrinker_{duckdb::Allocator::FlushAll};  // It has a heap of its own.
 };
 
 }  // namespace

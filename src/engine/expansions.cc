@@ -10,6 +10,7 @@
 #include <duckdb/common/vector/vector_writer.hpp>
 #include <duckdb/main/extension/extension_loader.hpp>
 
+#include "base/memory.h"
 #include "engine/errors.h"
 #include "engine/vectors.h"
 #include "plan/json_path.h"
@@ -27,6 +28,8 @@ using RowType = duckdb::VectorStructType<string_t, std::int64_t, string_t>;
 
 // DuckDB does not count the lists of a vector against its memory limit.
 constexpr std::size_t kMostRowsAtOnce = std::size_t{1} << 24;
+constexpr std::size_t kBytesPerExpandedRow = 80;  // With the room that a list keeps to grow in.
+constexpr std::size_t kRowsPerLook = 4096;
 
 // The rows of one value.
 class ExpandedRows {
@@ -38,6 +41,10 @@ class ExpandedRows {
     if (++total_ > kMostRowsAtOnce) {
       ThrowThroughDuckDb(
           {ErrorCode::kExhausted, "the query splits too many long strings or JSON arrays at once"});
+    }
+    if (total_ % kRowsPerLook == 0) {
+      if (const Status room = memory::CheckRoom("the query", total_ * kBytesPerExpandedRow); !room)
+        ThrowThroughDuckDb(room.error());
     }
     list_.WriteElement().WriteValue([&](auto& texts, auto& numbers, auto& keys) {
       text ? void(texts.WriteValue(Wrap(*text))) : texts.WriteNull();

@@ -15,6 +15,7 @@
 
 #include "base/format.h"
 #include "base/limits.h"
+#include "base/memory.h"
 #include "engine/dictionary_memo.h"
 #include "engine/errors.h"
 #include "engine/kernels.h"
@@ -30,7 +31,13 @@ using duckdb::LogicalType;
 using plan::Function;
 
 // DuckDB does not count the strings of a vector against its memory limit.
-constexpr std::size_t kVectorTextBytes = 256 * limits::kMebibyte;
+void CheckVectorText(std::size_t bytes) {
+  constexpr std::size_t kVectorTextBytes = 256 * limits::kMebibyte;
+  if (bytes > kVectorTextBytes)
+    ThrowThroughDuckDb({ErrorCode::kExhausted, "the query makes too many long strings at once"});
+  if (const Status room = memory::CheckRoom("the query", bytes); !room)
+    ThrowThroughDuckDb(room.error());
+}
 
 template <typename T>
 LogicalType SqlType() {
@@ -77,10 +84,7 @@ class VectorOutput {
   void Set(idx_t row, const T& value) {
     if constexpr (kIsText<T>) {
       text_bytes_ += kIsOwned<T> ? value.size() : 0;
-      if (text_bytes_ > kVectorTextBytes) {
-        ThrowThroughDuckDb(
-            {ErrorCode::kExhausted, "the query makes too many long strings at once"});
-      }
+      if (text_bytes_ > limits::kMebibyte) CheckVectorText(text_bytes_);
       data_[row] = duckdb::StringVector::AddStringOrBlob(vector_, value.data(), value.size());
     } else if constexpr (std::is_same_v<T, plan::Wide>) {
       data_[row] = {static_cast<std::int64_t>(value >> 64), static_cast<std::uint64_t>(value)};

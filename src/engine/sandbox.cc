@@ -1,5 +1,8 @@
 #include "engine/sandbox.h"
 
+#include <algorithm>
+#include <thread>
+
 #include <duckdb.hpp>
 
 #include "engine/expansions.h"
@@ -11,10 +14,16 @@ namespace {
 
 // Room for a plan that is within the front ends' limits.
 constexpr std::uint64_t kExpressionDepth = 16 * limits::kQueryDepth;
+// With less, the threads' own tables fill the budget before anything can spill.
+constexpr std::size_t kBytesPerThread = 48 * limits::kMebibyte;
 
 void Configure(duckdb::DBConfig& config, const EngineOptions& options) {
   using duckdb::Value;
   config.options.maximum_memory = options.memory_bytes;
+  if (const std::size_t threads = options.memory_bytes / kBytesPerThread;
+      threads < std::thread::hardware_concurrency()) {
+    config.options.maximum_threads = std::max<std::size_t>(threads, 1);
+  }
   config.options.temporary_directory = options.spill_folder;
   config.options.use_temporary_directory = !options.spill_folder.empty();
   const std::initializer_list<std::pair<const char*, Value>> settings = {

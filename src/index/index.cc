@@ -6,6 +6,7 @@
 
 #include "base/format.h"
 #include "base/log.h"
+#include "base/memory.h"
 #include "feed/cursor.h"
 #include "index/merge.h"
 #include "index/run_builder.h"
@@ -202,6 +203,7 @@ Status Index::Flush(bool only_if_due) {
       contents_->runs | std::views::drop(contents_->files) | std::ranges::to<std::vector>();
   const bool is_due = UnflushedBytes() >= options_.flush_bytes ||
                       runs.size() >= kMostRunsInMemory ||
+                      memory::pressure() != memory::Pressure::kNone ||
                       steady_clock::now() - unflushed_since_ >= options_.flush_interval;
   if (runs.empty() || (only_if_due && !is_due)) return {};
   frozen_runs_ = runs.size();

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/memory.h"
 #include "index/run_cursor.h"
 #include "index/run_format.h"
 #include "index/run_writer.h"
@@ -12,6 +13,7 @@ namespace {
 // Room for about eight paths that nearly every document lacks, and for more that fewer do.
 constexpr std::size_t kLackingBytesPerDocument = 80;
 constexpr std::size_t kLeastLackingBytes = 4096;
+constexpr std::size_t kBytesToSortAnEntry = sizeof(Entry) + 24;
 
 }  // namespace
 
@@ -34,7 +36,8 @@ Status Run::ReadSummary() {
   stretch_.through = reader.Varint();
   documents_ = reader.Varint();
   entries_ = reader.Varint();
-  lacking_ = LruCache<RunPointer>(documents_ * kLackingBytesPerDocument + kLeastLackingBytes);
+  lacking_ = LruCache<RunPointer>(
+      memory::Affordable(documents_ * kLackingBytesPerDocument + kLeastLackingBytes, 8));
   const std::string_view kills = reader.Text();
   stretch_.kills = Versions::readSafe(kills.data(), kills.size());
   for (format::Reader paths(reader.Text()); !paths.is_at_end();)
@@ -88,6 +91,10 @@ Result<RunPointer> Run::Lacking(PathId path) const {
   RunCursor cursor(*this);
   RETURN_IF_ERROR(cursor.ForEach(TermRange::All(PrefixOf(path)),
                                  [&](const Entry& entry) { having.add(entry.version); }));
+  const std::uint64_t count = documents_ - std::min(documents_, having.cardinality());
+  memory::Claim claim(memory::Use::kQuery, "the query");
+  RETURN_IF_ERROR(claim.Resize(count * kBytesToSortAnEntry));
+  entries.reserve(count);
   RETURN_IF_ERROR(cursor.ForEach(TermRange::All(PrefixOf(kDirectory)), [&](const Entry& entry) {
     if (!having.contains(entry.version))
       entries.emplace_back(term, entry.created, entry.version, entry.rank);

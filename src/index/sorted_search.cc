@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/memory.h"
 #include "index/lookup.h"
 
 namespace parallax::index {
@@ -53,8 +54,10 @@ class SortedSearch {
     if (!route_.optional_path) return Next::kWalk;
     std::vector<RunPointer> runs;
     for (const RunPointer& run : view_.contents->runs) {
-      ASSIGN_OR_RETURN(RunPointer lacking, run->Lacking(*route_.optional_path));
-      if (lacking != nullptr) runs.push_back(std::move(lacking));
+      Result<RunPointer> lacking = run->Lacking(*route_.optional_path);
+      if (!lacking && memory::IsRefusal(lacking.error())) return Next::kScan;
+      RETURN_IF_ERROR(lacking);
+      if (*lacking != nullptr) runs.push_back(*std::move(lacking));
     }
     return WalkRange(runs, route_.ranges.front());
   }

@@ -2,6 +2,7 @@
 
 #include "base/format.h"
 #include "base/log.h"
+#include "base/memory.h"
 #include "document/parser.h"
 #include "jobs/job.h"
 #include "jobs/task.h"
@@ -124,6 +125,7 @@ Status Job::BorrowHold(Turn& turn) {
 }
 
 Result<bool> Job::MoveBatch(Turn& turn) {
+  if (!memory::AwaitRoom(std::chrono::seconds(1), turn.stop)) return false;
   Pipeline& pipeline = *pipeline_;
   ASSIGN_OR_RETURN(Batch batch, pipeline.source->Read(turn.record.checkpoint, turn.stop));
   if (batch.events.empty() && batch.checkpoint.sequence == turn.record.checkpoint.sequence)

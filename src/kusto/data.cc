@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/format.h"
+#include "base/memory.h"
 #include "base/text.h"
 #include "document/parser.h"
 #include "external/csv_splitter.h"
@@ -158,6 +159,7 @@ Result<std::string> Unzip(std::string_view bytes) {
   import::Window unzipped(import::Gunzip(zipped));
   std::string data;
   for (std::string_view some; !(some = unzipped.Peek()).empty(); unzipped.Skip(some.size())) {
+    RETURN_IF_ERROR(memory::CheckRoom("the unzipped data", 2 * data.size()));
     if (data.append(some).size() <= limits::kKustoDataBytes) continue;
     return Fail(ErrorCode::kTooLarge, "the data unzips to more than the limit of {} MiB",
                 limits::kKustoDataBytes / limits::kMebibyte);

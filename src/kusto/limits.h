@@ -4,7 +4,7 @@
 
 #include "base/limits.h"
 
-// docs/kql-tables.md explains each.
+// docs/limits.md explains each.
 namespace parallax::limits {
 
 inline constexpr std::size_t kKustoColumns =

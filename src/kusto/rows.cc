@@ -8,6 +8,7 @@
 
 #include "base/encoding.h"
 #include "base/format.h"
+#include "base/memory.h"
 #include "base/text.h"
 #include "document/extended_json.h"
 #include "document/json_writer.h"
@@ -241,7 +242,11 @@ void RowBatch::Add(std::string row) {
 }
 
 Status RowBatch::CheckSize() const {
-  if (rows.size() <= limits::kKustoAppendRows && bytes <= limits::kKustoAppendBytes) return {};
+  // The transaction, its group and the store's write buffers each take copies.
+  constexpr std::size_t kCopies = 5;
+  constexpr std::size_t kOverheadBytesPerRow = 512;
+  if (rows.size() <= limits::kKustoAppendRows && bytes <= limits::kKustoAppendBytes)
+    return memory::CheckRoom("the append", kCopies * bytes + kOverheadBytesPerRow * rows.size());
   return Fail(ErrorCode::kTooLarge, "at most {} rows or {} MiB can be appended at once",
               limits::kKustoAppendRows, limits::kKustoAppendBytes / limits::kMebibyte);
 }

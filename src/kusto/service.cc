@@ -11,6 +11,7 @@
 #include <utility>
 
 #include "base/format.h"
+#include "base/memory.h"
 #include "base/text.h"
 #include "kusto/command.h"
 #include "kusto/limits.h"
@@ -142,6 +143,7 @@ class Output {
     }
     if (++rows_ > most_rows_) return Truncated(most_rows_, "records", "truncationmaxrecords");
     if (bytes_ > most_bytes_) return Truncated(most_bytes_, "bytes", "truncationmaxsize");
+    RETURN_IF_ERROR(claim_.Resize(2 * bytes_));  // The listener's buffer doubles as it grows.
     listener_.AddRow(row);
     seat_.CountRow();
     return {};
@@ -164,6 +166,7 @@ class Output {
   const std::int64_t most_bytes_;
   std::int64_t rows_ = 0;
   std::int64_t bytes_ = 0;
+  memory::Claim claim_{memory::Use::kAnalytics, "the result"};
 };
 
 // Stops a request once its time is up.

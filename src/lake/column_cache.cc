@@ -4,6 +4,12 @@
 
 namespace parallax::lake {
 
+ColumnCache::ColumnCache(std::size_t capacity_bytes)
+    : columns_(capacity_bytes), shrinker_([this] {
+        const std::scoped_lock lock(mutex_);
+        columns_.DropOlderHalf();
+      }) {}
+
 std::shared_ptr<arrow::Array> ColumnCache::Find(std::string_view key) {
   const std::scoped_lock lock(mutex_);
   const auto* found = columns_.Find(key);

@@ -8,13 +8,14 @@
 #include <arrow/type_fwd.h>
 
 #include "base/lru_cache.h"
+#include "base/memory.h"
 
 namespace parallax::lake {
 
 // Decoded columns of segments; the least recently used go first. Thread-safe.
 class ColumnCache {
  public:
-  explicit ColumnCache(std::size_t capacity_bytes) : columns_(capacity_bytes) {}
+  explicit ColumnCache(std::size_t capacity_bytes);
 
   // Null if it is not there.
   std::shared_ptr<arrow::Array> Find(std::string_view key);
@@ -24,6 +25,7 @@ class ColumnCache {
  private:
   std::mutex mutex_;
   LruCache<std::shared_ptr<arrow::Array>> columns_;  // Guarded by mutex_.
+  const memory::Shrinker shrinker_;
 };
 
 }  // namespace parallax::lake

@@ -10,6 +10,7 @@
 #include <arrow/buffer.h>
 #include <arrow/compute/api_vector.h>
 
+#include "base/limits.h"
 #include "lake/arrow_bridge.h"
 #include "lake/live_rows.h"
 
@@ -23,6 +24,9 @@ constexpr std::size_t kFileWorthyRows = 1000;
 // Small partitions get at most this many files from one write, and no new folder in a table that
 // has this many.
 constexpr std::size_t kMostSmallPartitions = 128;
+
+constexpr std::int64_t kLeastRowGroupBytes = 8 * limits::kMebibyte;
+constexpr std::int64_t kMostRowGroupBytes = 128 * limits::kMebibyte;
 
 Result<Batch> Take(const arrow::Array& batch, std::span<const std::int32_t> rows) {
   const arrow::Int32Array indexes(std::ssize(rows), arrow::Buffer::Wrap(rows.data(), rows.size()));
@@ -95,7 +99,9 @@ Rewriter::Rewriter(TableFolder& folder, const LakeOptions& options, Partitioning
     : folder_(folder),
       options_(options),
       partitioning_(std::move(partitioning)),
-      format_{std::move(schema), options.row_group_rows},
+      format_{
+          std::move(schema), options.row_group_rows,
+          std::clamp<std::int64_t>(options.tail_bytes, kLeastRowGroupBytes, kMostRowGroupBytes)},
       finder_(partitioning_, *format_.schema) {
   format_.key_columns = finder_.KeyColumns();
   format_.key_columns.emplace_back(kTimestampColumn);

@@ -9,7 +9,6 @@
 #include <parquet/properties.h>
 
 #include "base/encoding.h"
-#include "base/limits.h"
 #include "lake/arrow_bridge.h"
 #include "lake/file_statistics.h"
 #include "lake/live_rows.h"
@@ -18,9 +17,6 @@
 
 namespace parallax::lake {
 namespace {
-
-// A query decodes a row group's column whole, so long documents make for short row groups.
-constexpr std::int64_t kRowGroupBytes = 128 * limits::kMebibyte;
 
 Status WriteFile(TableFolder& folder, const RowSource& source, const SegmentFormat& format,
                  SegmentFile& file) {
@@ -39,7 +35,7 @@ Status WriteFile(TableFolder& folder, const RowSource& source, const SegmentForm
                                    *columns, arrow::default_memory_pool(), output,
                                    ParquetSettings(batch, format.row_group_rows), threading)));
     }
-    if (group_bytes >= kRowGroupBytes) {
+    if (group_bytes >= format.row_group_bytes) {
       RETURN_IF_ERROR(FromArrow(writer->NewBufferedRowGroup()));
       group_bytes = 0;
       group_rows = 0;

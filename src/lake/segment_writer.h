@@ -17,6 +17,8 @@ using RowSource = std::function<Status(const std::function<Status(const Batch&)>
 struct SegmentFormat {
   std::shared_ptr<const Field> schema;
   std::size_t row_group_rows = 0;
+  // Once decoded. A query decodes a row group's column whole, and a writer holds all of them.
+  std::int64_t row_group_bytes = 0;
   std::vector<std::string> key_columns;  // Those that must have statistics, by PathName.
   // Those that become Placement::dated_columns if their values allow it.
   std::vector<std::vector<const Field*>> date_columns;

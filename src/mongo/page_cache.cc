@@ -134,6 +134,14 @@ void PageCache::Keep(store::ContainerId collection, const std::shared_ptr<const 
   bytes_ += bytes;
 }
 
+void PageCache::DropHalf() {
+  const std::scoped_lock lock(mutex_);
+  for (auto& [id, shelf] : shelves_) {
+    for (const std::size_t half = shelf.bytes / 2; shelf.bytes > half;)
+      Erase(shelf, std::prev(shelf.pages.end()));
+  }
+}
+
 void PageCache::Erase(Shelf& shelf, Pages::iterator page) {
   const std::size_t bytes = BytesOf(*page->second);
   shelf.bytes -= bytes;

@@ -8,6 +8,7 @@
 #include <mutex>
 #include <string>
 
+#include "base/memory.h"
 #include "base/result.h"
 #include "store/store.h"
 
@@ -50,6 +51,8 @@ class PageCache {
   [[nodiscard]] Status CatchUp(std::unique_lock<std::mutex>& lock, store::ContainerId collection,
                                store::Sequence through);
 
+  void DropHalf();
+
   // These require mutex_.
   void Keep(store::ContainerId collection, const std::shared_ptr<const Page>& page);
   void Erase(Shelf& shelf, Pages::iterator page);
@@ -62,6 +65,8 @@ class PageCache {
   std::map<store::ContainerId, Shelf> shelves_;
   std::size_t bytes_ = 0;
   std::uint64_t uses_ = 0;
+
+  const memory::Shrinker shrinker_{[this] { DropHalf(); }};
 };
 
 }  // namespace parallax::mongo

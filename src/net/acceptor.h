@@ -29,6 +29,12 @@ using Socket = asio::basic_stream_socket<asio::ip::tcp, asio::io_context::execut
 
 inline constexpr char kTlsHandshakeRecord = 0x16;
 
+// Leaves the new bytes untouched, so that they take no memory until something is read into them.
+inline void Enlarge(std::string& buffer, std::size_t bytes) {
+  buffer.resize_and_overwrite(bytes,
+                              [bytes](char* /*data*/, std::size_t /*room*/) { return bytes; });
+}
+
 // Counts one for as long as it lives.
 class Tally {
  public:

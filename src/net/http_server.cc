@@ -15,8 +15,10 @@
 
 #include "base/format.h"
 #include "base/limits.h"
+#include "base/memory.h"
 #include "base/text.h"
 #include "net/acceptor.h"
+#include "net/deadline.h"
 #include "net/request_parser.h"
 
 namespace parallax::net {
@@ -24,8 +26,13 @@ namespace {
 
 using SteadyClock = std::chrono::steady_clock;
 
+// A connection's buffer grows as reads fill it. It keeps a large one only for one long body.
 constexpr std::size_t kSmallRead = 4 * limits::kKibibyte;
-constexpr std::size_t kLargeRead = 128 * limits::kKibibyte;
+constexpr std::size_t kMediumRead = 16 * limits::kKibibyte;
+constexpr std::size_t kLargeRead = 64 * limits::kKibibyte;
+constexpr std::size_t kCopiesOfRequest = 3;  // Its handler will parse it, and store it.
+// A reply that is no longer than this is sent however short memory is.
+constexpr std::size_t kModestReplyBytes = 128 * limits::kKibibyte;
 
 // What every connection uses.
 struct Shared {
@@ -60,12 +67,12 @@ class Connection : public std::enable_shared_from_this<Connection> {
       : shared_(shared),
         identity_(identity),
         socket_(std::move(socket)),
-        timer_(socket_.get_executor()) {}
+        deadline_(socket_, shared.options.transfer_timeout, shared.options.idle_timeout) {}
 
   void Start() {
     error_code ignored;
     address_ = socket_.remote_endpoint(ignored).address().to_string();
-    WatchForSilence();
+    deadline_.Start(weak_from_this());
     socket_.async_receive(asio::buffer(input_.data(), 1), Socket::message_peek,
                           Then(&Connection::ChooseProtocol));
   }
@@ -93,7 +100,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   }
 
   void Read(std::size_t /*bytes*/ = 0) {
-    if (received_ == input_.size()) input_.resize(received_ + kLargeRead);
+    if (received_ == input_.size()) Enlarge(input_, received_ + kLargeRead);
     const auto space = asio::buffer(input_) + received_;
     if (tls_) {
       tls_->async_read_some(space, Then(&Connection::Parse));
@@ -104,7 +111,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
 
   void Parse(std::size_t bytes) {
     received_ += bytes;
-    if (received_ == kSmallRead && input_.size() == kSmallRead) input_.resize(kLargeRead);
+    const bool was_full = received_ == input_.size();
     const bool had_headers = parser_.has_headers();
     const Result<std::size_t> used = parser_.Consume({input_.data(), received_});
     if (!used) return Refuse(used.error());
@@ -114,7 +121,11 @@ class Connection : public std::enable_shared_from_this<Connection> {
     if (parser_.has_headers() && !tls_ && !shared_.options.allow_plain_http) {
       return Refuse({ErrorCode::kUnauthorized, "this server takes only HTTPS"});
     }
+    if (const Status admitted = Admit(); !admitted) return Refuse(admitted.error());
     if (parser_.is_done()) return Dispatch();
+    deadline_.Receiving(parser_.bytes());
+    const std::size_t wanted = is_screened_ ? kLargeRead : kMediumRead;
+    if (was_full && input_.size() < wanted) Enlarge(input_, wanted);
     if (!had_headers && EqualsIgnoreAsciiCase(parser_.request().Header("expect"), "100-continue")) {
       head_ = "HTTP/1.1 100 Continue\r\n\r\n";
       return Write({}, &Connection::Read);
@@ -122,13 +133,30 @@ class Connection : public std::enable_shared_from_this<Connection> {
     Read();
   }
 
+  // Whether to go on with the request, as far as it has come.
+  Status Admit() {
+    const ServerOptions& options = shared_.options;
+    parser_.request().is_tls = tls_.has_value();
+    parser_.request().address = address_;
+    if (is_surplus_ && parser_.has_headers()) {
+      return Fail(ErrorCode::kOverloaded, "the limit of {} connections has been reached",
+                  options.most_connections);
+    }
+    const std::size_t bytes = parser_.expected_bytes() + received_;
+    if (bytes <= memory::Claim::kFreeBytes) return {};
+    const bool has_body_to_come = parser_.has_headers() && !parser_.is_done();
+    const bool is_new = has_body_to_come && !std::exchange(is_screened_, true);
+    if (is_new && options.screen) RETURN_IF_ERROR(options.screen(parser_.request()));
+    RETURN_IF_ERROR(claim_.Resize(kCopiesOfRequest * bytes));
+    if (is_new) parser_.ReserveBody();
+    return {};
+  }
+
   void Dispatch() {
-    is_handling_ = true;
+    deadline_.Lift();
     dispatched_ = last_heard_;
     unanswered_.emplace(shared_.unanswered);
     if (shared_.stopped.stop_requested()) return Refuse(Stopping());
-    parser_.request().is_tls = tls_.has_value();
-    parser_.request().address = address_;
     parser_.request().watch_for_disconnect = [this] { return WatchForDisconnect(); };
     parser_.request().send_piece = [this](std::string_view piece, const std::stop_token& stop) {
       return SendPiece(piece, stop);
@@ -189,13 +217,11 @@ class Connection : public std::enable_shared_from_this<Connection> {
           "chunked\r\n\r\n";
     }
     head_ += chunk;
-    is_handling_ = false;  // A client that stops reading counts as silent.
-    last_heard_ = SteadyClock::now();
     Write({}, &Connection::PieceSent);
   }
 
   void PieceSent(std::size_t /*bytes*/) {
-    is_handling_ = true;
+    deadline_.Lift();
     EndPiece(true);
   }
 
@@ -221,8 +247,18 @@ class Connection : public std::enable_shared_from_this<Connection> {
     Respond(shared_.options.refuse(parser_.request().path, error), false);
   }
 
+  // Clients that leave their replies unread could otherwise take any amount. Only a GET is sure to
+  // have changed nothing, so that its client can still be told to try again.
+  void ClaimRoomFor(Response& response) {
+    const std::size_t bytes = parser_.bytes() + response.body().size();
+    if (response.body().size() <= kModestReplyBytes || parser_.request().method != "GET")
+      return claim_.Insist(bytes);
+    if (const Status room = claim_.Resize(bytes); !room)
+      response = shared_.options.refuse(parser_.request().path, room.error());
+  }
+
   void Respond(Response response, bool keep_alive) {
-    is_handling_ = false;
+    ClaimRoomFor(response);
     if (error_code ignored; std::exchange(is_watching_, false))
       std::ignore = socket_.cancel(ignored);
     last_heard_ = SteadyClock::now();
@@ -241,7 +277,8 @@ class Connection : public std::enable_shared_from_this<Connection> {
                                 asio::const_buffer(body.data(), body.size())};
     // Asked between pieces, so a slow reader of a long response does not count as silent.
     const auto progress = [this](error_code error, std::size_t /*sent*/) -> std::size_t {
-      last_heard_ = SteadyClock::now();
+      // A stream holds little, and its reader may well be a person with a pager.
+      is_streaming_ ? deadline_.Idle(SteadyClock::now()) : deadline_.Sending(SteadyClock::now());
       return error ? 0 : limits::kMebibyte;
     };
     if (tls_) {
@@ -251,16 +288,28 @@ class Connection : public std::enable_shared_from_this<Connection> {
     }
   }
 
-  void NextRequest(std::size_t /*bytes*/) {
+  void LetGoOfRequest() {
     unanswered_.reset();
-    response_ = Response();
+    std::ignore = std::exchange(response_, Response());  // Assigning would keep the body's buffer.
     parser_.Reset();
+    is_screened_ = false;
+    if (head_.capacity() > kSmallRead) std::string().swap(head_);
+    if (input_.size() > kMediumRead && received_ <= kMediumRead)
+      input_ = input_.substr(0, kMediumRead);
+    claim_.Insist(0);
+  }
+
+  void NextRequest(std::size_t /*bytes*/) {
+    LetGoOfRequest();
+    deadline_.Idle(last_heard_);
     received_ > 0 ? Parse(0) : Read();
   }
 
   // Closing with input unread would reset the connection, and the client might lose the response.
   void Linger(std::size_t /*bytes*/) {
-    unanswered_.reset();
+    received_ = 0;
+    LetGoOfRequest();
+    deadline_.Sending(last_heard_);
     error_code ignored;
     std::ignore = socket_.shutdown(Socket::shutdown_send, ignored);
     Discard(0);
@@ -269,23 +318,8 @@ class Connection : public std::enable_shared_from_this<Connection> {
   void Discard(std::size_t bytes) {
     discarded_ += bytes;
     if (discarded_ > 8 * limits::kRequestBytes) return;
-    input_.resize(kLargeRead);
-    socket_.async_read_some(asio::buffer(input_), Then(&Connection::Discard));
-  }
-
-  void WatchForSilence() {
-    timer_.expires_at((is_handling_ ? SteadyClock::now() : last_heard_) +
-                      shared_.options.idle_timeout);
-    timer_.async_wait([weak = weak_from_this()](error_code error) {
-      const auto self = weak.lock();
-      if (error || self == nullptr) return;
-      if (self->is_handling_ ||
-          SteadyClock::now() < self->last_heard_ + self->shared_.options.idle_timeout) {
-        self->WatchForSilence();
-      } else {
-        std::ignore = self->socket_.close(error);
-      }
-    });
+    thread_local std::string nowhere(kLargeRead, '\0');
+    socket_.async_read_some(asio::buffer(nowhere), Then(&Connection::Discard));
   }
 
   Continuation Then(void (Connection::*next)(std::size_t)) { return {shared_from_this(), next}; }
@@ -303,11 +337,12 @@ class Connection : public std::enable_shared_from_this<Connection> {
   asio::ssl::context& identity_;
   Socket socket_;
   std::optional<asio::ssl::stream<Socket&>> tls_;
-  asio::steady_timer timer_;
+  SocketDeadline deadline_;
   std::string address_;
   SteadyClock::time_point last_heard_ = SteadyClock::now();
   SteadyClock::time_point dispatched_;
-  bool is_handling_ = false;
+  const bool is_surplus_ = shared_.connections > shared_.options.most_connections;
+  bool is_screened_ = false;
   bool is_watching_ = false;
   bool is_streaming_ = false;
   std::unique_ptr<Stream> stream_;
@@ -317,6 +352,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   std::string input_ = std::string(kSmallRead, '\0');
   std::size_t received_ = 0;  // The bytes at the start of input_ that are yet to be parsed.
   std::size_t discarded_ = 0;
+  memory::Claim claim_{memory::Use::kTransfer, "the request"};  // And for its reply.
   RequestParser parser_;
   std::string head_;
   Response response_;
@@ -342,6 +378,7 @@ class AsioServer final : public HttpServer {
     shared_.observer = std::move(observer);
     shared_.handler = std::move(handler);
     acceptor_.Start("http", [this](Socket socket) {
+      if (shared_.connections >= 2 * shared_.options.most_connections) return;
       std::make_shared<Connection>(shared_, acceptor_.tls(), std::move(socket))->Start();
     });
   }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <cstddef>
 #include <cstdint>
 #include <functional>
 #include <memory>
@@ -10,6 +11,7 @@
 #include "base/result.h"
 #include "net/http.h"
 #include "net/load.h"
+#include "net/pace.h"
 
 namespace parallax::net {
 
@@ -21,6 +23,12 @@ struct ServerOptions {
   bool allow_plain_http = true;
   // A connection that is silent for this long, with no request being handled, is closed.
   std::chrono::milliseconds idle_timeout = std::chrono::minutes(5);
+  std::chrono::milliseconds transfer_timeout = kTransferTimeout;
+  // Requests on any more are refused with kOverloaded. Well past it, they are closed at once.
+  std::size_t most_connections = 1000;
+  // If set, it may refuse a request by its headers, before a long body is read. It is for
+  // authentication, so that a stranger cannot have the server hold much. On a network thread.
+  std::function<Status(const Request&)> screen;
   // Words the refusal of a request that never reaches the handler, given its path if known.
   std::function<Response(std::string_view path, const Error&)> refuse;
 };

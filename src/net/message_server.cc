@@ -11,12 +11,15 @@
 
 #include "base/encoding.h"
 #include "base/limits.h"
+#include "base/memory.h"
 #include "net/acceptor.h"
+#include "net/deadline.h"
 
 namespace parallax::net {
 namespace {
 
 constexpr std::size_t kUsualMessageBytes = 16 * limits::kKibibyte;
+constexpr std::size_t kStubBytes = 32;  // Of a message that is not kept.
 
 // What every connection uses.
 struct Switchboard {
@@ -33,7 +36,7 @@ class MessageConnection final : public Caller,
   MessageConnection(Switchboard& board, Socket socket, MessageServer::Handler handler)
       : board_(board),
         socket_(std::move(socket)),
-        timer_(socket_.get_executor()),
+        deadline_(socket_, board.options.transfer_timeout, board.options.untrusted_timeout),
         handler_(std::move(handler)) {}
 
   void Start(asio::ssl::context& tls) {
@@ -42,7 +45,7 @@ class MessageConnection final : public Caller,
     std::ignore = socket_.non_blocking(true, error);
     const auto peer = socket_.remote_endpoint(error);
     address_ = peer.address().to_string() + ':' + std::to_string(peer.port());
-    WatchForSilence();
+    deadline_.Start(weak_from_this());
     socket_.async_receive(asio::buffer(input_.data(), sizeof(std::uint32_t)), Socket::message_peek,
                           [self = shared_from_this(), &tls](error_code failure, std::size_t bytes) {
                             if (!failure) self->ChooseProtocol(tls, bytes);
@@ -62,6 +65,8 @@ class MessageConnection final : public Caller,
       });
     });
   }
+
+  const Status& admission() const override { return admission_; }
 
   bool IsGone() override {
     pollfd state{.fd = socket_.native_handle(), .events = POLLRDHUP};
@@ -112,37 +117,49 @@ class MessageConnection final : public Caller,
     if (received_ < sizeof(std::uint32_t)) return Read();
     const std::size_t length = LoadLittleEndian<std::uint32_t>(input_);
     if (length < options.header_bytes || length > options.most_bytes) return;
-    const bool is_kept = is_trusted_ || length <= options.most_untrusted_bytes;
     if (received_ + dropped_ >= length) {
       message_bytes_ = length - std::exchange(dropped_, 0);
-      return Dispatch(is_kept ? length : options.header_bytes);
+      return Dispatch(admission_ ? length : kStubBytes);
     }
-    if (received_ == input_.size() && is_kept) {
-      input_.resize(std::min(length, 4 * received_));  // So a length alone claims little memory.
-    } else if (received_ == input_.size()) {
-      dropped_ += std::exchange(received_, options.header_bytes) - options.header_bytes;
+    deadline_.Receiving(received_ + dropped_);
+    if (received_ == input_.size()) {
+      if (admission_) admission_ = Admit(length);
+      if (admission_) {
+        Enlarge(input_, length);
+      } else {
+        dropped_ += std::exchange(received_, kStubBytes) - kStubBytes;
+      }
     }
     Read();
+  }
+
+  Status Admit(std::size_t length) {
+    if (is_trusted_ || length <= board_.options.most_untrusted_bytes) return claim_.Resize(length);
+    return Fail(ErrorCode::kUnauthorized, "a message of more than {} bytes requires authentication",
+                board_.options.most_untrusted_bytes);
   }
 
   void Dispatch(std::size_t bytes) {
     unanswered_.emplace(board_.unanswered);
     if (board_.is_stopping) return;
-    is_handling_ = was_heard_ = true;
+    deadline_.Lift();
     handler_({input_.data(), bytes}, shared_from_this());
   }
 
   void Write() {
-    is_handling_ = false;
-    if (tls_ && !output_.empty())
-      return asio::async_write(*tls_, asio::buffer(output_), Then(&MessageConnection::Next));
+    claim_.Insist(std::max(message_bytes_, output_.size()));
+    const auto progress = [this](error_code failure, std::size_t /*sent*/) {
+      deadline_.Sending(std::chrono::steady_clock::now());
+      return failure ? 0 : limits::kMebibyte;
+    };
+    if (tls_ && !output_.empty()) {
+      return asio::async_write(*tls_, asio::buffer(output_), progress,
+                               Then(&MessageConnection::Next));
+    }
     error_code error;
     const std::size_t sent = output_.empty() ? 0 : socket_.write_some(asio::buffer(output_), error);
     if (sent == output_.size()) return Next(0);
-    const auto in_large_pieces = [](error_code failure, std::size_t /*sent*/) {
-      return failure ? 0 : limits::kMebibyte;
-    };
-    asio::async_write(socket_, asio::buffer(output_) + sent, in_large_pieces,
+    asio::async_write(socket_, asio::buffer(output_) + sent, progress,
                       Then(&MessageConnection::Next));
   }
 
@@ -151,41 +168,34 @@ class MessageConnection final : public Caller,
     std::string().swap(output_);
     std::copy(input_.data() + message_bytes_, input_.data() + received_, input_.data());
     received_ -= message_bytes_;
+    // A larger one held just that message.
+    if (input_.size() > kUsualMessageBytes) std::string(kUsualMessageBytes, '\0').swap(input_);
+    claim_.Insist(0);
+    admission_ = {};
+    is_trusted_ ? deadline_.Lift() : deadline_.Idle(std::chrono::steady_clock::now());
     if (received_ > 0) {
       // Through the loop, so that a client that sends ahead neither starves others nor recurses.
       return asio::post(socket_.get_executor(), [self = shared_from_this()] { self->Frame(0); });
     }
-    if (input_.size() > limits::kMebibyte) std::string(kUsualMessageBytes, '\0').swap(input_);
     Read();
-  }
-
-  void WatchForSilence() {
-    timer_.expires_after(board_.options.untrusted_timeout);
-    timer_.async_wait([weak = weak_from_this()](error_code error) {
-      const auto self = weak.lock();
-      if (error || self == nullptr || self->is_trusted_) return;
-      if (std::exchange(self->was_heard_, false) || self->is_handling_)
-        return self->WatchForSilence();
-      std::ignore = self->socket_.close(error);
-    });
   }
 
   Switchboard& board_;
   const Tally tally_{board_.connections};
   Socket socket_;
   std::optional<asio::ssl::stream<Socket&>> tls_;
-  asio::steady_timer timer_;
+  SocketDeadline deadline_;
   MessageServer::Handler handler_;
   std::string address_;
   std::atomic<bool> is_trusted_ = false;
   std::optional<std::stop_callback<std::function<void()>>> on_distrust_;
-  bool is_handling_ = false;
-  bool was_heard_ = false;  // Since the timer was last set.
+  Status admission_;
+  memory::Claim claim_{memory::Use::kTransfer, "the request"};  // And for its answer.
   std::optional<Tally> unanswered_;
 
   std::string input_ = std::string(kUsualMessageBytes, '\0');
   std::size_t received_ = 0;       // The bytes at the start of input_ that have come.
-  std::size_t dropped_ = 0;        // Those of a message that is too long, after its header.
+  std::size_t dropped_ = 0;        // Those of a message that is not kept, after its stub.
   std::size_t message_bytes_ = 0;  // Those in input_ of the message that is under way.
   std::string output_;
 };
@@ -207,6 +217,7 @@ class AsioMessageServer final : public MessageServer {
 
   void Start(std::function<Handler()> greet) override {
     acceptor_.Start(board_.options.name, [this, greet = std::move(greet)](Socket socket) {
+      if (board_.connections >= board_.options.most_connections) return;
       std::make_shared<MessageConnection>(board_, std::move(socket), greet())
           ->Start(acceptor_.tls());
     });

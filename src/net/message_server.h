@@ -11,6 +11,7 @@
 
 #include "base/result.h"
 #include "net/load.h"
+#include "net/pace.h"
 
 namespace parallax::net {
 
@@ -26,6 +27,8 @@ struct MessageServerOptions {
   // Until a client is trusted, it may send only this much at once, and be silent for only so long.
   std::size_t most_untrusted_bytes = 0;
   std::chrono::milliseconds untrusted_timeout = std::chrono::minutes(5);
+  std::chrono::milliseconds transfer_timeout = kTransferTimeout;
+  std::size_t most_connections = 1000;  // Any more are closed at once.
 };
 
 // The client of a MessageServer, as the handler of its present message sees it. Any one thread may
@@ -39,6 +42,10 @@ class Caller {
   // Lifts the limits on strangers, and hangs up once `until` is stopped.
   virtual void Trust(const std::stop_token& until) = 0;
 
+  // A failure if the present message was not kept: it is too long for a client that is not trusted,
+  // or for the memory that the server has to spare.
+  virtual const Status& admission() const = 0;
+
   // Whether the client has hung up, or the server is stopping. It costs a system call.
   virtual bool IsGone() = 0;
 
@@ -51,7 +58,7 @@ class Caller {
 class MessageServer {
  public:
   // Runs on a network thread, so it must not block. `message` lasts until it is answered. Of one
-  // that is too long for an untrusted client, it holds just the header.
+  // that was not kept, it holds just the first few dozen bytes.
   using Handler = std::move_only_function<void(std::string_view message, std::shared_ptr<Caller>)>;
 
   // Binds the port. Connections wait until Start.

@@ -17,6 +17,9 @@ namespace http = boost::beast::http;
 using boost::beast::error_code;
 using Text = boost::beast::string_view;
 
+constexpr std::size_t kMostKeptBytes = 16 * limits::kKibibyte;  // Between requests.
+constexpr std::size_t kBytesPerPiece = 24;                      // For its end, and its view.
+
 // A request's text, in buffers that are kept from one request to the next.
 struct Storage {
   std::string head;               // The method, the target, then each header's name and value.
@@ -106,8 +109,13 @@ void RequestParser::Reset() {
   storage.head.clear();
   storage.ends.clear();
   storage.body.clear();
-  if (storage.body.capacity() > limits::kHeaderBytes) storage.body.shrink_to_fit();
   storage.request.headers.clear();
+  if (storage.body.capacity() > kMostKeptBytes) storage.body.shrink_to_fit();
+  if (storage.head.capacity() > kMostKeptBytes / 4) {
+    storage.head.shrink_to_fit();
+    storage.ends.shrink_to_fit();
+    storage.request.headers.shrink_to_fit();
+  }
   storage.request = {.headers = std::move(storage.request.headers)};
   impl_->parser.emplace(storage);
 }
@@ -133,6 +141,20 @@ Result<std::size_t> RequestParser::Consume(std::string_view bytes) {
     return Fail(ErrorCode::kInvalidArgument, "the request is not valid HTTP: {}", error.message());
   }
   return used;
+}
+
+std::size_t RequestParser::bytes() const {
+  return impl_->storage.head.size() + impl_->storage.body.size();
+}
+
+std::size_t RequestParser::expected_bytes() const {
+  const std::size_t left =
+      has_headers() ? impl_->parser->content_length_remaining().value_or(0) : 0;
+  return bytes() + left + impl_->storage.ends.size() * kBytesPerPiece;
+}
+
+void RequestParser::ReserveBody() {
+  impl_->storage.body.reserve(impl_->parser->content_length().value_or(0));
 }
 
 bool RequestParser::has_headers() const { return impl_->parser->is_header_done(); }

@@ -21,6 +21,12 @@ class RequestParser {
   // Gives how many bytes it used. The rest must be offered again, with more if not yet done.
   [[nodiscard]] Result<std::size_t> Consume(std::string_view bytes);
 
+  // What has been consumed of the request, and what it will come to, as far as can yet be told.
+  std::size_t bytes() const;
+  std::size_t expected_bytes() const;
+  // Spares the body from being copied as it grows. Requires the headers.
+  void ReserveBody();
+
   bool has_headers() const;
   bool is_done() const;
   bool keeps_alive() const;

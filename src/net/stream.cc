@@ -188,6 +188,8 @@ Status Stream::Handshake(Tls tls, const HandshakeCarrier& carrier) {
 }
 
 Status Stream::Receive() {
+  // The connection may now be idle for long.
+  if (output_.empty() && output_.capacity() > kReadBytes) output_.shrink_to_fit();
   if (read_deadline_) RETURN_IF_ERROR(Await(socket_, POLLIN, *read_deadline_));
   input_used_ = 0;
   input_.resize_and_overwrite(kReadBytes, [this](char* bytes, std::size_t) {

@@ -46,6 +46,7 @@ class Stream {
 
   // Reads fail from then on. With none, they wait for ever.
   void set_read_deadline(std::optional<Deadline> deadline) { read_deadline_ = deadline; }
+  std::optional<Deadline> read_deadline() const { return read_deadline_; }
 
   // Appends exactly `count` bytes.
   [[nodiscard]] Status Read(std::size_t count, std::string& out);

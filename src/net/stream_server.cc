@@ -14,7 +14,9 @@
 #include <netdb.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
+#include <pthread.h>
 #include <sys/epoll.h>
+#include <sys/mman.h>
 #include <sys/socket.h>
 
 #include "base/descriptor.h"
@@ -67,6 +69,24 @@ Result<Descriptor> Bind(const std::string& host, std::uint16_t port) {
                 std::generic_category().message(errno));
   }
   return listener;
+}
+
+// A thread otherwise keeps the pages of its deepest call, and there may be thousands of threads.
+void ReleaseUnusedStack() {
+  constexpr std::size_t kKeptBytes = 64 * 1024UZ;  // A whole number of pages.
+  thread_local char* const kBottom = [] {
+    void* bottom = nullptr;
+    std::size_t bytes = 0;
+    if (pthread_attr_t attributes; pthread_getattr_np(pthread_self(), &attributes) == 0) {
+      pthread_attr_getstack(&attributes, &bottom, &bytes);
+      pthread_attr_destroy(&attributes);
+    }
+    return static_cast<char*>(bottom);
+  }();
+  if (kBottom == nullptr) return;
+  const std::size_t unused = static_cast<char*>(__builtin_frame_address(0)) - kBottom;
+  if (unused > 2 * kKeptBytes)
+    madvise(kBottom, (unused / kKeptBytes - 1) * kKeptBytes, MADV_DONTNEED);
 }
 
 // One thread accepts connections, and watches those whose handlers are busy.
@@ -129,6 +149,7 @@ class ThreadedServer final : public StreamServer {
 
     void EndWatch() override {
       epoll_ctl(server_.events_.get(), EPOLL_CTL_DEL, socket_.get(), nullptr);
+      ReleaseUnusedStack();
       const std::scoped_lock lock(server_.mutex_);
       server_.watches_.erase(watch_);
     }

@@ -76,10 +76,11 @@ void Confinement::Resume() {
 Confinement* Confinement::Active() { return active; }
 
 void* Confinement::Reallocate(void* memory, std::size_t bytes) {
-  if (bytes > memory_bytes_ || bytes_in_use_ - SizeOf(memory) + bytes > memory_bytes_) {
-    Abandon(Ending::kOutOfMemory);
-  }
+  const std::size_t total = bytes_in_use_ - SizeOf(memory) + bytes;
+  if (bytes > memory_bytes_ || total > memory_bytes_) Abandon(Ending::kOutOfMemory);
   Pause();
+  if (!claim_.Covers(total)) room_ = claim_.Resize(total);
+  if (!room_) Abandon(Ending::kOutOfMemory);
   Block* old = memory == nullptr ? nullptr : static_cast<Block*>(memory) - 1;
   if (old != nullptr) Unlink(old);
   auto* block = static_cast<Block*>(std::realloc(old, sizeof(Block) + bytes));

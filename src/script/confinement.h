@@ -7,6 +7,7 @@
 #include <ctime>
 #include <functional>
 
+#include "base/memory.h"
 #include "script/sandbox.h"
 
 namespace parallax::script {
@@ -44,6 +45,8 @@ class Confinement {
   void Free(void* memory);
   static std::size_t SizeOf(const void* memory);
   std::size_t bytes_in_use() const { return bytes_in_use_; }
+  // A failure if the run was out of memory for the server's sake, and not past its own limit.
+  const Status& room() const { return room_; }
 
   // The one whose code this thread is executing, if any.
   static Confinement* Active();
@@ -62,6 +65,8 @@ class Confinement {
 
   const std::size_t memory_bytes_;
   std::size_t bytes_in_use_ = 0;
+  memory::Claim claim_{memory::Use::kQuery, "the script"};
+  Status room_;
   Block blocks_{&blocks_, &blocks_, 0};  // The head of a ring.
 
   timer_t timer_{};

@@ -105,6 +105,7 @@ class Sandbox::Engine {
       RunJobs();
     });
     if (ending == Confinement::Ending::kReturned) return {};
+    if (!confinement_.room()) failure_ = confinement_.room().error();
     if (!failure_) failure_ = FailureOf(ending).error();
     return std::unexpected(*failure_);
   }

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "base/limits.h"
+#include "base/memory.h"
 #include "feed/cursor.h"
 #include "feed/versions.h"
 #include "lake/archive.h"
@@ -25,8 +26,9 @@ constexpr std::size_t kEndedVersionBytes = 256 * limits::kMebibyte;
 class Traveller {
  public:
   Traveller(store::Store& store, const store::Container& container, const Past& past,
-            lake::TableVersion table)
-      : store_(store),
+            lake::TableVersion table, memory::Claim& claim)
+      : claim_(claim),
+        store_(store),
         container_(container),
         past_(past),
         pin_(store.PinLog(container.id, 0)),
@@ -118,7 +120,8 @@ class Traveller {
       const store::Stamp& stamp = change.stamp;
       if (!ended_.contains(stamp.sequence) || hidden_documents_.contains(stamp.created)) return {};
       RETURN_IF_ERROR(feeder.Add(change, shredder));
-      if (shredder.pending_bytes() <= kEndedVersionBytes) return {};
+      if (shredder.pending_bytes() <= kEndedVersionBytes)
+        return claim_.Resize(shredder.pending_bytes());
       return Fail(ErrorCode::kExhausted,
                   "the replaced and deleted versions take more than the limit of {} MiB: give a "
                   "later startTimestamp",
@@ -131,6 +134,7 @@ class Traveller {
     return {};
   }
 
+  memory::Claim& claim_;
   store::Store& store_;
   const store::Container& container_;
   const Past& past_;
@@ -149,10 +153,15 @@ Result<lake::Snapshot> ReadPast(store::Store& store, lake::Lake& lake,
     return Fail(ErrorCode::kInvalidArgument, "startTimestamp is later than timestampAsOf");
   }
   ASSIGN_OR_RETURN(lake::Snapshot snapshot, lake.TakePastSnapshot(container.id, past.time));
-  ASSIGN_OR_RETURN(lake::TableVersion table,
-                   Traveller(store, container, past, *snapshot.version).Run());
-  snapshot.schema = table.schema;
-  snapshot.version = std::make_shared<const lake::TableVersion>(std::move(table));
+  struct Claimed {
+    memory::Claim claim{memory::Use::kKept, "the DataFrame's past versions"};
+    lake::TableVersion table;
+  };
+  const auto kept = std::make_shared<Claimed>();
+  ASSIGN_OR_RETURN(kept->table,
+                   Traveller(store, container, past, *snapshot.version, kept->claim).Run());
+  snapshot.schema = kept->table.schema;
+  snapshot.version = {kept, &kept->table};
   return snapshot;
 }
 

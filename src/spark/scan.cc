@@ -15,6 +15,7 @@
 
 #include "base/encoding.h"
 #include "base/limits.h"
+#include "base/memory.h"
 #include "document/json_writer.h"
 #include "lake/archive.h"
 #include "lake/arrow_bridge.h"
@@ -179,7 +180,10 @@ Result<std::string> ReadRows(const lake::Snapshot& snapshot, const document::Val
   for (std::uint32_t count = may_pass ? std::min<std::uint32_t>(end - from, kPageRows) : 0;;) {
     ASSIGN_OR_RETURN(const lake::Batch rows, lake::ReadLiveRows(live, block, from, count, columns));
     const std::int64_t bytes = lake::DecodedBytes(*rows);
-    if (bytes <= kPageBytes || count <= 1) return ToStream(rows, may_pass ? from + count : end);
+    if (bytes <= kPageBytes || count <= 1) {
+      RETURN_IF_ERROR(memory::CheckRoom("the page", bytes));
+      return ToStream(rows, may_pass ? from + count : end);
+    }
     count = std::max<std::int64_t>(count * kPageBytes / bytes * 3 / 4, 1);
   }
 }

@@ -75,10 +75,7 @@ Result<lake::Snapshot> Snapshots::Find(const document::Value& token) {
     lock.unlock();
     ASSIGN_OR_RETURN(lake::Snapshot loaded, Load(*container, token));
     lock.lock();
-    if (recent_.size() >= kMostRecent) {
-      recent_.erase(std::ranges::min_element(
-          recent_, {}, [](const auto& each) { return each.second.last_use; }));
-    }
+    if (recent_.size() >= kMostRecent) ForgetOldest();
     known = recent_.try_emplace(name, std::move(loaded)).first;
     thread_.Wake(forget_idle_);
   }
@@ -105,6 +102,17 @@ Result<lake::Snapshot> Snapshots::Load(const store::Container& container,
       "the DataFrame's snapshot is older than the server's --lake-retention, or than a purge, so "
       "load it again",
       snapshot.error());
+}
+
+void Snapshots::ForgetOldest() {
+  recent_.erase(
+      std::ranges::min_element(recent_, {}, [](const auto& each) { return each.second.last_use; }));
+}
+
+// The newest stays, since each of its query's tasks would otherwise load it again.
+void Snapshots::ForgetOlderHalf() {
+  const std::scoped_lock lock(mutex_);
+  for (std::size_t count = recent_.size() / 2; count > 0; --count) ForgetOldest();
 }
 
 lake::Rest Snapshots::ForgetIdle() {

@@ -6,6 +6,7 @@
 #include <mutex>
 #include <string>
 
+#include "base/memory.h"
 #include "base/result.h"
 #include "document/value.h"
 #include "lake/chore.h"
@@ -36,6 +37,8 @@ class Snapshots {
 
   Result<lake::Snapshot> Load(const store::Container& container, const document::Value& token);
   lake::Rest ForgetIdle();
+  void ForgetOlderHalf();
+  void ForgetOldest();  // Requires mutex_.
 
   store::Store& store_;
   lake::Lake& lake_;
@@ -43,6 +46,7 @@ class Snapshots {
   std::map<std::string, Recent> recent_;  // By token. Guarded by mutex_.
   const std::shared_ptr<lake::Chore> forget_idle_;
   lake::ChorePool thread_{"spark", 1, Priority::kBackground};
+  const memory::Shrinker shrinker_{[this] { ForgetOlderHalf(); }};
 };
 
 }  // namespace parallax::spark

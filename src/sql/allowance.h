@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/limits.h"
+#include "base/memory.h"
 #include "base/result.h"
 
 namespace parallax::sql {
@@ -11,6 +12,7 @@ namespace parallax::sql {
 // The memory that one session holds in variables, tables and prepared statements.
 struct Allowance {
   std::size_t used_bytes = 0;
+  memory::Claim claim{memory::Use::kKept, "the session"};
 };
 
 // A share of an allowance, which is given back on destruction.
@@ -24,7 +26,7 @@ class Charge {
     std::swap(bytes_, other.bytes_);
     return *this;
   }
-  ~Charge() { allowance_->used_bytes -= bytes_; }
+  ~Charge() { allowance_->claim.Insist(allowance_->used_bytes -= bytes_); }
 
   Allowance& allowance() const { return *allowance_; }
   std::size_t bytes() const { return bytes_; }
@@ -36,6 +38,7 @@ class Charge {
                   "a session's variables, tables and prepared statements are limited to {} MiB",
                   limits::kSqlSessionBytes / limits::kMebibyte);
     }
+    RETURN_IF_ERROR(allowance_->claim.Resize(allowance_->used_bytes - bytes_ + bytes));
     allowance_->used_bytes += bytes - std::exchange(bytes_, bytes);
     return {};
   }

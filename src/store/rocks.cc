@@ -69,6 +69,10 @@ class RecoveryPolicy final : public rocksdb::EventListener {
 std::vector<rocksdb::ColumnFamilyDescriptor> DescribeFamilies(std::size_t memory_bytes) {
   rocksdb::BlockBasedTableOptions table;
   table.block_cache = rocksdb::HyperClockCacheOptions(memory_bytes / 4, 0).MakeSharedCache();
+  // Indexes and filters grow with the data, so they too are cached, in pieces.
+  table.cache_index_and_filter_blocks = true;
+  table.index_type = rocksdb::BlockBasedTableOptions::kTwoLevelIndexSearch;
+  table.partition_filters = true;
   rocksdb::ColumnFamilyOptions common;
   common.compression = rocksdb::kLZ4Compression;
   common.write_buffer_size = std::clamp(memory_bytes / 12, 256 * kKibibyte, 64 * kMebibyte);

@@ -4,14 +4,12 @@
 #include <chrono>
 #include <cstdint>
 #include <ctime>
-#include <fstream>
 #include <utility>
-
-#include <unistd.h>
 
 #include "api/admin/metrics_text.h"
 #include "api/admin/region_routes.h"
 #include "base/log.h"
+#include "base/memory.h"
 #include "base/meters.h"
 #include "store/internal_container.h"
 #include "store/item.h"
@@ -96,12 +94,17 @@ void AddProcessMetrics(MetricsText& text, const MetricsRoute& route) {
       .Add({}, static_cast<double>(std::clock()) / CLOCKS_PER_SEC);
   text.Begin("memory_budget_bytes", "What --memory allows.")
       .Add({}, static_cast<double>(route.memory_budget_bytes));
-  double mapped_pages = 0;
-  double resident_pages = 0;
-  if (std::ifstream("/proc/self/statm") >> mapped_pages >> resident_pages) {
-    text.Begin("memory_resident_bytes", "Memory that the process holds.")
-        .Add({}, resident_pages * static_cast<double>(sysconf(_SC_PAGESIZE)));
-  }
+  const memory::Figures figures = memory::figures();
+  text.Begin("memory_resident_bytes", "Memory that the process holds.")
+      .Add({}, static_cast<double>(figures.used_bytes));
+  text.Begin("memory_pool_bytes", "The share of --memory that requests draw on.")
+      .Add({}, static_cast<double>(figures.pool_bytes));
+  text.Begin("memory_claimed_bytes", "How much of that is in use.")
+      .Add({}, static_cast<double>(figures.claimed_bytes));
+  text.Begin("memory_pressure", "1 while queries are refused for want of memory, 2 if writes are.")
+      .Add({}, std::to_underlying(memory::pressure()));
+  text.Begin("memory_refusals_total", "Work refused or stopped for want of memory.")
+      .Add({}, static_cast<double>(figures.refusals));
   text.Begin("log_events_total", "Warnings and errors logged.");
   text.Add({{"level", "warning"}}, static_cast<double>(log::EventCount(log::Level::kWarning)));
   text.Add({{"level", "error"}}, static_cast<double>(log::EventCount(log::Level::kError)));

@@ -94,8 +94,9 @@ Status WholeReply::OnMessage(const sql::Message& message) {
   return CheckSize();
 }
 
-Status WholeReply::CheckSize() const {
-  if (body_.size() + messages_.size() <= limits::kSqlResultBytes) return {};
+Status WholeReply::CheckSize() {
+  const std::size_t bytes = body_.size() + messages_.size();
+  if (bytes <= limits::kSqlResultBytes) return claim_.Resize(2 * bytes);  // It doubles as it grows.
   return Fail(ErrorCode::kTooLarge,
               "the result is larger than the limit of {} MiB; narrow it, or ask for a stream",
               limits::kSqlResultBytes / limits::kMebibyte);

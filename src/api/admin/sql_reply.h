@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "base/memory.h"
 #include "base/result.h"
 #include "document/json_writer.h"
 #include "sql/listener.h"
@@ -35,7 +36,7 @@ class WholeReply final : public SqlReply {
   Result<std::string> Finish(Status outcome) override;
 
  private:
-  Status CheckSize() const;
+  Status CheckSize();
 
   const bool goes_on_;  // After an error, as SQL Server does.
   std::string body_;
@@ -44,6 +45,7 @@ class WholeReply final : public SqlReply {
   document::JsonWriter message_json_{messages_};
   std::vector<sql::Column> columns_;
   std::size_t results_ = 0;
+  memory::Claim claim_{memory::Use::kAnalytics, "the result"};
 };
 
 // One JSON value a line, sent as the batch runs.

@@ -2,6 +2,7 @@
 
 #include "base/limits.h"
 #include "base/log.h"
+#include "base/memory.h"
 
 namespace parallax::api {
 namespace {
@@ -12,6 +13,7 @@ constexpr auto kDiskCheckInterval = std::chrono::milliseconds(100);
 
 Status Backpressure::AdmitWrite(store::ContainerId container) {
   RETURN_IF_ERROR(CheckDisk());
+  if (memory::pressure() == memory::Pressure::kCritical) return memory::Shortage("writes");
   if (options_.lag(container) > kMostLag) {
     return Fail(
         ErrorCode::kOverloaded,

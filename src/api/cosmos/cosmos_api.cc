@@ -202,15 +202,18 @@ Status FindAndAuthorize(Call& call, const Caller& caller, Access access,
   return CheckIntendedContainer(call);
 }
 
+Result<Caller> Identify(const Call& call, std::span<const std::string> steps, audit::Log& log) {
+  Result<Caller> caller = Authenticate(call, steps);
+  if (!caller) log.Record(audit::SignIn(call.request.address, "Cosmos"), caller);
+  return caller;
+}
+
 // Finds the call's route and its resources, if the caller may use them.
 Result<const Route*> Admit(Call& call, audit::Log& log) {
   ASSIGN_OR_RETURN(const std::vector<std::string> steps, PathSteps(call.request.path));
   RETURN_IF_ERROR(CheckDialect(call.request, steps));
-  const Result<Caller> caller = Authenticate(call, steps);
-  if (!caller) {
-    log.Record(audit::SignIn(call.request.address, "Cosmos"), caller);
-    return std::unexpected(caller.error());
-  }
+  const Result<Caller> caller = Identify(call, steps, log);
+  if (!caller) return std::unexpected(caller.error());
   ASSIGN_OR_RETURN(const Route* route, FindRoute(call.request, steps));
   if (IsAdministrative(*route)) call.who = TitleOf(*caller, *call.catalog);
   const Status allowed = FindAndAuthorize(call, *caller, route->access, steps);
@@ -251,6 +254,13 @@ net::Response ToResponse(Answer answer) {
 
 void CosmosApi::Handle(const net::Request& request, net::Reply reply) const {
   if (const Status started = Start(request, reply); !started) reply(ErrorResponse(started.error()));
+}
+
+Status CosmosApi::CheckCaller(const net::Request& request) const {
+  const Call call{.request = request, .store = store_, .catalog = store_.catalog(), .key = &key_};
+  ASSIGN_OR_RETURN(const std::vector<std::string> steps, PathSteps(request.path));
+  RETURN_IF_ERROR(Identify(call, steps, audit_));
+  return {};
 }
 
 Status CosmosApi::Start(const net::Request& request, net::Reply& reply,

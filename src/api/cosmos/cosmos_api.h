@@ -35,6 +35,9 @@ class CosmosApi {
 
   void Handle(const net::Request& request, net::Reply reply) const;
 
+  // Fails unless the headers have a good signature or token. It needs no body.
+  [[nodiscard]] Status CheckCaller(const net::Request& request) const;
+
  private:
   // Both take `reply` unless they fail.
   // On a region, a read that had to wait starts again, with its Call::client_gone as `resumed`.

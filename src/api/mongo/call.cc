@@ -7,7 +7,6 @@
 #include "api/common/outcome.h"
 #include "api/mongo/audited.h"
 #include "api/mongo/commands.h"
-#include "base/encoding.h"
 #include "base/format.h"
 #include "base/text.h"
 #include "store/replication.h"
@@ -105,10 +104,7 @@ Status Call::Admit() {
     return Refuse(Code::kShutdownInProgress, "{}", open.error().message);
   if (!services_.allows_plain_text && !caller_->is_encrypted())
     return Refuse(Code::kUnauthorized, "this server takes only TLS: connect with tls=true");
-  if (message_.size() < LoadLittleEndian<std::uint32_t>(message_)) {
-    return Refuse(Code::kUnauthorized, "a message of more than {} bytes requires authentication",
-                  kMostBytesBeforeLogin);
-  }
+  RETURN_IF_ERROR(Status(caller_->admission()));
   ASSIGN_OR_RETURN(request_, Request::Parse(message_));
   ASSIGN_OR_RETURN(known_, FindCommand(name()));
   RETURN_IF_ERROR(CheckAccess(*this, known_->access));
@@ -223,7 +219,12 @@ Status Call::KeepReading() {
   RETURN_IF_ERROR(KeepWriting());
   const auto now = std::chrono::steady_clock::now();
   if (now < next_look_at_client_) return {};
-  const bool is_first = next_look_at_client_ == decltype(now)();
+  const bool is_first = !reading_since_;
+  if (is_first) reading_since_ = now;
+  if (now - *reading_since_ > services_.time_limit) {
+    return Refuse(Code::kMaxTimeMSExpired, "the query ran past the time limit of {} s",
+                  services_.time_limit.count());
+  }
   next_look_at_client_ = now + kLookAtClientPeriod;
   if (is_first || !caller_->IsGone()) return {};
   return Refuse(Code::kInterrupted, "the client has gone");

@@ -111,7 +111,7 @@ class Call : public std::enable_shared_from_this<Call> {
 
   // Fails once the command's time is up, its key is regenerated, or the server is stopping.
   [[nodiscard]] Status KeepWriting() const;
-  // The same, and also once the client has gone.
+  // The same, and also once the client has gone, or the server's own time limit has passed.
   [[nodiscard]] Status KeepReading();
   std::optional<std::chrono::steady_clock::time_point> deadline;
 
@@ -134,6 +134,7 @@ class Call : public std::enable_shared_from_this<Call> {
   const Command* known_ = nullptr;  // Once the message is parsed and allowed.
   bool may_block_ = false;
   std::chrono::steady_clock::time_point next_look_at_client_;
+  std::optional<std::chrono::steady_clock::time_point> reading_since_;
   const std::chrono::steady_clock::time_point arrived_ = std::chrono::steady_clock::now();
   std::string output_;
   std::optional<bson::Builder> reply_;

@@ -6,6 +6,7 @@
 #include "base/crypto.h"
 #include "base/encoding.h"
 #include "base/limits.h"
+#include "base/memory.h"
 #include "lang/mongo/errors.h"
 
 namespace parallax::api::mongo {
@@ -13,6 +14,7 @@ namespace parallax::api::mongo {
 Result<std::int64_t> Cursor::Fill(bson::Builder& batch, std::int64_t count) {
   constexpr std::size_t kMostResultBytes = limits::kBsonBytes + 16 * limits::kKibibyte;
   constexpr std::size_t kBytesAfterBatch = limits::kKibibyte;
+  memory::Claim claim(memory::Use::kTransfer, "the reply");
   std::int64_t given = 0;
   for (; given < count && left != 0; ++given, --left) {
     bson::Value document = std::exchange(held_over, {});
@@ -29,10 +31,12 @@ Result<std::int64_t> Cursor::Fill(bson::Builder& batch, std::int64_t count) {
                                  "a result of {} bytes is over the limit of {}", bytes,
                                  limits::kBsonBytes);
     }
-    if (given > 0 && batch.size() + bytes + kBytesAfterBatch > limits::kBsonBytes) {
+    const Status room = claim.Resize(batch.size() + bytes);
+    if (given > 0 && (!room || batch.size() + bytes + kBytesAfterBatch > limits::kBsonBytes)) {
       held_over = document;
       return given;
     }
+    RETURN_IF_ERROR(Status(room));
     batch.Push(document);
     if (changes != nullptr) last_token = document["_id"].bytes();
   }

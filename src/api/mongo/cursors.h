@@ -29,7 +29,7 @@ inline constexpr std::chrono::minutes kSessionTimeout(30);
 struct Cursor {
   using Duration = std::chrono::steady_clock::duration;
 
-  // Pushes up to `count` documents, and no more than fit in a reply. Gives how many.
+  // Pushes up to `count` documents, and no more than fit in a reply, or in memory. Gives how many.
   [[nodiscard]] Result<std::int64_t> Fill(bson::Builder& batch, std::int64_t count);
 
   // For `postBatchResumeToken`. Requires a change stream.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <filesystem>
 #include <functional>
 #include <memory>
@@ -32,7 +33,8 @@ class MongoApi {
     std::function<Status(const store::Container&, const store::ContainerSettings&)> keeps_archive;
     std::filesystem::path spill_folder;
     bool allows_plain_text = false;
-    std::string_view version;  // Parallax's own.
+    std::string_view version;                                    // Parallax's own.
+    std::chrono::seconds time_limit = std::chrono::minutes(10);  // For a command that reads.
   };
 
   // The same, with the name and the limits of this protocol.

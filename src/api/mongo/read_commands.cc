@@ -6,6 +6,7 @@
 #include "api/mongo/commands.h"
 #include "base/format.h"
 #include "base/limits.h"
+#include "base/memory.h"
 #include "base/text.h"
 #include "document/bson_order.h"
 #include "lang/mongo/path.h"
@@ -110,7 +111,10 @@ Handled FindById(Call& call, const Collection& collection, bson::Value id) {
   ASSIGN_OR_RETURN(const std::optional<store::Document> found,
                    call.services().store().Read(collection.id(), Collection::KeyOf(id)));
   bson::Builder& reply = call.reply().BeginObject("cursor").BeginArray("firstBatch");
-  if (found) reply.Push(parallax::mongo::DocumentOf(found->body));
+  if (found) {
+    RETURN_IF_ERROR(memory::Claim(memory::Use::kTransfer, "the reply").Resize(found->body.size()));
+    reply.Push(parallax::mongo::DocumentOf(found->body));
+  }
   reply.End().String("ns", collection.name()).Int64("id", 0).End();
   return {};
 }

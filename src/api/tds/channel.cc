@@ -1,11 +1,13 @@
 #include "api/tds/channel.h"
 
+#include <chrono>
 #include <utility>
 
 #include "api/tds/bytes.h"
 #include "base/encoding.h"
 #include "base/format.h"
 #include "base/limits.h"
+#include "net/pace.h"
 
 namespace parallax::api::tds {
 namespace {
@@ -25,9 +27,14 @@ enum PacketStatus : std::uint8_t {
 
 Result<Message> Channel::Receive(std::size_t most_bytes) {
   Message message;
+  const auto outer_deadline = stream_.read_deadline();
+  net::Stream::Deadline began;
+  std::size_t received = 0;
   for (bool is_first = true;; is_first = false) {
     std::string header;
     RETURN_IF_ERROR(stream_.Read(kHeaderBytes, header));
+    if (is_first) began = std::chrono::steady_clock::now();
+    stream_.set_read_deadline(outer_deadline.value_or(began + net::TimeToSend(received)));
     const auto type = static_cast<MessageType>(header[0]);
     const std::uint8_t status = header[1];
     const std::size_t length = LoadBigEndian<std::uint16_t>(std::string_view(header).substr(2));
@@ -41,10 +48,18 @@ Result<Message> Channel::Receive(std::size_t most_bytes) {
       return Malformed("the packets of one message differ in type");
     }
     RETURN_IF_ERROR(stream_.Read(length - kHeaderBytes, message.body));
-    if (message.body.size() > most_bytes) message.is_too_large = true;
-    if (message.is_too_large) message.body.clear();
+    received += length - kHeaderBytes;
+    message.is_too_large = received > most_bytes;
+    // It doubles as it grows.
+    if (message.room && !message.is_too_large) message.room = message.claim.Resize(2 * received);
+    if (message.is_too_large || !message.room) {
+      std::string().swap(message.body);
+      message.claim.Insist(0);
+    }
     message.is_withdrawn = (status & kIgnore) != 0;
-    if ((status & kEndOfMessage) != 0) return message;
+    if ((status & kEndOfMessage) == 0) continue;
+    stream_.set_read_deadline(outer_deadline);
+    return message;
   }
 }
 

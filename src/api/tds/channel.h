@@ -6,6 +6,7 @@
 #include <string>
 #include <string_view>
 
+#include "base/memory.h"
 #include "base/result.h"
 #include "net/stream.h"
 
@@ -26,7 +27,9 @@ enum class MessageType : std::uint8_t {
 struct Message {
   MessageType type = MessageType::kBatch;
   std::string body;
-  bool is_too_large = false;  // Then it has no body.
+  memory::Claim claim{memory::Use::kTransfer, "the request"};
+  Status room;                // If that failed, it has no body.
+  bool is_too_large = false;  // Likewise.
   bool is_withdrawn = false;  // The client gave up while sending it.
   bool resets_session = false;
   bool keeps_transaction = false;  // Through that reset.
@@ -43,7 +46,8 @@ class Channel {
   void set_packet_bytes(std::size_t bytes) { packet_bytes_ = bytes; }
   void set_session_id(std::uint16_t id) { session_id_ = id; }
 
-  // A message of more than `most_bytes` is read to its end, but not kept.
+  // A message of more than `most_bytes` is read to its end, but not kept. Unless the stream has
+  // a deadline already, a message that has begun must keep up the pace of net/pace.h.
   [[nodiscard]] Result<Message> Receive(std::size_t most_bytes);
 
   // Sends as many whole packets as the start of `body` fills, and removes that part of it. After a

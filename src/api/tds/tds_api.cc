@@ -14,6 +14,7 @@
 #include "api/tds/request.h"
 #include "api/tds/response.h"
 #include "base/limits.h"
+#include "base/text.h"
 
 namespace parallax::api::tds {
 namespace {
@@ -23,6 +24,7 @@ using SteadyClock = std::chrono::steady_clock;
 constexpr std::size_t kLeastPacketBytes = 512;
 constexpr std::size_t kMostSentPacketBytes = 16368;  // So that each fits one TLS record.
 constexpr std::size_t kMostRunning = 32;
+constexpr std::size_t kSureTurns = 4;    // For each login, so that no other can shut it out.
 constexpr int kNotAvailableNow = 40613;  // Azure SQL's number.
 constexpr int kLoginSeverity = 14;
 constexpr int kFatalSeverity = 20;  // Tells the client that the connection is being closed.
@@ -62,6 +64,7 @@ class TdsApi::Conversation {
   Result<Message> ReceiveBeforeLogin() {
     ASSIGN_OR_RETURN(Message message, channel_.Receive(limits::kSqlLoginBytes));
     if (message.is_too_large) return TooLarge("login", limits::kSqlLoginBytes);
+    RETURN_IF_ERROR(Status(message.room));
     return message;
   }
 
@@ -132,6 +135,7 @@ class TdsApi::Conversation {
             ? Channel::kDefaultPacketBytes
             : std::clamp(login.packet_bytes, kLeastPacketBytes, kMostSentPacketBytes);
     reads_utf8_ = login.reads_utf8;
+    login_ = AsciiLower(login.user);
     Response response = NewResponse();
     response.AcknowledgeLogin(login, session_->database(), packet_bytes);
     channel_.set_session_id(session_->id());
@@ -190,6 +194,7 @@ class TdsApi::Conversation {
   Status Answer(const Message& message, Response& response) {
     if (message.type == MessageType::kBulkLoad) return Unsupported("bulk load");
     if (message.is_too_large) return TooLarge("request", limits::kSqlMessageBytes);
+    RETURN_IF_ERROR(Status(message.room));
     Reader reader(message.body);
     RETURN_IF_ERROR(SkipHeaders(reader));
     switch (message.type) {
@@ -231,13 +236,13 @@ class TdsApi::Conversation {
   }
 
   Status TakeTurn() {
-    has_turn_ = api_.TakeTurn(stop_);
+    has_turn_ = api_.TakeTurn(login_, stop_);
     if (!has_turn_) return Fail(ErrorCode::kCancelled, "the request was cancelled");
     return {};
   }
 
   void EndTurn() {
-    if (std::exchange(has_turn_, false)) api_.EndTurn();
+    if (std::exchange(has_turn_, false)) api_.EndTurn(login_);
   }
 
   TdsApi& api_;
@@ -246,6 +251,7 @@ class TdsApi::Conversation {
   Channel channel_;
   bool is_counted_ = false;
   bool reads_utf8_ = false;
+  std::string login_;
   std::unique_ptr<sql::Session> session_;
   std::stop_token stop_;  // Of the request under way.
   bool has_turn_ = false;
@@ -253,20 +259,25 @@ class TdsApi::Conversation {
 
 void TdsApi::Serve(net::Peer& peer) { Conversation(*this, peer).Run(); }
 
-bool TdsApi::TakeTurn(const std::stop_token& stop) {
+bool TdsApi::TakeTurn(const std::string& login, const std::stop_token& stop) {
   std::unique_lock lock(mutex_);
-  if (stop.stop_requested() ||
-      !turn_ended_.wait(lock, stop, [this] { return running_ < kMostRunning; })) {
-    return false;
-  }
+  const auto may_start = [&] {
+    const auto own = running_by_login_.find(login);
+    return running_ < kMostRunning || own == running_by_login_.end() || own->second < kSureTurns;
+  };
+  if (stop.stop_requested() || !turn_ended_.wait(lock, stop, may_start)) return false;
   ++running_;
+  ++running_by_login_[login];
   return true;
 }
 
-void TdsApi::EndTurn() {
+void TdsApi::EndTurn(const std::string& login) {
   const std::scoped_lock lock(mutex_);
   --running_;
-  turn_ended_.notify_one();
+  const std::size_t own = --running_by_login_.at(login);
+  if (own == 0) running_by_login_.erase(login);
+  // Only a request of the same login can take one of its sure turns.
+  own < kSureTurns ? turn_ended_.notify_all() : turn_ended_.notify_one();
 }
 
 }  // namespace parallax::api::tds

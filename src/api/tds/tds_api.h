@@ -3,8 +3,10 @@
 #include <atomic>
 #include <condition_variable>
 #include <cstddef>
+#include <map>
 #include <mutex>
 #include <stop_token>
+#include <string>
 
 #include "net/stream_server.h"
 #include "sql/service.h"
@@ -29,8 +31,8 @@ class TdsApi {
 
   // Only so many requests are at work at once. False, with no turn taken, if `stop` is requested
   // first.
-  bool TakeTurn(const std::stop_token& stop);
-  void EndTurn();
+  bool TakeTurn(const std::string& login, const std::stop_token& stop);
+  void EndTurn(const std::string& login);
 
   sql::Service& service_;
   const bool allows_clear_text_;
@@ -39,7 +41,8 @@ class TdsApi {
 
   std::mutex mutex_;
   std::condition_variable_any turn_ended_;
-  std::size_t running_ = 0;  // Guarded by mutex_.
+  std::size_t running_ = 0;                              // Guarded by mutex_.
+  std::map<std::string, std::size_t> running_by_login_;  // Likewise.
 };
 
 }  // namespace parallax::api::tds

@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "base/memory.h"
 #include "base/text.h"
 #include "lang/mongo/expression.h"
 #include "lang/mongo/limits.h"
@@ -57,7 +58,7 @@ class Join {
     const Path path = Split(dotted_, '.');
     ASSIGN_OR_RETURN(const StreamPtr all, environment_.Find(collection_, only_, {}, 0));
     std::vector<Value> values;
-    for (std::size_t bytes = 0; bytes <= kMostStageBytes;) {
+    for (std::size_t bytes = 0; bytes <= kMostStageBytes && claim_.Resize(bytes);) {
       ASSIGN_OR_RETURN(const Value document, all->Next());
       has_table_ = !document.exists();
       if (has_table_) return {};
@@ -69,8 +70,9 @@ class Join {
       }
       bytes += documents_.emplace_back(document.bytes()).size();
     }
-    table_ = {};
-    documents_ = {};
+    table_ = decltype(table_)();  // Assigning {} would keep their memory.
+    documents_ = decltype(documents_)();
+    claim_.Insist(0);
     return {};
   }
 
@@ -98,11 +100,13 @@ class Join {
   std::size_t searches_ = 0;
   std::vector<std::string> documents_;
   StringMap<std::vector<std::size_t>> table_;  // Places in documents_.
+  memory::Claim claim_{memory::Use::kKept, "$lookup"};
 };
 
 Status PushAll(Stream& documents, Builder& array, std::string_view stage) {
   return Drain(documents, [&](Value document) -> Status {
-    if (array.Push(document).size() <= kMostValueBytes) return {};
+    if (array.Push(document).size() <= kMostValueBytes)
+      return memory::CheckRoom("the stage", 2 * array.size());
     return Refuse(Code{stage == "$facet" ? 4031700 : 4568},
                   "{} makes a document larger than {} MiB", stage,
                   kMostValueBytes / limits::kMebibyte);

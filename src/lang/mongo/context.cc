@@ -1,5 +1,6 @@
 #include "lang/mongo/context.h"
 
+#include "base/memory.h"
 #include "lang/mongo/limits.h"
 
 namespace parallax::lang::mongo {
@@ -15,7 +16,8 @@ std::string& Context::Buffer() {
 }
 
 Status Context::Room(std::size_t bytes) const {
-  if (used_.bytes + bytes <= kMostValueBytes) return {};
+  if (used_.bytes + bytes <= kMostValueBytes)
+    return memory::CheckRoom("the expression", used_.bytes + bytes);
   return Refuse(Code::kExceededMemoryLimit,
                 "The values computed from one document take more than {} MiB",
                 kMostValueBytes / limits::kMebibyte);

@@ -4,6 +4,7 @@
 #include <utility>
 #include <vector>
 
+#include "base/memory.h"
 #include "base/text.h"
 #include "lang/mongo/accumulator.h"
 #include "lang/mongo/expression.h"
@@ -12,6 +13,8 @@
 
 namespace parallax::lang::mongo {
 namespace {
+
+constexpr std::size_t kLeastTableBytes = limits::kMebibyte;  // However short memory is.
 
 struct GroupOutput {
   std::string_view name;
@@ -120,7 +123,7 @@ class GroupStream final : public GatheringStream {
     if (input_ != nullptr) {
       RETURN_IF_ERROR(
           Drain(*std::exchange(input_, nullptr), [this](Value d) { return Gather(d); }));
-      by_key_ = {};
+      by_key_ = decltype(by_key_)();
       ASSIGN_OR_RETURN(next_record_, overflow_.Next());
     }
     if (groups_.empty() && next_record_) RETURN_IF_ERROR(GatherOneFromOverflow());
@@ -161,6 +164,12 @@ class GroupStream final : public GatheringStream {
     if (const auto found = by_key_.find(key_); found != by_key_.end())
       return Accumulate(*found->second);
     is_full_ = is_full_ || bytes_ > kMostStageBytes;
+    if (!is_full_ && bytes_ > kLeastTableBytes) {
+      // It asks for twice as much, so that the groups that it has can still grow.
+      const Status room = claim_.Resize(2 * bytes_);
+      if (spill_folder_.empty()) RETURN_IF_ERROR(Status(room));
+      is_full_ = !room;
+    }
     if (is_full_) {
       RETURN_IF_ERROR(CheckCanSpill(spill_folder_));
       return overflow_.Add(key_, document.bytes());
@@ -172,6 +181,7 @@ class GroupStream final : public GatheringStream {
 
   Status GatherOneFromOverflow() {
     bytes_ = 0;
+    claim_.Insist(0);
     key_ = next_record_->key;
     while (next_record_ && next_record_->key == key_) {
       ASSIGN_OR_RETURN(const Value id, IdOf(Value::Object(next_record_->payload)));
@@ -206,7 +216,8 @@ class GroupStream final : public GatheringStream {
       }
       RETURN_IF_ERROR(group.accumulators[i]->Add(value, order_, bytes_));
     }
-    if (bytes_ <= kMostGroupBytes) return {};
+    if (bytes_ <= kLeastTableBytes * 2) return {};
+    if (bytes_ <= kMostGroupBytes) return claim_.Grow(bytes_);
     return Refuse(Code::kExceededMemoryLimit, "The values that $group keeps take more than {} MiB",
                   kMostGroupBytes / limits::kMebibyte);
   }
@@ -232,6 +243,7 @@ class GroupStream final : public GatheringStream {
   std::deque<Group> groups_;
   StringMap<Group*> by_key_;
   std::size_t bytes_ = 0;
+  memory::Claim claim_{memory::Use::kKept, "$group"};
 
   bool is_full_ = false;
   Sorter overflow_;

@@ -5,7 +5,7 @@
 
 #include "base/limits.h"
 
-// The limits of MongoDB's query language that users can meet. docs/mongodb-queries.md lists them.
+// The limits of MongoDB's query language that users can meet. docs/limits.md lists them.
 namespace parallax::lang::mongo {
 
 inline constexpr std::size_t kMostStageBytes = 100 * limits::kMebibyte;  // Held in memory.

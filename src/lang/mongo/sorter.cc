@@ -53,6 +53,18 @@ Status Sorter::Add(std::string_view key, std::string_view payload) {
   entries_.emplace_back(LoadBigEndian<std::uint64_t>({prefix.data(), prefix.size()}), offset,
                         records_.size() - offset);
 
+  // A run is always worth about as much as merging all of them will take.
+  const std::size_t least_run_bytes = (4 + spools_.size()) * kSpoolBlockBytes;
+  const std::size_t bytes = held_bytes();
+  if (bytes > least_run_bytes) {
+    // Buffers double as they grow.
+    if (Status room = claim_.Grow(2 * bytes); !room) {
+      if (spill_folder_.empty()) return room;
+      RETURN_IF_ERROR(SpillRun());
+      FreeBuffers();
+      return {};
+    }
+  }
   const auto is_full = [&] { return held_bytes() > memory_bytes_; };
   if (limit_ != 0 && entries_.size() > limit_ &&
       (entries_.size() - limit_ > std::max(limit_, kLeastSurplus) || is_full())) {
@@ -91,17 +103,24 @@ void Sorter::DropBeyondLimit() {
 Status Sorter::SpillRun() {
   RETURN_IF_ERROR(CheckCanSpill(spill_folder_));
   SortEntries();
-  Spool& spool = spools_.emplace_back(spill_folder_, memory_bytes_ / 256);
+  Spool& spool =
+      spools_.emplace_back(spill_folder_, std::min(memory_bytes_ / 256, kSpoolBlockBytes / 4));
   for (const Entry& entry : entries_) RETURN_IF_ERROR(spool.Append(Encoded(entry)));
   entries_.clear();
   records_.clear();
   return {};
 }
 
-Status Sorter::StartMerge() {
-  RETURN_IF_ERROR(SpillRun());
+void Sorter::FreeBuffers() {
   records_.shrink_to_fit();
   entries_.shrink_to_fit();
+  claim_.Insist(0);
+}
+
+Status Sorter::StartMerge() {
+  RETURN_IF_ERROR(SpillRun());
+  FreeBuffers();
+  claim_.Insist(spools_.size() * kSpoolBlockBytes);
   for (const Spool& spool : spools_) {
     Run& run = runs_.emplace_back(Spool::Reader(spool));
     ASSIGN_OR_RETURN(const auto first, run.reader.Next());
@@ -110,7 +129,7 @@ Status Sorter::StartMerge() {
   return {};
 }
 
-// Runs are as large as the budget, and so few that a heap would not pay.
+// Runs are large, and so few that a heap would not pay.
 Result<std::optional<Sorter::Record>> Sorter::NextOfMerge() {
   if (last_taken_ != nullptr) {
     ASSIGN_OR_RETURN(const auto next, last_taken_->reader.Next());

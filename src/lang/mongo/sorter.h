@@ -11,6 +11,7 @@
 #include <utility>
 #include <vector>
 
+#include "base/memory.h"
 #include "base/result.h"
 #include "lang/mongo/limits.h"
 #include "lang/mongo/spool.h"
@@ -18,7 +19,8 @@
 namespace parallax::lang::mongo {
 
 // Puts records in the order of their keys' bytes, and ties in the order that they were added.
-// It keeps to a budget of memory by merging sorted runs from disk.
+// It keeps to a budget of memory, or to what the server can spare, by merging sorted runs from
+// disk.
 class Sorter {
  public:
   struct Record {
@@ -51,6 +53,7 @@ class Sorter {
   void SortEntries();
   void DropBeyondLimit();
   Status SpillRun();
+  void FreeBuffers();  // Requires that they are empty.
   Status StartMerge();
   Result<std::optional<Record>> NextOfMerge();
 
@@ -62,6 +65,7 @@ class Sorter {
   std::vector<Entry> entries_;
   std::optional<std::string> cutoff_;  // No key from this one on is within the limit.
 
+  memory::Claim claim_{memory::Use::kKept, "the sort"};
   std::deque<Spool> spools_;
   std::deque<Run> runs_;
   Run* last_taken_ = nullptr;

@@ -9,14 +9,13 @@
 
 #include "base/encoding.h"
 #include "base/file_system.h"
+#include "base/memory.h"
 #include "lang/mongo/errors.h"
 #include "lang/mongo/limits.h"
 
 namespace parallax::lang::mongo {
 
 namespace {
-
-constexpr std::size_t kSpoolBlockBytes = 256 * limits::kKibibyte;
 
 class HeldResult final : public Stream {
  public:
@@ -32,7 +31,8 @@ class HeldResult final : public Stream {
     Result<bson::Value> document = result_->Next();
     if (bytes_ || !document || !document->exists()) return document;
     bytes_ = result_->held_bytes();
-    const bool fits = (all_bytes_ += *bytes_) <= kMostHeldBytes;
+    // Idle results must leave some of the memory that can be kept for work that is under way.
+    const bool fits = (all_bytes_ += *bytes_) <= memory::Affordable(kMostHeldBytes, 8);
     if (fits || *bytes_ <= kSpoolBlockBytes || folder_.empty()) return document;
     RETURN_IF_ERROR(MoveToFile(*document));
     return Next();
@@ -75,7 +75,15 @@ Status CheckCanSpill(const std::filesystem::path& folder) {
 Status Spool::Append(std::string_view record) {
   AppendLittleEndian(tail_, static_cast<std::uint32_t>(record.size()));
   tail_ += record;
-  return tail_.size() > memory_bytes_ ? Spill() : Status();
+  if (tail_.size() > memory_bytes_) return Spill();
+  if (tail_.size() <= kSpoolBlockBytes) return {};
+  Status room = claim_.Resize(2 * tail_.size());  // It doubles as it grows.
+  if (room || folder_.empty()) return room;
+  memory_bytes_ = kSpoolBlockBytes;
+  RETURN_IF_ERROR(Spill());
+  tail_.shrink_to_fit();
+  claim_.Insist(0);
+  return {};
 }
 
 Status Spool::Spill() {

@@ -10,16 +10,21 @@
 #include <utility>
 
 #include "base/descriptor.h"
+#include "base/limits.h"
+#include "base/memory.h"
 #include "base/result.h"
 #include "lang/mongo/stream.h"
 
 namespace parallax::lang::mongo {
 
+inline constexpr std::size_t kSpoolBlockBytes = 256 * limits::kKibibyte;  // What a reader holds.
+
 // Fails if there is nowhere to spill to.
 Status CheckCanSpill(const std::filesystem::path& folder);
 
 // A list of byte strings that is written once and then read, any number of times. Beyond a budget
-// of memory it goes to a file that has no name, and so never outlasts the process.
+// of memory, or what the server can spare, it goes to a file that has no name, and so never
+// outlasts the process.
 class Spool {
  public:
   // Must not outlive the spool.
@@ -49,6 +54,7 @@ class Spool {
 
   std::filesystem::path folder_;
   std::size_t memory_bytes_;
+  memory::Claim claim_{memory::Use::kKept, "the stage"};
   std::optional<Descriptor> file_;
   std::uint64_t file_bytes_ = 0;
   std::string tail_;  // What comes after the file. No record is partly in each.
@@ -62,7 +68,8 @@ class GatheringStream : public Stream {
 };
 
 // The same documents. Thousands of cursors may be left unread, so once such results hold
-// kMostHeldBytes in the whole process, a large one goes to a file, if there is a folder.
+// kMostHeldBytes in the whole process, or their share of its memory, a large one goes to a file, if
+// there is a folder.
 StreamPtr HeldOrSpooled(std::unique_ptr<GatheringStream> result, std::filesystem::path folder);
 
 }  // namespace parallax::lang::mongo

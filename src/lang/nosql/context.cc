@@ -1,5 +1,8 @@
 #include "lang/nosql/context.h"
 
+#include <algorithm>
+#include <utility>
+
 #include "base/limits.h"
 
 namespace parallax::lang::nosql {
@@ -34,10 +37,13 @@ bool Context::CheckBudget() {
     Fail(parallax::Fail(ErrorCode::kExhausted, "the query took more than {} seconds for one page",
                         std::chrono::duration<double>(time_limit_).count()));
   }
-  if (std::cmp_greater(held_bytes_ + Value::BytesInUse(), limits::kNoSqlMemoryBytes)) {
+  const std::size_t bytes = std::max<std::ptrdiff_t>(held_bytes_ + Value::BytesInUse(), 0);
+  if (bytes > limits::kNoSqlMemoryBytes) {
     Fail(parallax::Fail(ErrorCode::kExhausted, "the query needs more than {} MiB of memory",
                         limits::kNoSqlMemoryBytes / limits::kMebibyte));
   }
+  if (!claim || !ok()) return ok();
+  if (Status room = claim->Resize(bytes); !room) Fail(std::unexpected(std::move(room).error()));
   return ok();
 }
 

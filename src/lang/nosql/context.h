@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/clock.h"
+#include "base/memory.h"
 #include "base/result.h"
 #include "base/text.h"
 #include "lang/nosql/value.h"
@@ -54,6 +55,8 @@ class Context {
 
   Timestamp now;  // The same for every row of a query.
   bool is_planar = false;
+  // Only for a client's query. Other work must give the same outcome however busy the server is.
+  std::optional<memory::Claim> claim;
   StringMap<std::shared_ptr<const re2::RE2>> patterns;
   std::vector<std::shared_ptr<WordFinder>> word_finders;  // By language.
 

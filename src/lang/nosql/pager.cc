@@ -11,6 +11,7 @@
 
 #include "base/encoding.h"
 #include "base/format.h"
+#include "base/memory.h"
 #include "base/murmur.h"
 #include "document/parser.h"
 #include "lang/nosql/continuation.h"
@@ -48,6 +49,7 @@ class Pager {
             context_, program.slots, [this](const auto& sink) { return ScanDocuments(sink); },
             options.user_functions) {
     context_.now = start_.now;
+    context_.claim.emplace(memory::Use::kQuery, "the query");
     context_.is_planar = program.settings.is_planar;
   }
 
@@ -137,6 +139,7 @@ class Pager {
           page_.rows.size() == page_rows_ || page_bytes_ + row.size() > limits::kPageBytes;
       if (is_full && !page_.rows.empty()) return false;
       page_bytes_ += row.size() + 1;
+      context_.Hold(row.size());
       page_.rows.push_back(std::move(row));
     }
     ++rows_before_;
@@ -191,12 +194,14 @@ class Pager {
     if (options_.read_ahead != nullptr && !options_.continuation.empty())
       kept = options_.read_ahead->Take(options_.request_name + std::string(options_.continuation));
     if (!kept)
-      return Sort(count_for(page_rows_), to_drop > 0 ? kMostSortedBytes : 2 * limits::kPageBytes);
+      return Sort(count_for(page_rows_),
+                  to_drop > 0 ? memory::Affordable(kMostSortedBytes, 2) : 2 * limits::kPageBytes);
     if (!kept->next_key || kept->rows.size() >= count_for(page_rows_)) return *std::move(kept);
-    const std::size_t fitting = kept->count * ReadAhead::kMostBytesEach / (kept->bytes + 1);
+    const std::size_t most_bytes = memory::Affordable(ReadAhead::kMostBytesEach, 4);
+    const std::size_t fitting = kept->count * most_bytes / (kept->bytes + 1);
     const std::size_t ahead = std::min(fitting, kept->documents_read / kDocumentsPerRowAhead);
     is_reading_ahead_ = true;
-    return Sort(count_for(std::max(page_rows_, ahead)), ReadAhead::kMostBytesEach);
+    return Sort(count_for(std::max(page_rows_, ahead)), most_bytes);
   }
 
   SortedRows Sort(std::size_t most, std::size_t most_bytes) {

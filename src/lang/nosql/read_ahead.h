@@ -10,6 +10,7 @@
 
 #include "base/limits.h"
 #include "base/lru_cache.h"
+#include "base/memory.h"
 
 namespace parallax::lang::nosql {
 
@@ -36,6 +37,10 @@ class ReadAhead {
  private:
   std::mutex mutex_;
   LruCache<std::shared_ptr<SortedRows>> kept_{3 * kMostBytesEach};  // Guarded by mutex_.
+  const memory::Shrinker shrinker_{[this] {
+    const std::scoped_lock lock(mutex_);
+    kept_.DropOlderHalf();
+  }};
 };
 
 }  // namespace parallax::lang::nosql

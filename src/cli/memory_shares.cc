@@ -1,0 +1,40 @@
+#include "cli/memory_shares.h"
+
+#include <algorithm>
+
+#include <unistd.h>
+
+#include "base/memory_governor.h"
+
+namespace parallax::cli {
+namespace {
+
+constexpr std::size_t kProgramBytes =
+    128 * limits::kMebibyte;  // Code, stacks and idle connections.
+constexpr std::size_t kBytesPerConnection = 256 * limits::kKibibyte;
+constexpr std::size_t kMostConnections = 20'000;
+
+}  // namespace
+
+// Both leave room for the system's cache of files, on which reads depend.
+std::size_t DefaultMemoryBytes() {
+  std::size_t bytes = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE) / 2;
+  if (const auto limit = memory::ControlGroupLimit()) bytes = std::min(bytes, *limit / 4 * 3);
+  return std::max(bytes, kLeastMemoryBytes);
+}
+
+MemoryShares MemoryShares::Of(std::size_t memory_bytes) {
+  // The smallest servers could do little on what is left, and lean on the governor instead.
+  const std::size_t bytes = std::max(
+      memory_bytes / 100 * memory::Governor::kHighPercent - kProgramBytes, memory_bytes / 2);
+  return {.store_bytes = bytes / 4,
+          .engine_bytes = bytes / 8 * 3,
+          .pool_bytes = bytes / 4,
+          .tail_bytes = std::min(bytes / 32, 256 * limits::kMebibyte),
+          .index_bytes = std::min(bytes / 96, 12 * limits::kMebibyte),
+          .column_cache_bytes = memory_bytes / 4,
+          .page_cache_bytes = memory_bytes / 8,
+          .connections = std::min(memory_bytes / kBytesPerConnection, kMostConnections)};
+}
+
+}  // namespace parallax::cli
