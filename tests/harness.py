@@ -44,6 +44,7 @@ class Server:
         self.folder = Path(folder)
         self.data = self.folder / "data"
         self.options = options
+        self.log = None  # A file for what it would write to stderr.
         self.environment = os.environ | {"XDG_STATE_HOME": str(self.folder / "state")}
 
     def __enter__(self):
@@ -55,7 +56,7 @@ class Server:
     def start(self):
         command = [BINARY, "serve", "--data", self.data, *FREE_PORTS, *self.options]
         self.process = subprocess.Popen(
-            command, stdout=subprocess.PIPE, text=True, env=self.environment
+            command, stdout=subprocess.PIPE, stderr=self.log, text=True, env=self.environment
         )
         self.connections = threading.local()
         printed = ""

@@ -16,6 +16,7 @@
 #include "kusto/connection.h"
 #include "net/address.h"
 #include "region/idle_jobs.h"
+#include "sql/external_tables.h"
 #include "sql/system/catalog.h"
 
 namespace parallax::cli {
@@ -110,7 +111,7 @@ Status StorageParts::Open(const ServerSettings& settings) {
                                               .memory_bytes = settings.shares.store_bytes,
                                               .history_bytes = arguments.backup_history_bytes}));
   ASSIGN_OR_RETURN(files, external::Files::Open(*store, LocationsOf(arguments, data, settings.lake),
-                                                data / "drafts"));
+                                                data / "drafts", std::bind_front(sql::IsExportCommitted, std::cref(*store))));
   ASSIGN_OR_RETURN(key, api::AccountKey::Open(data, arguments.key));
   audit.emplace(data / "audit", store->clock());
   tls = {arguments.certificate_file, arguments.private_key_file};

@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "base/limits.h"
+#include "base/memory_file.h"
 
 namespace parallax::index {
 namespace {
@@ -15,21 +16,6 @@ using format::PutVarint;
 
 constexpr std::size_t kGroupBytes = 400;  // A seek decodes a whole group.
 constexpr std::size_t kWriteBytes = 256 * limits::kKibibyte;
-
-class MemoryFile final : public ReadableFile {
- public:
-  explicit MemoryFile(std::string bytes) : bytes_(std::move(bytes)) {}
-
-  std::uint64_t size() const override { return bytes_.size(); }
-
-  Status ReadAt(std::uint64_t offset, std::span<char> out) const override {
-    bytes_.copy(out.data(), out.size(), offset);
-    return {};
-  }
-
- private:
-  std::string bytes_;
-};
 
 }  // namespace
 

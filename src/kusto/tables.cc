@@ -8,6 +8,7 @@
 
 #include "base/crypto.h"
 #include "base/encoding.h"
+#include "base/log.h"
 #include "kusto/view_state.h"
 #include "store/internal_container.h"
 #include "store/replication.h"
@@ -58,6 +59,12 @@ std::int32_t SecondsToKeep(const Directory& directory, const Entity& table) {
   for (const Entity* reader : readers)
     seconds = std::max(seconds, directory.RetentionSeconds(*reader).value_or(kLongest));
   return seconds >= kLongest ? store::kKeepForever : static_cast<std::int32_t>(seconds);
+}
+
+// The change that ended their table has been made, so it must not be reported as refused.
+void DropRows(store::Store& store, store::ContainerId container) {
+  if (const Status deleted = store.DeleteContainer(container); !deleted)
+    log::Warning("a table's old rows stay until the next start: " + deleted.error().message);
 }
 
 }  // namespace
@@ -134,14 +141,14 @@ Status Tables::Editor::Put(Entity entity, std::optional<store::Sequence> last_wr
   RETURN_IF_ERROR(entries_.Put(entity.ToEntry(database.id)));
   if (appending) {
     appending.unlock();
-    RETURN_IF_ERROR(tables_.store_.DeleteContainer(before->container));
+    DropRows(tables_.store_, before->container);
   }
   return tables_.ApplyRetention(database.name);
 }
 
 Status Tables::Editor::Drop(const Entity& entity) {
   RETURN_IF_ERROR(entries_.Drop(entity.ToEntry(directory_->database->id)));
-  if (entity.container != 0) RETURN_IF_ERROR(tables_.store_.DeleteContainer(entity.container));
+  if (entity.container != 0) DropRows(tables_.store_, entity.container);
   return tables_.ApplyRetention(directory_->database->name);
 }
 

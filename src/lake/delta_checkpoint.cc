@@ -15,6 +15,7 @@
 #include "document/parser.h"
 #include "lake/arrow_bridge.h"
 #include "lake/json_builder.h"
+#include "lake/sealed_parquet.h"
 
 namespace parallax::lake {
 namespace {
@@ -103,29 +104,29 @@ void Write(const arrow::Array& values, std::int64_t slot, document::JsonWriter& 
   }
 }
 
-arrow::Result<std::string> ToParquet(arrow::ArrayBuilder& rows) {
-  ARROW_ASSIGN_OR_RAISE(const auto array, rows.Finish());
-  ARROW_ASSIGN_OR_RAISE(const auto batch, arrow::RecordBatch::FromStructArray(array));
-  ARROW_ASSIGN_OR_RAISE(const auto table, arrow::Table::FromRecordBatches({batch}));
-  ARROW_ASSIGN_OR_RAISE(const auto output, arrow::io::BufferOutputStream::Create());
+Result<std::string> ToParquet(arrow::ArrayBuilder& rows) {
+  ASSIGN_OR_RETURN(const auto array, FromArrow(rows.Finish()));
+  ASSIGN_OR_RETURN(const auto batch, FromArrow(arrow::RecordBatch::FromStructArray(array)));
+  ASSIGN_OR_RETURN(const auto buffer, FromArrow(arrow::io::BufferOutputStream::Create()));
+  const auto output = std::make_shared<SealingOutput>(buffer);
   parquet::WriterProperties::Builder properties;
   properties.compression(parquet::Compression::ZSTD)->enable_page_checksum()->disable_statistics();
-  ARROW_RETURN_NOT_OK(parquet::arrow::WriteTable(*table, arrow::default_memory_pool(), output,
-                                                 table->num_rows(), properties.build()));
-  ARROW_ASSIGN_OR_RAISE(const auto bytes, output->Finish());
+  ASSIGN_OR_RETURN(const auto writer, FromArrow(parquet::arrow::FileWriter::Open(
+                                          *batch->schema(), arrow::default_memory_pool(), output,
+                                          properties.build())));
+  RETURN_IF_ERROR(FromArrow(writer->WriteRecordBatch(*batch)));
+  RETURN_IF_ERROR(output->Finish(*writer));
+  ASSIGN_OR_RETURN(const auto bytes, FromArrow(buffer->Finish()));
   return bytes->ToString();
 }
 
 arrow::Result<std::string> FromParquet(std::shared_ptr<arrow::io::RandomAccessFile> file) {
-  parquet::ReaderProperties properties;
-  properties.set_page_checksum_verification(true);
   parquet::ArrowReaderProperties on_this_thread;
   on_this_thread.set_pre_buffer(false);
-  ARROW_ASSIGN_OR_RAISE(
-      const auto reader,
-      parquet::arrow::FileReader::Make(
-          arrow::default_memory_pool(),
-          parquet::ParquetFileReader::Open(std::move(file), properties), on_this_thread));
+  ARROW_ASSIGN_OR_RAISE(const auto reader,
+                        parquet::arrow::FileReader::Make(
+                            arrow::default_memory_pool(),
+                            parquet::ParquetFileReader::Open(std::move(file)), on_this_thread));
   ARROW_ASSIGN_OR_RAISE(const auto table, reader->ReadTable());
   ARROW_ASSIGN_OR_RAISE(const auto batch, table->CombineChunksToBatch());
   ARROW_ASSIGN_OR_RAISE(const auto rows, batch->ToStructArray());
@@ -150,10 +151,11 @@ Result<std::string> EncodeCheckpoint(std::string_view actions) {
     ASSIGN_OR_RETURN(const Value* action, parser.ParseObject(line));
     if (!(*action)["commitInfo"].exists()) RETURN_IF_ERROR(AppendJsonValue(*rows, *type, *action));
   }
-  return CatchParquet([&] { return FromArrow(ToParquet(*rows)); });
+  return CatchParquet([&] { return ToParquet(*rows); });
 }
 
 Result<std::string> DecodeCheckpoint(std::unique_ptr<ReadableFile> file) {
+  ASSIGN_OR_RETURN(file, Unseal(std::move(file), Seal::kRequired));
   const auto input = ToArrow(std::move(file));
   return CatchParquet([&] { return FromArrow(FromParquet(input)); });
 }

@@ -9,6 +9,7 @@
 #include "document/parser.h"
 #include "lake/delta_checkpoint.h"
 #include "lake/object_mirror.h"
+#include "lake/sealed_json.h"
 
 namespace parallax::lake {
 namespace {
@@ -51,9 +52,10 @@ Status Apply(const std::filesystem::path& path, const Result<std::string>& actio
   const Status applied =
       actions.and_then([&](const auto& text) { return ApplyActions(text, state); });
   if (applied) return {};
-  const bool is_passing = applied.error().code == ErrorCode::kUnavailable;
-  return Fail(is_passing ? ErrorCode::kUnavailable : ErrorCode::kCorruption, "cannot apply {}: {}",
-              path.string(), applied.error().message);
+  Error error = applied.error();
+  if (error.code != ErrorCode::kUnavailable) error.code = ErrorCode::kCorruption;
+  if (error.message.contains(path.native())) return std::unexpected(std::move(error));
+  return WithContext(Formatted("cannot apply {}", path.string()), std::move(error));
 }
 
 // By name, which is also the order in which they must appear.
@@ -109,12 +111,13 @@ Result<DeltaLog::Found> DeltaLog::Replay(std::span<const std::string> names,
 
 Status DeltaLog::Advance(DeltaState& state) const {
   const std::filesystem::path path = folder_ / NameOf(++state.version, kCommitSuffix);
-  return Apply(path, files_->ReadWhole(path), state);
+  return Apply(path, ReadSealedJson(*files_, path, kCommitOpening), state);
 }
 
 Result<Timestamp> DeltaLog::TimeOf(std::int64_t version) const {
-  ASSIGN_OR_RETURN(const std::string commit,
-                   files_->ReadWhole(folder_ / NameOf(version, kCommitSuffix)));
+  ASSIGN_OR_RETURN(
+      const std::string commit,
+      ReadSealedJson(*files_, folder_ / NameOf(version, kCommitSuffix), kCommitOpening));
   document::Parser parser;
   ASSIGN_OR_RETURN(const document::Value* first,
                    parser.ParseObject(std::string_view(commit).substr(0, commit.find('\n'))));
@@ -129,7 +132,7 @@ Status DeltaLog::Commit(const DeltaState& previous, const DeltaState& next,
   RETURN_IF_ERROR(files_->CreateFolder(folder_));
   RETURN_IF_ERROR(files_->SyncFolder(folder_.parent_path()));  // The names of the new files.
   ASSIGN_OR_RETURN(const auto file, files_->Create(draft));
-  RETURN_IF_ERROR(file->Append(WriteActions(previous, next, operation)));
+  RETURN_IF_ERROR(file->Append(SealJson(WriteActions(previous, next, operation), kCommitOpening)));
   RETURN_IF_ERROR(file->Sync());
   return files_->Rename(draft, folder_ / name);
 }

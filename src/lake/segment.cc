@@ -14,6 +14,7 @@
 #include "lake/arrow_bridge.h"
 #include "lake/dictionary_reader.h"
 #include "lake/file_statistics.h"
+#include "lake/sealed_parquet.h"
 
 namespace parallax::lake {
 namespace {
@@ -59,10 +60,8 @@ bool IsNarrower(const std::vector<SchemaField>& members, const Field& parent) {
 struct Segment::Reader {
   static Result<std::unique_ptr<Reader>> Open(const TableFolder& folder, const SegmentFile& file) {
     ASSIGN_OR_RETURN(auto opened, folder.files().Open(folder.path() / file.name));
-    parquet::ReaderProperties file_properties;
-    file_properties.set_page_checksum_verification(true);
-    auto parquet_file =
-        parquet::ParquetFileReader::Open(ToArrow(std::move(opened)), file_properties);
+    ASSIGN_OR_RETURN(opened, Unseal(std::move(opened), Seal::kRequired));
+    auto parquet_file = parquet::ParquetFileReader::Open(ToArrow(std::move(opened)));
     auto reader = std::make_unique<Reader>(parquet_file->metadata());
     if (reader->metadata->num_rows() != file.extent.rows) {
       return Fail(ErrorCode::kCorruption, "it does not have the rows that the Delta log lists");

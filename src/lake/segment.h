@@ -33,7 +33,7 @@ struct SegmentFile {
 };
 
 // A part in a Parquet file, with a block per row group. The file is opened on first use, and every
-// page is checked against its checksum. Errors name the file.
+// read is checked against its seal. Errors name the file.
 class Segment final : public Part {
  public:
   Segment(std::shared_ptr<TableFolder> folder, SegmentFile file);

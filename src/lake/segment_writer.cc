@@ -14,6 +14,7 @@
 #include "lake/live_rows.h"
 #include "lake/parquet_settings.h"
 #include "lake/partitioning.h"
+#include "lake/sealed_parquet.h"
 
 namespace parallax::lake {
 namespace {
@@ -21,7 +22,7 @@ namespace {
 Status WriteFile(TableFolder& folder, const RowSource& source, const SegmentFormat& format,
                  SegmentFile& file) {
   ASSIGN_OR_RETURN(auto created, folder.Create(file.name));
-  const auto output = ToArrow(std::move(created));
+  const auto output = std::make_shared<SealingOutput>(ToArrow(std::move(created)));
   const auto columns = arrow::schema(ArrowType(WithHiddenFields(*format.schema))->fields());
   std::unique_ptr<parquet::arrow::FileWriter> writer;
   std::int64_t group_bytes = 0;
@@ -56,11 +57,9 @@ Status WriteFile(TableFolder& folder, const RowSource& source, const SegmentForm
     return FromArrow(
         writer->WriteRecordBatch(*arrow::RecordBatch::Make(columns, added.rows, batch->fields())));
   }));
-  RETURN_IF_ERROR(FromArrow(writer->Close()));
+  ASSIGN_OR_RETURN(file.bytes, output->Finish(*writer));
   for (const FieldPath path : dated) file.placement.dated_columns.push_back(PathName(path));
   file.statistics = WriteStatistics(*writer->metadata(), *format.schema, format.key_columns);
-  ASSIGN_OR_RETURN(file.bytes, FromArrow(output->Tell()));
-  RETURN_IF_ERROR(FromArrow(output->Close()));
   // A commit syncs the table's own folder.
   if (file.placement.folder.empty()) return {};
   return folder.files().SyncFolder((folder.path() / file.name).parent_path());

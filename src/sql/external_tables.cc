@@ -1,9 +1,11 @@
 #include "sql/external_tables.h"
 
+#include <algorithm>
 #include <set>
 #include <string>
 #include <utility>
 
+#include "base/encoding.h"
 #include "base/format.h"
 #include "base/text.h"
 #include "external/files.h"
@@ -46,6 +48,11 @@ Status CheckDataSource(const external::Files& files, const Entry& source) {
     return lang::tsql::NotSupported(Formatted("this {} of a data source", Abbreviate(name)));
   }
   return files.locations().Check(source.option("LOCATION"));
+}
+
+std::string KeyOfExport(const Entry& table) {
+  return Formatted("{}/{}/{}", table.parent, EncodePercent(FoldCase(table.schema)),
+                   FoldCase(table.name));
 }
 
 // Gives the table the query's columns, under its own names if it has any.
@@ -92,7 +99,8 @@ Status CreateTableAs(SessionState& state, const Database& database, Entry table,
   ASSIGN_OR_RETURN(const plan::Query plan, lang::tsql::Compile(query, batch, state.server.lake));
   external::Files::Export rows{
       .produce = [&](const auto& sink) { return state.server.engine.Run(plan, sink, stop); },
-      .commit = [&] { return define(table, /*is_trial=*/false); }};
+      .commit = [&] { return define(table, /*is_trial=*/false); },
+      .table = KeyOfExport(table)};
   ASSIGN_OR_RETURN(rows.columns, TakeColumns(plan, table));
   RETURN_IF_ERROR(define(table, /*is_trial=*/true));
 
@@ -101,6 +109,14 @@ Status CreateTableAs(SessionState& state, const Database& database, Entry table,
   ASSIGN_OR_RETURN(const external::DataSource source,
                    lang::tsql::FindDataSource(home, table.option("DATA_SOURCE")));
   return state.server.files.Write(source, table.option("LOCATION"), rows);
+}
+
+bool IsExportCommitted(const store::Store& store, std::string_view table) {
+  const auto database = ParseNumber<metastore::Id>(table.substr(0, table.find('/')));
+  const std::vector<Entry> tables =
+      metastore::Snapshot(store.catalog())
+          .List(metastore::Kind::kExternalTable, database.value_or(0));
+  return std::ranges::contains(tables, table, KeyOfExport);
 }
 
 }  // namespace parallax::sql

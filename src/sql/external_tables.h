@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <stop_token>
+#include <string_view>
 
 #include "base/result.h"
 #include "lang/tsql/ast.h"
@@ -22,5 +23,8 @@ using Definition = std::function<Status(const metastore::Entry&, bool is_trial)>
 [[nodiscard]] Status CreateTableAs(SessionState& state, const Database& database,
                                    metastore::Entry table, const lang::tsql::ast::Statement& query,
                                    const Definition& define, const std::stop_token& stop);
+
+// Whether the table that such a statement was exporting has been defined.
+bool IsExportCommitted(const store::Store& store, std::string_view table);
 
 }  // namespace parallax::sql

@@ -28,3 +28,10 @@ target_sources(jobs_test PRIVATE storage/fragile_disk.cc)
 parallax_test(mirror jobs_mirror)
 parallax_test(index index)
 parallax_test(wire api_cosmos api_tds)
+
+# The stress test preloads this into a server. See tests/stress/disk.py.
+add_library(faulty_disk MODULE ../stress/faulty_disk.cc)
+set_target_properties(faulty_disk PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
+target_compile_options(faulty_disk PRIVATE -fno-sanitize=all -U_FORTIFY_SOURCE)
+target_link_libraries(faulty_disk PRIVATE ${CMAKE_DL_LIBS})
+add_dependencies(unit_tests faulty_disk)

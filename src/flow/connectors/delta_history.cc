@@ -9,12 +9,14 @@
 #include "base/encoding.h"
 #include "base/format.h"
 #include "base/log.h"
+#include "base/memory_file.h"
 #include "base/text.h"
 #include "document/json_writer.h"
 #include "flow/connectors/draft.h"
 #include "lake/deletion_bitmap.h"
 #include "lake/delta_checkpoint.h"
 #include "lake/delta_log.h"
+#include "lake/sealed_json.h"
 
 namespace parallax::flow {
 namespace {
@@ -26,20 +28,6 @@ constexpr std::string_view kVectorProtocol =
     R"({"minReaderVersion":3,"minWriterVersion":7,"readerFeatures":["deletionVectors"],)"
     R"("writerFeatures":["deletionVectors","appendOnly","invariants"]})";
 constexpr std::string_view kVectorSetting = "delta.enableDeletionVectors";
-
-class TextAsFile final : public ReadableFile {
- public:
-  explicit TextAsFile(std::string text) : text_(std::move(text)) {}
-
-  std::uint64_t size() const override { return text_.size(); }
-  Status ReadAt(std::uint64_t offset, std::span<char> out) const override {
-    text_.copy(out.data(), out.size(), offset);
-    return {};
-  }
-
- private:
-  const std::string text_;
-};
 
 void AddAction(std::string& actions, std::string_view name, std::string_view members) {
   actions += Formatted("{{\"{}\":{}}}\n", name, members);
@@ -154,13 +142,15 @@ Result<bool> DeltaHistory::HasCommit(std::int64_t version) const {
 Result<std::string> DeltaHistory::ReadCommit(std::int64_t version) const {
   ASSIGN_OR_RETURN(const auto file,
                    table_.storage->Open(LogPath(lake::DeltaLog::CommitName(version))));
+  const Status checked = lake::CheckSealedJson(*file, lake::kCommitOpening, lake::Seal::kIfPresent);
+  if (!checked) return WithContext(lake::DeltaLog::CommitName(version), checked.error());
   std::string text(file->size(), '\0');
   RETURN_IF_ERROR(file->ReadAt(0, text));
   return text;
 }
 
 Status DeltaHistory::PutInLog(const std::string& name, std::string contents) const {
-  return table_.storage->Put(LogPath(name), TextAsFile(std::move(contents)));
+  return table_.storage->Put(LogPath(name), MemoryFile(std::move(contents)));
 }
 
 Result<bool> DeltaHistory::IsCurrent() const {
@@ -222,7 +212,8 @@ Status DeltaHistory::Commit(const Change& change) {
     ASSIGN_OR_RETURN(const bool is_current, IsCurrent());
     if (!is_current)
       return Fail(ErrorCode::kContended, "another writer changed the table meanwhile");
-    RETURN_IF_ERROR(PutInLog(lake::DeltaLog::CommitName(++latest_.number), std::move(actions)));
+    RETURN_IF_ERROR(PutInLog(lake::DeltaLog::CommitName(++latest_.number),
+                             lake::SealJson(actions, lake::kCommitOpening)));
   }
   for (const auto& [application, number] : change.transactions)
     latest_.transactions[application] = number;

@@ -7,6 +7,7 @@
 #include "base/output_freeze.h"
 #include "document/json_writer.h"
 #include "document/parser.h"
+#include "lake/sealed_json.h"
 
 namespace parallax::jobs::archive {
 namespace {
@@ -29,9 +30,10 @@ Result<Folder::Marker> Folder::ReadMarker() const {
   if (!names) return std::unexpected(names.error());
   if (!std::ranges::contains(*names, kMarker)) {
     if (std::ranges::none_of(*names, IsData)) return Marker();
-    return Fail(ErrorCode::kAlreadyExists, "{} is not empty", path_.string());
+    return Fail(ErrorCode::kAlreadyExists, "{} is not empty, and has no {}", path_.string(),
+                kMarker);
   }
-  ASSIGN_OR_RETURN(const std::string text, files_.ReadWhole(path_ / kMarker));
+  ASSIGN_OR_RETURN(const std::string text, lake::ReadSealedJson(files_, path_ / kMarker));
   document::Parser parser;
   const auto json = parser.ParseObject(text);
   if (!json) return WithContext((path_ / kMarker).string(), json.error());
@@ -49,7 +51,7 @@ Status Folder::WriteMarker(const Marker& marker) {
   json.BeginObject().Key("job").Integer(job_).Key("checkpoint").String(marker.checkpoint.Encode());
   json.Key("file").String(marker.file).Key("replays").Integer(marker.replays).EndObject();
   const std::shared_lock thawed(OutputFreeze());
-  RETURN_IF_ERROR(files_.WriteAtomically(path_ / kMarker, text));
+  RETURN_IF_ERROR(files_.WriteAtomically(path_ / kMarker, lake::SealJson(text)));
   marker_ = marker;
   return {};
 }

@@ -10,6 +10,7 @@
 
 #include "jobs/archive/row.h"
 #include "lake/arrow_bridge.h"
+#include "lake/sealed_parquet.h"
 
 namespace parallax::jobs::archive {
 namespace {
@@ -41,25 +42,24 @@ arrow::Result<std::shared_ptr<arrow::RecordBatch>> ToColumns(std::span<const Row
   return columns->Flush();
 }
 
-arrow::Status Write(std::span<const Row> rows,
-                    const std::shared_ptr<arrow::io::OutputStream>& output) {
+Status Write(std::span<const Row> rows, std::unique_ptr<WritableFile> file) {
+  using lake::FromArrow;
   parquet::WriterProperties::Builder properties;
   properties.compression(parquet::Compression::ZSTD)->enable_page_checksum();
   properties.disable_dictionary("document")->disable_statistics("document");
-  ARROW_ASSIGN_OR_RAISE(const auto columns, ToColumns(rows));
-  ARROW_ASSIGN_OR_RAISE(const auto writer, parquet::arrow::FileWriter::Open(
-                                               *columns->schema(), arrow::default_memory_pool(),
-                                               output, properties.build()));
-  ARROW_RETURN_NOT_OK(writer->WriteRecordBatch(*columns));
-  ARROW_RETURN_NOT_OK(writer->Close());
-  return output->Close();
+  const auto output = std::make_shared<lake::SealingOutput>(lake::ToArrow(std::move(file)));
+  ASSIGN_OR_RETURN(const auto columns, FromArrow(ToColumns(rows)));
+  ASSIGN_OR_RETURN(const auto writer, FromArrow(parquet::arrow::FileWriter::Open(
+                                          *columns->schema(), arrow::default_memory_pool(), output,
+                                          properties.build())));
+  RETURN_IF_ERROR(FromArrow(writer->WriteRecordBatch(*columns)));
+  return output->Finish(*writer).transform([](std::int64_t) {});
 }
 
 }  // namespace
 
 Status WriteParquet(std::span<const Row> rows, std::unique_ptr<WritableFile> file) {
-  return lake::CatchParquet(
-      [&] { return lake::FromArrow(Write(rows, lake::ToArrow(std::move(file)))); });
+  return lake::CatchParquet([&] { return Write(rows, std::move(file)); });
 }
 
 }  // namespace parallax::jobs::archive
