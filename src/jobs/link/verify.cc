@@ -59,12 +59,15 @@ class SideBySide {
         });
   }
 
+  // A document differs only if neither side changed it while the link caught up. The source alone
+  // cannot tell that: one that came and went is absent both before and after.
   Result<mirror::Comparison> Finish() {
     if (suspect_bytes_ > kMostSuspectBytes) {
       return Fail(ErrorCode::kExhausted,
                   "more than {} MiB of documents differed or were written during the check",
                   kMostSuspectBytes / limits::kMebibyte);
     }
+    looked_again_at_ = services_.store.committed();
     for (Suspicion& each : suspects_) {
       ASSIGN_OR_RETURN(each.before, source_.Fetch(*each.local, each.like, stop_));
     }
@@ -96,6 +99,7 @@ class SideBySide {
     ASSIGN_OR_RETURN(const bool is_same, Holds(local, suspect.before));
     if (is_same) return {};
     ASSIGN_OR_RETURN(const auto held, services_.store.Read(local.id, suspect.before.key));
+    if (held && held->stamp.sequence > looked_again_at_) return {};
     ASSIGN_OR_RETURN(const Row after, source_.Fetch(local, suspect.like, stop_));
     if (after != suspect.before) return {};
     ASSIGN_OR_RETURN(const document::Value* like, parser_.ParseBody(suspect.like));
@@ -123,6 +127,7 @@ class SideBySide {
   document::Parser parser_;
   std::vector<Suspicion> suspects_;
   std::size_t suspect_bytes_ = 0;
+  store::Sequence looked_again_at_ = 0;
   mirror::Comparison result_;
 };
 
