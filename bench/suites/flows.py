@@ -85,7 +85,7 @@ JOBS = (
 
 
 def summarise(job: Job, folder: Path) -> list[list[object]]:
-    rows = duckdb.sql(f"SELECT {job.check} FROM '{folder}/*.parquet'").fetchall()
+    rows = duckdb.execute(f"SELECT {job.check} FROM '{folder}/*.parquet'").fetchall()
     return [list(row) for row in rows]
 
 

@@ -110,8 +110,9 @@ Status StorageParts::Open(const ServerSettings& settings) {
   ASSIGN_OR_RETURN(store, store::Store::Open({.folder = data / "store",
                                               .memory_bytes = settings.shares.store_bytes,
                                               .history_bytes = arguments.backup_history_bytes}));
-  ASSIGN_OR_RETURN(files, external::Files::Open(*store, LocationsOf(arguments, data, settings.lake),
-                                                data / "drafts", std::bind_front(sql::IsExportCommitted, std::cref(*store))));
+  ASSIGN_OR_RETURN(files, external::Files::Open(
+                              *store, LocationsOf(arguments, data, settings.lake), data / "drafts",
+                              std::bind_front(sql::IsExportCommitted, std::cref(*store))));
   ASSIGN_OR_RETURN(key, api::AccountKey::Open(data, arguments.key));
   audit.emplace(data / "audit", store->clock());
   tls = {arguments.certificate_file, arguments.private_key_file};

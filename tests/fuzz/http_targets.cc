@@ -45,7 +45,8 @@ void FuzzTsql(std::string_view input) { Ask("/api/sql", "database", "query", inp
 
 void FuzzKql(std::string_view input) {
   const bool is_command = input.substr(1).starts_with('.');
-  const std::string reply = Ask(is_command ? "/v1/rest/mgmt" : "/v2/rest/query", "db", "csl", input);
+  const std::string reply =
+      Ask(is_command ? "/v1/rest/mgmt" : "/v2/rest/query", "db", "csl", input);
   // A failure after the first row comes with the status 200.
   Require(!reply.contains(R"("code":"Internal")"), reply);
 }

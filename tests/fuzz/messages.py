@@ -127,7 +127,9 @@ HTTP = [
     http("GET /studio/", host="127.0.0.1:1", origin="http://127.0.0.1:1"),
     http("POST /v1/rest/ingest/d/T?streamFormat=csv", '1,2024-02-29,"{""a"":1}",1.5,1.02:03:04\n'),
     http("POST /v1/rest/ingest/d/T?streamFormat=multijson", [{"a": 1, "b": 1709211909, "c": [1]}]),
-    kusto(""".create-or-alter table T ingestion json mapping 'm' '[{"column":"a","path":"$.x[0]"}]'"""),
+    kusto(
+        """.create-or-alter table T ingestion json mapping 'm' '[{"column":"a","path":"$.x[0]"}]'"""
+    ),
 ]
 
 # --- TDS.
@@ -236,7 +238,9 @@ def delta_commits(bitmap):
         "path": "p%3D1/part-1.parquet",
         "size": 100,
         "partitionValues": {"p": "1.50", "t": "2024-02-29 13:05:09.5"},
-        "tags": {"parallax.segment": json.dumps({"rows": 2, "firstSequence": 1, "lastSequence": 2})},
+        "tags": {
+            "parallax.segment": json.dumps({"rows": 2, "firstSequence": 1, "lastSequence": 2})
+        },
     }
     inline = base64.z85encode(bitmap + bytes(-len(bitmap) % 4)).decode()
     for kind, place in ("u", "0" * 20), ("i", inline):

@@ -120,9 +120,9 @@ class MongoClient {
     const std::string first = "n=parallax,r=nonce";
     const std::string challenge = LoginStep("saslStart", "n,," + first);
     const auto parts = Split(challenge, ',');
-    const std::string salted = Pbkdf2("SHA256", Server::Get().key(),
-                                      *DecodeBase64(parts[1].substr(2)),
-                                      *ParseNumber<int>(parts[2].substr(2)));
+    const std::string salted =
+        Pbkdf2("SHA256", Server::Get().key(), *DecodeBase64(parts[1].substr(2)),
+               *ParseNumber<int>(parts[2].substr(2)));
     const std::string last = Formatted("c=biws,{}", parts[0]);
     std::string proof = HmacSha256(salted, "Client Key");
     const std::string signature =

@@ -13,7 +13,8 @@
 namespace parallax::fuzz {
 namespace {
 
-// A call is a word with its arguments, and a name is a word or a string before a bracket or a colon.
+// A call is a word with its arguments, and a name is a word or a string before a bracket or a
+// colon.
 enum class PieceKind : std::uint8_t { kWord, kName, kNumber, kString, kGroup, kCall };
 
 struct Piece {
@@ -22,11 +23,32 @@ struct Piece {
   std::size_t size;
 };
 
-constexpr auto kExtremes = std::to_array<std::string_view>(
-    {"0", "-1", "1", "38", "255", "65536", "-100", "2147483647", "-2147483648", "4294967296",
-     "9007199254740993", "9223372036854775807", "-9223372036854775807", "-9223372036854775808",
-     "18446744073709551616", "99999999999999999999999999999999999999", "0.5", "-0.0", "1e19",
-     "1e308", "-1e308", "5e-324", "null", "\"\"", "\"😀é\""});
+constexpr auto kExtremes =
+    std::to_array<std::string_view>({"0",
+                                     "-1",
+                                     "1",
+                                     "38",
+                                     "255",
+                                     "65536",
+                                     "-100",
+                                     "2147483647",
+                                     "-2147483648",
+                                     "4294967296",
+                                     "9007199254740993",
+                                     "9223372036854775807",
+                                     "-9223372036854775807",
+                                     "-9223372036854775808",
+                                     "18446744073709551616",
+                                     "99999999999999999999999999999999999999",
+                                     "0.5",
+                                     "-0.0",
+                                     "1e19",
+                                     "1e308",
+                                     "-1e308",
+                                     "5e-324",
+                                     "null",
+                                     "\"\"",
+                                     "\"😀é\""});
 
 std::size_t EndOfToken(std::string_view text, std::size_t at) {
   const auto is_in_word = [](unsigned char c) {

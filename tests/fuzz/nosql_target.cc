@@ -6,7 +6,6 @@
 #include <string>
 #include <vector>
 
-
 #include "base/text.h"
 #include "document/parser.h"
 #include "fuzz.h"

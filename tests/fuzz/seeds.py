@@ -16,7 +16,8 @@ import bson
 import test_mongodb_differential as differential
 from awkward_documents import DOCUMENTS
 from bson import json_util
-from dataflow_client import COLUMNS, DOCUMENTS as AS_DOCUMENTS, written_out
+from dataflow_client import COLUMNS, written_out
+from dataflow_client import DOCUMENTS as AS_DOCUMENTS
 from harness import TESTS
 from mongo_pipelines import Pipelines
 from test_sql_cases import read_file

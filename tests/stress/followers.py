@@ -27,10 +27,14 @@ class Followers:
         target.create("totals", materializedViewDefinition=view)
         target.kusto(".create table Versions (id: string, v: long)")
         written = "SELECT c.id, c.v FROM c WHERE c.v > 0"
-        self.apply("copy", "copy", query=written, target={"container": "copied", "partitionKey": "/v"})
+        self.apply(
+            "copy", "copy", query=written, target={"container": "copied", "partitionKey": "/v"}
+        )
         self.apply("copy", "files", query=written, target={"folder": "c", "intervalSeconds": 0})
         self.apply("kustoConnection", "connection", table="Versions")
-        self.apply("trigger", "trigger", url=endpoint.url, secret="s" * 32, mode="allVersionsAndDeletes")
+        self.apply(
+            "trigger", "trigger", url=endpoint.url, secret="s" * 32, mode="allVersionsAndDeletes"
+        )
         flow = {"kind": "flow", "name": "flow", "database": "d", "run": "continuous"}
         target.admin("POST", "/api/jobs", flow | {"script": FLOW})
 
@@ -97,7 +101,9 @@ class Followers:
     def check_trigger(self):
         """Each change arrives at least once, and first in its turn."""
         self.catch_up("trigger")
-        changes = {(value_of(each), each["metadata"]["lsn"]): 0 for each in self.endpoint.accepted()}
+        changes = {
+            (value_of(each), each["metadata"]["lsn"]): 0 for each in self.endpoint.accepted()
+        }
         assert in_order_by_key(change for change, _ in changes) == self.history
 
     def check_flow(self):

@@ -89,7 +89,9 @@ class World:
         self.check()
 
     def fail_calls(self, dice):
-        self.disk.fail_after(dice.randrange(self.calls_in_a_turn), dice.choice([1, 1, 3, 30, 10**9]))
+        self.disk.fail_after(
+            dice.randrange(self.calls_in_a_turn), dice.choice([1, 1, 3, 30, 10**9])
+        )
         self.write()
 
     def cycle(self, number):
