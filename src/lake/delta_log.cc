@@ -148,7 +148,8 @@ Status DeltaLog::WriteCheckpoint(const DeltaState& state) const {
 
 Result<std::map<std::string, std::string>> DeltaLog::StartingAt(const DeltaState& state) {
   ASSIGN_OR_RETURN(auto files, CheckpointFiles(state));
-  files[CommitName(state.version)] = WriteActions({}, state, Operation::kWrite);
+  files[CommitName(state.version)] =
+      SealJson(WriteActions({}, state, Operation::kWrite), kCommitOpening);
   std::map<std::string, std::string> log;
   for (auto& [name, contents] : files)
     log[Formatted("{}/{}", kFolderName, name)] = std::move(contents);
