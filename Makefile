@@ -31,7 +31,7 @@ export COSMOS_DISABLE_IMDS_ACCESS := true
 export AWS_EC2_METADATA_DISABLED := true
 
 .PHONY: build configure demo test test-full test-slow test-cases lint format bench clean \
-  data-folder spark spark-examples package chromium test-asan test-tsan fuzz soak
+  data-folder spark spark-examples package chromium test-asan test-tsan fuzz soak stress
 
 build: configure
 	cmake --build $(BUILD) --target $(or $(TARGET),parallax)
@@ -60,7 +60,7 @@ test: configure $(DEPS)/test.pip tests/node_modules
 test-slow: configure $(DEPS)/test.pip tests/node_modules $(DEPS)/java-jars \
   $(DEPS)/objects.conda $(DEPS)/azurite-$(AZURITE_VERSION) spark $(DEPS)/spark-jars \
   $(DEPS)/drivers.pip $(DEPS)/sql-clients.conda $(DEPS)/go-client $(DEPS)/peers.conda chromium
-	cmake --build $(BUILD) --target parallax bench_tools
+	cmake --build $(BUILD) --target parallax bench_tools faulty_disk
 	$(DEPS)/test-python/bin/pytest tests -m slow
 	npm --prefix studio test
 
@@ -108,6 +108,10 @@ bench: configure spark $(DEPS)/peers.conda $(DEPS)/bench.pip
 
 soak: build $(DEPS)/test.pip
 	$(DEPS)/test-python/bin/python tests/soak.py $(ARGS)
+
+stress: build $(DEPS)/test.pip
+	cmake --build $(BUILD) --target faulty_disk
+	PYTHONPATH=tests $(DEPS)/test-python/bin/python -m stress $(ARGS)
 
 clean:
 	rm -rf $(BUILD) build-asan build-tsan studio/dist

@@ -24,6 +24,7 @@ CONNECTION = re.compile(r"AccountEndpoint=(\w+://[^;]+)/;AccountKey=([^;]+);")
 SQL_PORT = re.compile(r"Server=.+,(\d+);User ID=")
 MONGO = re.compile(r"mongodb://\S+:(\d+)/\S*")
 FREE_PORTS = ["--port", "0", "--sql-port", "0", "--mongo-port", "0"]
+CUT_OFF = (OSError, http.client.HTTPException)  # What a request to a dying server raises.
 
 
 @dataclass

@@ -8,9 +8,8 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 import pytest
-from harness import Server
+from harness import CUT_OFF, Server
 from mirrors import EVENTUAL, UPSERT, Database, bag, eventually
-from test_crash import CUT_OFF
 
 AGGREGATES = "COUNT(1) AS n, COUNT(c.v) AS defined, SUM(c.v) AS sum, AVG(c.v) AS mean, "
 AGGREGATES += "MIN(c.v) AS least, MAX(c.v) AS most"

@@ -4,8 +4,9 @@ import json
 from contextlib import suppress
 
 import pytest
+from harness import CUT_OFF
 from stress.damage import KINDS, run_damage
-from stress.target import CUT_OFF, Failed, Refused, Target
+from stress.target import Failed, Refused, Target
 from stress.world import run_cycles
 
 

@@ -1,6 +1,5 @@
 """A server on a faulty disk, and how its replies are taken."""
 
-import http.client
 import json
 import signal
 import threading
@@ -15,7 +14,6 @@ from stress.disk import Disk
 DATABASE = "/dbs/d"
 # Writes go on until the disk is really full, and old versions go within a run.
 OPTIONS = ("--min-free-disk", "0", "--feed-retention", "1h", "--lake-retention", "10m")
-CUT_OFF = (OSError, http.client.HTTPException)
 
 
 class Failed(Exception):

@@ -6,9 +6,10 @@ from collections import Counter
 from contextlib import suppress
 
 import pymongo
+from harness import CUT_OFF
 from mirrors import BATCH, UPSERT
 
-from stress.target import CUT_OFF, Failed, Refused
+from stress.target import Failed, Refused
 
 PROCEDURE = """function (documents, doomed) {
   for (const each of documents) __.upsertDocument(__.getSelfLink(), each);
