@@ -6,8 +6,10 @@ any error but 429, if a query fails but for want of memory, or if an acknowledge
 
 import argparse
 import base64
+import http.client
 import json
 import random
+import re
 import resource
 import statistics
 import sys
@@ -32,28 +34,28 @@ CONTAINER = "/dbs/soak/colls/events"
 UPSERT = {"x-ms-documentdb-is-upsert": "true"}
 MONGO_DOCUMENTS = 50_000
 
-SQL = [
-    "SELECT COUNT(*), MAX(n) FROM (SELECT id, COUNT(*) n FROM events GROUP BY id) ids",
-    "SELECT COUNT(*) FROM events WHERE text LIKE '%soak%'",
-    "SELECT COUNT(*) FROM events a JOIN events b ON a.n = b.n + 1 WHERE a.value < b.value",
-    """SELECT MAX(place) FROM (SELECT ROW_NUMBER() OVER (ORDER BY text) place
-                               FROM events WHERE n < 150000) sorted""",
-    "SELECT * FROM events",
-    "SELECT MAX(LEN(REPLICATE(CAST(text AS varchar(max)), 1000))) FROM events",
-]
-KQL = [
-    "events | summarize dcount(id), percentile(value, 99) by device | top 10 by device",
-    "set notruncation; events | project id, text",
-]
-NOSQL = [
-    "SELECT TOP 1000 * FROM c WHERE c.device < 100 ORDER BY c['value'] DESC",
-    "SELECT c.text, COUNT(1) AS n FROM c WHERE c.device < 100 GROUP BY c.text",
-]
-PIPELINES = [
-    [{"$sort": {"text": 1}}, {"$skip": MONGO_DOCUMENTS - 1}],
-    [{"$group": {"_id": "$text", "n": {"$sum": 1}}}, {"$count": "texts"}],
-    [{"$group": {"_id": "$device", "texts": {"$push": "$text"}}}, {"$count": "devices"}],
-]
+SQL = {
+    "group": "SELECT COUNT(*), MAX(n) FROM (SELECT id, COUNT(*) n FROM events GROUP BY id) ids",
+    "search": "SELECT COUNT(*) FROM events WHERE text LIKE '%soak%'",
+    "join": "SELECT COUNT(*) FROM events a JOIN events b ON a.n = b.n + 1 WHERE a.value < b.value",
+    "sort": """SELECT MAX(place) FROM (SELECT ROW_NUMBER() OVER (ORDER BY text) place
+                                       FROM events WHERE n < 150000) sorted""",
+    "too many rows": "SELECT * FROM events",
+    "too much text": "SELECT MAX(LEN(REPLICATE(CAST(text AS varchar(max)), 1000))) FROM events",
+}
+KQL = {
+    "group": "events | summarize dcount(id), percentile(value, 99) by device | top 10 by device",
+    "too many rows": "set notruncation; events | project id, text",
+}
+NOSQL = {
+    "sort": "SELECT TOP 1000 * FROM c WHERE c.device < 100 ORDER BY c['value'] DESC",
+    "too many groups": "SELECT c.text, COUNT(1) AS n FROM c WHERE c.device < 100 GROUP BY c.text",
+}
+PIPELINES = {
+    "sort": [{"$sort": {"text": 1}}, {"$skip": MONGO_DOCUMENTS - 1}],
+    "group": [{"$group": {"_id": "$text", "n": {"$sum": 1}}}, {"$count": "texts"}],
+    "too much text": [{"$group": {"_id": "$device", "all": {"$push": "$text"}}}, {"$count": "n"}],
+}
 
 
 def event(n, value, text_bytes=TEXT_BYTES):
@@ -137,37 +139,52 @@ class Soak:
                 error = tds_client.error_of(client.run("SELECT MAX(value) FROM soak.dbo.events"))
                 self.count("TDS query", outcome_of_error(error[1]) if error else "ok")
 
+    def reconnect(self):
+        """This thread's last connection may have been idle for too long."""
+        address = ("127.0.0.1", self.server.port)
+        self.server.connections.http = http.client.HTTPConnection(*address, timeout=900)
+
+    def open_connections(self):
+        self.reconnect()
+        key = {"Authorization": f"Bearer {self.server.key}"}
+        metrics = self.server.request("GET", "/metrics", headers=key).text
+        return sum(map(int, re.findall(r"^parallax_connections\S* (\d+)", metrics, re.MULTILINE)))
+
     def ask_over_http(self, kind, ask):
-        self.server.connections.__dict__.clear()  # The last may have been idle for too long.
+        self.reconnect()
         reply = ask()
         self.count(kind, "ok" if reply.status == 200 else outcome_of_error(reply.text))
 
-    def aggregate(self, pipeline):
+    def ask_sql(self, name, query):
+        self.ask_over_http(
+            name, partial(self.server.api, "sql", {"database": "soak", "query": query})
+        )
+
+    def ask_kql(self, name, query):
+        self.ask_over_http(name, partial(kql_client.ask_as_sql, self.server, "soak", query))
+
+    def ask_nosql(self, name, query):
+        self.ask_over_http(name, partial(nosql_client.page, self.server, CONTAINER, query))
+
+    def aggregate(self, name, pipeline):
         try:
             list(self.collection.aggregate(pipeline))
-            self.count("heavy MongoDB", "ok")
+            self.count(name, "ok")
         except OperationFailure as error:
-            self.count("heavy MongoDB", outcome_of_error(str(error)))
+            self.count(name, outcome_of_error(str(error)))
 
     def ask_heavy_queries(self):
         """Several at a time, with rests that keep the server to its share of the processor."""
-        server, ask = self.server, self.ask_over_http
+        server = self.server
         queries = [
-            *(
-                partial(
-                    ask, "heavy SQL", partial(server.api, "sql", {"database": "soak", "query": q})
-                )
-                for q in SQL
-            ),
-            *(
-                partial(ask, "heavy KQL", partial(kql_client.ask_as_sql, server, "soak", q))
-                for q in KQL
-            ),
-            *(
-                partial(ask, "heavy NoSQL", partial(nosql_client.page, server, CONTAINER, q))
-                for q in NOSQL
-            ),
-            *(partial(self.aggregate, pipeline) for pipeline in PIPELINES),
+            partial(ask, f"heavy {language}, {name}", query)
+            for language, ask, named in (
+                ("SQL", self.ask_sql, SQL),
+                ("KQL", self.ask_kql, KQL),
+                ("NoSQL", self.ask_nosql, NOSQL),
+                ("MongoDB", self.aggregate, PIPELINES),
+            )
+            for name, query in named.items()
         ]
         began, cpu_before = time.monotonic(), server.cpu_seconds()
         with ThreadPoolExecutor(self.options.queries) as pool:
@@ -179,7 +196,7 @@ class Soak:
     def watch(self):
         """Gives the mean resident size in each minute."""
         means = []
-        print("minute  mean MiB  most MiB  cores  answers so far", flush=True)
+        print("minute  mean MiB  most MiB  cores  connections  answers so far", flush=True)
         for minute in range(1, self.options.minutes + 1):
             sizes, began, cpu_before = [], time.monotonic(), self.server.cpu_seconds()
             while time.monotonic() - began < 60:
@@ -189,9 +206,9 @@ class Soak:
             cores = (self.server.cpu_seconds() - cpu_before) / 60
             with self.lock:
                 answers = self.answers.total()
-            print(
-                f"{minute:6}{means[-1]:10.0f}{max(sizes):10.0f}{cores:7.2f}{answers:16}", flush=True
-            )
+            memory = f"{means[-1]:10.0f}{max(sizes):10.0f}"
+            load = f"{cores:7.2f}{self.open_connections():13}{answers:16}"
+            print(f"{minute:6}{memory}{load}", flush=True)
         return means
 
     def run(self):
@@ -209,7 +226,7 @@ class Soak:
         return means
 
     def lost_writes(self):
-        self.server.connections.__dict__.clear()
+        self.reconnect()
         values = {}
         for first in range(0, self.documents, 100_000):
             query = f"SELECT n, value FROM events WHERE n >= {first} AND n < {first + 100_000}"
@@ -246,6 +263,7 @@ def main():
         soak = Soak(server, options)
         print(f"Loading {soak.documents} documents of over {TEXT_BYTES} bytes", flush=True)
         soak.load()
+        print(f"Peak while loading: {server.memory_bytes('VmHWM') // MEBIBYTE} MiB", flush=True)
         means = soak.run()
         lost = soak.lost_writes()
         peak = server.memory_bytes("VmHWM") / MEBIBYTE

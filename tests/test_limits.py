@@ -1,18 +1,21 @@
 """Input just past each limit, and work past --memory, on a server that has the least it may."""
 
 import json
+import random
 import socket
 import struct
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 
 import kql_client
 import nosql_client
 import pytest
 import tds_client
+from backup_harness import restore
 from harness import Server
 from mongo_harness import mongo_client
 from pymongo.errors import OperationFailure
+from region_harness import Region
 
 KIB, MIB = 1 << 10, 1 << 20
 MEMORY = 256 * MIB
@@ -105,8 +108,8 @@ def pipeline(*stages, **options):
     return mongo(lambda: {"aggregate": "notes", "pipeline": stages, "cursor": {}, **options})
 
 
-def head_of_post(server, length, path=f"{THINGS}/docs", is_signed=True):
-    headers = {"Host": "127.0.0.1", "Content-Length": length, **UPSERT}
+def head_of_post(server, length, path=f"{THINGS}/docs", is_signed=True, **more):
+    headers = {"Host": "127.0.0.1", "Content-Length": length, **UPSERT, **more}
     headers["x-ms-documentdb-partitionkey"] = '["b"]'
     lines = (
         f"{k}: {v}\r\n"
@@ -283,6 +286,41 @@ def test_a_mongodb_message_that_does_not_fit_is_refused_and_the_connection_goes_
     assert notes.count_documents({}) == 1
 
 
+@contextmanager
+def crowded(server):
+    """Uploads that have only begun hold nearly all of the pool."""
+    with ExitStack() as stack:
+        for length in (2 * MIB, 128 * KIB, 20 * KIB):
+            answer = b"100"
+            while answer == b"100":
+                connection = stack.enter_context(connect(server))
+                connection.sendall(head_of_post(server, length, Expect="100-continue"))
+                answer = connection.recv(12)[-3:]
+            assert answer == b"429"
+        yield
+
+
+def test_backups_regions_and_open_cursors_go_on_when_the_pool_is_full(tmp_path):
+    texts = [random.Random(n).randbytes(150 * KIB).hex() for n in range(3)]
+    with Server(tmp_path / "primary", "--memory", "256MB") as server, mongo_client(server) as mongo:
+        server.load("d", "things", [{"id": "a"}])
+        assert server.run("backup", tmp_path / "backups").returncode == 0
+        with Region(tmp_path / "region", server) as region:
+            region.wire.cut()
+            server.load("d", "things", [{"id": "b", "text": texts[0]}])
+            mongo.d.notes.insert_many({"_id": n, "text": text} for n, text in enumerate(texts))
+            notes = mongo.d.notes.find(sort=[("_id", 1)], batch_size=1)
+            first = next(notes)
+            with crowded(server):
+                assert server.cosmos("GET", f"{THINGS}/docs/b", partition=["b"]).status == 429
+                assert [note["text"] for note in (first, *notes)] == texts
+                assert server.run("backup", tmp_path / "backups").returncode == 0
+                region.wire.mend()
+                region.catch_up()
+    with restore(tmp_path / "backups", tmp_path / "restored") as restored:
+        assert restored.sql("d", "SELECT COUNT(*) FROM things") == [[2]]
+
+
 def test_one_login_cannot_take_every_turn(small):
     small.sql("master", "CREATE LOGIN other WITH PASSWORD = 'long enough'")
     with ExitStack() as stack:
@@ -350,3 +388,5 @@ def test_every_kind_of_query_has_a_time_limit(tmp_path):
         with ThreadPoolExecutor() as pool:
             for message in pool.map(lambda send: send(server), queries):
                 assert "past the time limit of 1 s" in message
+        with server.mongo.d.notes.watch(max_await_time_ms=2500) as changes:
+            assert changes.try_next() is None  # A wait for changes is no query.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "base/memory_governor.h"
@@ -9,10 +10,18 @@
 namespace parallax::cli {
 namespace {
 
-constexpr std::size_t kProgramBytes =
-    128 * limits::kMebibyte;  // Code, stacks and idle connections.
+// Code, stacks and idle connections.
+constexpr std::size_t kProgramBytes = 128 * limits::kMebibyte;
 constexpr std::size_t kBytesPerConnection = 256 * limits::kKibibyte;
 constexpr std::size_t kMostConnections = 20'000;
+
+// HTTP may hold twice this many and MongoDB as many. The store must still be able to open files.
+std::size_t MostConnections(std::size_t memory_bytes) {
+  rlimit files{};
+  getrlimit(RLIMIT_NOFILE, &files);
+  return std::min<std::size_t>(
+      {memory_bytes / kBytesPerConnection, files.rlim_max / 4, kMostConnections});
+}
 
 }  // namespace
 
@@ -34,7 +43,7 @@ MemoryShares MemoryShares::Of(std::size_t memory_bytes) {
           .index_bytes = std::min(bytes / 96, 12 * limits::kMebibyte),
           .column_cache_bytes = memory_bytes / 4,
           .page_cache_bytes = memory_bytes / 8,
-          .connections = std::min(memory_bytes / kBytesPerConnection, kMostConnections)};
+          .connections = MostConnections(memory_bytes)};
 }
 
 }  // namespace parallax::cli

@@ -128,6 +128,7 @@ Status Server::Start(Lifecycle& lifecycle) {
                                                    .allow_plain_http = settings_.allows_plain_text,
                                                    .most_connections = settings_.shares.connections,
                                                    .screen = screen,
+                                                   .is_vital = ServerApis::IsVital,
                                                    .refuse = ServerApis::Refuse}));
   // It answers probes from here on, since the rest may wait for an object store.
   http_->Start(

@@ -90,6 +90,12 @@ Status ServerApis::Screen(const net::Request& request) const {
   return {};
 }
 
+// Backups and regions are few, and take a piece at a time. A backup cannot ask for its piece of
+// writes twice, and a region cannot get past a commit without the whole of it.
+bool ServerApis::IsVital(const net::Request& request) {
+  return request.path.starts_with("/api/snapshots/") || request.path.starts_with("/api/regions/");
+}
+
 void ServerApis::Handle(const net::Request& request, net::Reply reply) {
   if (!backpressure.CheckOpen()) return reply(AnswerWhile("stopping", request.path));
   if (const Status room = ClaimRoomToParse(request, reply); !room)

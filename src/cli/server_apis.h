@@ -34,6 +34,8 @@ struct ServerApis {
   void Handle(const net::Request& request, net::Reply reply);
   // As net::ServerOptions::screen.
   [[nodiscard]] Status Screen(const net::Request& request) const;
+  // As net::ServerOptions::is_vital.
+  static bool IsVital(const net::Request& request);
   // As net::HttpServer::Observer.
   void Observe(const net::Request& request, int status, std::chrono::nanoseconds elapsed);
 

@@ -251,10 +251,14 @@ class Connection : public std::enable_shared_from_this<Connection> {
   // have changed nothing, so that its client can still be told to try again.
   void ClaimRoomFor(Response& response) {
     const std::size_t bytes = parser_.bytes() + response.body().size();
-    if (response.body().size() <= kModestReplyBytes || parser_.request().method != "GET")
+    const Request& request = parser_.request();
+    const ServerOptions& options = shared_.options;
+    if (response.body().size() <= kModestReplyBytes || request.method != "GET" ||
+        (options.is_vital && options.is_vital(request))) {
       return claim_.Insist(bytes);
+    }
     if (const Status room = claim_.Resize(bytes); !room)
-      response = shared_.options.refuse(parser_.request().path, room.error());
+      response = options.refuse(request.path, room.error());
   }
 
   void Respond(Response response, bool keep_alive) {

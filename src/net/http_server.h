@@ -29,6 +29,8 @@ struct ServerOptions {
   // If set, it may refuse a request by its headers, before a long body is read. It is for
   // authentication, so that a stranger cannot have the server hold much. On a network thread.
   std::function<Status(const Request&)> screen;
+  // If set, it picks the requests whose replies are sent however short memory is.
+  std::function<bool(const Request&)> is_vital;
   // Words the refusal of a request that never reaches the handler, given its path if known.
   std::function<Response(std::string_view path, const Error&)> refuse;
 };

@@ -219,9 +219,9 @@ Status Call::KeepReading() {
   RETURN_IF_ERROR(KeepWriting());
   const auto now = std::chrono::steady_clock::now();
   if (now < next_look_at_client_) return {};
-  const bool is_first = !reading_since_;
-  if (is_first) reading_since_ = now;
-  if (now - *reading_since_ > services_.time_limit) {
+  const bool is_first = next_look_at_client_ == decltype(now)();
+  if (!reading_since) reading_since = now;
+  if (now - *reading_since > services_.time_limit) {
     return Refuse(Code::kMaxTimeMSExpired, "the query ran past the time limit of {} s",
                   services_.time_limit.count());
   }

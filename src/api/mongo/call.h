@@ -114,6 +114,7 @@ class Call : public std::enable_shared_from_this<Call> {
   // The same, and also once the client has gone, or the server's own time limit has passed.
   [[nodiscard]] Status KeepReading();
   std::optional<std::chrono::steady_clock::time_point> deadline;
+  std::optional<std::chrono::steady_clock::time_point> reading_since;  // For the server's limit.
 
   bson::Builder& reply() { return *reply_; }
   std::string error_details;  // More fields for the reply if the command fails, as an object.
@@ -134,7 +135,6 @@ class Call : public std::enable_shared_from_this<Call> {
   const Command* known_ = nullptr;  // Once the message is parsed and allowed.
   bool may_block_ = false;
   std::chrono::steady_clock::time_point next_look_at_client_;
-  std::optional<std::chrono::steady_clock::time_point> reading_since_;
   const std::chrono::steady_clock::time_point arrived_ = std::chrono::steady_clock::now();
   std::string output_;
   std::optional<bson::Builder> reply_;

@@ -58,6 +58,7 @@ Status AwaitChanges(Call& call, Cursor& cursor, std::int64_t count) {
     const auto next_look = std::min(until, steady_clock::now() + pause);
     AwaitCommit(call.services(), cursor.changes->seen(), until);
     feed::SleepUntil(next_look, call.services().stopping.get_token());
+    call.reading_since.reset();  // Waiting is not reading.
     RETURN_IF_ERROR(cursor.reader->KeepGoing());
   }
 }

@@ -15,6 +15,7 @@ Result<std::int64_t> Cursor::Fill(bson::Builder& batch, std::int64_t count) {
   constexpr std::size_t kMostResultBytes = limits::kBsonBytes + 16 * limits::kKibibyte;
   constexpr std::size_t kBytesAfterBatch = limits::kKibibyte;
   memory::Claim claim(memory::Use::kTransfer, "the reply");
+  const bool is_first_batch = !std::exchange(has_begun, true);
   std::int64_t given = 0;
   for (; given < count && left != 0; ++given, --left) {
     bson::Value document = std::exchange(held_over, {});
@@ -36,7 +37,7 @@ Result<std::int64_t> Cursor::Fill(bson::Builder& batch, std::int64_t count) {
       held_over = document;
       return given;
     }
-    RETURN_IF_ERROR(Status(room));
+    if (is_first_batch) RETURN_IF_ERROR(Status(room));
     batch.Push(document);
     if (changes != nullptr) last_token = document["_id"].bytes();
   }

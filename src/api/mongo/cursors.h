@@ -30,6 +30,7 @@ struct Cursor {
   using Duration = std::chrono::steady_clock::duration;
 
   // Pushes up to `count` documents, and no more than fit in a reply, or in memory. Gives how many.
+  // A failure ends the cursor, so only its first batch is ever refused for want of memory.
   [[nodiscard]] Result<std::int64_t> Fill(bson::Builder& batch, std::int64_t count);
 
   // For `postBatchResumeToken`. Requires a change stream.
@@ -47,6 +48,7 @@ struct Cursor {
   lang::mongo::StreamPtr documents;
   std::int64_t left = -1;             // Until its limit. Negative if it has none.
   std::optional<Duration> time_left;  // Of its `maxTimeMS`.
+  bool has_begun = false;
   bool has_ended = false;
   bson::Value held_over;  // It did not fit in the last batch.
   std::string last_token;

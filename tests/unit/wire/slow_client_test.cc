@@ -72,7 +72,7 @@ TEST_F(SlowClient, OfMessagesIsCutOffEvenWhenTrusted) {
                                                         .transfer_timeout = kBriefTimeout}));
   server->Start([] {
     return [](std::string_view message, const std::shared_ptr<Caller>& caller) {
-      caller->Trust();
+      caller->Trust({});
       caller->Answer(std::string(message.back() == 'L' ? kUnreadBytes : 0, ' '));
     };
   });
