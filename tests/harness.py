@@ -27,6 +27,14 @@ FREE_PORTS = ["--port", "0", "--sql-port", "0", "--mongo-port", "0"]
 CUT_OFF = (OSError, http.client.HTTPException)  # What a request to a dying server raises.
 
 
+def memory_bytes(process, figure):
+    """0 under a sanitizer, whose own memory would swamp the figure."""
+    if "PARALLAX_SANITIZED" in os.environ:
+        return 0
+    status = Path(f"/proc/{process.pid}/status").read_text()
+    return int(re.search(rf"{figure}:\s*(\d+)", status)[1]) * 1024
+
+
 @dataclass
 class Response:
     status: int
@@ -79,8 +87,7 @@ class Server:
 
     def memory_bytes(self, figure="VmRSS"):
         """What the process has in RAM, or with "VmHWM", the most that it has had."""
-        status = Path(f"/proc/{self.process.pid}/status").read_text()
-        return int(re.search(rf"{figure}:\s*(\d+)", status)[1]) * 1024
+        return memory_bytes(self.process, figure)
 
     def cpu_seconds(self):
         fields = Path(f"/proc/{self.process.pid}/stat").read_text().rpartition(")")[2].split()

@@ -14,7 +14,7 @@ import duckdb
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from harness import BINARY
+from harness import BINARY, memory_bytes
 
 PEOPLE = [{"id": "a", "name": "Zoë", "age": 31}, {"id": "b", "name": "Bo, Jr", "age": 4}]
 
@@ -244,10 +244,9 @@ def test_a_huge_record_is_reported_without_being_held(server, target):
         process.stdin.write(b'[{"id":"a"},\n{"id":"b","text":"')
         for _ in range(300):
             process.stdin.write(b"x" * 2**20)
-        with open(f"/proc/{process.pid}/status") as status:
-            peak_kib = next(int(line.split()[1]) for line in status if line.startswith("VmHWM"))
+        peak = memory_bytes(process, "VmHWM")
         _, errors = process.communicate(b'"},\n{"id":"c"}]')
-    assert peak_kib < 150 * 1024
+    assert peak < 150 << 20
     assert b"stdin:2: the record is larger than the 2 MB" in errors
     assert target.ids() == ["a", "c"]
 

@@ -1,4 +1,4 @@
-"""Seeds the fuzz targets and runs them. Inputs that they find new paths with are kept for next time."""
+"""Seeds the fuzz targets and runs them. Inputs that reach new paths are kept for next time."""
 
 import argparse
 import os
@@ -24,6 +24,7 @@ FLAGS = [
 SANITIZER_OPTIONS = {
     "ASAN_OPTIONS": "malloc_context_size=6:quarantine_size_mb=64",  # For speed.
     "UBSAN_OPTIONS": "halt_on_error=1:print_stacktrace=1",
+    "ARROW_DEFAULT_MEMORY_POOL": "system",  # The sanitizers cannot see into Arrow's own.
 }
 
 

@@ -13,6 +13,7 @@
 
 #include "base/encoding.h"
 #include "base/file_system.h"
+#include "base/memory_file.h"
 #include "base/text.h"
 #include "external/csv_table.h"
 #include "external/delta_log.h"
@@ -24,6 +25,7 @@
 #include "index/run_writer.h"
 #include "lake/deletion_bitmap.h"
 #include "lake/delta_state.h"
+#include "lake/sealed_parquet.h"
 #include "support/check.h"
 
 namespace parallax::fuzz {
@@ -86,6 +88,18 @@ Status ReadTable(const external::FileTable& table) {
 void CheckBitmap(std::string_view bytes) {
   const auto rows = lake::DecodeBitmap(bytes);
   if (rows) Require(lake::DecodeBitmap(lake::EncodeBitmap(*rows)) == rows, "another bitmap");
+}
+
+// Another program's Parquet file may look sealed, and may then be refused.
+void CheckSeals(std::string_view bytes) {
+  const std::string sealed = lake::SealJson("{" + std::string(bytes));
+  test::Must(lake::CheckSealedJson(MemoryFile(sealed), "{", lake::Seal::kRequired));
+  Require(!lake::CheckSealedJson(MemoryFile(sealed + ' '), "{", lake::Seal::kIfPresent), sealed);
+
+  const auto file = test::Must(
+      lake::Unseal(std::make_unique<MemoryFile>(std::string(bytes)), lake::Seal::kIfPresent));
+  std::string contents(file->size(), '\0');
+  std::ignore = file->ReadAt(0, contents);
 }
 
 // As another program's commit, and as one of the lake's.
@@ -164,6 +178,7 @@ void FuzzStoredFile(std::string_view input) {
   switch (input[0]) {
     case '{': return CheckCommit(input);
     case 'B': return CheckBitmap(input.substr(1));
+    case 'S': return CheckSeals(input.substr(1));
     default: return CheckRun(input.substr(1));
   }
 }

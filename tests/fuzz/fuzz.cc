@@ -28,6 +28,7 @@ struct Target {
 };
 
 constexpr auto kTargets = std::to_array<Target>({
+    {"copy", FuzzCopy, true},
     {"dataflow", FuzzDataFlow, true},
     {"document", FuzzDocument, true},
     {"http", FuzzHttp, true},

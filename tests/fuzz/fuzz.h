@@ -21,6 +21,7 @@ void FuzzDataFlow(std::string_view input);
 void FuzzNoSql(std::string_view input);
 void FuzzTextFile(std::string_view input);
 void FuzzStoredFile(std::string_view input);
+void FuzzCopy(std::string_view input);
 void FuzzSettings(std::string_view input);
 
 // Otherwise reports `evidence`, and aborts.

@@ -8,7 +8,7 @@ import uuid
 import bson
 from tds_client import BATCH, CALL, LOGIN, NO_HEADERS, PRELOGIN, login_message
 
-# --- HTTP. The target adds the authorization, and takes the body to be whatever follows the headers.
+# --- HTTP. The target adds the authorization, and takes all after the headers for the body.
 
 
 def http(line, body="", **headers):
@@ -254,6 +254,53 @@ def delta_commits(bitmap):
             {"txn": {"appId": "parallax", "version": 2, "lastUpdated": 1}},
         ]
 
+
+# --- Regions and backups.
+
+
+def varint(number):
+    return bytes([number]) if number < 128 else bytes([number & 127 | 128]) + varint(number >> 7)
+
+
+def packed(*fields):
+    """As base/packing.h has it."""
+    return b"".join(varint(2 * f) if isinstance(f, int) else packed(len(f)) + f for f in fields)
+
+
+def page(*writes):
+    """Each write is RocksDB's tag for its kind, a column family, a key and perhaps a value."""
+    writes += ((PUT, 0, b"sequence", struct.pack("<Q", 2)),)
+    batch = struct.pack("<QI", 0, len(writes))
+    for kind, family, *texts in writes:
+        batch += bytes([kind, family]) + b"".join(varint(len(text)) + text for text in texts)
+    return packed(b"parallax commits 1", b"west", 2, 0, packed(1, batch))
+
+
+DELETE, PUT, DELETE_RANGE = 4, 5, 14
+ONE = struct.pack(">I", 1)
+STAMP = struct.pack("<4Q", 2, 2, 1, 0)
+CHANGE = STAMP + struct.pack("<BI2Q2I", 0, 0, 0, 1, 2, 1) + b"kJ{}"
+PIECES = [{"sha256": "00" * 32, "bytes": 1}]
+MANIFEST = {
+    "format": 1,
+    "id": "00" * 16,
+    "sequence": 2,
+    "time": 1,
+    "tables": {"t": 1},
+    "files": [{"path": "lake/a%20b/c", "bytes": 1, "tag": "x", "pieces": PIECES}],
+    "warehouse": "%2Fw",
+    "writes": PIECES,
+}
+ENTRY = {"id": 1, "name": "c", "database": 1, "hash": 1, "paths": ["/a"], "uniqueKeys": [["/b"]]}
+ENTRY |= {"defaultTtl": 1, "collection": {"indexes": [{"id": 1, "specification": "BQAAAAA="}]}}
+COPIES = [
+    page((PUT, 1, ONE + b"k", STAMP + b"J{}"), (PUT, 2, ONE + struct.pack(">BQ", 0, 2), CHANGE)),
+    page((PUT, 0, b"log-end/" + ONE, bytes(112)), (PUT, 0, b"log-start/" + ONE, bytes(72))),
+    page((DELETE, 0, b"container/" + ONE), (DELETE_RANGE, 1, ONE, ONE + b"z")),
+    page((PUT, 0, b"note/local/a", b""), (PUT, 0, b"errand/" + bytes(8), b"x")),
+    json.dumps(MANIFEST),
+    json.dumps(ENTRY),
+]
 
 SETTINGS = [
     json.dumps(POLICY),

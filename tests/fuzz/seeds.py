@@ -161,9 +161,14 @@ def stored_file(_):
     header = struct.pack("<IQI", 1681511377, 1, 0)
     bitmap = header + struct.pack("<HHB4H2H3H", 12347, 1, 2, 0, 1, 1, 9, 3, 5, 1, 0, 9)
     yield b"B" + bitmap
+    yield b"SPAR1rows" + bytes(4) + b"PLXSEAL1footer" + struct.pack("<I", 6) + b"PAR1"
     yield from map(json_lines, messages.delta_commits(bitmap))
     for path in sorted(TESTS.glob("queries/kql/*.test")):
         yield from (start + path.read_bytes() for start in (b"R\0", b"R\1\x20\0"))
+
+
+def copy(_):
+    return messages.COPIES
 
 
 def settings(_):
@@ -171,8 +176,6 @@ def settings(_):
     yield from messages.SETTINGS
 
 
-TARGETS = {
-    seeds.__name__: seeds
-    for seeds in (tsql, kql, dataflow, nosql, mongo_command, mongo_message)
-    + (http, tds, document, text_file, stored_file, settings)
-}
+LANGUAGES = tsql, kql, dataflow, nosql, mongo_command
+FORMATS = mongo_message, http, tds, document, text_file, stored_file, copy, settings
+TARGETS = {seeds.__name__: seeds for seeds in LANGUAGES + FORMATS}

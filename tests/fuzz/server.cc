@@ -37,7 +37,7 @@ Server& Server::Get() {
 Server::Server()
     : arguments_{.data_folder = folder_.path() / "data",
                  .key = Contents("key"),
-                 .memory_bytes = 512 * limits::kMebibyte},
+                 .memory_bytes = 1024 * limits::kMebibyte},
       settings_(test::Must(cli::ServerSettings::From(arguments_))) {
   std::signal(SIGPIPE, SIG_IGN);
   test::Must(storage_.Open(settings_));

@@ -7,6 +7,7 @@
 #include <string>
 #include <string_view>
 
+#include "base/memory_governor.h"
 #include "cli/server_apis.h"
 #include "cli/server_parts.h"
 #include "net/http.h"
@@ -40,6 +41,7 @@ class Server {
   test::TemporaryFolder folder_;
   const cli::ServeArguments arguments_;
   const cli::ServerSettings settings_;
+  const memory::Governor governor_{{settings_.memory_bytes, settings_.shares.pool_bytes}};
   cli::StorageParts storage_;
   cli::AnalyticsParts analytics_;
   cli::JobParts jobs_;

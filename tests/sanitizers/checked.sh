@@ -10,6 +10,7 @@ rm -rf "$reports"
 mkdir -p "$reports"
 
 export PARALLAX_SANITIZED=true
+export ARROW_DEFAULT_MEMORY_POOL=system  # The sanitizers cannot see into Arrow's own.
 export ASAN_OPTIONS="log_path=$reports/report:handle_abort=1"
 export UBSAN_OPTIONS="log_path=$reports/report:print_stacktrace=1"
 export TSAN_OPTIONS="log_path=$reports/report:suppressions=$here/threads.supp"
