@@ -102,8 +102,10 @@ class LocalFileSystem final : public FileSystem {
 
   Status CreateFolder(const Path& folder) override {
     std::error_code ignored;
-    if (std::filesystem::is_directory(folder, ignored)) return {};
     const Path parent = std::filesystem::absolute(folder, ignored).parent_path();
+    // Whatever made it may have died or failed before its sync, unless it cannot have been us.
+    if (std::filesystem::is_directory(folder, ignored))
+      return ::access(parent.c_str(), R_OK | W_OK) == 0 ? SyncFolder(parent) : Status();
     RETURN_IF_ERROR(CreateFolder(parent));
     if (::mkdir(folder.c_str(), S_IRWXU) != 0) {
       const int error = errno;

@@ -182,9 +182,12 @@ class Writer::Run {
 
     for (Staged& staged : all) {
       const Status synced = staged.synced.get();
+      // A crash may yet show these, so a second try must not report them as refused.
+      const bool is_in_doubt =
+          !synced && synced.error().code == ErrorCode::kIo && !staged.done.outcomes.empty();
       // After a drop no later one commits, so the rest can be tried again.
-      const bool is_last =
-          !synced && (&staged == &all.back() || synced.error().code == ErrorCode::kNotFound);
+      const bool is_last = !synced && !is_in_doubt &&
+                           (&staged == &all.back() || synced.error().code == ErrorCode::kNotFound);
       if (is_last && outcomes.empty()) return std::unexpected(synced.error());
       if (is_last) break;
       for (Outcome& outcome : staged.done.outcomes) {

@@ -234,6 +234,7 @@ int MakeFolder(const char* path, mode_t mode) __asm__("mkdir");
 int MakeFolderAt(int folder, const char* name, mode_t mode) __asm__("mkdirat");
 int MeasureDisk(const char* path, struct statvfs* disk) __asm__("statvfs");
 int ReadClock(clockid_t clock, timespec* time) __asm__("clock_gettime");
+time_t ReadSeconds(time_t* seconds) __asm__("time");
 int WaitOnClock(pthread_cond_t* condition, pthread_mutex_t* mutex, clockid_t clock,
                 const timespec* until) __asm__("pthread_cond_clockwait");
 
@@ -343,6 +344,13 @@ int ReadClock(clockid_t clock, timespec* time) {
   const int outcome = read_clock(clock, time);
   time->tv_sec += ShiftOf(clock);
   return outcome;
+}
+
+time_t ReadSeconds(time_t* seconds) {
+  timespec now{};
+  ReadClock(CLOCK_REALTIME, &now);
+  if (seconds != nullptr) *seconds = now.tv_sec;
+  return now.tv_sec;
 }
 
 int WaitOnClock(pthread_cond_t* condition, pthread_mutex_t* mutex, clockid_t clock,

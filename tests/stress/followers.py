@@ -1,4 +1,4 @@
-"""All that follows the container `c`, and what each must have once it has caught up."""
+"""Every kind of follower, and what each must have once it has caught up."""
 
 import json
 import time
@@ -15,14 +15,18 @@ s sink(format: 'delta', folderPath: 'exports/sink', upsertable: true, keys: ['id
 s sink(store: 'cosmosDB', container: 'flowed', upsertable: true, keys: ['id']) ~> documents"""
 SINK = "OPENROWSET(BULK 'sink', DATA_SOURCE = 'here', FORMAT = 'DELTA') AS sink"
 TOTALS = "SELECT c.pk, COUNT(1) AS n, SUM(c.v) AS total FROM c WHERE c.v > 0 GROUP BY c.pk"
+VERSIONS = "SELECT id, v, _etag FROM c WHERE v > 0 ORDER BY id"
 PATIENCE_SECONDS = 60
 
 
 class Followers:
-    """`writers` are the Documents of `c`. Any other document there has a `v` of 0."""
+    """`writers` are the Documents of `c`. Any other document there has a `v` of 0.
 
-    def __init__(self, target, writers, endpoint):
-        self.target, self.writers, self.endpoint = target, writers, endpoint
+    All follow `c` but the link, whose source is another server, to which `remote` writes.
+    """
+
+    def __init__(self, target, writers, remote, endpoint):
+        self.target, self.writers, self.remote, self.endpoint = target, writers, remote, endpoint
         view = {"sourceCollectionId": "c", "definition": TOTALS}
         target.create("totals", materializedViewDefinition=view)
         target.kusto(".create table Versions (id: string, v: long)")
@@ -37,6 +41,9 @@ class Followers:
         )
         flow = {"kind": "flow", "name": "flow", "database": "d", "run": "continuous"}
         target.admin("POST", "/api/jobs", flow | {"script": FLOW})
+        source = f"AccountEndpoint={remote.target.endpoint}/;AccountKey={remote.target.key};"
+        pace = {"pollMilliseconds": 100, "reconcileSeconds": 0}  # Reconciling would hide a gap.
+        self.apply("link", "link", container=remote.container, connectionString=source, **pace)
 
     def apply(self, kind, name, **fields):
         job = {"kind": kind, "name": name, "database": "d", "container": "c"}
@@ -51,7 +58,10 @@ class Followers:
         return in_order_by_key(change for each in self.writers for change in each.history)
 
     def check_columns(self):
-        assert self.target.select("SELECT id, v FROM c WHERE v > 0 ORDER BY id") == self.rows
+        rows = self.target.select(VERSIONS)
+        assert [row[:2] for row in rows] == self.rows
+        stored = self.target.query("c", "SELECT VALUE [c.id, c.v, c._etag] FROM c WHERE c.v > 0")
+        assert rows == sorted(stored)
 
     def check_index(self):
         query = "SELECT VALUE [c.id, c.v] FROM c WHERE c.v > 0 ORDER BY c.id"
@@ -59,22 +69,20 @@ class Followers:
 
     def check_outside_reader(self):
         location = self.target.admin("POST", "/api/lake/d/c/flush")["location"]
-        assert read_delta(location, "SELECT id, v FROM c WHERE v > 0 ORDER BY id") == self.rows
+        assert read_delta(location, VERSIONS) == self.target.select(VERSIONS)
         sink = self.target.data / "files/exports/sink"
         assert read_delta(sink, "SELECT id, v FROM c ORDER BY id") == self.rows
 
-    def catch_up(self, *names):
-        """Fails once a job has met three errors meanwhile."""
-        deadline = time.monotonic() + PATIENCE_SECONDS
-        for name in names:
-            route = f"/api/jobs/{name}"
-            errors = self.target.admin("GET", route)["errors"]
-            while (job := self.target.admin("GET", route))["lag"]["transactions"] > 0:
-                if job["errors"] >= errors + 3:
-                    raise Failed(job["lastError"]["message"])
-                assert time.monotonic() < deadline, job
-                self.target.admin("POST", f"{route}/resume")  # Cuts a wait short.
-                time.sleep(0.02)
+    def catch_up(self, name, is_done=lambda job: job["lag"]["transactions"] == 0):
+        """Fails once the job has met three errors meanwhile."""
+        route, deadline = f"/api/jobs/{name}", time.monotonic() + PATIENCE_SECONDS
+        errors = self.target.admin("GET", route)["errors"]
+        while not is_done(job := self.target.admin("GET", route)):
+            if job["errors"] >= errors + 3:
+                raise Failed(job["lastError"]["message"])
+            assert time.monotonic() < deadline, job
+            self.target.admin("POST", f"{route}/resume")  # Cuts a wait short.
+            time.sleep(0.02)
 
     def check_view(self):
         self.catch_up("d%2Ftotals")
@@ -111,6 +119,10 @@ class Followers:
         assert sorted(self.target.query("flowed", "SELECT VALUE [c.id, c.v] FROM c")) == self.rows
         assert sorted(self.target.select(f"SELECT id, v FROM {SINK}")) == self.rows
 
+    def check_link(self):
+        name, query = self.remote.container, "SELECT VALUE [c.id, c.v] FROM c"
+        self.catch_up("link", lambda _: dict(self.target.query(name, query)) == self.remote.state)
+
     def reader_checks(self):
         return [self.check_columns, self.check_index]
 
@@ -122,4 +134,5 @@ class Followers:
             self.check_connection,
             self.check_trigger,
             self.check_flow,
+            self.check_link,
         ]

@@ -54,11 +54,11 @@ class Target(Server):
 
     def kill(self):
         """Fails if it has died of anything else."""
+        if self.process and not self.process.stdout.closed:
+            self.stop(signal.SIGKILL)
         if self.driver:  # Closing waits for the server.
             threading.Thread(target=self.driver.close, daemon=True).start()
             self.driver = None
-        if self.process and not self.process.stdout.closed:
-            self.stop(signal.SIGKILL)
 
     def now(self):
         now = time.time() + self.disk.orders.wall

@@ -19,19 +19,20 @@ TIMERS_SECONDS = 11  # After this long, the lake and the indexes write their fil
 
 @contextmanager
 def open_world(folder, seed, never_synced=None):
-    target = Target(folder, never_synced)
+    target, source = Target(folder, never_synced), Target(folder / "source")
     with Endpoint() as endpoint:
         try:
-            yield World(target.start(), endpoint, seed)
+            yield World(target.start(), source.start(), endpoint, seed)
         finally:
+            source.kill()
             target.kill()
 
 
 class World:
     """The seed decides the writes and the faults. Only the order of threads is left to chance."""
 
-    def __init__(self, target, endpoint, seed):
-        self.target, self.disk, self.seed = target, target.disk, seed
+    def __init__(self, target, source, endpoint, seed):
+        self.target, self.source, self.disk, self.seed = target, source, target.disk, seed
         self.turn = 0
         self.calls_in_a_turn = 500
         self.events = Counter()
@@ -41,11 +42,15 @@ class World:
         target.call("POST", "/colls/c/sprocs", {"id": "s", "body": writers.PROCEDURE})
         target.load("d", "c", [{"id": str(n), "pk": n, "v": 0} for n in range(BALLAST)])
         owners = [writers.Documents(target, f"{seed}{key}", key) for key in "ab"]
-        others = (writers.Expiring, writers.Collection, writers.KustoRows, writers.Definitions)
+        others = (writers.Expiring, writers.Collection, writers.KustoRows)
         self.writers = owners + [kind(target, seed) for kind in others]
+        self.definitions = writers.Definitions(target, seed)
+        self.writers += [self.definitions, writers.Purging(target, seed, "p")]
         self.upkeep = writers.Upkeep(target, seed)
-        self.followers = Followers(target, owners, endpoint)
+        self.remote = writers.Plain(source, f"{seed}remote", "linked")
+        self.followers = Followers(target, owners, self.remote, endpoint)
         self.followers.catch_up("flow")
+        self.followers.catch_up("link", lambda job: job.get("progress", {}).get("phase") == "following")
 
     def tally(self):
         return sum((writer.counts for writer in self.writers), self.events)
@@ -53,11 +58,11 @@ class World:
     def write(self):
         """A turn of each writer, all at once. One that is in doubt waits for the next check."""
         self.turn += 1
-        with ThreadPoolExecutor(len(self.writers) + 1) as pool:
+        with ThreadPoolExecutor(len(self.writers) + 2) as pool:
             self.upkeep.doubts = []
             turns = [
                 pool.submit(writer.write, 10 if n < 2 else 4, self.turn)
-                for n, writer in enumerate([*self.writers, self.upkeep])
+                for n, writer in enumerate([*self.writers, self.upkeep, self.remote])
                 if not writer.doubts
             ]
         for turn in turns:
@@ -98,7 +103,9 @@ class World:
         dice = random.Random(f"{self.seed} {number}")
         if dice.random() < 0.3:
             self.events["clock moves"] += 1
-            self.target.move_clock(dice.randrange(-1000, 1500))
+            seconds = dice.randrange(-1000, 1500)
+            self.target.move_clock(seconds)
+            self.source.move_clock(seconds)  # Or it would refuse the link's signatures.
         if dice.random() < 0.3:
             self.disk.orders.steady += TIMERS_SECONDS
 
@@ -112,6 +119,9 @@ class World:
             self.await_recovery()
             self.check()
 
+        if not fault and dice.random() < 0.2:
+            self.stop_while_writing(dice)
+
         calls_before = self.disk.orders.calls
         self.disk.kill_after(dice.randrange(1, self.calls_in_a_turn))
         self.write()
@@ -122,6 +132,21 @@ class World:
             self.crash_while_starting(dice)
         self.target.start()
         self.check(with_jobs=number % 5 == 4)
+        self.definitions.check_no_file_is_left()
+
+    def stop_while_writing(self, dice):
+        self.events["clean stops"] += 1
+        stop_at = self.disk.orders.calls + dice.randrange(self.calls_in_a_turn)
+        with ThreadPoolExecutor(1) as pool:
+            turn = pool.submit(self.write)
+            while self.disk.orders.calls < stop_at and not turn.done():
+                time.sleep(0.001)
+            self.target.stop()
+        turn.result()
+        self.target.kill()
+        self.disk.cut_power(dice)
+        self.target.start()
+        self.check()
 
     def crash(self, dice):
         self.events["crashes"] += 1

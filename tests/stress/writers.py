@@ -193,6 +193,43 @@ class Expiring(Writer):
         assert live <= {k for k, due in deadlines.items() if due > before - 1}
 
 
+class Plain(Writer):
+    """Upserts and deletes in a container that is keyed by id."""
+
+    def __init__(self, target, seed, container):
+        super().__init__(target, seed)
+        self.container = container
+        target.load("d", container, [{"id": "anchor", "v": 0}])
+        self.state = {"anchor": 0}
+
+    def plan(self):
+        key, value = str(self.dice.randrange(12)), self.new_value()
+        if key in self.state and self.dice.random() < 0.3:
+            return lambda: self.delete(key), self.without(key)
+        path, document = f"/colls/{self.container}/docs", {"id": key, "v": value}
+        return lambda: self.target.call("POST", path, document, UPSERT), self.state | {key: value}
+
+    def delete(self, key):
+        self.target.call("DELETE", f"/colls/{self.container}/docs/{key}", partition=[key])
+
+    def read(self):
+        return dict(self.target.query(self.container, "SELECT VALUE [c.id, c.v] FROM c"))
+
+
+class Purging(Plain):
+    """Deletes by purging, which also has the store flush and compact all of its files."""
+
+    def delete(self, key):
+        request = {"where": f"id = '{key}'", "confirm": True}
+        try:
+            self.target.admin("POST", f"/api/lake/d/{self.container}/purge", request)
+        except Refused as error:  # It has several steps.
+            raise Failed(error) from None
+
+    def check_other_readers(self):
+        assert dict(self.target.select(f"SELECT id, v FROM {self.container}")) == self.state
+
+
 class Collection(Writer):
     """The MongoDB collection `m`."""
 
@@ -309,8 +346,9 @@ class Definitions(Writer):
             found |= dict(self.target.select(union))
         return found
 
-    def check_other_readers(self):
-        files = (self.target.data / "files/exports").glob("*/*.parquet")
+    def check_no_file_is_left(self):
+        """Holds after a start. Until then, a failing disk may have kept one from being removed."""
+        files = (self.target.data / "files/exports").glob("export*/*.parquet")
         assert {file.parent.name for file in files} == {n for n in self.state if "export" in n}
 
 
