@@ -179,7 +179,7 @@ def http_steps(world):
     yield step("POST /api/verify", READ, {})
     yield step("POST /api/snapshots", ADMIN, {})
     yield step("GET /api/snapshots/*/files/*/*", ADMIN, None, "none", "0", "0", fails=True)
-    yield step("GET /api/snapshots/*/writes/*", ADMIN, None, "none", "0", fails=True)
+    yield step("POST /api/snapshots/*/writes/*", ADMIN, None, "none", "0", fails=True)
     yield step("POST /api/snapshots/*/finish", ADMIN, None, "none", fails=True)
     yield step("DELETE /api/snapshots/*", ADMIN, None, "none", fails=True)
     yield step("POST /api/import/*/*", WRITE, {"id": "i", "pk": "yours"}, "shop", "orders")
@@ -235,8 +235,8 @@ def http_steps(world):
     yield step("POST /api/promote", ADMIN, {}, fails=True)
     for name in ("PUT /api/regions/*", "DELETE /api/regions/*", "POST /api/regions/*/handover"):
         yield step(name, ADMIN, None, "none", fails=True)
-    for name in ("commits", "position"):
-        yield step(f"GET /api/regions/*/{name}", WRITE, None, "none", fails=True)
+    for name in ("POST /api/regions/*/commits", "GET /api/regions/*/position"):
+        yield step(name, WRITE, None, "none", fails=True)
 
     yield step("GET /api/audit", ADMIN)
     yield step("GET /api/keys", ADMIN)

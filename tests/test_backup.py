@@ -146,6 +146,24 @@ def test_damage_is_named_and_never_restored_and_the_next_backup_mends_it(server,
     assert "Backup 2" in run(server, "backup", backups)
 
 
+def test_a_file_that_is_damaged_on_the_server_stops_a_backup(tmp_path):
+    backups = tmp_path / "backups"
+    with Server(tmp_path / "first") as server:
+        load(server, count=5000)
+        server.flush("d", "c")
+        load(server, count=1, n=1)
+        server.flush("d", "c")
+        assert server.api("snapshots", {}).status == 200  # The store writes its files.
+        for pattern in "store/*.sst", "lake/**/part-*", "lake/**/deletion_vector_*":
+            file = max(server.data.glob(pattern), key=lambda each: each.stat().st_size)
+            whole = file.read_bytes()
+            with open(file, "r+b", buffering=0) as opened:
+                os.pwrite(opened.fileno(), bytes([whole[len(whole) // 2] ^ 1]), len(whole) // 2)
+                assert file.name in refusal(server, "backup", backups)
+                opened.write(whole)
+        assert "Backup 1" in run(server, "backup", backups)
+
+
 def test_what_would_mix_or_lose_data_is_refused(server, tmp_path):
     backups, data, full = tmp_path / "backups", tmp_path / "data", tmp_path / "full"
     (full / "lake").mkdir(parents=True)

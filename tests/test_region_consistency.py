@@ -154,6 +154,7 @@ def test_no_level_is_broken_in_a_lagging_then_disconnected_region(tmp_path):
                 history.enter("cut off", refused=LEVELS[:3], stale=LEVELS[3:])
                 reply = west.api("sql", {"database": "d", "query": "SELECT step FROM c"})
                 assert reply.status == 503 and "Strong consistency" in reply.text
+                assert call(west, "GET", "export/d/c").status == 503
                 west.wire.mend()
                 history.enter("mended")
             finally:
@@ -205,3 +206,15 @@ def test_bounds_levels_and_tokens_of_other_containers(tmp_path):
         assert read(west, consistency_level="Eventual").json["n"] in range(11)
         west.wire.mend()
         assert eventually(lambda: read(west, **session).json.get("n")) == "new"
+
+        # It is within the bounds, but those do not excuse a read from its session.
+        assert east.run("consistency", "boundedStaleness", "--max-changes", 1000).returncode == 0
+        for n in range(5):
+            source.put("a", n=n)
+        west.catch_up()
+        west.wire.delay = 0.1
+        east.cosmos("DELETE", source.path)
+        source.create()
+        source.put("a", n="newer")
+        token = read(east).headers["x-ms-session-token"]
+        assert read(west, session_token=token).json["n"] == "newer"

@@ -1,6 +1,8 @@
 """Read regions. test_region_consistency.py has the five levels."""
 
 import json
+import random
+import shutil
 import signal
 import subprocess
 
@@ -11,7 +13,7 @@ from harness import BINARY, FREE_PORTS, Server
 from job_harness import Source, eventually
 from kusto_harness import Kusto
 from lake_harness import read_delta
-from mirrors import UPSERT, Database
+from mirrors import BATCH, UPSERT, Database
 from mongo_harness import mongo_client
 from pymongo.errors import NotPrimaryError, OperationFailure
 from region_harness import Region, call, describe
@@ -195,6 +197,8 @@ def test_bad_ways_to_start_a_region_are_refused(server, region, tmp_path):
         ((*follow, "--lake", tmp_path / "lake"), "--lake"),
     ]:
         assert cause in start_failure(tmp_path / "data", *options)
+    (tmp_path / "used/lake").mkdir(parents=True)
+    assert "would replace" in start_failure(tmp_path / "used", *follow)
     assert [each["name"] for each in describe(server)["regions"]] == ["West"]
 
 
@@ -203,6 +207,9 @@ def test_a_planned_promotion_loses_nothing(tmp_path, endpoint):
     with Server(tmp_path / "east") as east, Region(tmp_path / "west", east) as west:
         source = Source(east, "d", analyticalStorageTtl=-1)
         source.trigger(endpoint.url)
+        saved_by_spark = east.data / "lake/warehouse/t/rows.csv"
+        saved_by_spark.parent.mkdir(parents=True)
+        saved_by_spark.touch()
         west.wire.delay = 0.05
         source.put("last")
         assert "with every write" in west.promote()
@@ -213,8 +220,14 @@ def test_a_planned_promotion_loses_nothing(tmp_path, endpoint):
 
         eventually(lambda: describe(east).get("state") == "detached")
         assert east.cosmos("POST", f"{source.path}/docs", {"id": "x"}, UPSERT).status == 403
-        assert locations(east)[0] == ["West"]
+        assert locations(east) == [["West"], ["West"]]
         assert "already" in west.run("promote").stderr
+
+        east.stop()
+        east.options = ("--follow", west.endpoint)
+        east.start()
+        eventually(lambda: describe(east).get("state") == "following")
+        assert documents(east, source) == documents(west, source) and saved_by_spark.exists()
 
 
 @pytest.mark.slow
@@ -239,6 +252,80 @@ def test_a_new_region_gets_the_archive_and_repeats_a_purge(tmp_path):
 
 
 @pytest.mark.slow
+def test_a_purge_that_is_killed_late_still_reaches_a_region(tmp_path):
+    with Server(tmp_path / "east") as east, Region(tmp_path / "west", east) as west:
+        source = Source(east, "d", analyticalStorageTtl=-1, defaultTtl=1)
+        source.put("archived")
+        east.flush("d", "c")
+        eventually(lambda: not source.documents())
+        west.catch_up()
+        assert east.api("snapshots", {}).status == 200  # The purge waits for its files.
+        purge = [BINARY, "purge", "d/c", "--where", "id = 'archived'", "--yes"]
+        with subprocess.Popen(purge, env=east.environment, stderr=subprocess.DEVNULL):
+            eventually(lambda: not east.sql("d", "SELECT id FROM c"))
+            east.stop(signal.SIGKILL)
+        east.start()
+        eventually(lambda: not west.sql("d", "SELECT id FROM c"))
+
+
+@pytest.mark.slow
+def test_a_primary_that_is_put_back_from_a_copy_is_never_followed(tmp_path):
+    with Server(tmp_path / "east") as east, Region(tmp_path / "west", east) as west:
+        source = Source(east, "d")
+        east.stop()
+        shutil.copytree(east.data, tmp_path / "copy")
+        east.start()
+        source.put("undone")
+        west.catch_up()
+        west.wire.cut()
+        east.stop()
+        shutil.rmtree(east.data)
+        (tmp_path / "copy").rename(east.data)
+        east.start()
+        for n in range(5):
+            source.put(str(n))
+        west.wire.mend()
+        assert "another fork" in west.await_state("diverged")["error"]
+        assert [each["id"] for each in documents(west, source)] == ["undone"]
+
+
+@pytest.mark.slow
+def test_a_commit_larger_than_any_reply_may_be_reaches_a_region(tmp_path):
+    with (
+        Server(tmp_path / "east", "--memory", "256MB") as east,
+        Region(tmp_path / "west", east) as west,
+    ):
+        source, dice = Source(east, "d", indexingPolicy={"indexingMode": "none"}), random.Random(1)
+        for n in range(10):
+            source.put(str(n), text=dice.randbytes(900_000).hex())
+        patch = {"operations": [{"op": "set", "path": "/n", "value": 1}]}
+        batch = [{"operationType": "Patch", "id": str(n), "resourceBody": patch} for n in range(10)]
+        quietly = BATCH | {"Prefer": "return=minimal"}
+        reply = east.cosmos("POST", f"{source.path}/docs", batch, quietly, ["p"])
+        assert reply.status == 200, reply.text[:500]
+        west.catch_up()
+
+
+@pytest.mark.slow
+def test_a_backlog_that_is_dropped_leaves_the_disk(tmp_path):
+    dice = random.Random(1)
+    with Server(tmp_path / "east") as east, Region(tmp_path / "west", east) as west:
+        west.wire.cut()
+        for n in range(10):
+            east.load("d", "c", [{"id": str(n), "text": dice.randbytes(500_000).hex()}])
+        eventually(lambda: describe(east)["backlogBytes"] > 20_000_000)
+
+        def store_bytes():
+            snapshot = east.api("snapshots", {}).json
+            call(east, "DELETE", f"snapshots/{snapshot['id']}")
+            return sum(f["bytes"] for f in snapshot["files"] if f["path"].startswith("store/"))
+
+        before = store_bytes()
+        assert east.run("regions", "--remove", "West").returncode == 0
+        eventually(lambda: store_bytes() < before - 15_000_000)
+
+
+@pytest.mark.slow
 def test_a_region_goes_on_after_crashes_and_is_copied_again_when_too_far_behind(tmp_path):
     backlog = ("--region-backlog", "200KB")
     with Server(tmp_path / "east", *backlog) as east, Region(tmp_path / "west", east) as west:
@@ -255,7 +342,7 @@ def test_a_region_goes_on_after_crashes_and_is_copied_again_when_too_far_behind(
         west.wire.cut()
         source.load({"id": f"{n}", "pk": "p", "text": "x" * 1000} for n in range(500))
         source.put("after")
-        eventually(lambda: describe(east)["backlogBytes"] in range(1, 200_000))
+        eventually(lambda: describe(east)["backlogBytes"] == 0)  # The rest would be of no use.
         eventually(lambda: describe(east)["regions"][0]["changesBehind"] > 500)
         west.wire.mend()
         west.catch_up()

@@ -13,6 +13,7 @@
 #include "base/format.h"
 #include "base/output_freeze.h"
 #include "lake/lake_folder.h"
+#include "lake/sealed_parquet.h"
 #include "lake/table_image.h"
 
 namespace parallax::backup {
@@ -22,6 +23,16 @@ std::string WarehouseName() { return Formatted("{}/{}", kLakeFolder, kWarehouseF
 
 bool IsUnfinished(std::string_view name) {
   return name.starts_with('.') && name.ends_with(".draft");
+}
+
+Status CheckSeal(std::unique_ptr<ReadableFile> sealed) {
+  ASSIGN_OR_RETURN(const auto file, lake::Unseal(std::move(sealed), lake::Seal::kRequired));
+  std::string piece;
+  for (std::uint64_t offset = 0; offset < file->size(); offset += piece.size()) {
+    piece.resize(std::min<std::uint64_t>(kPieceBytes, file->size() - offset));
+    RETURN_IF_ERROR(file->ReadAt(offset, piece));
+  }
+  return {};
 }
 
 }  // namespace
@@ -65,11 +76,21 @@ Status Capture::TakeAll() {
     if (is_warehouse_local) RETURN_IF_ERROR(AddFolder(sources_.warehouse, WarehouseName()));
   }
   RETURN_IF_ERROR(CheckNoTableWasMissed());
-  RETURN_IF_ERROR(AddFolder(links_ / kStoreFolder, std::string(kStoreFolder)));
+  RETURN_IF_ERROR(AddImage());
   if (is_warehouse_local) return {};
   ASSIGN_OR_RETURN(const std::shared_ptr<lake::ObjectStore> objects,
                    lake::ObjectStore::Connect(sources_.warehouse));
   return AddObjects(objects, "");
+}
+
+Status Capture::AddImage() {
+  const std::filesystem::path folder = links_ / kStoreFolder;
+  ASSIGN_OR_RETURN(const std::vector<std::string> names, FileSystem::Local().List(folder));
+  for (const std::string& name : names) {
+    RETURN_IF_ERROR(AddLocalFile(folder / name, Formatted("{}/{}", kStoreFolder, name)));
+    contents_.back().check = [file = folder / name] { return store::CheckImageFile(file); };
+  }
+  return {};
 }
 
 Status Capture::AddTable(const store::Container& container) {
@@ -80,13 +101,16 @@ Status Capture::AddTable(const store::Container& container) {
   manifest_.tables[name] = table->version;
   for (const auto& segment : table->segments) {
     const lake::SegmentFile& file = segment->file();
+    const auto open = [table, &file] {
+      return table->folder->files().Open(table->folder->path() / file.name);
+    };
     // Its name is never used again.
-    Add({prefix + file.name, static_cast<std::uint64_t>(file.bytes), "segment"},
-        [table, &file] { return table->folder->files().Open(table->folder->path() / file.name); });
+    Add({prefix + file.name, static_cast<std::uint64_t>(file.bytes), "segment"}, open);
+    contents_.back().check = [open] { return open().and_then(CheckSeal); };
   }
   for (const auto& [path, contents] : table->small_files) {
     manifest_.files.push_back({prefix + path, contents.size()});
-    readers_.emplace_back([table, &text = contents](std::uint64_t offset, std::size_t bytes) {
+    contents_.emplace_back([table, &text = contents](std::uint64_t offset, std::size_t bytes) {
       return text.substr(offset, bytes);
     });
   }
@@ -133,7 +157,7 @@ Status Capture::AddFolder(const std::filesystem::path& folder, const std::string
 }
 
 Status Capture::AddLocalFile(const std::filesystem::path& file, const std::string& name) {
-  const std::filesystem::path link = links_ / std::to_string(readers_.size());
+  const std::filesystem::path link = links_ / std::to_string(contents_.size());
   const bool is_linked = ::link(file.c_str(), link.c_str()) == 0;
   struct stat status{};
   if (::stat((is_linked ? link : file).c_str(), &status) != 0) return FailedCall("examine", file);
@@ -170,7 +194,7 @@ Status Capture::AddObjects(const std::shared_ptr<lake::ObjectStore>& objects,
 
 void Capture::Add(File file, Opener open) {
   manifest_.files.push_back(std::move(file));
-  readers_.emplace_back(
+  contents_.emplace_back(
       [open = std::move(open)](std::uint64_t offset, std::size_t bytes) -> Result<std::string> {
         ASSIGN_OR_RETURN(const auto opened, open());
         std::string piece(bytes, '\0');
@@ -180,11 +204,14 @@ void Capture::Add(File file, Opener open) {
 }
 
 Result<std::string> Capture::ReadPiece(std::size_t file, std::size_t piece) const {
-  if (file >= readers_.size() || piece >= manifest_.files[file].CountPieces())
+  if (file >= contents_.size() || piece >= manifest_.files[file].CountPieces())
     return Fail(ErrorCode::kNotFound, "the snapshot has no such piece");
   const File& entry = manifest_.files[file];
   const std::uint64_t offset = piece * kPieceBytes;
-  auto read = readers_[file](offset, std::min<std::uint64_t>(kPieceBytes, entry.bytes - offset));
+  const Contents& contents = contents_[file];
+  auto read = (piece == 0 && contents.check ? contents.check() : Status()).and_then([&] {
+    return contents.read(offset, std::min<std::uint64_t>(kPieceBytes, entry.bytes - offset));
+  });
   if (read) return read;
   return WithContext(Formatted("cannot back up {}", entry.path), read.error());
 }

@@ -34,6 +34,9 @@ struct Sources {
 //    store, and the store's log has all that each lacks.
 // 2. The files of jobs and statements are taken with the store, under base/output_freeze.h.
 // 3. Local files are held by hard links, so nothing is copied.
+// 4. A file of the store or of a table is checked whole before its first piece is given, so a
+// backup
+//    that succeeds can be restored.
 class Capture {
  public:
   // `links` is a folder to make, and later remove, within the data folder. The store keeps its
@@ -54,12 +57,18 @@ class Capture {
   using Opener = std::function<Result<std::shared_ptr<const ReadableFile>>()>;
   using Reader = std::function<Result<std::string>(std::uint64_t offset, std::size_t bytes)>;
 
+  struct Contents {
+    Reader read;
+    std::function<Status()> check;  // Null if the file has no checksums.
+  };
+
   Capture(const Sources& sources, const std::string& id, std::filesystem::path links)
       : sources_(sources),
         links_(std::move(links)),
         manifest_{.id = id, .warehouse = sources.warehouse} {}
 
   [[nodiscard]] Status TakeAll();
+  [[nodiscard]] Status AddImage();
   [[nodiscard]] Status AddTable(const store::Container& container);
   [[nodiscard]] Status CheckNoTableWasMissed() const;
   [[nodiscard]] Status AddFolder(const std::filesystem::path& folder, const std::string& name);
@@ -71,7 +80,7 @@ class Capture {
   const Sources& sources_;
   const std::filesystem::path links_;
   Manifest manifest_;
-  std::vector<Reader> readers_;  // One for each file.
+  std::vector<Contents> contents_;  // One for each file.
 };
 
 }  // namespace parallax::backup

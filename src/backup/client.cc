@@ -40,7 +40,7 @@ Result<std::string> RemoteSnapshot::ReadPiece(std::size_t file, std::size_t piec
 }
 
 Result<std::string> RemoteSnapshot::ReadWrites(std::size_t piece) const {
-  return server_("GET", Formatted("{}/writes/{}", Target(), piece), "");
+  return server_("POST", Formatted("{}/writes/{}", Target(), piece), "");
 }
 
 Status RemoteSnapshot::Finish() {

@@ -14,6 +14,7 @@ Result<TableImage> TableImage::Of(const std::shared_ptr<TableFolder>& folder,
   for (const auto& [name, file] : state.files) {
     image.segments.push_back(folder->Share(file.segment));
     if (!file.deletions) continue;
+    RETURN_IF_ERROR(file.deletions->Read(*folder));  // A damaged one must not be passed on.
     const std::string deletions = file.deletions->FileName();
     if (image.small_files.contains(deletions)) continue;
     ASSIGN_OR_RETURN(image.small_files[deletions],

@@ -216,7 +216,7 @@ Status Table::Purge(const Choice& choose) {
     RETURN_IF_ERROR(CheckDeadline());
     std::this_thread::sleep_for(10ms);
   }
-  return Fail(ErrorCode::kUnavailable, "a query is still reading the old files");
+  return Fail(ErrorCode::kUnavailable, "a query or a backup is still reading the old files");
 }
 
 // --- Removing files.

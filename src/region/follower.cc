@@ -52,10 +52,12 @@ void Follower::Report(State state, const std::string& error) {
                                                           {});
 }
 
-Result<Page> Follower::Ask(PrimaryClient& client, std::string_view action) {
+Result<Page> Follower::Ask(PrimaryClient& client, std::string_view method,
+                           std::string_view action) {
   const auto asked = steady_clock::now();
-  Result<Page> page = client.Send("GET", Position::Of(store_).Target(options_.self.name, action))
-                          .and_then(Page::Decode);
+  Result<Page> page = Position::Of(store_).and_then([&](const Position& position) {
+    return client.Ask(method, position.Target(options_.self.name, action));
+  });
   if (!page) {
     freshness_.FailToLearn(asked, page.error());
     return page;
@@ -66,16 +68,16 @@ Result<Page> Follower::Ask(PrimaryClient& client, std::string_view action) {
 }
 
 Status Follower::Join(PrimaryClient& client) {
-  const std::string target = Position::Of(store_).Target(options_.self.name, "");
-  ASSIGN_OR_RETURN(const Page page,
-                   client.Send("PUT", target, options_.self.endpoint).and_then(Page::Decode));
+  ASSIGN_OR_RETURN(const Position position, Position::Of(store_));
+  ASSIGN_OR_RETURN(const Page page, client.Ask("PUT", position.Target(options_.self.name, ""),
+                                               options_.self.endpoint));
   const Location primary{page.primary_name, options_.upstream.endpoint};
   ASSIGN_OR_RETURN(const Location known, Location::LoadPrimary(store_));
   return known == primary ? Status() : primary.SaveAsPrimary(store_);
 }
 
 Status Follower::Fetch(PrimaryClient& client) {
-  ASSIGN_OR_RETURN(const Page page, Ask(client, "/commits"));
+  ASSIGN_OR_RETURN(const Page page, Ask(client, "POST", "/commits"));
   const Status applied = store_.replication().Apply(page.commits);
   freshness_.NoteProgress();
   return applied;
@@ -114,7 +116,7 @@ void Follower::Probe(const std::stop_token& stop) {
   SetUpThread("region-probe", Priority::kNormal);
   PrimaryClient client(options_.upstream, Freshness::kPatience, stop);
   // One answer serves all the reads that came before the question.
-  while (freshness_.AwaitQuestion(stop)) std::ignore = Ask(client, "/position");
+  while (freshness_.AwaitQuestion(stop)) std::ignore = Ask(client, "GET", "/position");
 }
 
 }  // namespace parallax::region

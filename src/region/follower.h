@@ -44,7 +44,8 @@ class Follower {
   void Probe(const std::stop_token& stop);
 
   // Sends a request that gives a Page, and tells `freshness_`.
-  [[nodiscard]] Result<Page> Ask(PrimaryClient& client, std::string_view action);
+  [[nodiscard]] Result<Page> Ask(PrimaryClient& client, std::string_view method,
+                                 std::string_view action);
   void Report(State state, const std::string& error = {});
 
   store::Store& store_;

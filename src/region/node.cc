@@ -1,12 +1,13 @@
 #include "region/node.h"
 
+#include <algorithm>
 #include <chrono>
 #include <utility>
 
-#include "base/file_system.h"
 #include "base/format.h"
 #include "base/log.h"
 #include "region/seeding.h"
+#include "region/terms.h"
 
 namespace parallax::region {
 namespace {
@@ -29,12 +30,9 @@ std::unexpected<Error> TooStale(Level level, const Error& cause) {
 
 Status Node::PrepareFolder(const Options& options) {
   const std::filesystem::path& data = options.data_folder;
-  if (!options.upstream.endpoint.empty() && !HasStagedCopy(data)) {
-    const auto store = FileSystem::Local().List(data / "store");
-    if (!store && store.error().code == ErrorCode::kNotFound) {
-      if (const Status staged = StageCopy(options.upstream, options.self, data, {}); !staged)
-        return WithContext("cannot copy the primary", staged.error());
-    }
+  if (!options.upstream.endpoint.empty()) {
+    if (const Status staged = StageFirstCopy(options.upstream, options.self, data); !staged)
+      return WithContext("cannot copy the primary", staged.error());
   }
   return InstallStagedCopy(data);
 }
@@ -45,6 +43,14 @@ Result<std::unique_ptr<Node>> Node::Open(store::Store& store, Options options) {
                 "{} is a primary's data folder, and may have writes that {} lacks. To serve it, "
                 "leave out --follow; to make a region, give an empty --data",
                 options.data_folder.string(), options.upstream.endpoint);
+  }
+  ASSIGN_OR_RETURN(const std::string term, LastTerm(store));
+  if (store.replication().is_read_only()) {
+    RETURN_IF_ERROR(RemoveUnfinishedCopy(options.data_folder));
+  } else if (!term.empty()) {
+    // A server must start even on a full disk. It then goes on with the term before.
+    if (const Status begun = BeginTerm(store); !begun)
+      log::Warning("cannot record this start for the regions: " + begun.error().message);
   }
   return std::make_unique<Node>(store, std::move(options));
 }
@@ -74,7 +80,11 @@ Result<std::vector<Location>> Node::Locations(const std::string& own_endpoint) c
   std::vector<Location> locations = {{options_.self.name, own_endpoint}};
   if (is_region()) {
     ASSIGN_OR_RETURN(Location primary, Location::LoadPrimary(store_));
-    if (!primary.endpoint.empty()) locations.insert(locations.begin(), std::move(primary));
+    if (primary.endpoint.empty()) return locations;
+    // One that has handed over gets no more writes, so its readers would fall behind for ever.
+    if (std::ranges::contains(replication_.subscribers(), primary.name, &store::Subscriber::name))
+      locations.clear();
+    locations.insert(locations.begin(), std::move(primary));
     return locations;
   }
   for (Publisher::Member& member : publisher_.members()) {
@@ -102,9 +112,8 @@ Status Node::TakeOver() {
   if (const Status near = freshness_.Await(Freshness::Need::Latest()); !near)
     return NotPromoted(near.error());
   PrimaryClient client(options_.upstream, kHandoverPatience, {});
-  const Result<Page> last =
-      client.Send("POST", Position::Of(store_).Target(options_.self.name, "/handover"))
-          .and_then(Page::Decode);
+  ASSIGN_OR_RETURN(const Position position, Position::Of(store_));
+  const Result<Page> last = client.Ask("POST", position.Target(options_.self.name, "/handover"));
   const auto deadline = std::chrono::steady_clock::now() + kHandoverPatience;
   while (last && std::chrono::steady_clock::now() < deadline) {
     const store::Sequence applied = store_.committed();

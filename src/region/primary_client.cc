@@ -11,7 +11,9 @@ namespace parallax::region {
 namespace {
 
 constexpr std::chrono::milliseconds kWatchPace{100};
+constexpr std::chrono::milliseconds kOverloadPause{500};
 constexpr int kUnauthorizedStatus = 401;
+constexpr int kOverloadedStatus = 429;
 
 std::unexpected<Error> RefusalIn(const net::ClientResponse& response) {
   document::Parser parser;
@@ -54,10 +56,15 @@ Result<std::string> PrimaryClient::Send(std::string_view method, std::string_vie
     deadline_ = Time::clock::now() + patience_;
     return Status();
   };
+  const Time give_up = Time::clock::now() + patience_;
   std::vector<std::string> keys = upstream_.keys();
   std::ranges::partition(keys, [this](const std::string& key) { return key == key_; });
   for (const std::string& key : keys) {
-    ASSIGN_OR_RETURN(const auto response, SendWithKey(key, method, target, body, take));
+    ASSIGN_OR_RETURN(auto response, SendWithKey(key, method, target, body, take));
+    while (response.status == kOverloadedStatus && Time::clock::now() < give_up) {
+      feed::SleepUntil(Time::clock::now() + kOverloadPause, stop_);
+      ASSIGN_OR_RETURN(response, SendWithKey(key, method, target, body, take));
+    }
     if (response.status / 100 == 2) return received;
     if (response.status != kUnauthorizedStatus) return RefusalIn(response);
   }

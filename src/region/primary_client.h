@@ -14,6 +14,7 @@
 
 #include "base/result.h"
 #include "net/http_client.h"
+#include "region/protocol.h"
 
 namespace parallax::region {
 
@@ -30,12 +31,19 @@ struct Upstream {
 // One connection to the primary. Not thread-safe.
 class PrimaryClient {
  public:
-  // A request is given up once `stop` is requested, or the primary has been silent for `patience`.
+  // A request is given up once `stop` is requested, or the primary has been silent or overloaded
+  // for `patience`.
   PrimaryClient(const Upstream& upstream, std::chrono::seconds patience, std::stop_token stop);
 
   // Gives the body of a 2xx response. Errors have the codes of protocol.h.
   [[nodiscard]] Result<std::string> Send(std::string_view method, std::string_view target,
                                          std::string_view body = {});
+
+  // The same, for a request of protocol.h.
+  [[nodiscard]] Result<Page> Ask(std::string_view method, std::string_view target,
+                                 std::string_view body = {}) {
+    return Send(method, target, body).and_then(Page::Decode);
+  }
 
   // Calls Upstream::adopt_keys with those that the primary has now.
   [[nodiscard]] Status CopyKeys();

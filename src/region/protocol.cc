@@ -2,12 +2,14 @@
 
 #include <algorithm>
 #include <cctype>
+#include <utility>
 
 #include "base/encoding.h"
 #include "base/format.h"
 #include "base/packing.h"
 #include "base/text.h"
 #include "net/http_client.h"
+#include "region/terms.h"
 #include "store/replication.h"
 
 namespace parallax::region {
@@ -56,13 +58,15 @@ Status Location::SaveAsPrimary(store::Store& store) const {
   return store.WriteNote(kPrimaryNote, Packer().Bytes(name).Bytes(endpoint).Finish());
 }
 
-Position Position::Of(const store::Store& store) {
-  return {store.replication().epochs().back().id, store.committed()};
+Result<Position> Position::Of(const store::Store& store) {
+  const store::Sequence sequence = store.committed();  // First, or it could be past the term's end.
+  ASSIGN_OR_RETURN(std::string term, LastTerm(store));
+  return Position{store.replication().epochs().back().id, std::move(term), sequence};
 }
 
 std::string Position::Target(std::string_view region, std::string_view action) const {
-  return Formatted("/api/regions/{}{}?epoch={}&after={}", EncodePercent(region), action,
-                   EncodePercent(epoch), sequence);
+  return Formatted("/api/regions/{}{}?epoch={}&term={}&after={}", EncodePercent(region), action,
+                   EncodePercent(epoch), EncodePercent(term), sequence);
 }
 
 std::string Page::Encode() const {

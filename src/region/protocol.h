@@ -8,12 +8,15 @@
 #include "base/result.h"
 #include "store/store.h"
 
-// What a region and its primary say to each other. Each request has ?epoch=ID&after=SEQUENCE.
+// What a region and its primary say to each other, under /api/regions/NAME. Each request has a
+// Position, as ?epoch=ID&term=ID&after=SEQUENCE, and each reply is a Page.
 //
-//   PUT  /api/regions/NAME           The body is its endpoint. It joins; with no epoch, to be
-//   copied. GET  /api/regions/NAME/commits   Gives a Page, once there is a commit or kLongestPoll
-//   has passed. GET  /api/regions/NAME/position  Gives a Page with no commits, at once. POST
-//   /api/regions/NAME/handover  The same, once the primary has stopped taking writes.
+//   PUT              Joins; with no epoch, in order to be copied. The body is its endpoint.
+//   POST /commits    Answered once there is a commit, or kLongestPoll has passed.
+//   GET  /position   Answered at once, with no commits.
+//   POST /handover   The same, once the primary has stopped taking writes.
+//
+// /commits is no GET, since the reply to one is refused if it is too large for the server's memory.
 //
 // The primary refuses with kPreconditionFailed a history that is not part of its own, with kExpired
 // one that needs a fresh copy, and with kNotFound a region that has not joined.
@@ -40,12 +43,13 @@ struct Location {
 
 // How far a store's history goes.
 struct Position {
-  static Position Of(const store::Store& store);
+  [[nodiscard]] static Result<Position> Of(const store::Store& store);
 
   // The target of a request. `action` is empty, or such as "/commits".
   std::string Target(std::string_view region, std::string_view action) const;
 
   std::string epoch;
+  std::string term;  // See terms.h.
   store::Sequence sequence = 0;
 };
 

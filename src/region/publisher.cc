@@ -1,12 +1,15 @@
 #include "region/publisher.h"
 
 #include <algorithm>
+#include <filesystem>
+#include <system_error>
 #include <thread>
 #include <utility>
 
 #include "base/limits.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "region/terms.h"
 
 namespace parallax::region {
 namespace {
@@ -16,6 +19,13 @@ constexpr std::chrono::milliseconds kTrimPace{250};
 constexpr std::chrono::seconds kSilenceOfGone{10};
 constexpr std::chrono::seconds kDrainPatience{5};
 
+// A region that has gone must not fill the disk, and so stop writers.
+std::uint64_t RoomForBacklog(const Options& options) {
+  std::error_code unknown;  // It then gives the largest number.
+  return std::min<std::uint64_t>(options.most_backlog_bytes,
+                                 std::filesystem::space(options.data_folder, unknown).available);
+}
+
 }  // namespace
 
 Publisher::Publisher(store::Store& store, const Options& options)
@@ -23,7 +33,7 @@ Publisher::Publisher(store::Store& store, const Options& options)
       replication_(store.replication()),
       options_(options),
       trimmer_(store, "region-backlog", kTrimPace, [this](const std::stop_token&) {
-        const Result<std::uint64_t> kept = replication_.TrimShipped(options_.most_backlog_bytes);
+        const Result<std::uint64_t> kept = replication_.TrimShipped(RoomForBacklog(options_));
         if (kept) backlog_bytes_ = *kept;
         return kept != 0U;
       }) {}
@@ -39,18 +49,23 @@ Status Publisher::CheckServes(std::string_view region) const {
 Status Publisher::CheckHistory(const Position& position) const {
   const std::vector<store::Epoch> epochs = replication_.epochs();
   const auto epoch = std::ranges::find(epochs, position.epoch, &store::Epoch::id);
-  if (epoch == epochs.end()) {
+  const bool is_current = position.epoch == epochs.back().id;
+  std::optional<store::Sequence> shared;
+  if (is_current) {
+    ASSIGN_OR_RETURN(shared, EndOfTerm(store_, position.term));
+  } else if (epoch != epochs.end()) {
+    shared = epoch->last;
+  }
+  if (!shared) {
     return Fail(ErrorCode::kPreconditionFailed,
                 "the region's data is of another account than the primary's, or of another fork of "
                 "it; to discard that data, start the region with an empty --data");
   }
-  const bool is_current = epoch + 1 == epochs.end();
-  const store::Sequence shared = is_current ? store_.committed() : epoch->last;
-  if (position.sequence > shared) {
+  if (position.sequence > *shared) {
     return Fail(ErrorCode::kPreconditionFailed,
                 "the region has changes that the primary has lost, from sequence {} to {}; to "
                 "discard them, start the region with an empty --data",
-                shared + 1, position.sequence);
+                *shared + 1, position.sequence);
   }
   if (is_current) return {};
   return Fail(ErrorCode::kExpired, "the primary has been promoted or restored since");
@@ -83,7 +98,8 @@ Result<Page> Publisher::Join(const Location& region, const Position& position) {
   }
   const std::scoped_lock lock(changing_mutex_);
   RETURN_IF_ERROR(CheckServes(region.name));
-  if (!position.epoch.empty()) RETURN_IF_ERROR(CheckHistory(position));
+  const bool wants_copy = position.epoch.empty();
+  if (!wants_copy) RETURN_IF_ERROR(CheckHistory(position));
   if (EqualsIgnoreAsciiCase(region.name, options_.self.name)) {
     return Fail(ErrorCode::kInvalidArgument,
                 "'{}' is the primary's name: give the region another with --region", region.name);
@@ -94,7 +110,10 @@ Result<Page> Publisher::Join(const Location& region, const Position& position) {
                 "an account can have {} regions: remove one with `parallax regions --remove NAME`",
                 kMostRegions);
   }
-  if (!known || known->details != endpoint)
+  if (LastTerm(store_) == "") RETURN_IF_ERROR(BeginTerm(store_));
+  // What was kept for it is of no use to a copy.
+  if (known && wants_copy) RETURN_IF_ERROR(replication_.Unsubscribe(region.name));
+  if (!known || wants_copy || known->details != endpoint)
     RETURN_IF_ERROR(replication_.Subscribe(region.name, endpoint));
   return PageSince(Time::clock::now());
 }

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include <rocksdb/db.h>
+#include <rocksdb/sst_file_reader.h>
 #include <rocksdb/transaction_log.h>
 #include <rocksdb/utilities/checkpoint.h>
 #include <rocksdb/write_batch.h>
@@ -120,6 +121,13 @@ bool Imager::IsHeld(const std::string& hold) const { return rocks_.history().IsH
 
 std::unique_ptr<WriteReader> Imager::ReadWrites(std::uint64_t after, std::uint64_t through) const {
   return std::make_unique<KeptWriteReader>(rocks_.database(), after, through);
+}
+
+Status CheckImageFile(const std::filesystem::path& file) {
+  if (file.extension() != ".sst") return {};
+  rocksdb::SstFileReader reader((rocksdb::Options()));
+  RETURN_IF_ERROR(Rocks::Check(reader.Open(file)));
+  return Rocks::Check(reader.VerifyChecksum());
 }
 
 ImageEditor::ImageEditor(std::unique_ptr<Rocks> rocks)

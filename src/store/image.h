@@ -59,6 +59,10 @@ class Imager {
   const Clock& clock_;
 };
 
+// Reads a file of an image, and fails if it does not match its checksums. Only the sorted tables,
+// which hold all but the last few writes, are examined.
+[[nodiscard]] Status CheckImageFile(const std::filesystem::path& file);
+
 // Changes a store that is not open. Not thread-safe.
 class ImageEditor {
  public:

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "base/encoding.h"
+#include "base/log.h"
 #include "base/packing.h"
 #include "store/layout.h"
 
@@ -13,6 +14,7 @@ namespace parallax::store {
 namespace {
 
 constexpr std::size_t kMostCopiesPerTrim = 8192;
+constexpr std::uint64_t kLeastBacklogToCompact = 16 * limits::kMebibyte;
 constexpr Sequence kLastSequence = std::numeric_limits<Sequence>::max();
 
 struct GroupCopy {
@@ -46,6 +48,7 @@ std::string SubscriberKey(std::string_view name) {
 }  // namespace
 
 Status Outbox::Load() {
+  ASSIGN_OR_RETURN(last_at_load_, rocks_.GetNumber(layout::kSequenceKey));
   Rocks::Range copies = CopiesAfter(rocks_, 0);
   ASSIGN_OR_RETURN(const auto newest, DecodeCopy(copies.Previous()));
   if (newest) end_offset_ = newest->offset + newest->batch.size();
@@ -90,6 +93,7 @@ Status Outbox::Unsubscribe(std::string_view name) {
   RETURN_IF_ERROR(rocks_.WriteDurably(batch));
   const std::scoped_lock lock(mutex_);
   subscribers_.erase(std::string(name));
+  lapsed_.erase(std::string(name));
   has_subscribers_ = !subscribers_.empty();
   return {};
 }
@@ -113,6 +117,7 @@ Result<std::string> Outbox::Read(std::string_view subscriber, Sequence after, Se
     const std::scoped_lock lock(mutex_);
     if (const auto found = subscribers_.find(subscriber); found != subscribers_.end())
       found->second.position = after;
+    lapsed_.erase(std::string(subscriber));
   }
   Packer page;
   Rocks::Range copies = CopiesAfter(rocks_, after);
@@ -127,12 +132,29 @@ Result<std::string> Outbox::Read(std::string_view subscriber, Sequence after, Se
   return page.Finish();
 }
 
+Sequence Outbox::LeastPosition() const {
+  const std::scoped_lock lock(mutex_);
+  Sequence least = kLastSequence;
+  for (const auto& [name, subscriber] : subscribers_) {
+    if (!lapsed_.contains(name)) least = std::min(least, subscriber.position);
+  }
+  return least;
+}
+
+void Outbox::LapseBefore(Sequence dropped) {
+  const std::scoped_lock lock(mutex_);
+  for (const auto& [name, subscriber] : subscribers_) {
+    const Sequence furthest = subscriber.position != 0 ? subscriber.position : last_at_load_;
+    if (furthest >= dropped || !lapsed_.insert(name).second) continue;
+    log::Warning(
+        "the commits that the region '" + name +
+        "' lacks have outgrown --region-backlog or the free space, so it must be copied again");
+  }
+}
+
 Result<Outbox::Trimmed> Outbox::Trim(std::uint64_t most_bytes, Sequence committed) {
   const std::scoped_lock writing(writing_mutex_);
-  Sequence fetched = kLastSequence;
-  for (const Subscriber& subscriber : subscribers())
-    fetched = std::min(fetched, subscriber.position);
-
+  const Sequence fetched = LeastPosition();
   Trimmed trimmed;
   Rocks::Batch batch(rocks_);
   Sequence through = trimmed_through_;
@@ -140,16 +162,33 @@ Result<Outbox::Trimmed> Outbox::Trim(std::uint64_t most_bytes, Sequence committe
   for (std::size_t count = 0;; ++count) {
     ASSIGN_OR_RETURN(const auto copy, DecodeCopy(copies.Next()));
     trimmed.bytes_kept = copy ? end_offset_ - copy->offset : 0;
+    // A region that keeps up never has a backlog, however much it fetches between two calls.
+    if (fetched == kLastSequence || (copy && copy->last > fetched))
+      peak_bytes_ = std::max(peak_bytes_, trimmed.bytes_kept);
     if (!copy || (copy->last > fetched && trimmed.bytes_kept <= most_bytes)) break;
     trimmed.has_more = count == kMostCopiesPerTrim;
     if (trimmed.has_more) break;
     through = copy->last;
     batch.Delete(Family::kCatalog, layout::SequenceKey(layout::kOutboxPrefix, through));
   }
-  if (through != trimmed_through_) RETURN_IF_ERROR(rocks_.WriteDurably(batch));
+  if (through != trimmed_through_) {
+    RETURN_IF_ERROR(rocks_.WriteDurably(batch));
+    LapseBefore(through);
+  }
+  if (peak_bytes_ >= kLeastBacklogToCompact && trimmed.bytes_kept < peak_bytes_ / 4) {
+    needs_compacting_ = true;
+    peak_bytes_ = trimmed.bytes_kept;
+  }
   // So that the next call steps over no tombstones.
   trimmed_through_ = trimmed.bytes_kept == 0 ? std::max(through, committed) : through;
   return trimmed;
+}
+
+Status Outbox::Compact(const std::stop_token& stop) {
+  needs_compacting_ = false;
+  Status compacted = rocks_.Compact(Family::kCatalog, stop);
+  if (!compacted) needs_compacting_ = true;
+  return compacted;
 }
 
 }  // namespace parallax::store

@@ -6,6 +6,8 @@
 #include <map>
 #include <mutex>
 #include <optional>
+#include <set>
+#include <stop_token>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -48,16 +50,30 @@ class Outbox {
   // `committed` is from before the call.
   [[nodiscard]] Result<Trimmed> Trim(std::uint64_t most_bytes, Sequence committed);
 
+  // Whether most of a large backlog has been dropped since the last Compact. RocksDB would keep it
+  // on disk, and so in every backup, since the rest of its family is small.
+  bool needs_compacting() const { return needs_compacting_; }
+  [[nodiscard]] Status Compact(const std::stop_token& stop);
+
  private:
+  // The least position of the subscribers that have not lapsed.
+  Sequence LeastPosition() const;
+  // Gives up on those that lack a commit which has been dropped.
+  void LapseBefore(Sequence dropped);
+
   Rocks& rocks_;
   std::atomic<bool> has_subscribers_ = false;
+  std::atomic<bool> needs_compacting_ = false;
   std::atomic<std::uint64_t> end_offset_ = 0;  // Counts the bytes recorded.
-  std::string scratch_;                        // The commit thread's.
+  Sequence last_at_load_ = 0;  // No subscriber that has been silent since is past this.
+  std::string scratch_;        // The commit thread's.
 
   std::mutex writing_mutex_;      // Held for the whole of a write. Taken before mutex_.
   Sequence trimmed_through_ = 0;  // Guarded by writing_mutex_.
+  std::uint64_t peak_bytes_ = 0;  // Since needs_compacting_ was set. Guarded by writing_mutex_.
   mutable std::mutex mutex_;
   std::map<std::string, Subscriber, std::less<>> subscribers_;  // Guarded by mutex_.
+  std::set<std::string, std::less<>> lapsed_;  // Nothing is kept for them. Guarded by mutex_.
 };
 
 }  // namespace parallax::store

@@ -118,6 +118,7 @@ Result<std::string> Replicator::Ship(std::string_view subscriber, Sequence after
 Result<std::uint64_t> Replicator::TrimShipped(std::uint64_t most_bytes) {
   ASSIGN_OR_RETURN(const Outbox::Trimmed trimmed,
                    outbox().Trim(most_bytes, committer_.committed()));
+  if (outbox().needs_compacting()) committer_.Nudge();  // For Store::ReclaimTrimmedSpace.
   return trimmed.bytes_kept;
 }
 
@@ -131,9 +132,16 @@ Status Replicator::SendErrand(std::string_view text) {
   });
 }
 
+Status Replicator::BringCatalogUpToDate() {
+  if (is_catalog_behind_) RETURN_IF_ERROR(catalog_.Reload());
+  is_catalog_behind_ = false;
+  return {};
+}
+
 // As on the primary, a change to the catalog is shown after its own commit and before the next.
 Status Replicator::Apply(std::string_view commits) {
   if (!is_read_only()) return Fail(ErrorCode::kInternal, "only a region takes another's commits");
+  RETURN_IF_ERROR(BringCatalogUpToDate());  // The last call may have failed to.
   for (Unpacker page(commits); !page.empty();) {
     Shipment shipment(rocks_, committer_.committed());
     while (!page.empty() && !shipment.changes_catalog) {
@@ -145,7 +153,8 @@ Status Replicator::Apply(std::string_view commits) {
       RETURN_IF_ERROR(shipment.Add(rocks_, page.Bytes()));
     }
     RETURN_IF_ERROR(committer_.Apply(shipment));
-    if (shipment.changes_catalog) RETURN_IF_ERROR(catalog_.Reload());
+    is_catalog_behind_ = shipment.changes_catalog;
+    RETURN_IF_ERROR(BringCatalogUpToDate());
   }
   return {};
 }

@@ -43,6 +43,8 @@ class Replicator final : public Replication {
  private:
   Outbox& outbox() const { return committer_.outbox(); }
 
+  [[nodiscard]] Status BringCatalogUpToDate();
+
   // Writes a key of the catalog family under no sequence, and so for this store alone.
   [[nodiscard]] Status WriteAside(std::string_view key, std::optional<std::string_view> value);
 
@@ -50,6 +52,7 @@ class Replicator final : public Replication {
   Committer& committer_;
   CatalogKeeper& catalog_;
   const Clock& clock_;
+  bool is_catalog_behind_ = false;  // It has yet to be read again. Only Apply uses this.
 
   mutable std::mutex mutex_;
   std::vector<Epoch> epochs_;  // Guarded by mutex_.

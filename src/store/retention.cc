@@ -173,6 +173,8 @@ Result<TrimProgress> Retention::Trim(ContainerId container, Timestamp through) {
 }
 
 Status Retention::ReclaimSpace(const std::stop_token& stop) {
+  if (Outbox& outbox = committer_.outbox(); outbox.needs_compacting())
+    RETURN_IF_ERROR(outbox.Compact(stop));
   ASSIGN_OR_RETURN(const std::uint64_t trimmed, rocks_.GetNumber(layout::kTrimmedBytesKey));
   if (trimmed < least_reclaimed_bytes_ ||
       trimmed < rocks_.StoredBytes(Family::kLog) / kReclaimAtOneIn) {

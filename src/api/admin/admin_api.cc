@@ -26,6 +26,7 @@
 #include "flow/flows.h"
 #include "jobs/link/links.h"
 #include "jobs/mirror/view.h"
+#include "region/node.h"
 #include "store/replication.h"
 
 namespace parallax::api::admin {
@@ -82,6 +83,7 @@ Result<std::string> Import(const AdminApi& api, const Call& call) {
 }
 
 Result<std::string> Export(const AdminApi& api, const Call& call) {
+  RETURN_IF_ERROR(api.vitals.node.AwaitAccountLevel());
   ASSIGN_OR_RETURN(const auto container,
                    api.store.catalog()->FindContainer(call.names[0], call.names[1]));
   if (container->settings.view) {
@@ -231,17 +233,17 @@ constexpr auto kRoutes = std::to_array<Route>({
     {"GET", "api/snapshots/*/files/*/*", "", false, ReadSnapshotFile, KeyRole::kAccount,
      "application/octet-stream"},
     {"POST", "api/snapshots/*/finish", "", false, EndSnapshot<true>},
-    {"GET", "api/snapshots/*/writes/*", "", false, ReadSnapshotWrites, KeyRole::kAccount,
+    {"POST", "api/snapshots/*/writes/*", "", false, ReadSnapshotWrites, KeyRole::kAccount,
      "application/octet-stream"},
     {"GET", "api/regions", "", false, ForRegions<DescribeRegions>, KeyRole::kReadOnly},
-    {"PUT", "api/regions/*", "epoch after", false, ForRegions<JoinRegion>, KeyRole::kAccount,
+    {"PUT", "api/regions/*", "epoch term after", false, ForRegions<JoinRegion>, KeyRole::kAccount,
      kPageType},
     {"DELETE", "api/regions/*", "", false, ForRegions<RemoveRegion>},
-    {"GET", "api/regions/*/commits", "epoch after", false, ForRegions<ShipCommits>,
+    {"POST", "api/regions/*/commits", "epoch term after", false, ForRegions<ShipCommits>,
      KeyRole::kAccount, kPageType},
-    {"POST", "api/regions/*/handover", "epoch after", false, ForRegions<HandOver>,
+    {"POST", "api/regions/*/handover", "epoch term after", false, ForRegions<HandOver>,
      KeyRole::kAccount, kPageType},
-    {"GET", "api/regions/*/position", "epoch after", false, ForRegions<TellPosition>,
+    {"GET", "api/regions/*/position", "epoch term after", false, ForRegions<TellPosition>,
      KeyRole::kAccount, kPageType},
     {"GET", "api/spark/catalog", "", false, ForSpark<&SparkRoutes::ListTables>, KeyRole::kReadOnly},
     {"DELETE", "api/spark/catalog/*", "", false, ForSpark<&SparkRoutes::Drop>},
@@ -292,13 +294,17 @@ Status CheckParameters(const net::Request& request, const Route& route) {
 std::optional<audit::Event> EventOf(const AdminApi& api, const Route& route, const Call& call) {
   if (route.least_key != KeyRole::kAccount) return std::nullopt;
   // A region asks many times a second. Its joining is recorded.
-  if (route.method == "GET" && route.content_type == kPageType) return std::nullopt;
+  if (route.run == ForRegions<ShipCommits> || route.run == ForRegions<TellPosition>)
+    return std::nullopt;
   net::Request request = call.request;
   if (route.run == Import) {
     if (api.store.catalog()->FindContainer(call.names[0], call.names[1])) return std::nullopt;
     request.body = {};
   }
-  return RouteEvent(request, call.bearer.Title(), "HTTP", Formatted("/{}", route.pattern));
+  audit::Event event =
+      RouteEvent(request, call.bearer.Title(), "HTTP", Formatted("/{}", route.pattern));
+  event.is_routine |= route.run == ReadSnapshotWrites;
+  return event;
 }
 
 Result<std::string> RunRoute(const AdminApi& api, const Route& route, Call& call) {

@@ -9,6 +9,7 @@
 #include "document/json_writer.h"
 #include "document/parser.h"
 #include "engine/engine.h"
+#include "lake/archive.h"
 #include "lake/partitioning.h"
 #include "lake/suffix.h"
 #include "lang/tsql/quoting.h"
@@ -119,13 +120,28 @@ Result<std::vector<std::string>> FindRids(const LakeCall& call, std::string_view
   return rids;
 }
 
+// Regions are told first, since after a purge that fails or is killed late, a second one no longer
+// finds the rows. They are told again for one that has copied the table meanwhile.
+Status PurgeEveryLake(const LakeCall& call, std::span<const std::string> rids) {
+  const auto tell_regions = [&] {
+    return region::TellRegions(call.store, region::ErrandKind::kPurgeRows, call.container.id, rids);
+  };
+  if (!call.store.replication().subscribers().empty()) {
+    // A region cannot delete them for itself.
+    ASSIGN_OR_RETURN(const auto identities, lake::ParseIdentities(call.container, rids));
+    RETURN_IF_ERROR(lake::DeleteDocuments(call.store, call.container, identities));
+    RETURN_IF_ERROR(tell_regions());
+  }
+  const Status purged = call.lake.Purge(call.container.id, rids);
+  const Status told = tell_regions();
+  return purged ? told : purged;
+}
+
 // The log goes last, once its own followers have passed the deletes.
 Status Erase(const LakeCall& call, std::span<const std::string> rids) {
   constexpr auto kPatience = std::chrono::seconds(60);
   RETURN_IF_ERROR(call.store.replication().CheckWritable());
-  RETURN_IF_ERROR(call.lake.Purge(call.container.id, rids));
-  RETURN_IF_ERROR(
-      region::TellRegions(call.store, region::ErrandKind::kPurgeRows, call.container.id, rids));
+  RETURN_IF_ERROR(PurgeEveryLake(call, rids));
   RETURN_IF_ERROR(call.indexes.Scrub(call.container.id));
   const auto every_key = [](std::string_view) { return true; };
   RETURN_IF_ERROR(call.store.EraseHistory(call.container.id, every_key, kPatience, call.stop));

@@ -18,7 +18,8 @@ using region::Publisher;
 Result<region::Position> PositionIn(const net::Request& request) {
   const auto sequence = ParseNumber<store::Sequence>(request.QueryParameter("after").value_or(""));
   if (!sequence) return Fail(ErrorCode::kInvalidArgument, "'after' must be a sequence");
-  return region::Position{request.QueryParameter("epoch").value_or(""), *sequence};
+  return region::Position{request.QueryParameter("epoch").value_or(""),
+                          request.QueryParameter("term").value_or(""), *sequence};
 }
 
 Result<std::string> PageFrom(const RegionCall& call, decltype(&Publisher::Commits) answer) {
@@ -82,11 +83,11 @@ Result<std::string> HandOver(const RegionCall& call) {
 }
 
 void WriteRole(document::JsonWriter& json, region::Node& node, const store::Store& store) {
-  const region::Position position = region::Position::Of(store);
   const bool is_region = node.is_region();
   json.BeginObject().Key("name").String(node.self().name);
-  json.Key("role").String(is_region ? "region" : "primary").Key("epoch").String(position.epoch);
-  json.Key("sequence").Integer(static_cast<std::int64_t>(position.sequence));
+  json.Key("role").String(is_region ? "region" : "primary");
+  json.Key("epoch").String(store.replication().epochs().back().id);
+  json.Key("sequence").Integer(static_cast<std::int64_t>(store.committed()));
   (is_region ? WriteFollowing : WriteMembers)(json, node, store);
   json.EndObject();
 }
@@ -108,8 +109,8 @@ Result<std::string> PromoteRegion(const RegionCall& call) {
   ASSIGN_OR_RETURN(const document::Value* body,
                    ReadBody(parser, call.request.body, {{"force", document::Type::kBoolean}}));
   ASSIGN_OR_RETURN(const store::Epoch ended, call.node.Promote((*body)["force"].boolean()));
-  return Formatted(R"({{"epoch":"{}","keptThrough":{}}})", region::Position::Of(call.store).epoch,
-                   ended.last);
+  return Formatted(R"({{"epoch":"{}","keptThrough":{}}})",
+                   call.store.replication().epochs().back().id, ended.last);
 }
 
 Result<std::string> ReadConsistency(const RegionCall& call) {

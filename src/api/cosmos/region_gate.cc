@@ -14,14 +14,14 @@ std::optional<RegionWait> RegionWait::Of(const Call& call, Read read,
   const region::Consistency account = region::Consistency::Of(*call.catalog);
   const region::Level level = LevelAskedFor(call).value_or(account.level);
   if (read != Read::kMetadata) {
-    std::optional<Need> need = Need::Of(level, account);
-    if (need && !freshness.Meets(*need))
-      return RegionWait{*std::move(need), Otherwise::kRefuseLevel, level};
-  }
-  if (read != Read::kMetadata && HasSession(call)) {
-    RegionWait wait{Need::Latest(), Otherwise::kRefuseSession, level};
-    if (read == Read::kItems) wait.need.is_enough = SessionTest(call);
-    if (read == Read::kUnknown || !wait.need.is_enough()) return wait;
+    RegionWait for_session{Need::Latest(), Otherwise::kRefuseSession, level};
+    if (read == Read::kItems && HasSession(call)) for_session.need.is_enough = SessionTest(call);
+    const bool lacks_session =
+        HasSession(call) && (read == Read::kUnknown || !for_session.need.is_enough());
+    // A read waits only once, so one that lacks both waits for everything.
+    if (const auto need = Need::Of(level, account); need && !freshness.Meets(*need))
+      return RegionWait{lacks_session ? Need::Latest() : *need, Otherwise::kRefuseLevel, level};
+    if (lacks_session) return for_session;
   }
   // Clients read a resource straight after they make it, with no token to say so.
   if (read == Read::kItems || !freshness.is_in_touch()) return std::nullopt;
