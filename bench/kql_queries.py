@@ -56,6 +56,14 @@ QUERIES = {
         "nested fields": "where ['kind'] == 'click'"
         " | summarize countif(isnotempty(props.click_variant)), sum(tolong(props.click_ms)),"
         " avg(todouble(props.click_value)) by k = tostring(props.click_source) | sort by k asc",
+        "users of each kind": "where context.platform != 'ios' | summarize n = count(),"
+        " count_distinct(visitor) by k = ['kind'] | sort by n desc, k asc",
+        "hours of the day": "where ['kind'] in ('click', 'search', 'purchase') | summarize count()"
+        " by k = ['kind'], h = ts % 86400000 - ts % 3600000 | sort by h asc, k asc",
+        "first users": "where ['kind'] == 'click' | summarize earliest = min(ts) by visitor"
+        " | sort by earliest asc, visitor asc | take 3",
+        "longest users": "where ['kind'] == 'click' | summarize span = max(ts) - min(ts) by visitor"
+        " | sort by span desc, visitor asc | take 3",
     },
 }
 

@@ -17,6 +17,9 @@ SUITES = (
     "import",
     "backfill",
     "analytics",
+    "updated",
+    "dashboard",
+    "isolation",
     "tpch",
     "upkeep",
     "spark",
@@ -89,7 +92,7 @@ def parse_options() -> Options:
     add = parser.add_argument_group("import").add_argument
     add("--import-documents", type=positive, default=1_000_000, help="telemetry documents")
 
-    add = parser.add_argument_group("analytics, backfill and tpch").add_argument
+    add = parser.add_argument_group("analytical suites").add_argument
     add("--shapes", nargs="+", choices=SHAPES, default=list(SHAPES), help="data sets")
     add("--documents", type=positive, default=4_000_000, help="telemetry documents")
     add("--other-documents", type=positive, help="of each other shape, if not a quarter as many")

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 type Rows = Sequence[Sequence[object]]
 
 START_MILLISECONDS, STEP_MILLISECONDS = 1_767_225_600_000, 100  # As in tools/generator.cc.
+HOUR = "{ts:Int64} % 86400000 - {ts:Int64} % 3600000"  # Systems differ in how integers divide.
 PROPERTY = re.compile(r"\{([\w.]+):(\w+)\}")
 
 
@@ -192,6 +193,31 @@ def events(count: int) -> list[Query]:
             "SUM({props.click_ms:Int64}) AS waited, AVG({props.click_value:Float64}) AS mean "
             "FROM events WHERE {kind:String} = 'click' "
             "GROUP BY {props.click_source:String} ORDER BY k",
+        ),
+        # With "few groups", these have the shapes of JSONBench's five queries.
+        Query(
+            "users of each kind",
+            "SELECT {kind:String} AS k, COUNT(*) AS n, COUNT(DISTINCT {visitor:String}) AS users "
+            "FROM events WHERE {context.platform:String} <> 'ios' "
+            "GROUP BY {kind:String} ORDER BY n DESC, k",
+        ),
+        Query(
+            "hours of the day",
+            f"SELECT {{kind:String}} AS k, {HOUR} AS h, COUNT(*) AS n FROM events "
+            "WHERE {kind:String} IN ('click', 'search', 'purchase') "
+            f"GROUP BY {{kind:String}}, {HOUR} ORDER BY h, k",
+        ),
+        Query(
+            "first users",
+            "SELECT {visitor:String} AS k, MIN({ts:Int64}) AS earliest FROM events "
+            "WHERE {kind:String} = 'click' GROUP BY {visitor:String} ORDER BY earliest, k",
+            top=3,
+        ),
+        Query(
+            "longest users",
+            "SELECT {visitor:String} AS k, MAX({ts:Int64}) - MIN({ts:Int64}) AS span FROM events "
+            "WHERE {kind:String} = 'click' GROUP BY {visitor:String} ORDER BY span DESC, k",
+            top=3,
         ),
     ]
 

@@ -22,11 +22,12 @@ class Dataset:
     shape: str  # Also the name of the table that holds it.
     count: int
     seed: int
+    first: int = 0  # The number of its first document.
 
     def write(self, folder: Path, *, parts: int = 1, id_property: str = "id") -> list[Path]:
         """Writes the documents as JSON Lines, shared among `parts` files."""
         files = []
-        for first, end in pairwise(self.count * part // parts for part in range(parts + 1)):
+        for first, end in pairwise(self.first + self.count * n // parts for n in range(parts + 1)):
             file = folder / f"{self.shape}-{first}.jsonl"
             options: Command = ["--first", first, "--seed", self.seed, "--id-property", id_property]
             with file.open("wb") as output:

@@ -55,6 +55,7 @@ def test_every_suite_runs_and_answers_equal_duckdbs(tool):
         assert f"## {heading}" in done.stdout
     assert "## MongoDB API" in done.stdout and "## Regions" in done.stdout
     assert "## Change feed" in done.stdout and "## Triggers" in done.stdout
+    assert all(f"## {suite}" in done.stdout for suite in ("Updated", "Dashboard", "Isolation"))
     assert "## Views" in done.stdout and "## Backfill" in done.stdout
     assert "## Upkeep" in done.stdout and "## KQL" in done.stdout
     assert "## TPC-H" in done.stdout and "| 22. sales opportunity" in done.stdout

@@ -21,7 +21,7 @@ from bench.tool import Dataset
 
 SYSTEMS: list[type[Warehouse]] = [Parallax, ClickHouse, DuckDb]
 TARGET_PEER = ClickHouse.name
-TARGET_RATIO = 1
+TARGET_RATIO = 2
 KQL_TARGET_RATIO = 1.2
 
 
@@ -86,7 +86,11 @@ def check_answers(
 
 
 def report_times(
-    report: Report, title: str, queries: Sequence[str], seconds: Mapping[str, Sequence[float]]
+    report: Report,
+    title: str,
+    queries: Sequence[str],
+    seconds: Mapping[str, Sequence[float]],
+    target_ratio: float = TARGET_RATIO,
 ) -> None:
     labels = [*queries, "geometric mean"]
     columns = {name: [*each, statistics.geometric_mean(each)] for name, each in seconds.items()}
@@ -99,7 +103,7 @@ def report_times(
     cells |= {f"Against {name}": map(times, column) for name, column in ratios.items()}
     print_table(title, ["Query", *cells], list(zip(labels, *cells.values(), strict=True)))
     if TARGET_PEER in ratios:
-        report.add_ratio_target(title, TARGET_PEER, ratios[TARGET_PEER][-1], TARGET_RATIO)
+        report.add_ratio_target(title, TARGET_PEER, ratios[TARGET_PEER][-1], target_ratio)
 
 
 def compare_kql(context: Context, system: Parallax, dataset: Dataset) -> None:

@@ -1,4 +1,4 @@
-"""ClickHouse in this process, with documents in the JSON column of an append-only MergeTree."""
+"""ClickHouse in this process, with documents in the JSON column of a MergeTree."""
 
 import importlib
 import json
@@ -12,6 +12,7 @@ from bench.systems.system import Warehouse
 
 class ClickHouse(Warehouse):
     name = "ClickHouse"
+    layout = "(doc JSON) ENGINE = MergeTree ORDER BY tuple()"
 
     def __init__(self, folder: Path, cleanup: ExitStack) -> None:
         super().__init__(folder, cleanup)
@@ -27,12 +28,15 @@ class ClickHouse(Warehouse):
 
     def import_files(self, table: str, files: Sequence[Path]) -> None:
         self.query(
-            f"CREATE TABLE {table} (doc JSON) ENGINE = MergeTree ORDER BY tuple() "
+            f"CREATE TABLE {table} {self.layout} "
             "SETTINGS fsync_after_insert = 1, fsync_part_directory = 1"
         )
         for file in files:
-            path = json.dumps(str(file), ensure_ascii=False)[1:-1].replace("'", "''")
-            self.query(f"INSERT INTO {table} SELECT * FROM file('{path}', JSONAsObject)")
+            self.add_file(table, file)
+
+    def add_file(self, table: str, file: Path) -> None:
+        path = json.dumps(str(file), ensure_ascii=False)[1:-1].replace("'", "''")
+        self.query(f"INSERT INTO {table} SELECT * FROM file('{path}', JSONAsObject)")
 
     def settle(self, table: str) -> None:
         self.query(f"OPTIMIZE TABLE {table} FINAL")
@@ -48,3 +52,16 @@ class ClickHouse(Warehouse):
     def query(self, sql: str) -> Rows:
         lines = self._session.query(sql, "JSONCompactEachRow").bytes().splitlines()
         return [json.loads(line) for line in lines]
+
+
+class ReplacingClickHouse(ClickHouse):
+    """Keeps the last version of each document, and reads as `FINAL` does."""
+
+    layout = (
+        "(doc JSON, id String MATERIALIZED assumeNotNull(doc.id.:String)) "
+        "ENGINE = ReplacingMergeTree ORDER BY id"
+    )
+
+    def __init__(self, folder: Path, cleanup: ExitStack) -> None:
+        super().__init__(folder, cleanup)
+        self.query("SET final = 1")

@@ -1,16 +1,17 @@
 """Parallax with its default settings, and an analytical store on every container."""
 
 import base64
+import copy
 import hmac
 import http.client
 import json
 import time
 import urllib.parse
-from collections.abc import Mapping, Sequence
-from contextlib import ExitStack, suppress
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, closing, contextmanager, suppress
 from email.utils import formatdate
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 from bench.processes import LOOPBACK, BenchError, Command, Server, run
 from bench.queries import Query, Rows
@@ -21,7 +22,7 @@ from bench.tool import PARALLAX
 
 class Parallax(Searchable, Warehouse):
     name = "Parallax"
-    options: ClassVar[Command] = ()
+    options: ClassVar[Command] = ("--no-reuse",)  # Or a repeated aggregate would not be computed.
 
     def __init__(self, folder: Path, cleanup: ExitStack) -> None:
         super().__init__(folder, cleanup)
@@ -95,6 +96,17 @@ class Parallax(Searchable, Warehouse):
     def import_files(self, table: str, files: Sequence[Path], *options: str) -> None:
         self.command("import", f"bench/{table}", *files, *options)
         self.catch_up(table)
+
+    def add_file(self, table: str, file: Path) -> None:
+        """A small one, in one request."""
+        self._api(f"import/bench/{table}", file.read_bytes())
+
+    @contextmanager
+    def another_client(self) -> Iterator[Self]:
+        """This server, through a connection that another thread can use."""
+        other = copy.copy(self)
+        with closing(http.client.HTTPConnection(LOOPBACK, self._port, timeout=600)) as other._http:
+            yield other
 
     def command(self, *arguments: str | Path) -> str:
         server = {"PARALLAX_ENDPOINT": f"http://{LOOPBACK}:{self._port}", "PARALLAX_KEY": self._key}
@@ -182,7 +194,7 @@ class Parallax(Searchable, Warehouse):
         return self._request(method, "/" + f"{link}/{feed}".strip("/"), body, signed)
 
     def _request(self, method: str, path: str, body: object, headers: Mapping[str, str]) -> bytes:
-        content = None if body is None else json.dumps(body).encode()
+        content = body if isinstance(body, bytes | None) else json.dumps(body).encode()
         self._http.request(method, path, content, headers)
         reply = self._http.getresponse()
         answer = reply.read()

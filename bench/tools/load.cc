@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <span>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include <sys/epoll.h>
@@ -60,11 +61,14 @@ class Load {
     start_ = Timer::now();
     for (Client& client : clients_) RETURN_IF_ERROR(SendNext(client, start_));
     std::vector<epoll_event> events(clients_.size());
-    while (std::ssize(latencies_) < sent_) {
+    while (std::ssize(latencies_) < sent_ || !early_.empty()) {
       const int ready = epoll_wait(epoll_.get(), events.data(), options_.connections,
-                                   kReplyTimeoutSeconds * 1000);
+                                   early_.empty() ? kReplyTimeoutSeconds * 1000 : 1);
       RETURN_IF_ERROR(CheckCall("epoll_wait", ready));
-      if (ready == 0) return Fail(ErrorCode::kUnavailable, "the server stopped answering");
+      if (ready == 0 && early_.empty())
+        return Fail(ErrorCode::kUnavailable, "the server stopped answering");
+      const Timer::time_point now = Timer::now();
+      for (Client* client : std::exchange(early_, {})) RETURN_IF_ERROR(SendNext(*client, now));
       for (const epoll_event& event : std::span(events.data(), ready)) {
         RETURN_IF_ERROR(Receive(clients_[event.data.u64]));
       }
@@ -94,6 +98,10 @@ class Load {
     const bool preload = options_.workload == Workload::kPreload;
     const std::chrono::duration<double> elapsed = now - start_;
     if (preload ? sent_ == options_.keys : elapsed.count() >= options_.seconds) return {};
+    if (options_.rate > 0 && static_cast<double>(sent_) > elapsed.count() * options_.rate) {
+      early_.push_back(&client);
+      return {};
+    }
     client.id = DocumentId(preload ? sent_ : random_.Below(options_.keys));
     ASSIGN_OR_RETURN(const std::string request, Request(client.id));
     ++sent_;
@@ -127,6 +135,7 @@ class Load {
   Random random_;
   Descriptor epoll_{epoll_create1(0)};
   std::vector<Client> clients_;
+  std::vector<Client*> early_;  // Those that the rate holds back.
   std::string document_;
   Timer::time_point start_;
   std::int64_t sent_ = 0;

@@ -23,6 +23,7 @@ struct LoadOptions {
   int connections = 64;
   std::int64_t keys = 200'000;
   double seconds = 10;
+  double rate = 0;  // The most requests a second, or 0 for no limit.
   std::vector<std::string> queries;
   // Give each run on a server its own: a system may skip a write that changes nothing.
   std::uint64_t seed = 1;
@@ -37,7 +38,7 @@ struct LoadFigures {
 };
 
 // Drives a server on loopback from this one thread. Each connection sends its next request as soon
-// as it has the reply to the last. Stops at the first request that fails.
+// as it has the reply to the last, and the rate allows. Stops at the first request that fails.
 [[nodiscard]] Result<LoadFigures> RunLoad(Protocol& protocol, const LoadOptions& options);
 
 }  // namespace parallax::bench

@@ -96,6 +96,7 @@ void AddLoad(CLI::App& app, LoadArguments& arguments) {
   command->add_option("--connections", options.connections)->check(CLI::PositiveNumber);
   command->add_option("--keys", options.keys)->check(CLI::PositiveNumber);
   command->add_option("--seconds", options.seconds)->check(CLI::PositiveNumber);
+  command->add_option("--rate", options.rate)->check(CLI::NonNegativeNumber);
   command->add_option("--seed", options.seed);
   command->add_option("--query", options.queries, "Requests, as JSON");
 }
