@@ -12,6 +12,7 @@ from harness import Server
 from job_harness import eventually
 from mongo_harness import mongo_client
 from pymongo.errors import OperationFailure, PyMongoError
+from region_harness import Region
 from tds_client import LOGIN, Client, error_of, login_message
 
 PROTOCOLS = {"cosmos", "api", "kusto", "spark", "studio", "tds", "openrowset", "mongo"}
@@ -178,6 +179,25 @@ def test_no_request_fails_while_the_other_key_is_regenerated(server):
         assert [writer.result() for writer in writers] == [{200}] * 2
     assert len({reply.json["primary"] for reply in replies}) == 20
     assert bearer(server, key, "POST", "/api/keys/primaryReadOnly/regenerate").status == 400
+
+
+def test_a_region_has_each_new_key_when_the_command_returns(server, tmp_path):
+    old = keys(server)
+    with Region(tmp_path / "west", server) as region:
+        keys(server, "--regenerate", "secondary")
+        new = keys(server, "--regenerate", "primary")
+        assert keys(region) == new
+        assert {bearer(region, key).status for key in old.values()} == {401}
+
+
+def test_a_region_that_is_away_is_named_and_catches_up(server, tmp_path):
+    with Region(tmp_path / "west", server) as region:
+        region.wire.cut()
+        server.stop()
+        done = server.start().run("keys", "--regenerate", "primary")
+        assert (done.returncode, "'West' honours the old key" in done.stderr) == (0, True)
+        region.wire.mend()
+        eventually(lambda: keys(region) == keys(server))
 
 
 def test_a_given_key_is_the_only_one(server):

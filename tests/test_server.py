@@ -114,6 +114,18 @@ def test_client_commands_say_when_they_cannot_find_a_server(tmp_path):
     assert "no server is running" in first.run("sql", "SELECT 1").stderr
 
 
+def test_a_misspelt_command_is_named(loaded):
+    for words, unknown in (("stats", "stats"), ("lake flsh d/c", "flsh")):
+        done = loaded.run(*words.split())
+        assert (done.returncode, f"not expected: {unknown}\n" in done.stderr) == (2, True)
+
+
+def test_a_command_fails_if_its_output_is_lost(loaded):
+    command = ["sh", "-c", '"$0" keys >/dev/full', BINARY]
+    done = subprocess.run(command, capture_output=True, text=True, env=loaded.environment)
+    assert (done.returncode, "cannot write standard output" in done.stderr) == (1, True)
+
+
 def test_a_signature_opens_only_what_it_signed(loaded):
     headers = loaded.sign("GET", "/dbs/d")
     assert loaded.request("GET", "/dbs/d", headers=headers).status == 200

@@ -5,9 +5,11 @@
 #include <print>
 #include <span>
 #include <string_view>
+#include <vector>
 
 #include <CLI/CLI.hpp>
 
+#include "base/descriptor.h"
 #include "cli/backup_commands.h"
 #include "cli/commands.h"
 #include "cli/completion.h"
@@ -445,6 +447,11 @@ int RunCommandLine(int argument_count, char** arguments) {
     return PrintCompletions(app, std::span(arguments, argument_count).subspan(2)) ? 0 : 1;
   try {
     app.parse(argument_count, arguments);
+  } catch (const CLI::RequiredError& error) {
+    // CLI11 would say only that a command is missing, when one is misspelt.
+    const std::vector<std::string> unknown = app.remaining(true);
+    unknown.empty() ? app.exit(error) : app.exit(CLI::ExtrasError(std::vector{unknown.front()}));
+    return 2;
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? 0 : 2;
   }
@@ -467,6 +474,7 @@ int RunCommandLine(int argument_count, char** arguments) {
   if (keys->parsed()) status = Keys(keys_arguments);
   if (audit->parsed()) status = ShowAudit(audit_arguments);
   if (studio->parsed()) status = PrintStudioLink();
+  if (status && std::fflush(stdout) != 0) status = FailedCall("write", "standard output");
   // A command that has printed its own errors fails with no message.
   if (!status && !status.error().message.empty())
     std::println(stderr, "parallax: {}", status.error().message);

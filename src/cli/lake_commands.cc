@@ -95,9 +95,9 @@ Status Purge(const LakeArguments& arguments) {
   for (const std::string& output : outputs) std::println("  {}", EscapeControls(output));
   if (!arguments.is_confirmed) {
     return Fail(ErrorCode::kPreconditionFailed,
-                "nothing was erased. With --yes, this erases {} rows and their documents, and all "
+                "nothing was erased. With --yes, this erases {}, documents included, and all "
                 "of the container's history",
-                rows);
+                Counted(rows, "row"));
   }
   return {};
 }

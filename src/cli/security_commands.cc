@@ -1,5 +1,6 @@
 #include "cli/security_commands.h"
 
+#include <cstdio>
 #include <print>
 
 #include "base/encoding.h"
@@ -33,6 +34,12 @@ Status Keys(const KeysArguments& arguments) {
                         ""));
   document::Parser parser;
   ASSIGN_OR_RETURN(const document::Value* keys, parser.ParseObject(reply));
+  for (const document::Value& region : (*keys)["staleRegions"]) {
+    std::println(stderr,
+                 "warning: the region '{}' honours the old key until it reconnects, which it "
+                 "cannot do by itself once the other key is regenerated too",
+                 EscapeControls(region.string()));
+  }
   if (arguments.format == "json") {
     std::println("{}", EscapeControls(keys->json()));
     return {};

@@ -90,7 +90,7 @@ void Follower::Follow(const std::stop_token& stop) {
     Status status = Join(client);
     for (steady_clock::time_point keys_due; status;) {
       if (steady_clock::now() >= keys_due) {
-        status = client.CopyKeys();
+        status = client.CopyKeys(options_.self.name);
         keys_due = steady_clock::now() + kKeysPace;
       }
       if (status) status = Fetch(client);

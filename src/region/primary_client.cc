@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/encoding.h"
 #include "base/thread_pool.h"
 #include "document/parser.h"
 #include "feed/sleep.h"
@@ -93,8 +94,9 @@ Result<net::ClientResponse> PrimaryClient::SendWithKey(const std::string& key,
               patience_.count());
 }
 
-Status PrimaryClient::CopyKeys() {
-  ASSIGN_OR_RETURN(const std::string reply, Send("GET", "/api/keys"));
+Status PrimaryClient::CopyKeys(std::string_view region) {
+  ASSIGN_OR_RETURN(const std::string reply,
+                   Send("GET", "/api/keys?region=" + EncodePercent(region)));
   document::Parser parser;
   ASSIGN_OR_RETURN(const document::Value* keys, parser.ParseObject(reply));
   return upstream_.adopt_keys((*keys)["primary"].string(), (*keys)["secondary"].string());

@@ -46,7 +46,7 @@ class PrimaryClient {
   }
 
   // Calls Upstream::adopt_keys with those that the primary has now.
-  [[nodiscard]] Status CopyKeys();
+  [[nodiscard]] Status CopyKeys(std::string_view region);
 
  private:
   using Time = std::chrono::steady_clock::time_point;

@@ -18,6 +18,7 @@ constexpr std::size_t kPageBudgetBytes = 2 * limits::kMebibyte;
 constexpr std::chrono::milliseconds kTrimPace{250};
 constexpr std::chrono::seconds kSilenceOfGone{10};
 constexpr std::chrono::seconds kDrainPatience{5};
+constexpr std::chrono::seconds kKeysPatience{5};
 
 // A region that has gone must not fill the disk, and so stop writers.
 std::uint64_t RoomForBacklog(const Options& options) {
@@ -126,6 +127,8 @@ Result<Page> Publisher::Commits(std::string_view region, const Position& positio
   ASSIGN_OR_RETURN(page.commits, ship());
   std::unique_lock lock(mutex_);
   const bool is_new = last_asked_.insert_or_assign(std::string(region), asked).second;
+  KeyTimes& keys = key_times_[std::string(region)];
+  keys.taken = keys.asked;
   lock.unlock();
   if (!page.commits.empty() || is_new) return page;
   replication_.AwaitCommit(position.sequence, kLongestPoll);
@@ -157,6 +160,29 @@ Result<Page> Publisher::HandOver(std::string_view region, const Position& positi
   return stopped.transform([this] { return PageSince(Time::clock::now()); });
 }
 
+void Publisher::NoteKeysAsked(std::string_view region) {
+  if (!Find(region)) return;
+  const std::scoped_lock lock(mutex_);
+  key_times_[std::string(region)].asked = Time::clock::now();
+}
+
+std::vector<std::string> Publisher::AwaitKeysTaken() const {
+  const Time changed = Time::clock::now();
+  while (true) {
+    std::vector<std::string> lacking;
+    bool may_come = false;
+    for (const Member& member : members()) {
+      const std::scoped_lock lock(mutex_);
+      const auto keys = key_times_.find(member.location.name);
+      if (keys != key_times_.end() && keys->second.taken > changed) continue;
+      lacking.push_back(member.location.name);
+      may_come |= member.is_connected;
+    }
+    if (!may_come || Time::clock::now() > changed + kKeysPatience) return lacking;
+    std::this_thread::sleep_for(std::chrono::milliseconds(20));
+  }
+}
+
 Status Publisher::Remove(std::string_view region) {
   const std::scoped_lock changing(changing_mutex_);
   RETURN_IF_ERROR(replication_.CheckWritable());
@@ -164,6 +190,7 @@ Status Publisher::Remove(std::string_view region) {
   RETURN_IF_ERROR(replication_.Unsubscribe(region));
   const std::scoped_lock lock(mutex_);
   last_asked_.erase(std::string(region));
+  key_times_.erase(std::string(region));
   return {};
 }
 

@@ -34,6 +34,12 @@ class Publisher {
   [[nodiscard]] Result<Page> Locate(std::string_view region, const Position& position);
   [[nodiscard]] Result<Page> HandOver(std::string_view region, const Position& position);
 
+  // Call it before reading the keys that a region asks for.
+  void NoteKeysAsked(std::string_view region);
+  // Gives connected regions a few seconds to take the keys as they now are. Names every region that
+  // has not.
+  std::vector<std::string> AwaitKeysTaken() const;
+
   // Keeps no more commits for it. One that is still running joins again.
   [[nodiscard]] Status Remove(std::string_view region);
 
@@ -42,6 +48,12 @@ class Publisher {
 
  private:
   using Time = std::chrono::steady_clock::time_point;
+
+  // A region asks for commits only once it has stored the keys that it last asked for.
+  struct KeyTimes {
+    Time asked;
+    Time taken;  // When it asked for those that it is known to have.
+  };
 
   // A server that has handed over goes on serving its successor, and no other.
   [[nodiscard]] Status CheckServes(std::string_view region) const;
@@ -57,7 +69,8 @@ class Publisher {
 
   std::mutex changing_mutex_;  // Held while a region joins, or takes over.
   mutable std::mutex mutex_;
-  std::map<std::string, Time, std::less<>> last_asked_;  // Guarded by mutex_.
+  std::map<std::string, Time, std::less<>> last_asked_;     // Guarded by mutex_.
+  std::map<std::string, KeyTimes, std::less<>> key_times_;  // Guarded by mutex_.
   std::atomic<std::uint64_t> backlog_bytes_ = 0;
   feed::Follower trimmer_;
 };

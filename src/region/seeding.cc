@@ -61,7 +61,7 @@ Status StageCopy(const Upstream& upstream, const Location& self, const Path& dat
   const Location primary{joined.primary_name, upstream.endpoint};
   RETURN_IF_ERROR(backup::Seed(std::bind_front(&PrimaryClient::Send, &client), {.data = copy},
                                std::bind_front(MakeCopyReadOnly, primary)));
-  RETURN_IF_ERROR(client.CopyKeys());
+  RETURN_IF_ERROR(client.CopyKeys(self.name));
   RETURN_IF_ERROR(files.Rename(copy, data_folder / kStagedFolder));
   return files.SyncFolder(data_folder);
 }

@@ -179,11 +179,13 @@ Result<std::string> ShowMetrics(const AdminApi& api, const Call& /*call*/) {
   return api.metrics.Text();
 }
 
-Result<std::string> Keys(const AdminApi& api, const Call& /*call*/) { return ListKeys(api.key); }
+Result<std::string> Keys(const AdminApi& api, const Call& call) {
+  return ListKeys(api.key, api.vitals.node, call.request.QueryParameter("region"));
+}
 
 Result<std::string> Regenerate(const AdminApi& api, const Call& call) {
   RETURN_IF_ERROR(api.store.replication().CheckWritable());
-  return RegenerateKey(api.key, call.names[0]);
+  return RegenerateKey(api.key, api.vitals.node, call.names[0]);
 }
 
 Result<std::string> AuditLines(const AdminApi& api, const Call& call) {
@@ -215,7 +217,7 @@ constexpr auto kRoutes = std::to_array<Route>({
     {"POST", "api/jobs/*/resume", "", false, OnJob<ResumeJob>},
     {"POST", "api/jobs/*/run", "", false, RunFlow},
     {"GET", "api/jobs/*/runs", "", false, FlowRuns, KeyRole::kReadOnly},
-    {"GET", "api/keys", "", false, Keys},
+    {"GET", "api/keys", "region", false, Keys},
     {"POST", "api/keys/*/regenerate", "", false, Regenerate},
     {"GET", "api/lake/*/*", "", false, OnTable<DescribeTable, true>, KeyRole::kReadOnly},
     {"POST", "api/lake/*/*/flush", "", false, OnTable<FlushTable, true>},

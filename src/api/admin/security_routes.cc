@@ -2,11 +2,13 @@
 
 #include <array>
 #include <cstddef>
+#include <span>
 #include <utility>
 #include <vector>
 
 #include "base/text.h"
 #include "document/json_writer.h"
+#include "region/node.h"
 
 namespace parallax::api::admin {
 namespace {
@@ -21,9 +23,7 @@ constexpr auto kKeyProperties = std::to_array<std::pair<std::string_view, KeyNam
     {"secondaryReadOnly", KeyName::kSecondaryReadOnly},
 });
 
-}  // namespace
-
-std::string ListKeys(const AccountKey& keys) {
+std::string DescribeKeys(const AccountKey& keys, std::span<const std::string> stale_regions) {
   std::string body;
   document::JsonWriter json(body);
   json.BeginObject();
@@ -31,17 +31,26 @@ std::string ListKeys(const AccountKey& keys) {
     const Key* key = keys.Get(name);
     key != nullptr ? json.Key(property).String(key->text) : json.Key(property).Null();
   }
+  if (!stale_regions.empty()) json.Key("staleRegions").Strings(stale_regions);
   json.EndObject();
   return body;
 }
 
-Result<std::string> RegenerateKey(AccountKey& keys, std::string_view name) {
+}  // namespace
+
+std::string ListKeys(const AccountKey& keys, region::Node& node,
+                     const std::optional<std::string>& region) {
+  if (region) node.publisher().NoteKeysAsked(*region);
+  return DescribeKeys(keys, {});
+}
+
+Result<std::string> RegenerateKey(AccountKey& keys, region::Node& node, std::string_view name) {
   if (name != "primary" && name != "secondary") {
     return Fail(ErrorCode::kInvalidArgument,
                 "the key to regenerate is primary or secondary: a read-only key changes with it");
   }
   RETURN_IF_ERROR(keys.Regenerate(name == "primary" ? KeyName::kPrimary : KeyName::kSecondary));
-  return ListKeys(keys);
+  return DescribeKeys(keys, node.publisher().AwaitKeysTaken());
 }
 
 Result<std::string> ReadAudit(audit::Log& log, const std::optional<std::string>& last) {
