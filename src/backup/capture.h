@@ -34,9 +34,8 @@ struct Sources {
 //    store, and the store's log has all that each lacks.
 // 2. The files of jobs and statements are taken with the store, under base/output_freeze.h.
 // 3. Local files are held by hard links, so nothing is copied.
-// 4. A file of the store or of a table is checked whole before its first piece is given, so a
-// backup
-//    that succeeds can be restored.
+// 4. A file of the store or of a table is checked whole before its first piece is given, so that
+//    a backup which succeeds can be restored.
 class Capture {
  public:
   // `links` is a folder to make, and later remove, within the data folder. The store keeps its

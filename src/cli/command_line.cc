@@ -142,6 +142,8 @@ CLI::App* AddServe(CLI::App& app, ServeArguments& arguments) {
            "How long old versions and deletes are kept, in s, m, h or d (default: 7d)");
   add_time("--query-timeout", arguments.query_timeout_seconds,
            "How long a SQL, KQL or MongoDB query may run (default: 10m)");
+  serve->add_flag("!--no-reuse", arguments.reuses_aggregates,
+                  "Compute every aggregate from the rows, as a benchmark may want");
   add_time("--lake-retention", arguments.lake_retention_seconds,
            "How long earlier versions of a Delta table can be read (default: 1h)");
   CLI::Option* certificate =

@@ -31,6 +31,7 @@ struct ServeArguments {
   std::string representation = "well-defined";
   std::size_t memory_bytes = 0;  // 0 for the default.
   std::uint32_t query_timeout_seconds = 10 * 60;
+  bool reuses_aggregates = true;
   std::uint64_t least_free_disk_bytes = 256 * limits::kMebibyte;
   std::uint32_t feed_retention_seconds = 7 * 24 * 60 * 60;
   std::string certificate_file;

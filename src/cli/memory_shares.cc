@@ -43,6 +43,7 @@ MemoryShares MemoryShares::Of(std::size_t memory_bytes) {
           .index_bytes = std::min(bytes / 96, 12 * limits::kMebibyte),
           .column_cache_bytes = memory_bytes / 4,
           .page_cache_bytes = memory_bytes / 8,
+          .reuse_bytes = memory_bytes / 32,
           .connections = MostConnections(memory_bytes)};
 }
 

@@ -26,6 +26,7 @@ struct MemoryShares {
   // Caches fill what the others leave unused, and the governor takes it back.
   std::size_t column_cache_bytes = 0;
   std::size_t page_cache_bytes = 0;
+  std::size_t reuse_bytes = 0;
 
   std::size_t connections = 0;  // Of HTTP, and as many of MongoDB.
 };

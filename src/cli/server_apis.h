@@ -76,6 +76,7 @@ struct ServerApis {
   api::admin::MetricsRoute metrics{vitals,
                                    *analytics.indexes,
                                    lake,
+                                   *analytics.engine,
                                    backpressure,
                                    settings.data,
                                    settings.lake.folder,

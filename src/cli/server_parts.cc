@@ -144,10 +144,13 @@ Status AnalyticsParts::Open(const ServerSettings& settings, StorageParts& storag
     return jobs::mirror::AwaitView(store, *started_jobs, container, jobs::mirror::kReadPatience);
   };
   ASSIGN_OR_RETURN(lake, lake::Lake::Open(store, std::move(lake_options)));
-  ASSIGN_OR_RETURN(engine, engine::Engine::Open({.memory_bytes = settings.shares.engine_bytes,
-                                                 .spill_folder = data / "spill",
-                                                 .time_limit = std::chrono::seconds(
-                                                     settings.arguments.query_timeout_seconds)}));
+  ASSIGN_OR_RETURN(
+      engine,
+      engine::Engine::Open(
+          {.memory_bytes = settings.shares.engine_bytes,
+           .spill_folder = data / "spill",
+           .time_limit = std::chrono::seconds(settings.arguments.query_timeout_seconds),
+           .reuse_bytes = settings.arguments.reuses_aggregates ? settings.shares.reuse_bytes : 0}));
 
   const auto find_key = [&keys = *storage.key](std::string_view text) {
     const api::Key* key = keys.Find(text);

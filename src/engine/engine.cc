@@ -8,6 +8,7 @@
 #include "base/memory.h"
 #include "base/thread_pool.h"
 #include "engine/errors.h"
+#include "engine/partial_cache.h"
 #include "engine/pruning.h"
 #include "engine/sandbox.h"
 #include "engine/scan.h"
@@ -85,9 +86,7 @@ class DuckDbEngine final : public Engine {
     // DuckDB's own budget misses some of what it allocates, and all that scans decode.
     const memory::Claim claim(memory::Use::kAnalytics, "the query", either);
     if (has_room && !either.stop_requested()) {
-      Status status =
-          Execute(**database, Prepare(query, Prune(**database, query, either.get_token())), sink,
-                  either.get_token());
+      Status status = PlanAndExecute(**database, query, sink, either.get_token());
       if (status || status.error().code != ErrorCode::kCancelled) return status;
     }
     if (shutdown_.stop_requested()) return Fail(ErrorCode::kUnavailable, "the server is stopping");
@@ -103,10 +102,24 @@ class DuckDbEngine final : public Engine {
     return engine::Explain(query, Prune(**database, query, stop));
   }
 
+  std::uint64_t segments_reused() const override { return partials_.segments_reused(); }
+
   void Shutdown() override { shutdown_.request_stop(); }
 
  private:
+  Status PlanAndExecute(duckdb::DuckDB& database, const plan::Query& query, const RowSink& sink,
+                        const std::stop_token& stop) {
+    const auto run = [&](Statement statement, const RowSink& rows) {
+      return Execute(database, std::move(statement), rows, stop);
+    };
+    std::vector<PrunedTable> tables = Prune(database, query, stop);
+    ASSIGN_OR_RETURN(const std::optional<plan::Query> shorter,
+                     partials_.Shorten(query, tables, run));
+    return run(Prepare(shorter ? *shorter : query, std::move(tables)), sink);
+  }
+
   const EngineOptions options_;
+  PartialCache partials_{options_.reuse_bytes};
   std::stop_source shutdown_;
   const std::shared_future<Result<std::unique_ptr<duckdb::DuckDB>>> database_;
   const memory::Shrinker shrinker_{duckdb::Allocator::FlushAll};  // It has a heap of its own.

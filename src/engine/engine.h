@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <cstddef>
+#include <cstdint>
 #include <filesystem>
 #include <functional>
 #include <memory>
@@ -19,6 +20,7 @@ struct EngineOptions {
   std::size_t memory_bytes = 1024 * limits::kMebibyte;  // Shared by all running queries.
   std::filesystem::path spill_folder;                   // Made when first needed.
   std::chrono::milliseconds time_limit = std::chrono::minutes(10);
+  std::size_t reuse_bytes = 0;  // For segments' shares of repeated aggregates.
 };
 
 // Takes one row of a result, whose text is valid only during the call. A failure stops the query,
@@ -44,6 +46,9 @@ class Engine {
   // A query whose rows say, for each table that `query` mentions, which files it would read.
   [[nodiscard]] virtual Result<plan::Query> Explain(const plan::Query& query,
                                                     std::stop_token stop) = 0;
+
+  // How often, so far, a query has taken a segment's share of an aggregate in place of its rows.
+  virtual std::uint64_t segments_reused() const = 0;
 
   // Interrupts running queries and refuses new ones, with kUnavailable. Does not wait.
   virtual void Shutdown() = 0;

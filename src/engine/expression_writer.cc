@@ -41,7 +41,7 @@ bool HasFrame(const plan::Window::Column& window) {
 
 }  // namespace
 
-bool ExpressionWriter::IsRepeatable(const Expression& value) {
+bool IsRepeatable(const Expression& value) {
   return value.relation == nullptr && value.function != Function::kNewUuid &&
          value.function != Function::kRandom &&
          std::ranges::all_of(value.arguments,

@@ -13,6 +13,9 @@
 
 namespace parallax::engine {
 
+// Whether computing it again, from the same columns, is sure to give the same.
+bool IsRepeatable(const plan::Expression& value);
+
 // The half of WriteSql that spells expressions and measures. Column N of the plan is vN in the SQL.
 class ExpressionWriter {
  public:
@@ -53,9 +56,6 @@ class ExpressionWriter {
     plan::ExpressionPtr condition;
     bool is_true = false;  // Or else false or null.
   };
-
-  // Whether computing it again is sure to give the same.
-  static bool IsRepeatable(const plan::Expression& value);
 
   // For a place from which an infinity would spread to a result that is checked.
   void WriteUnchecked(const plan::Expression& value);

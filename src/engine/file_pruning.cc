@@ -10,6 +10,7 @@
 #include <arrow/type.h>
 
 #include "engine/constant_rows.h"
+#include "engine/expression_writer.h"
 
 namespace parallax::engine {
 namespace {
@@ -46,12 +47,15 @@ class Listing final : public plan::FileSet {
   const std::shared_ptr<const plan::FileSet> listed_;
 };
 
-bool IsDecidedBy(const Expression& value, const Columns& known) {
+bool NeedsOnly(const Expression& value, const Columns& known) {
   if (value.kind == Expression::Kind::kColumn) return known.contains(value.column);
-  if (value.relation != nullptr || value.function == plan::Function::kNewUuid) return false;
   return std::ranges::all_of(value.arguments, [&](const plan::ExpressionPtr& argument) {
-    return IsDecidedBy(*argument, known);
+    return NeedsOnly(*argument, known);
   });
+}
+
+bool IsDecidedBy(const Expression& value, const Columns& known) {
+  return IsRepeatable(value) && NeedsOnly(value, known);
 }
 
 void CollectDecided(const Expression& condition, const Columns& known, plan::Expressions& parts) {

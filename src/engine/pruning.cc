@@ -8,35 +8,16 @@
 #include <set>
 
 #include "engine/file_pruning.h"
-#include "lake/segment.h"
+#include "engine/segment_ranges.h"
 
 namespace parallax::engine {
 namespace {
 
-using lake::ColumnType;
 using plan::Expression;
 using plan::ExpressionPtr;
 
 // The conditions of one scan are tried on each file, so longer ones are left to the scan itself.
 constexpr std::size_t kMostTerms = 2000;
-
-plan::OwnedValue ValueOfLimit(const lake::Bounds::Limit& limit, ColumnType type) {
-  if (const auto* text = std::get_if<std::string>(&limit)) return *text;
-  if (const auto* number = std::get_if<double>(&limit)) return *number;
-  const auto* integer = std::get_if<std::int64_t>(&limit);
-  if (integer == nullptr) return {};
-  if (type == ColumnType::kBoolean) return *integer != 0;
-  if (type == ColumnType::kDouble) return static_cast<double>(*integer);
-  return *integer;
-}
-
-ValueRange RangeInFile(const lake::Segment& segment, const lake::Column& column) {
-  if (!column.is_stored()) return {};
-  ValueRange range = RangeWithin(segment.KnownBounds(column.fields), column.type);
-  range.is_dated =
-      std::ranges::contains(segment.file().placement.dated_columns, lake::PathName(column.fields));
-  return range;
-}
 
 // Walks down a plan with the conditions that a row must pass to have any effect on the result.
 class Pruner {
@@ -99,18 +80,6 @@ class Pruner {
     return conditions;
   }
 
-  // Of the columns that are computed above the node. A chain of tall ones would recurse too far.
-  std::map<plan::ColumnId, const Expression*> ShallowDefinitions() const {
-    constexpr std::size_t kMostHeight = 8;
-    std::map<plan::ColumnId, const Expression*> definitions;
-    for (const plan::Project* project : projects_) {
-      for (const plan::Definition& each : project->columns) {
-        if (each.value->height <= kMostHeight) definitions[each.column] = each.value.get();
-      }
-    }
-    return definitions;
-  }
-
   void VisitNode(const plan::Scan& scan, const Conditions& conditions) {
     const plan::Table& table = query_.tables[scan.table];
     if (table.files) {
@@ -121,17 +90,9 @@ class Pruner {
     std::set<std::size_t>& needed =
         needed_[scan.table] ? *needed_[scan.table] : needed_[scan.table].emplace();
     const std::span segments = table.snapshot.version->segments();
-    const std::map<plan::ColumnId, const Expression*> definitions = ShallowDefinitions();
+    SegmentRanges ranges(table, projects_);
     for (std::size_t i = 0; i < segments.size(); ++i) {
-      std::map<plan::ColumnId, ValueRange> computed;
-      const RangeOfColumn columns = [&](plan::ColumnId id) {
-        const auto own = std::ranges::find(table.columns, id, &plan::Table::Column::id);
-        if (own != table.columns.end()) return RangeInFile(segments[i].segment(), own->source);
-        if (!definitions.contains(id)) return ValueRange();
-        const auto [range, is_new] = computed.try_emplace(id);
-        if (is_new) range->second = RangeOf(*definitions.at(id), columns);
-        return range->second;
-      };
+      const RangeOfColumn columns = ranges.In(segments[i].segment());
       const auto may_pass = [&](const Expression* each) { return MayBeTrue(*each, columns); };
       if (std::ranges::all_of(conditions, may_pass)) needed.insert(i);
     }
@@ -234,11 +195,6 @@ std::vector<std::size_t> ChooseFiles(const plan::FileSet& set, const plan::Query
 }
 
 }  // namespace
-
-ValueRange RangeWithin(const lake::Bounds& bounds, ColumnType type) {
-  return {bounds.has_nulls, bounds.has_values, ValueOfLimit(bounds.min, type),
-          ValueOfLimit(bounds.max, type)};
-}
 
 std::vector<std::size_t> AllFilesOf(const plan::FileSet& set) {
   return std::views::iota(0UZ, set.file_count()) | std::ranges::to<std::vector>();

@@ -7,7 +7,6 @@
 #include <vector>
 
 #include "engine/engine.h"
-#include "engine/value_range.h"
 #include "lake/table_version.h"
 #include "plan/plan.h"
 
@@ -18,9 +17,6 @@ struct PrunedTable {
   std::shared_ptr<const lake::TableVersion> version;  // Of a container's.
   std::vector<std::size_t> files;                     // Of a set of files, in order.
 };
-
-// What a stored column of this type can hold.
-ValueRange RangeWithin(const lake::Bounds& bounds, lake::ColumnType type);
 
 std::vector<std::size_t> AllFilesOf(const plan::FileSet& set);
 

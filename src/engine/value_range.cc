@@ -240,4 +240,11 @@ bool MayBeTrue(const Expression& condition, const RangeOfColumn& columns) {
   return Judge(condition, columns).may_be_true;
 }
 
+bool HoldsUnlessNull(const Expression& condition, const RangeOfColumn& columns) {
+  if (condition.function < Function::kLess || condition.function > Function::kGreaterOrEqual)
+    return false;
+  const Verdict verdict = Judge(condition, columns);
+  return verdict.may_be_true && !verdict.may_be_false;
+}
+
 }  // namespace parallax::engine

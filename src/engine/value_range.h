@@ -24,4 +24,7 @@ ValueRange RangeOf(const plan::Expression& value, const RangeOfColumn& columns);
 // False only if the condition is false, null or an error for every row.
 bool MayBeTrue(const plan::Expression& condition, const RangeOfColumn& columns);
 
+// True only if the condition compares for order, and holds wherever neither side is null.
+bool HoldsUnlessNull(const plan::Expression& condition, const RangeOfColumn& columns);
+
 }  // namespace parallax::engine

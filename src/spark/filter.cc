@@ -6,7 +6,7 @@
 #include <string_view>
 #include <utility>
 
-#include "engine/pruning.h"
+#include "engine/segment_ranges.h"
 #include "engine/value_range.h"
 #include "spark/columns.h"
 

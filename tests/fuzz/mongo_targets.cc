@@ -31,6 +31,7 @@ class WaitingCaller final : public net::Caller {
   bool is_encrypted() const override { return false; }
   const std::string& address() const override { return address_; }
   void Trust(const std::stop_token&) override {}
+  const Status& admission() const override { return admission_; }
   bool IsGone() override { return hang_up.stop_requested(); }
   void Answer(std::string bytes) override { reply_ = std::move(bytes); }
 
@@ -42,6 +43,7 @@ class WaitingCaller final : public net::Caller {
 
  private:
   const std::string address_ = "127.0.0.1";
+  const Status admission_;
   std::string reply_;
 };
 

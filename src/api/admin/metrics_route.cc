@@ -168,6 +168,8 @@ std::string MetricsRoute::Text() const {
   MetricsText text;
   AddProcessMetrics(text, *this);
   AddRequestMetrics(text, listeners);
+  text.Begin("segments_reused_total", "Files that queries did not read, thanks to earlier ones.")
+      .Add({}, static_cast<double>(engine.segments_reused()));
   AddStorageMetrics(text, *this);
   AddRegionMetrics(text, vitals.node, vitals.store);
   AddContainerMetrics(text, *this);

@@ -9,6 +9,7 @@
 
 #include "api/admin/status_routes.h"
 #include "api/common/backpressure.h"
+#include "engine/engine.h"
 #include "index/indexes.h"
 #include "lake/lake.h"
 #include "net/load.h"
@@ -27,6 +28,7 @@ struct MetricsRoute {
   const Vitals& vitals;
   index::Indexes& indexes;
   lake::Lake& lake;
+  const engine::Engine& engine;
   Backpressure& backpressure;
   std::filesystem::path data_folder;
   std::filesystem::path lake_folder;  // Or that of its local copy.
