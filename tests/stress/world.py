@@ -50,7 +50,9 @@ class World:
         self.remote = writers.Plain(source, f"{seed}remote", "linked")
         self.followers = Followers(target, owners, self.remote, endpoint)
         self.followers.catch_up("flow")
-        self.followers.catch_up("link", lambda job: job.get("progress", {}).get("phase") == "following")
+        self.followers.catch_up(
+            "link", lambda job: job.get("progress", {}).get("phase") == "following"
+        )
 
     def tally(self):
         return sum((writer.counts for writer in self.writers), self.events)
