@@ -140,7 +140,8 @@ def http_names():
     dispatch = source("src/cli/server_apis.cc", "src/api/*/*_api.cc", "src/api/*/*_api.h")
     # Any other path that a request is compared with. Those left out only lead to a table.
     paths = set(re.findall(r'(?:path == |Path = |starts_with\()"(/[^"]*)"', dispatch))
-    paths -= {"/api", "/api/", "/metrics", "/v1/rest/", "/v2/rest/"}
+    paths -= {"/api", "/api/", "/api/regions/", "/api/snapshots/", "/metrics"}
+    paths -= {"/v1/rest/", "/v2/rest/"}
     return (
         {f"{row[0]} /{row[1]}" for row in admin}
         | {f"{row[0]} /api/studio/{row[1]}" for row in studio}

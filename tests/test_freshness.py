@@ -77,4 +77,5 @@ def test_the_analytical_store_can_be_turned_on_and_off(server, database):
     time.sleep(1.1)
     assert count()["rows"] == [[0]]
     set_ttl(-1)
+    server.load(database, "c", [{"id": str(n)} for n in range(7)])  # Rows may have been dropped.
     assert count()["rows"] == [[7]]

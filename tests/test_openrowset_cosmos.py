@@ -1,10 +1,10 @@
 """OPENROWSET('CosmosDB', ...), as scripts for Synapse Link write it."""
 
 import base64
+import random
 from pathlib import Path
 
 import pytest
-from file_harness import spoil_columns
 from harness import Server
 from lake_harness import table_call
 
@@ -200,12 +200,14 @@ def test_a_running_query_does_not_show_its_key(server):
 
 def test_a_path_reads_only_its_own_column(tmp_path):
     with Server(tmp_path) as own:
-        own.load("shop", "my-orders", ORDERS)
-        table = Path(own.flush("shop", "my-orders")["location"])
-    for file in table.glob("*.parquet"):
-        spoil_columns(file, {"id", "customer.name", "_sequence"})
+        bulky = {"id": "4", "customer": {"Name": random.Random(1).randbytes(200_000).hex()}}
+        own.load("shop", "my-orders", [*ORDERS, bulky])
+        [file] = Path(own.flush("shop", "my-orders")["location"]).glob("*.parquet")
+    contents = bytearray(file.read_bytes())
+    contents[len(contents) // 2] ^= 1  # It is within the bulky value.
+    file.write_bytes(contents)
     with own:
-        assert column(own, "x varchar(9) '$.customer.name'") == ["Zoë", None, "ZOË"]
+        assert column(own, "x varchar(9) '$.customer.name'") == ["Zoë", None, "ZOË", None]
         source = rowset(own, "x varchar(9) '$.customer.name', y varchar(9) '$.customer.Name'")
         assert own.sql("master", f"SELECT COUNT(x) FROM {source}") == [[2]]
         failure(own, f"SELECT COUNT(y) FROM {source}")

@@ -20,7 +20,7 @@ SHARED = [
     "SELECT TOP 2 few, RANK() OVER (ORDER BY SUM(n)) FROM c GROUP BY few ORDER BY few DESC",
     "SELECT MAX(rows) FROM (SELECT COUNT(*) AS rows FROM c GROUP BY n / 1000) AS t",
     "SELECT few, (SELECT COUNT(*) FROM c AS o WHERE o.few < c.few) FROM c GROUP BY few",
-    "SELECT few, SUM(4 / few) FROM c GROUP BY few HAVING few > 0",
+    "SELECT few, SUM(12 / few) FROM c GROUP BY few HAVING few > 0",
     "c | summarize count(), avg(real), sum(few), countif(flag), dcount(word) by bin(n, 5000)",
     "c | extend y = tolong(at.x) * 2 | where y > 3 | summarize max(y), avg(y), min(word) by few",
 ]

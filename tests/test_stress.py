@@ -14,6 +14,7 @@ from stress.world import run_cycles
 def target(tmp_path):
     running = Target(tmp_path).start()
     running.load("d", "c", [{"id": "1"}])
+    running.select("SELECT id FROM c")  # So that the table has been founded.
     yield running
     running.kill()
 

@@ -25,7 +25,8 @@ class FragileDisk::Ledger {
 
   explicit Ledger(Path root) : root_(std::move(root)) {
     for (const auto& entry : std::filesystem::recursive_directory_iterator(root_)) {
-      if (entry.is_directory()) continue;
+      // SYNCED is written behind this disk's back, and the store may lose it in any crash.
+      if (entry.is_directory() || entry.path().filename() == "SYNCED") continue;
       std::string bytes = Must(FileSystem::Local().ReadWhole(entry.path()));
       const std::size_t size = bytes.size();
       names_[entry.path()] = std::make_shared<File>(std::move(bytes), size);
