@@ -22,6 +22,8 @@ foreach(folder ${folders})
       target_compile_options(${target} PRIVATE ${flags})
       target_link_options(${target} PRIVATE ${instrumentation})
       target_precompile_headers(${target} REUSE_FROM standard_headers)
+    elseif(type STREQUAL MODULE_LIBRARY)
+      target_compile_options(${target} PRIVATE -w)  # The warning options are GCC's.
     endif()
   endforeach()
 endforeach()

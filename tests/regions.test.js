@@ -26,6 +26,7 @@ test("reads go to the preferred region, and writes to the primary", async (t) =>
   const client = new CosmosClient({
     endpoint: primary.endpoint,
     key: primary.key,
+    consistencyLevel: "Session", // Without it, this SDK sends no session token.
     connectionPolicy: { preferredLocations: ["West", "Local"] },
     plugins: [{ on: "request", plugin }],
   });
