@@ -15,7 +15,7 @@ import ssl
 import sys
 import urllib.error
 import urllib.request
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -39,8 +39,12 @@ class _Server:
     def connection_string(self) -> str:
         return f"AccountEndpoint={self.endpoint};AccountKey={self.key}"
 
-    def warehouse(self) -> str:
-        url = f"{self.endpoint.rstrip('/')}/api/spark/catalog"
+    def with_account_key(self) -> "_Server":
+        """The key in a server's entry signs no Cosmos request, and ends when the server stops."""
+        return replace(self, key=self.fetch("keys", "primary"))
+
+    def fetch(self, route: str, field: str) -> str:
+        url = f"{self.endpoint.rstrip('/')}/api/{route}"
         request = urllib.request.Request(url, headers={"Authorization": f"Bearer {self.key}"})
         trust = ssl.create_default_context(cafile=self.certificate)
         # Like the jar, it sends the key through no proxy that the environment names.
@@ -49,7 +53,7 @@ class _Server:
         )
         try:
             with direct.open(request, timeout=60) as reply:
-                return str(json.load(reply)["warehouse"])
+                return str(json.load(reply)[field])
         except urllib.error.URLError as error:
             raise ConnectionError(f"cannot use Parallax at {self.endpoint}: {error}") from None
 
@@ -76,7 +80,8 @@ def _find_server() -> _Server:
     ]
     if len(running) == 1:
         [local] = running
-        return _Server(endpoint or local.endpoint, key or local.key, local.certificate)
+        found = _Server(endpoint or local.endpoint, key or local.key, local.certificate)
+        return found if key else found.with_account_key()
     if endpoint and key:
         return _Server(endpoint, key, None)
     raise ConnectionError(
@@ -92,7 +97,7 @@ def _as_hadoop_sees_it(folder: str, context: SparkContext) -> str | None:
 
 
 def _start(server: _Server) -> SparkSession:
-    folder = server.warehouse()
+    folder = server.fetch("spark/catalog", "warehouse")
     context = SparkContext.getOrCreate(SparkConf().set("spark.jars", str(_JAR)))
     builder = SparkSession.builder
     warehouse = _as_hadoop_sees_it(folder, context)

@@ -189,7 +189,7 @@ def test_a_lake_that_is_not_fully_configured_is_refused(tmp_path, lake, cause):
 
 @pytest.mark.slow
 def test_a_backup_is_restored_to_the_object_store_and_back(objects, tmp_path):
-    backups, lake = tmp_path / "backups", f"{objects.scheme}://{object_stores.BUCKET}/restored"
+    backups, lake = tmp_path / "backups", f"{objects.scheme}://{object_stores.BUCKET}/from-backup"
     with Server(tmp_path / "first") as server:
         write(server, 0)
         server.flush("d", "c")

@@ -110,6 +110,7 @@ def test_a_query_that_cannot_spill_fails_alone(tmp_path):
         FROM GENERATE_SERIES(1, 2000000)) sorted"""
     with target:
         target.load("d", "c", [{"id": "1"}])
+        target.flush("d", "c")
         target.disk.fill_after(0)
         with pytest.raises(Failed, match="No space left"):
             target.select(query)
