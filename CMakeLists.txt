@@ -17,6 +17,8 @@ add_compile_options(-Wall -Wextra -Werror
   -Wno-missing-field-initializers  # Designated initializers may leave out members that have defaults.
   -Wno-subobject-linkage  # It takes a file in a batch for a header.
   -Wno-maybe-uninitialized)  # Its false alarms in the standard library come and go with inlining.
+# conda's libstdc++ is set up for an old glibc, where every timed wait follows the wall clock.
+add_compile_definitions(_GLIBCXX_USE_PTHREAD_COND_CLOCKWAIT=1)
 
 include(cmake/dependencies.cmake)
 enable_testing()

@@ -3,7 +3,7 @@ channels: [conda-forge, nodefaults]
 dependencies:
   - gxx_linux-64=15.3
   - gxx=15.3
-  - sysroot_linux-64=2.28
+  - sysroot_linux-64=2.34
   - cmake=4.4
   - ninja=1.13
   - ccache=4

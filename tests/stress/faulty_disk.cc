@@ -237,6 +237,8 @@ int ReadClock(clockid_t clock, timespec* time) __asm__("clock_gettime");
 time_t ReadSeconds(time_t* seconds) __asm__("time");
 int WaitOnClock(pthread_cond_t* condition, pthread_mutex_t* mutex, clockid_t clock,
                 const timespec* until) __asm__("pthread_cond_clockwait");
+int Wait(pthread_cond_t* condition, pthread_mutex_t* mutex,
+         const timespec* until) __asm__("pthread_cond_timedwait");
 
 int Open(const char* path, int flags, ...) {
   va_list rest;
@@ -358,4 +360,10 @@ int WaitOnClock(pthread_cond_t* condition, pthread_mutex_t* mutex, clockid_t clo
   static auto* const wait = Original<decltype(WaitOnClock)>("pthread_cond_clockwait");
   const timespec unshifted{until->tv_sec - ShiftOf(clock), until->tv_nsec};
   return wait(condition, mutex, clock, &unshifted);
+}
+
+// The condition knows its clock, and the deadline shows it: no machine has been up for 30 years.
+int Wait(pthread_cond_t* condition, pthread_mutex_t* mutex, const timespec* until) {
+  return WaitOnClock(condition, mutex,
+                     until->tv_sec > 1'000'000'000 ? CLOCK_REALTIME : CLOCK_MONOTONIC, until);
 }
