@@ -15,7 +15,7 @@ CLANG_FLAGS = -O2 -pthread --gcc-toolchain=$(DEPS)/build --target=$$(g++ -dumpma
 STANDARD_HEADERS := algorithm chrono condition_variable deque expected filesystem format functional \
   future map memory mutex numeric optional ranges set span stop_token unordered_map variant vector
 CLANG_TIDY = $(DEPS)/lint/bin/clang-tidy --quiet -p $(BUILD) --config-file=.clang-tidy \
-  --extra-arg=-Wno-unknown-warning-option \
+  --extra-arg=-Wno-unknown-warning-option --extra-arg=-fPIC \
   --extra-arg=-include-pch --extra-arg=$(abspath $(BUILD))/standard.pch \
   $$(printf -- '--extra-arg=%s ' $(CLANG_FLAGS))
 
@@ -91,7 +91,7 @@ lint: configure $(DEPS)/lint.conda $(DEPS)/lint.pip tests/node_modules
 	tests/node_modules/.bin/biome ci
 	npm --prefix studio run --silent check
 	@printf '#include <%s>\n' $(STANDARD_HEADERS) >$(BUILD)/standard.h
-	@$(DEPS)/lint/bin/clang $(CLANG_FLAGS) -std=c++23 -fpch-instantiate-templates \
+	@$(DEPS)/lint/bin/clang $(CLANG_FLAGS) -std=c++23 -fPIC -fpch-instantiate-templates \
 	  -c -x c++-header $(BUILD)/standard.h -o $(BUILD)/standard.pch
 	@sed -n 's/^ *"file": "\(.*\)",*$$/\1/p' $(BUILD)/compile_commands.json | sort -u | \
 	  xargs -d '\n' -P $$(nproc) -n 1 $(CLANG_TIDY)

@@ -169,9 +169,8 @@ Status Capture::AddLocalFile(const std::filesystem::path& file, const std::strin
     return {};
   }
   // It is on another file system, so it is held open instead.
-  ASSIGN_OR_RETURN(const std::shared_ptr<const ReadableFile> opened,
-                   FileSystem::Local().Open(file));
-  Add(std::move(entry), [opened] { return opened; });
+  ASSIGN_OR_RETURN(std::shared_ptr<const ReadableFile> opened, FileSystem::Local().Open(file));
+  Add(std::move(entry), [opened = std::move(opened)] { return opened; });
   return {};
 }
 

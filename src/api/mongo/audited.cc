@@ -46,9 +46,12 @@ audit::Event EventOf(const Call& call, const Command& command) {
 }  // namespace
 
 void AuditCommand(const Call& call, const Command& command, const Status& outcome) {
-  const Code code = outcome ? Code{} : lang::mongo::CodeOf(outcome.error());
+  const auto failed_with = [&](Code code) {
+    return !outcome && lang::mongo::CodeOf(outcome.error()) == code;
+  };
   const bool is_stranger = call.client().key == nullptr;
-  if (code == Code::kAuthenticationFailed || (is_stranger && code == Code::kUnauthorized)) {
+  if (failed_with(Code::kAuthenticationFailed) ||
+      (is_stranger && failed_with(Code::kUnauthorized))) {
     return call.services().audit.Record(audit::SignIn(ActorOf(call).address, "MongoDB"),
                                         Status(std::unexpect, ErrorCode::kUnauthorized));
   }

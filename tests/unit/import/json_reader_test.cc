@@ -1,5 +1,6 @@
 #include "import/json_reader.h"
 
+#include "base/format.h"
 #include "base/text.h"
 #include "document/json_writer.h"
 #include "document/parser.h"
@@ -132,8 +133,8 @@ TEST(JsonReader, LimitsTheSizeOfTheCompactRecord) {
   };
   const std::string largest = sized(limits::kDocumentBytes);
   const std::string too_large = sized(limits::kDocumentBytes + 1);
-  for (const std::string& text :
-       {largest + "\n" + too_large + "\n{}\n", "[" + largest + ",\n" + too_large + ",\n{}]"}) {
+  for (const std::string& text : {Formatted("{}\n{}\n{{}}\n", largest, too_large),
+                                  Formatted("[{},\n{},\n{{}}]", largest, too_large)}) {
     const Recording recording = ReadInChunks(text, 4099);
     EXPECT_TRUE(recording.documents == (Lines{largest, "{}"}));
     EXPECT_TRUE(StartWith(recording.rejected, {"2 the record is larger than the 2 MB"}));
@@ -148,7 +149,7 @@ TEST(JsonReader, RefillsChangeNothing) {
   for (const std::string_view between : {"\n", ","}) {
     std::string text;
     for (int i = 0; i < 12'000; ++i) text.append(record).append(between);
-    if (between == ",") text = "[" + text + "]";
+    if (between == ",") text = Formatted("[{}]", text);
     for (std::size_t shift = 0; shift <= record.size(); ++shift) {
       const Recording recording = ReadInChunks(std::string(shift, ' ') + text, SIZE_MAX);
       EXPECT_EQ(std::ranges::count(recording.documents, record), 12'000);

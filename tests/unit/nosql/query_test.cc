@@ -301,7 +301,8 @@ TEST(NoSqlFuzz, MutatedQueriesGiveValidRowsOrAnError) {
           dice.Of({"NaN", "-1e308", "9223372036854775807", "-9223372036854775808", "undefined", "c",
                    "''", "[]", "180"});
       word = dice.Of({"", other, Formatted("{} {}", word, other),
-                      extreme + word.substr(std::min(word.find_first_of(",)]"), word.size())),
+                      Formatted("{}{}", extreme,
+                                word.substr(std::min(word.find_first_of(",)]"), word.size()))),
                       Formatted("{}{},", word.substr(0, word.find('(') + 1), extreme),
                       word.substr(0, dice.Below(word.size() + 1))});
     }

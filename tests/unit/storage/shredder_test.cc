@@ -123,7 +123,7 @@ TEST(Shredder, APropertyKeepsItsFirstType) {
 TEST_P(EachRepresentation, WhatIsPastTheLimitsComesBackToo) {
   std::string deep = "1";
   for (int level = 0; level < 127; ++level)
-    deep = level % 2 == 0 ? R"({"d":)" + deep + "}" : "[" + deep + "]";
+    deep = level % 2 == 0 ? Formatted(R"({{"d":{}}})", deep) : Formatted("[{}]", deep);
   std::string map;
   for (int key = 0; key < 3000; ++key) map += Formatted(R"("k{}":{},)", key, key);
   std::string sparse_elements;

@@ -61,6 +61,7 @@ TEST_F(Memory, RandomClaimsStayWithinThePoolAndAreAllGivenBack) {
   test::Dice dice(1);
   {
     std::vector<std::pair<Claim, std::size_t>> claims;
+    claims.reserve(16);
     for (int i = 0; i < 16; ++i) claims.emplace_back(Claim(static_cast<Use>(i % 4), "it"), 0);
     for (int round = 0; round < 20'000; ++round) {
       auto& [claim, bytes] = claims[dice.Below(claims.size())];
