@@ -73,6 +73,19 @@ def test_a_write_whose_sync_failed_does_not_come_back(target):
     assert target.query("c", "SELECT VALUE c.id FROM c") == ["1"]
 
 
+def test_a_job_whose_log_cannot_be_read_does_not_seem_to_have_caught_up(target):
+    job = {"kind": "copy", "name": "j", "database": "d", "container": "c"}
+    target.admin("POST", "/api/jobs", job | {"target": {"folder": "c"}})
+    target.admin("POST", "/api/jobs/j/pause")
+    target.load("d", "c", [{"id": f"n{n}", "text": "x" * 1000} for n in range(1000)])
+    target.flush("d", "c")
+    restart(target)  # Which moves the log from memory into a file.
+    target.disk.fail_after(0, 10**9)
+    status = target.admin("GET", "/api/jobs/j")
+    assert status["lag"]["transactions"] > 0
+    assert "Input/output error" in status["warnings"][0]
+
+
 def test_an_import_reports_what_a_filling_disk_took(target):
     documents = [{"id": f"n{n}", "text": "x" * 100} for n in range(5000)]
     target.disk.fill_after(1_300_000)

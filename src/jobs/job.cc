@@ -81,9 +81,14 @@ JobStatus Job::status() const {
   if (const auto source = services_.store.catalog()->ContainerWithId(record.source);
       source && status.source.empty())
     status.source = source->database_name + '/' + source->name;
-  status.lag = MeasureLag(services_.store, record.source, record.checkpoint).value_or(status.lag);
   if (record.has_let_go)
     status.warnings.emplace_back("it was stopped for too long, and no longer holds the log");
+  if (const Result<Lag> lag = MeasureLag(services_.store, record.source, record.checkpoint)) {
+    status.lag = *lag;
+  } else if (lag.error().code != ErrorCode::kNotFound) {
+    status.lag.transactions = 1;  // The log is read only if it goes on past the checkpoint.
+    status.warnings.push_back("its lag may be more than is shown: " + lag.error().message);
+  }
   return status;
 }
 
