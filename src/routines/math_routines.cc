@@ -42,6 +42,34 @@ Out RoundInteger(In a) {
   return Narrow((a.integer(0) + (a.integer(0) < 0 ? -unit : unit) / 2) / unit * unit);
 }
 
+double RealModulo(double a, double b) {
+  const double remainder = std::fmod(a, b);
+  return remainder < 0 ? remainder + std::abs(b) : remainder;
+}
+
+// In integers if both hold one, and otherwise in reals.
+Out CalculateDynamics(In a) {
+  const char operation = a.text(0)[0];
+  const auto* left = a.dynamic(1).get<Integer>();
+  const auto* right = a.dynamic(2).get<Integer>();
+  if (left != nullptr && right != nullptr) {
+    if (operation == '+') return WrappingAdd(*left, *right);
+    if (operation == '-') return WrappingSubtract(*left, *right);
+    if (operation == '*') return WrappingMultiply(*left, *right);
+    return operation == '/' ? Quotient(*left, *right) : Modulo(*left, *right);
+  }
+  const auto real = [](const Dynamic& value) {
+    return value.number().or_else([&] { return ParseNumber<double>(value.ToString()); });
+  };
+  const std::optional<double> x = real(a.dynamic(1));
+  const std::optional<double> y = real(a.dynamic(2));
+  if (!x || !y) return Dynamic();
+  if (operation == '+') return *x + *y;
+  if (operation == '-') return *x - *y;
+  if (operation == '*') return *x * *y;
+  return operation == '/' ? IeeeDivide(*x, *y) : RealModulo(*x, *y);
+}
+
 double LogBeta(double a, double b) { return LogGamma(a) + LogGamma(b) - LogGamma(a + b); }
 
 // The regularised incomplete beta function, as a continued fraction summed by Lentz's method.
@@ -147,11 +175,8 @@ constexpr auto kMathRoutines = std::to_array<Routine>({
     {"isfinite", "real -> bool", [](In a) -> Out { return std::isfinite(a.real(0)); }},
     {"$round_real", "real, long -> real", Round},
     {"$round_long", "long, long -> long", RoundInteger},
-    {"$modulo", "real, real -> real",
-     [](In a) -> Out {
-       const double remainder = std::fmod(a.real(0), a.real(1));
-       return remainder < 0 ? remainder + std::abs(a.real(1)) : remainder;
-     }},
+    {"$modulo", "real, real -> real", [](In a) -> Out { return RealModulo(a.real(0), a.real(1)); }},
+    {"$calculate", "string, dynamic, dynamic -> dynamic", CalculateDynamics},
     {"binary_and", "long, long -> long", [](In a) -> Out { return a.integer(0) & a.integer(1); }},
     {"binary_or", "long, long -> long", [](In a) -> Out { return a.integer(0) | a.integer(1); }},
     {"binary_xor", "long, long -> long", [](In a) -> Out { return a.integer(0) ^ a.integer(1); }},

@@ -85,6 +85,14 @@ ExpressionPtr AsOperand(const ExpressionPtr& value, char operation, Type other) 
   return Convert(value, operation == '-' ? other : Type::kTimeSpan);
 }
 
+// Whether these are two dynamics, and only each row can tell if both are integers.
+bool VaryByRow(const ExpressionPtr& a, const ExpressionPtr& b) {
+  if (TypeOf(a) != Type::kDynamic || TypeOf(b) != Type::kDynamic) return false;
+  const auto [low, high] = std::minmax({TypeOf(Unwrap(a)), TypeOf(Unwrap(b))});
+  return high == Type::kDynamic && (low == high || IsInteger(low)) &&
+         !(HoldsReals(a) && HoldsReals(b));
+}
+
 Result<ExpressionPtr> ApplySign(char sign, const ExpressionPtr& operand) {
   const ExpressionPtr value = AsNumber(operand);
   const Type type = TypeOf(value);
@@ -347,6 +355,7 @@ Result<ExpressionPtr> BindPositive(std::string_view spelling, Expressions operan
 }  // namespace
 
 Result<ExpressionPtr> Calculate(char operation, ExpressionPtr a, ExpressionPtr b) {
+  if (VaryByRow(a, b)) return CallRoutine("$calculate", {plan::Text({&operation, 1}), a, b});
   a = AsOperand(a, operation, TypeOf(Unwrap(b)));
   b = AsOperand(b, operation, TypeOf(a));
   const bool is_backward = (operation == '*' && TypeOf(b) == Type::kTimeSpan) ||
