@@ -3,10 +3,12 @@
 import importlib
 import os
 import subprocess
+from contextlib import closing
 
 import object_stores
 import pytest
 from lake_harness import sql_error
+from tds_client import LOGIN, Client, error_of, login_message
 
 from .cluster import CONNECTOR, EXAMPLES, PYTHON, environment, rows, s3_settings
 
@@ -76,6 +78,24 @@ def test_sparks_tables_leave_all_else_alone(spark, server, database, c, tmp_path
     spark.sql(f"DROP DATABASE {database} CASCADE")
     assert server.sql(database, tables) == [["c"]]
     assert server.sql(database, "SELECT id FROM c") == [["document"]]
+
+
+def test_a_refused_rename_keeps_a_denial(spark, server, database, c):
+    c.load({"id": "document"})
+    spark.sql(f"CREATE DATABASE {database}")
+    spark.sql(f"CREATE TABLE {database}.secret USING parquet AS SELECT 1 AS n")
+    server.sql(
+        database,
+        """CREATE LOGIN analyst WITH PASSWORD = 'long enough' CREATE USER analyst FOR LOGIN analyst
+        GRANT SELECT ON SCHEMA::dbo TO analyst DENY SELECT ON secret TO analyst""",
+    )
+    with pytest.raises(Exception, match="named 'c'"):
+        spark.sql(f"ALTER TABLE {database}.secret RENAME TO {database}.c")
+    with closing(Client(server)) as analyst:
+        analyst.greet()
+        assert not error_of(analyst.ask(LOGIN, login_message("analyst", "long enough", database)))
+        assert error_of(analyst.run("SELECT id FROM c")) is None
+        assert "secret" in error_of(analyst.run("SELECT n FROM secret"))[1]
 
 
 def test_the_server_is_told_no_credential(spark, server, database, c):

@@ -98,6 +98,7 @@ final class LakeDatabases implements ExternalCatalogEventListener {
     } else if (event instanceof AlterTableEvent changed) {
       altered(formerTable.get(), catalog.getTable(changed.database(), changed.name()));
     } else if (event instanceof RenameTablePreEvent old) {
+      tell(old.database(), old.name(), table -> requireName(table, old.newName()));
       tell(old.database(), old.name(), this::withdraw);
     } else if (event instanceof RenameTableEvent moved) {
       renamed(moved.database(), moved.name(), moved.newName());
@@ -201,6 +202,12 @@ final class LakeDatabases implements ExternalCatalogEventListener {
     }
   }
 
+  // Withdrawing a table loses its permissions, so a refusal of the new name must come first.
+  private void requireName(CatalogTable table, String name) {
+    publish(table, name);
+    account.call("DELETE", null, "spark", "catalog", table.database(), name);
+  }
+
   private void dropDatabase(String database) {
     try {
       account.call("DELETE", null, "spark", "catalog", database);
@@ -210,6 +217,10 @@ final class LakeDatabases implements ExternalCatalogEventListener {
   }
 
   private void publish(CatalogTable table) {
+    publish(table, table.identifier().table());
+  }
+
+  private void publish(CatalogTable table, String name) {
     ObjectNode definition = Json.object()
                                 .put("location", locationOf(table))
                                 .put("uri", table.location().toString())
@@ -223,8 +234,7 @@ final class LakeDatabases implements ExternalCatalogEventListener {
       if (!CREDENTIAL.matcher(key).find())
         options.put(key, value);
     });
-    account.call(
-        "PUT", definition, "spark", "catalog", table.database(), table.identifier().table());
+    account.call("PUT", definition, "spark", "catalog", table.database(), name);
   }
 
   private void restore(JsonNode tables) {
