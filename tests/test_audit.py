@@ -129,10 +129,19 @@ def test_a_name_cannot_forge_a_line(server):
     assert "\x1b" not in server.run("audit").stdout
 
 
+def test_successes_and_failures_keep_their_order_within_a_millisecond(server):
+    server.sql("master", "CREATE DATABASE d")
+    pair = "CREATE SCHEMA s{0}; BEGIN TRY EXEC('CREATE SCHEMA s{0}') END TRY BEGIN CATCH END CATCH;"
+    server.sql("d", "".join(pair.format(number) for number in range(50)))
+    lines = [line for line in events(server) if line["action"] == "CREATE SCHEMA"]
+    assert [line["outcome"] for line in lines] == ["done", "failed"] * 50
+    assert len({line["time"] for line in lines}) == 100
+
+
 def test_the_files_are_bounded_and_survive_a_torn_line(server):
     server.stop()
     folder = server.data / "audit"
-    line = json.dumps({"time": "2000-01-01T00:00:00.000Z", "action": "x" * 1000}) + "\n"
+    line = json.dumps({"time": "2000-01-01T00:00:00.000000Z", "action": "x" * 1000}) + "\n"
     (folder / "actions.jsonl").write_text(line * (2**23 // len(line)) + line[:-9].ljust(len(line)))
     for age in range(1, 8):
         (folder / f"actions.{age}.jsonl").write_text(f"{age}\n")

@@ -18,7 +18,7 @@ namespace {
 
 constexpr std::size_t kTextBytes = 1024;
 constexpr std::size_t kMostRoutines = 10'000;
-constexpr std::string_view kThroughTime = R"({"time":"2000-01-01T00:00:00.000Z")";
+constexpr std::string_view kThroughTime = R"({"time":"2000-01-01T00:00:00.000000Z")";
 
 bool IsRefusal(const Status& outcome) {
   return !outcome && (outcome.error().code == ErrorCode::kUnauthorized ||
@@ -42,7 +42,7 @@ void EscapeLineBreaks(std::string& json) {
   }
 }
 
-std::string LineOf(const Event& event, const Status& outcome, Timestamp now) {
+std::string LineOf(const Event& event, const Status& outcome, Log::Moment now) {
   std::string line;
   document::JsonWriter json(line);
   json.BeginObject().Key("time").String(Formatted("{:%FT%T}Z", now));
@@ -63,7 +63,7 @@ std::string LineOf(const Event& event, const Status& outcome, Timestamp now) {
   return line;
 }
 
-void Append(RollingFile& file, const Event& event, const Status& outcome, Timestamp now) {
+void Append(RollingFile& file, const Event& event, const Status& outcome, Log::Moment now) {
   const std::string line = LineOf(event, outcome, now);
   if (const Status kept = file.Append(line + '\n', outcome.has_value()); !kept)
     log::Error("the audit log may lack a line", {{"cause", kept.error().message}, {"line", line}});
@@ -79,10 +79,20 @@ Log::~Log() {
 void Log::Record(const Event& event, const Status& outcome) {
   const Timestamp now = clock_.Now();
   if (!outcome) {
-    if (AdmitFailure(event.actor, now)) Append(failures_, event, outcome, now);
+    if (AdmitFailure(event.actor, now)) Append(failures_, event, outcome, Stamp(now));
   } else if (!event.is_routine || AdmitRoutine(event, now)) {
-    Append(actions_, event, outcome, now);
+    Append(actions_, event, outcome, Stamp(now));
   }
+}
+
+Log::Moment Log::Stamp(Timestamp now) {
+  Moment last = last_stamp_.load();
+  Moment next;
+  do {
+    const bool is_tied = std::chrono::floor<Timestamp::duration>(last) == now;
+    next = is_tied ? last + Moment::duration(1) : Moment(now);
+  } while (!last_stamp_.compare_exchange_weak(last, next));
+  return next;
 }
 
 bool Log::Allowance::Take(const std::string& source) {
@@ -124,7 +134,7 @@ void Log::ReportOmitted(Timestamp now) {
   Append(failures_,
          {.action = "others, past the rate limit",
           .details = {{"count", std::to_string(std::exchange(omitted_, 0))}}},
-         std::unexpected(Error{ErrorCode::kUnauthorized}), now);
+         std::unexpected(Error{ErrorCode::kUnauthorized}), Stamp(now));
 }
 
 Result<std::vector<std::string>> Log::Last(std::size_t count) {
@@ -132,7 +142,6 @@ Result<std::vector<std::string>> Log::Last(std::size_t count) {
     const std::scoped_lock lock(mutex_);
     ReportOmitted(clock_.Now());
   }
-  // Within a millisecond a failure is likely to be first, since a success waits for the disk.
   ASSIGN_OR_RETURN(std::vector<std::string> lines, failures_.Last(count));
   ASSIGN_OR_RETURN(std::vector<std::string> done, actions_.Last(count));
   std::ranges::move(done, std::back_inserter(lines));

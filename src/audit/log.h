@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
@@ -21,6 +22,7 @@ namespace parallax::audit {
 // rate limit, so that those who can do nothing cannot push out what was done. Thread-safe.
 class Log {
  public:
+  using Moment = std::chrono::sys_time<std::chrono::microseconds>;
   static constexpr std::uint64_t kFileBytes = 8U << 20U;
 
   // `clock` must outlive it.
@@ -55,6 +57,8 @@ class Log {
     int total = 0;
   };
 
+  // Lines of one millisecond are put a microsecond apart, so that the two files merge in order.
+  Moment Stamp(Timestamp now);
   bool AdmitFailure(const Actor& actor, Timestamp now);
   bool AdmitRoutine(const Event& event, Timestamp now);
   void ReportOmitted(Timestamp now);  // Requires mutex_.
@@ -63,6 +67,7 @@ class Log {
   const Clock& clock_;
   RollingFile actions_;
   RollingFile failures_;
+  std::atomic<Moment> last_stamp_;
 
   std::mutex mutex_;  // Guards all below.
   std::chrono::sys_time<std::chrono::minutes> minute_;
