@@ -27,6 +27,7 @@ enum class Kind : std::uint8_t {
   kSchema,
   kView,
   kExternalTable,
+  kFormerTable,  // A name that holds the permissions of a table that Spark has taken away.
   kMasterKey,
   kCredential,
   kDataSource,

@@ -13,8 +13,8 @@ namespace {
 // These are also the kinds of the store's children, after a prefix, so they are on disk.
 constexpr auto kKindNames = std::to_array<std::string_view>(
     {"database", "login", "server credential", "settings", "schema", "view", "external table",
-     "master key", "credential", "external data source", "external file format", "user", "role",
-     "Kusto entity", "grant", "membership"});
+     "former table", "master key", "credential", "external data source", "external file format",
+     "user", "role", "Kusto entity", "grant", "membership"});
 static_assert(kKindNames.size() == std::to_underlying(Kind::kMembership) + 1);
 
 std::string ChildKind(Kind kind) { return std::string("meta ").append(KindName(kind)); }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cctype>
+#include <optional>
 #include <utility>
 
 #include "base/text.h"
@@ -10,6 +11,7 @@
 #include "lang/tsql/file_source.h"
 #include "sql/descriptions.h"
 #include "sql/directory.h"
+#include "sql/rights.h"
 
 namespace parallax::spark {
 namespace {
@@ -17,6 +19,7 @@ namespace {
 using lang::tsql::kSparkOption;
 using metastore::Entry;
 using metastore::Kind;
+using Editor = metastore::Metastore::Editor;
 
 constexpr std::string_view kTableSchema = "dbo";
 constexpr std::size_t kLongestSparkName = 128;
@@ -34,7 +37,7 @@ Status CheckSparkName(std::string_view name) {
               kLongestSparkName);
 }
 
-Result<sql::Database> FindOrMake(metastore::Metastore::Editor& editor, std::string_view name) {
+Result<sql::Database> FindOrMake(Editor& editor, std::string_view name) {
   const auto find = [&] { return sql::Directory(editor.Read(), {}).FindDatabase(name); };
   Result<sql::Database> found = find();
   if (found && found->id == metastore::kServer) {
@@ -47,6 +50,58 @@ Result<sql::Database> FindOrMake(metastore::Metastore::Editor& editor, std::stri
        .name = std::string(name),
        .options = {{"COLLATE", "Latin1_General_100_BIN2_UTF8"}, {std::string(kSparkOption), ""}}}));
   return find();
+}
+
+Status CheckIsFree(const Editor& editor, const sql::Database& home, std::string_view name) {
+  ASSIGN_OR_RETURN(
+      const auto current,
+      sql::Directory(editor.Read(), {}).FindObject(home, {.parts = {std::string(name)}}));
+  if (!current || (current->entry && IsFromSpark(*current->entry))) return {};
+  return Fail(ErrorCode::kAlreadyExists,
+              "database '{}' has a container, view or external table named '{}'", home.name,
+              current->object.name);
+}
+
+// The id that the permissions under a name refer to, if any table has or had that name.
+std::optional<metastore::Id> IdUnder(const Editor& editor, metastore::Id home,
+                                     std::string_view name) {
+  const auto find = [&](Kind kind) { return editor.Read().Find(kind, home, name, kTableSchema); };
+  return find(Kind::kExternalTable)
+      .or_else([&] { return find(Kind::kFormerTable); })
+      .transform(sql::ObjectIdOf);
+}
+
+Status LeaveId(Editor& editor, const Entry& table, std::string_view name) {
+  const metastore::Id id = sql::ObjectIdOf(table);
+  if (sql::GrantsOn(editor.Read(), table.parent, id).empty()) return {};
+  return editor.Put({.kind = Kind::kFormerTable,
+                     .parent = table.parent,
+                     .schema = std::string(kTableSchema),
+                     .name = std::string(name),
+                     .options = {{std::string(sql::kObjectId), std::to_string(id)}}});
+}
+
+// In this order, no crash leaves the id free for a second table.
+Status PutWithId(Editor& editor, Entry table, metastore::Id id) {
+  for (const Entry& former : editor.Read().List(Kind::kFormerTable, table.parent)) {
+    if (sql::ObjectIdOf(former) == id && !EqualsIgnoreAsciiCase(former.name, table.name))
+      RETURN_IF_ERROR(editor.Drop(former));
+  }
+  table.options.emplace(sql::kObjectId, std::to_string(id));
+  RETURN_IF_ERROR(editor.Put(table));
+  const auto former =
+      editor.Read().Find(Kind::kFormerTable, table.parent, table.name, kTableSchema);
+  return former ? editor.Drop(*former) : Status();
+}
+
+std::optional<std::pair<sql::Database, Entry>> FindSparkTable(const Editor& editor,
+                                                              std::string_view database,
+                                                              std::string_view name) {
+  const Result<sql::Database> home = sql::Directory(editor.Read(), {}).FindDatabase(database);
+  if (!home) return std::nullopt;
+  const auto table = editor.Read().Find(Kind::kExternalTable, home->id, name, kTableSchema);
+  if (!table || !IsFromSpark(*table)) return std::nullopt;
+  return std::pair(*home, *table);
 }
 
 }  // namespace
@@ -83,34 +138,60 @@ Status LakeDatabases::PutTable(std::string_view database, std::string_view name,
     table.columns.push_back({column.name, sql::Declaration(column.type)});
   }
 
-  metastore::Metastore::Editor editor = metastore_.Edit();
+  Editor editor = metastore_.Edit();
   ASSIGN_OR_RETURN(const sql::Database home, FindOrMake(editor, database));
-  ASSIGN_OR_RETURN(const auto current,
-                   sql::Directory(editor.Read(), {}).FindObject(home, {.parts = {table.name}}));
-  if (current && !(current->entry && IsFromSpark(*current->entry))) {
-    return Fail(ErrorCode::kAlreadyExists,
-                "database '{}' has a container, view or external table named '{}'", home.name,
-                current->object.name);
-  }
+  RETURN_IF_ERROR(CheckIsFree(editor, home, name));
   table.parent = home.id;
-  return editor.Put(std::move(table));
+  const std::optional<metastore::Id> id = IdUnder(editor, home.id, name);
+  return id ? PutWithId(editor, std::move(table), *id) : editor.Put(std::move(table));
 }
 
 Status LakeDatabases::DropTable(std::string_view database, std::string_view name) {
-  metastore::Metastore::Editor editor = metastore_.Edit();
-  const Result<sql::Database> home = sql::Directory(editor.Read(), {}).FindDatabase(database);
-  if (!home) return {};
-  const auto table = editor.Read().Find(Kind::kExternalTable, home->id, name, kTableSchema);
-  return table && IsFromSpark(*table) ? editor.Drop(*table) : Status();
+  Editor editor = metastore_.Edit();
+  const auto found = FindSparkTable(editor, database, name);
+  if (!found) return {};
+  const auto& [home, table] = *found;
+  for (const sql::Permission& each :
+       sql::GrantsOn(editor.Read(), home.id, sql::ObjectIdOf(table))) {
+    if (!each.is_denied) RETURN_IF_ERROR(editor.Drop(sql::GrantEntry(each.grantee, each)));
+  }
+  RETURN_IF_ERROR(LeaveId(editor, table, name));
+  return editor.Drop(table);
+}
+
+Status LakeDatabases::MoveTable(std::string_view database, std::string_view name,
+                                std::string_view new_name) {
+  RETURN_IF_ERROR(CheckSparkName(new_name));
+  Editor editor = metastore_.Edit();
+  const auto found = FindSparkTable(editor, database, name);
+  if (!found) return {};
+  const auto& [home, table] = *found;
+  RETURN_IF_ERROR(CheckIsFree(editor, home, new_name));
+  if (const auto replaced = IdUnder(editor, home.id, new_name)) {
+    for (sql::Permission& each : sql::GrantsOn(editor.Read(), home.id, *replaced)) {
+      each.target = sql::ObjectIdOf(table);
+      if (each.is_denied) RETURN_IF_ERROR(editor.Put(sql::GrantEntry(each.grantee, each)));
+    }
+  }
+  // Another session's table of the new name gives way, as it would to PutTable.
+  if (const auto other = FindSparkTable(editor, database, new_name);
+      other && other->second.id != table.id) {
+    RETURN_IF_ERROR(editor.Drop(other->second));
+  }
+  RETURN_IF_ERROR(LeaveId(editor, table, name));
+  RETURN_IF_ERROR(LeaveId(editor, table, new_name));
+  return editor.Drop(table);
 }
 
 Status LakeDatabases::DropDatabase(std::string_view database) {
-  metastore::Metastore::Editor editor = metastore_.Edit();
+  Editor editor = metastore_.Edit();
   const Result<sql::Database> home = sql::Directory(editor.Read(), {}).FindDatabase(database);
   if (!home) return {};
   for (const Entry& table : editor.Read().List(Kind::kExternalTable, home->id)) {
     if (IsFromSpark(table)) RETURN_IF_ERROR(editor.Drop(table));
   }
+  for (const Entry& former : editor.Read().List(Kind::kFormerTable, home->id))
+    RETURN_IF_ERROR(editor.Drop(former));
   const sql::Directory directory(editor.Read(), {});
   const auto made = directory.entries().Find(Kind::kDatabase, metastore::kServer, home->name);
   const bool is_unused = made && IsFromSpark(*made) && directory.Objects(*home).empty();

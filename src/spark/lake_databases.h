@@ -12,6 +12,9 @@ namespace parallax::spark {
 // The tables of Spark's catalog, each kept as an external table in the SQL database of the same
 // name. It never changes an object that Spark did not make. Thread-safe. What it is given must
 // outlive it.
+//
+// Spark overwrites a table by dropping it and making another, and renames one in two steps. So a
+// table with permissions leaves its id under a name, for the next table of that name to take.
 class LakeDatabases {
  public:
   LakeDatabases(metastore::Metastore& metastore, const external::Locations& locations)
@@ -25,7 +28,11 @@ class LakeDatabases {
                                 std::string_view definition);
 
   // These do nothing if there is no such thing.
+  // The name keeps the table's denials.
   [[nodiscard]] Status DropTable(std::string_view database, std::string_view name);
+  // Drops it until it is put back under either name, with all of its permissions.
+  [[nodiscard]] Status MoveTable(std::string_view database, std::string_view name,
+                                 std::string_view new_name);
   [[nodiscard]] Status DropDatabase(std::string_view database);
 
  private:

@@ -140,7 +140,7 @@ std::optional<Schema> Directory::FindSchema(const Database& database, std::strin
 
 Object Directory::Describe(const Database& database, const Entry& entry) const {
   return {entry.kind == Kind::kView ? Object::Kind::kView : Object::Kind::kExternalTable,
-          entry.id,
+          ObjectIdOf(entry),
           FindSchema(database, entry.schema).value_or(Schema()),
           entry.name,
           is_restricted() ? "" : lang::tsql::HideKeys(entry.definition),

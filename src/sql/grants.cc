@@ -67,6 +67,8 @@ Status DropStaleGrants(metastore::Metastore::Editor& editor, const Directory& di
                        const Database& database, metastore::Id holder) {
   std::set<std::int64_t> made;
   for (const Object& object : directory.Objects(database)) made.insert(object.id);
+  for (const Entry& former : directory.entries().List(Kind::kFormerTable, database.id))
+    made.insert(ObjectIdOf(former));
   for (const Permission& permission : GrantsOf(directory.entries(), holder)) {
     if (permission.on == Permission::On::kObject && !made.contains(permission.target) &&
         !directory.entries().catalog().containers.contains(permission.target)) {

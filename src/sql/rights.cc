@@ -19,6 +19,10 @@ constexpr auto kTargetNames =
 
 }  // namespace
 
+metastore::Id ObjectIdOf(const Entry& entry) {
+  return ParseNumber<metastore::Id>(entry.option(kObjectId)).value_or(entry.id);
+}
+
 Entry GrantEntry(metastore::Id holder, const Permission& permission) {
   const std::string_view on = kTargetNames[std::to_underlying(permission.on)];
   return {.kind = Kind::kGrant,
@@ -38,6 +42,23 @@ std::vector<Permission> GrantsOf(const metastore::Snapshot& entries, metastore::
                            .target = ParseNumber<std::int64_t>(grant.option("TARGET")).value_or(-1),
                            .name = std::string(grant.option("PERMISSION")),
                            .is_denied = grant.option("STATE") != "GRANT"});
+  }
+  return permissions;
+}
+
+std::vector<Permission> GrantsOn(const metastore::Snapshot& entries, metastore::Id database,
+                                 metastore::Id object) {
+  std::vector<metastore::Id> holders = {database};
+  for (const Kind kind : {Kind::kUser, Kind::kRole}) {
+    for (const Entry& principal : entries.List(kind, database)) holders.push_back(principal.id);
+  }
+  std::vector<Permission> permissions;
+  for (const metastore::Id holder : holders) {
+    for (Permission& permission : GrantsOf(entries, holder)) {
+      if (permission.on != On::kObject || std::cmp_not_equal(permission.target, object)) continue;
+      permission.grantee = holder;
+      permissions.push_back(std::move(permission));
+    }
   }
   return permissions;
 }

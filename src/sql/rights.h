@@ -18,12 +18,19 @@ inline constexpr std::string_view kDataReader = "db_datareader";
 inline constexpr std::string_view kDeniedReader = "db_denydatareader";
 
 // Options of entries.
-inline constexpr std::string_view kLoginId = "LOGIN_ID";   // Of a user.
-inline constexpr std::string_view kDisabled = "DISABLED";  // Of a login: ON or OFF.
+inline constexpr std::string_view kLoginId = "LOGIN_ID";    // Of a user.
+inline constexpr std::string_view kDisabled = "DISABLED";   // Of a login: ON or OFF.
+inline constexpr std::string_view kObjectId = "OBJECT_ID";  // Of a table that inherited its id.
+
+// What permissions call a view, an external table or a former one.
+metastore::Id ObjectIdOf(const metastore::Entry& entry);
 
 // The entry of a permission. `holder` is a user, role or login, or the database for `public`.
 metastore::Entry GrantEntry(metastore::Id holder, const Permission& permission);
 std::vector<Permission> GrantsOf(const metastore::Snapshot& entries, metastore::Id holder);
+// Of every holder, each with the holder's id as its `grantee`.
+std::vector<Permission> GrantsOn(const metastore::Snapshot& entries, metastore::Id database,
+                                 metastore::Id object);
 
 std::optional<metastore::Entry> FindUserOf(const metastore::Snapshot& entries,
                                            metastore::Id database, metastore::Id login);

@@ -80,22 +80,44 @@ def test_sparks_tables_leave_all_else_alone(spark, server, database, c, tmp_path
     assert server.sql(database, "SELECT id FROM c") == [["document"]]
 
 
-def test_a_refused_rename_keeps_a_denial(spark, server, database, c):
+def test_permissions_follow_a_rename_and_denials_outlast_a_drop(spark, server, database, c):
+    def readable(login):
+        with closing(Client(server)) as client:
+            client.greet()
+            assert not error_of(client.ask(LOGIN, login_message(login, "long enough", database)))
+            return [name for name in "tuv" if not error_of(client.run(f"SELECT n FROM {name}"))]
+
+    def save(name):
+        spark.sql("SELECT 1 AS n").write.saveAsTable(f"{database}.{name}", mode="overwrite")
+
+    def rename(name, new_name):
+        spark.sql(f"ALTER TABLE {database}.{name} RENAME TO {database}.{new_name}")
+
     c.load({"id": "document"})
     spark.sql(f"CREATE DATABASE {database}")
-    spark.sql(f"CREATE TABLE {database}.secret USING parquet AS SELECT 1 AS n")
+    save("t")
     server.sql(
         database,
-        """CREATE LOGIN analyst WITH PASSWORD = 'long enough' CREATE USER analyst FOR LOGIN analyst
-        GRANT SELECT ON SCHEMA::dbo TO analyst DENY SELECT ON secret TO analyst""",
+        """CREATE LOGIN denied WITH PASSWORD = 'long enough' CREATE USER denied
+        CREATE LOGIN granted WITH PASSWORD = 'long enough' CREATE USER granted
+        GRANT SELECT ON SCHEMA::dbo TO denied DENY SELECT ON t TO denied
+        GRANT SELECT ON t TO granted""",
     )
     with pytest.raises(Exception, match="named 'c'"):
-        spark.sql(f"ALTER TABLE {database}.secret RENAME TO {database}.c")
-    with closing(Client(server)) as analyst:
-        analyst.greet()
-        assert not error_of(analyst.ask(LOGIN, login_message("analyst", "long enough", database)))
-        assert error_of(analyst.run("SELECT id FROM c")) is None
-        assert "secret" in error_of(analyst.run("SELECT n FROM secret"))[1]
+        rename("t", "c")
+    assert (readable("denied"), readable("granted")) == ([], ["t"])
+    rename("t", "u")
+    save("t")
+    assert (readable("denied"), readable("granted")) == (["t"], ["u"])
+    save("u")
+    assert (readable("denied"), readable("granted")) == (["t"], [])
+    spark.sql(f"DROP TABLE {database}.u")
+    server.sql(database, "GRANT SELECT ON c TO denied")  # This clears away stale permissions.
+    save("v")
+    rename("v", "u")
+    assert readable("denied") == ["t"]
+    server.sql(database, "REVOKE SELECT ON u FROM denied")
+    assert readable("denied") == ["t", "u"]
 
 
 def test_the_server_is_told_no_credential(spark, server, database, c):

@@ -39,6 +39,11 @@ Result<std::string> SparkRoutes::PutTable(Names names, std::string_view body) {
   return "{}";
 }
 
+Result<std::string> SparkRoutes::MoveTable(Names names, std::string_view /*body*/) {
+  RETURN_IF_ERROR(databases.MoveTable(names[0], names[1], names[2]));
+  return "{}";
+}
+
 Result<std::string> SparkRoutes::Drop(Names names, std::string_view /*body*/) {
   RETURN_IF_ERROR(names.size() > 1 ? databases.DropTable(names[0], names[1])
                                    : databases.DropDatabase(names[0]));

@@ -13,6 +13,7 @@
 #include "base/text.h"
 #include "document/json_writer.h"
 #include "plan/calendar.h"
+#include "sql/rights.h"
 #include "sql/types.h"
 
 namespace parallax::sql::system {
@@ -154,7 +155,7 @@ void FillEntries(const Sources& from, Rows& rows) {
     json.BeginObject();
     for (const auto& [name, value] : entry.options) json.Key(name).String(value);
     json.EndObject();
-    Add(rows, {entry.id, entry.name, entry.created, entry.modified, options});
+    Add(rows, {ObjectIdOf(entry), entry.name, entry.created, entry.modified, options});
   }
 }
 

@@ -98,8 +98,7 @@ final class LakeDatabases implements ExternalCatalogEventListener {
     } else if (event instanceof AlterTableEvent changed) {
       altered(formerTable.get(), catalog.getTable(changed.database(), changed.name()));
     } else if (event instanceof RenameTablePreEvent old) {
-      tell(old.database(), old.name(), table -> requireName(table, old.newName()));
-      tell(old.database(), old.name(), this::withdraw);
+      tell(old.database(), old.name(), table -> beginMove(table, old.newName()));
     } else if (event instanceof RenameTableEvent moved) {
       renamed(moved.database(), moved.name(), moved.newName());
     } else if (event instanceof DropTablePreEvent old) {
@@ -124,7 +123,7 @@ final class LakeDatabases implements ExternalCatalogEventListener {
   // If the new place is refused, T-SQL must not go on reading the old one.
   private void altered(CatalogTable former, CatalogTable table) {
     if (!former.storage().locationUri().equals(table.storage().locationUri()))
-      tell(former, this::withdraw);
+      tell(former, moving -> beginMove(moving, moving.identifier().table()));
     tell(table, this::publish);
   }
 
@@ -183,15 +182,27 @@ final class LakeDatabases implements ExternalCatalogEventListener {
   }
 
   // The server's table of that name may be another session's, in another place.
-  private void withdraw(CatalogTable table) {
-    String name = table.identifier().table();
+  private boolean isPublished(CatalogTable table) {
     for (JsonNode known : listTables()) {
       if (known.get("database").asText().equalsIgnoreCase(table.database())
-          && known.get("name").asText().equalsIgnoreCase(name)
-          && known.at("/definition/location").asText().equals(locationOf(table))) {
-        account.call("DELETE", null, "spark", "catalog", table.database(), name);
-      }
+          && known.get("name").asText().equalsIgnoreCase(table.identifier().table())
+          && known.at("/definition/location").asText().equals(locationOf(table)))
+        return true;
     }
+    return false;
+  }
+
+  private void withdraw(CatalogTable table) {
+    if (isPublished(table))
+      account.call(
+          "DELETE", null, "spark", "catalog", table.database(), table.identifier().table());
+  }
+
+  // Withdraws the table, but has the server keep its permissions until it is published again.
+  private void beginMove(CatalogTable table, String newName) {
+    String name = table.identifier().table();
+    if (isPublished(table))
+      account.call("POST", null, "spark", "catalog", table.database(), name, "move", newName);
   }
 
   // Publishing a table again changes nothing, but fails if the server would not hear of its end.
@@ -200,12 +211,6 @@ final class LakeDatabases implements ExternalCatalogEventListener {
       CollectionConverters.asJava(catalog.listTables(database))
           .forEach(name -> tell(database, name, this::publish));
     }
-  }
-
-  // Withdrawing a table loses its permissions, so a refusal of the new name must come first.
-  private void requireName(CatalogTable table, String name) {
-    publish(table, name);
-    account.call("DELETE", null, "spark", "catalog", table.database(), name);
   }
 
   private void dropDatabase(String database) {
@@ -217,10 +222,7 @@ final class LakeDatabases implements ExternalCatalogEventListener {
   }
 
   private void publish(CatalogTable table) {
-    publish(table, table.identifier().table());
-  }
-
-  private void publish(CatalogTable table, String name) {
+    String name = table.identifier().table();
     ObjectNode definition = Json.object()
                                 .put("location", locationOf(table))
                                 .put("uri", table.location().toString())
