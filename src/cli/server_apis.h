@@ -16,6 +16,7 @@
 #include "base/thread_pool.h"
 #include "cli/server_parts.h"
 #include "net/http.h"
+#include "summary/column_source.h"
 
 namespace parallax::cli {
 
@@ -59,16 +60,12 @@ struct ServerApis {
   std::optional<ThreadPool> query_workers{std::in_place, "query", kConcurrentQueries,
                                           Priority::kBackground};
 
-  const api::cosmos::CosmosApi cosmos{store,
-                                      *analytics.indexes,
-                                      *analytics.collections,
-                                      *jobs.runtime,
-                                      backpressure,
-                                      keeps_archive,
-                                      key,
-                                      audit,
-                                      *storage.node,
-                                      *workers};
+  const summary::Columns columns{store, lake, *analytics.engine};
+  const api::cosmos::CosmosApi cosmos{store, *analytics.indexes,
+                                      // No query of documents may wait for an object store.
+                                      settings.lake.object_store.empty() ? &columns : nullptr,
+                                      *analytics.collections, *jobs.runtime, backpressure,
+                                      keeps_archive, key, audit, *storage.node, *workers};
   api::admin::SqlRoutes sql_routes{*analytics.sql};
   api::admin::SparkRoutes spark_routes{{store, lake},
                                        {analytics.sql->definitions(), storage.files->locations()}};

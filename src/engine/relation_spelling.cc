@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/format.h"
+#include "engine/exact_sum.h"
 
 namespace parallax::engine {
 namespace {
@@ -45,6 +46,7 @@ std::string_view AggregateName(plan::AggregateFunction function) {
     case kFirst: return "first";
     case kSampleSkewness: return "skewness";
     case kPopulationKurtosis: return "kurtosis_pop";
+    case kExactSum: return kExactSumFunction;
     case kIsLeftOut: return "grouping";
     case kRowNumber: return "row_number";
     case kRank: return "rank";

@@ -5,6 +5,7 @@
 
 #include <duckdb.hpp>
 
+#include "engine/exact_sum.h"
 #include "engine/expansions.h"
 #include "engine/functions.h"
 #include "engine/scan.h"
@@ -50,6 +51,7 @@ Result<std::unique_ptr<duckdb::DuckDB>> OpenSandbox(const EngineOptions& options
     auto database = std::make_unique<duckdb::DuckDB>(nullptr, &config);
     RegisterKernels(*database->instance);
     RegisterExpansions(*database->instance);
+    RegisterExactSum(*database->instance);
     duckdb::Connection connection(*database);
     RegisterScanFunction(connection);
     // Only on a running database does this leave the spill folder open.

@@ -32,6 +32,7 @@ enum class AggregateFunction : std::uint8_t {
   kFirst,               // In the measure's order, even if it is null.
   kSampleSkewness,      // Of doubles.
   kPopulationKurtosis,  // Likewise. Less 3.
+  kExactSum,  // Of doubles within ±2^53: the bytes of a few that add up to it with no rounding.
 
   // Only in an Aggregate with sets.
   kIsLeftOut,  // (the column of a key): 1 if the row's set lacks that key, and otherwise 0.

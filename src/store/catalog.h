@@ -79,6 +79,9 @@ struct Container {
   ContainerSettings settings;
   // The version at which the analytical store was last turned on, or 0 while it is off.
   Sequence analytical_since = 0;
+  // Whether it is on, and neither sort of TTL has been set since. It then has no archive, and a row
+  // for every document.
+  bool rows_are_documents = false;
 
   std::string path() const { return database_name + '/' + name; }
 

@@ -77,6 +77,7 @@ std::string EncodeContainer(const Container& container) {
   if (settings.analytical_ttl_seconds) {
     json.Key("analyticalTtl").Integer(*settings.analytical_ttl_seconds);
     json.Key("analyticalSince").Integer(static_cast<std::int64_t>(container.analytical_since));
+    json.Key("rowsAreDocuments").Boolean(container.rows_are_documents);
   }
   if (settings.default_ttl_seconds) json.Key("defaultTtl").Integer(*settings.default_ttl_seconds);
   if (settings.feed_retention_minutes)
@@ -131,6 +132,7 @@ Status DecodeContainer(std::string_view json, Catalog& catalog) {
   if (const Value& ttl = (*root)["analyticalTtl"]; ttl.exists()) {
     settings.analytical_ttl_seconds = ttl.integer();
     container.analytical_since = (*root)["analyticalSince"].integer();
+    container.rows_are_documents = (*root)["rowsAreDocuments"].boolean();
   }
   ASSIGN_OR_RETURN(settings.default_ttl_seconds, ReadTtl((*root)["defaultTtl"]));
   if (const Value& minutes = (*root)["feedRetention"]; minutes.exists())

@@ -8,6 +8,7 @@
 
 #include "store/catalog_codec.h"
 #include "store/dropped_collection.h"
+#include "store/internal_container.h"
 #include "store/layout.h"
 
 namespace parallax::store {
@@ -277,7 +278,10 @@ Result<ContainerPointer> CatalogKeeper::SaveContainer(Container container) {
       container.analytical_since = 0;
     } else if (container.analytical_since == 0) {
       container.analytical_since = container.version;
+      container.rows_are_documents = true;
     }
+    container.rows_are_documents &= container.settings.analytical_ttl_seconds == kKeepForever &&
+                                    !MayArchive(container.settings);
     return EncodeContainer(container);
   }));
   auto saved = std::make_shared<const Container>(std::move(container));

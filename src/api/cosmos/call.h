@@ -26,6 +26,9 @@ class ReadAhead;
 namespace parallax::mongo {
 class Collections;
 }
+namespace parallax::summary {
+struct Columns;
+}
 namespace parallax::region {
 class Node;
 }
@@ -45,6 +48,7 @@ struct Call {
   index::Indexes* indexes = nullptr;
   parallax::mongo::Collections* collections = nullptr;
   lang::nosql::ReadAhead* read_ahead = nullptr;
+  const summary::Columns* columns = nullptr;  // Null if queries must do without.
   const SettingsCheck* check_settings = nullptr;
   const region::Node* node = nullptr;
   const store::Database* database = nullptr;  // Points into `catalog`, as does `user`.

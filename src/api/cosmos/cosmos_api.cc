@@ -272,6 +272,7 @@ Status CosmosApi::Start(const net::Request& request, net::Reply& reply,
             .indexes = &indexes_,
             .collections = &collections_,
             .read_ahead = &read_ahead_,
+            .columns = columns_,
             .check_settings = &check_settings_,
             .node = &node_};
   const Result<const Route*> admitted = Admit(call, audit_);

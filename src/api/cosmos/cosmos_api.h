@@ -19,11 +19,13 @@ struct Route;
 class CosmosApi {
  public:
   // `workers` takes the requests that block, so that they do not hold up a network thread.
-  CosmosApi(store::Store& store, index::Indexes& indexes, parallax::mongo::Collections& collections,
-            jobs::Runtime& jobs, Backpressure& backpressure, SettingsCheck check_settings,
-            const AccountKey& key, audit::Log& audit, region::Node& node, ThreadPool& workers)
+  CosmosApi(store::Store& store, index::Indexes& indexes, const summary::Columns* columns,
+            parallax::mongo::Collections& collections, jobs::Runtime& jobs,
+            Backpressure& backpressure, SettingsCheck check_settings, const AccountKey& key,
+            audit::Log& audit, region::Node& node, ThreadPool& workers)
       : store_(store),
         indexes_(indexes),
+        columns_(columns),
         collections_(collections),
         backpressure_(backpressure),
         check_settings_(std::move(check_settings)),
@@ -51,6 +53,7 @@ class CosmosApi {
 
   store::Store& store_;
   index::Indexes& indexes_;
+  const summary::Columns* const columns_;
   parallax::mongo::Collections& collections_;
   Backpressure& backpressure_;
   const SettingsCheck check_settings_;

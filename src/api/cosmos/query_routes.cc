@@ -12,6 +12,7 @@
 #include "index/source.h"
 #include "index/targets.h"
 #include "store/resource_id.h"
+#include "summary/column_source.h"
 
 namespace parallax::api::cosmos {
 namespace {
@@ -80,6 +81,16 @@ Answer RunPage(const Call& call, const Value& body, const Query& query,
                        Metrics(result, std::chrono::steady_clock::now() - started));
   }
   return response;
+}
+
+// The columns do not say which range a row is in, so they serve only the whole container.
+std::unique_ptr<lang::nosql::SummarySource> SummariesFor(const Call& call, const Query& query,
+                                                         const KeySpan& scope) {
+  const store::PartitionScheme& scheme = call.container->settings.partitioning;
+  const bool is_whole = scope.start == scheme.RangeStart(0) &&
+                        scope.end == scheme.RangeStart(store::kRangesPerContainer);
+  if (call.columns == nullptr || !is_whole || !query.takes_summaries()) return nullptr;
+  return call.columns->SourceFor(*call.container, call.client_gone);
 }
 
 struct HashRange {
@@ -158,6 +169,8 @@ Answer QueryDocuments(const Call& call) {
         Formatted("{} {} {} {} {}", call.container->version, end.sequence, EncodeHex(scope.start),
                   EncodeHex(scope.end), call.request.body);
   }
+  const auto summaries = SummariesFor(call, query, scope);
+  options.summaries = summaries.get();
   index::IndexedSource source(*call.indexes, *call.container, std::move(scope));
   return RunPage(call, *body, query, source,
                  FeedPage(store::ResourceId::Of(*call.container).ToString(), "Documents"),

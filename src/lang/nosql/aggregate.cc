@@ -49,20 +49,27 @@ Accumulator::Accumulator(Aggregate aggregate, Context& context) : aggregate_(agg
   if (aggregate == Aggregate::kMakeList || seen_) list_.emplace(Kind::kArray);
 }
 
-void Accumulator::Add(const Value& value) {
+void Accumulator::Add(const Value& value, std::int64_t times) {
   if (!value.is_defined() || (aggregate_ == Aggregate::kCountIf && !value.is_true())) return;
-  ++count_;
+  count_ += times;
   if (list_) {
     if (!seen_ || seen_->Insert(value)) list_->Add(value.Owned());
   } else if (aggregate_ == Aggregate::kMin || aggregate_ == Aggregate::kMax) {
     const std::partial_ordering order = Compare(value, extreme_);
-    const bool is_beyond = count_ == 1 || (aggregate_ == Aggregate::kMin ? order < 0 : order > 0);
+    const bool is_beyond =
+        count_ == times || (aggregate_ == Aggregate::kMin ? order < 0 : order > 0);
     is_spoilt_ = is_spoilt_ || !value.is_primitive();
     if (is_beyond && !is_spoilt_) extreme_ = value.Owned();
   } else if (aggregate_ == Aggregate::kSum || aggregate_ == Aggregate::kAverage) {
     is_spoilt_ = is_spoilt_ || !value.is(Kind::kNumber);
-    sum_.Add(value.number());
+    sum_.Add(value.number(), times);
   }
+}
+
+void Accumulator::Add(const Summary::Tally& tally) {
+  if (tally.nulls > 0) Add(Value::Null(), tally.nulls);
+  if (tally.values > 0) Add(tally.sample, tally.values);
+  for (const double term : tally.terms) sum_.Add(term);
 }
 
 Value Accumulator::Finish() {

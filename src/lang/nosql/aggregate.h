@@ -9,6 +9,7 @@
 
 #include "lang/nosql/context.h"
 #include "lang/nosql/exact_sum.h"
+#include "lang/nosql/summary.h"
 #include "lang/nosql/value.h"
 
 namespace parallax::lang::nosql {
@@ -53,7 +54,8 @@ class Accumulator {
  public:
   Accumulator(Aggregate aggregate, Context& context);
 
-  void Add(const Value& value);
+  void Add(const Value& value, std::int64_t times = 1);  // A list takes it only once.
+  void Add(const Summary::Tally& tally);
   Value Finish();  // Ends its use. The result needs no document.
 
  private:

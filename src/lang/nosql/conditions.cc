@@ -119,12 +119,6 @@ class Extractor {
     return path;
   }
 
- private:
-  // A bare aggregate gives a row even if nothing matches.
-  Condition OfSubquery(const Select& select) {
-    return select.is_grouped() && select.group_by.empty() ? Condition() : OfSelect(select);
-  }
-
   // What must hold for `predicate` to be true.
   Condition OfPredicate(const Expression& predicate) {
     const auto& operands = predicate.operands;
@@ -139,6 +133,12 @@ class Extractor {
     if (predicate.op == Op::kAmong) return Among(PathOf(operands[0]), predicate.constant);
     if (predicate.op == Op::kCall) return OfCall(predicate);
     return Equals(PathOf(predicate), Value::Boolean(true));
+  }
+
+ private:
+  // A bare aggregate gives a row even if nothing matches.
+  Condition OfSubquery(const Select& select) {
+    return select.is_grouped() && select.group_by.empty() ? Condition() : OfSelect(select);
   }
 
   Condition OfCall(const Expression& call) {
@@ -256,6 +256,11 @@ class Extractor {
 }  // namespace
 
 Condition ConditionOf(const Select& select) { return Extractor().OfSelect(select); }
+
+bool MayNarrow(const Expression& predicate) {
+  const Condition condition = Extractor().OfPredicate(predicate);
+  return !condition.is_always_true() && condition.intervals != Intervals{StartingWith("")};
+}
 
 std::vector<Ordering> OrderOf(const Select& select) {
   Extractor extractor;

@@ -142,6 +142,34 @@ Value Evaluator::Checked(Value value) {
   return context_.Allow(value.bytes()) ? std::move(value) : Value();
 }
 
+bool Evaluator::Offer(const SummaryPlan& plan, const Summary& summary, const RowSink& sink) {
+  summary_plan_ = &plan;
+  summary_ = &summary;
+  const bool goes_on = sink(plan.DocumentFor(summary));
+  summary_ = nullptr;
+  return goes_on;
+}
+
+bool Evaluator::Matches(const Select& select) {
+  const auto holds = [&](const Expression* condition) { return Evaluate(*condition).is_true(); };
+  if (select.scans && summary_ != nullptr)
+    return std::ranges::all_of(summary_plan_->conditions, holds);
+  return !select.where || holds(&*select.where);
+}
+
+void Evaluator::Accumulate(const Select& select, std::vector<Accumulator>& accumulators) {
+  const bool is_summary = select.scans && summary_ != nullptr;
+  for (std::size_t i = 0; i < select.aggregates.size(); ++i) {
+    if (const auto measure = is_summary ? summary_plan_->measures[i] : std::nullopt) {
+      accumulators[i].Add(summary_->tallies[*measure]);
+      continue;
+    }
+    const Value value = Evaluate(select.aggregates[i].operands[0]);
+    if (context_.Spend(value.bytes()))
+      accumulators[i].Add(value, is_summary ? summary_->documents : 1);
+  }
+}
+
 bool Evaluator::ForEachMatch(const Select& select, const Next& next) {
   if (!select.scans) return Join(select, 0, next);
   return documents_([&](const Value& document) {
@@ -153,7 +181,7 @@ bool Evaluator::ForEachMatch(const Select& select, const Next& next) {
 bool Evaluator::Join(const Select& select, std::size_t source_index, const Next& next) {
   if (!context_.Spend()) return false;
   if (source_index == select.sources.size()) {
-    const bool matches = !select.where || Evaluate(*select.where).is_true();
+    const bool matches = Matches(select);
     return context_.ok() && (!matches || next());
   }
   const Source& source = select.sources[source_index];
@@ -199,11 +227,7 @@ bool Evaluator::ForEachGroup(const Select& select, GroupWindow& window,
     if (!context_.Spend(key.size()) || key < window.from_key ||
         (window.next_key && key >= *window.next_key))
       return true;
-    Group& group = find_group();
-    for (std::size_t i = 0; i < select.aggregates.size(); ++i) {
-      const Value value = Evaluate(select.aggregates[i].operands[0]);
-      if (context_.Spend(value.bytes())) group.accumulators[i].Add(value);
-    }
+    Accumulate(select, find_group().accumulators);
     if (groups.size() > window.count) {
       window.next_key = std::move(groups.extract(std::prev(groups.end())).key());
       context_.Release(bytes_of(*window.next_key));

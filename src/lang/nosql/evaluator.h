@@ -10,6 +10,7 @@
 
 #include "lang/nosql/ast.h"
 #include "lang/nosql/context.h"
+#include "lang/nosql/summary_plan.h"
 #include "lang/nosql/user_functions.h"
 
 namespace parallax::lang::nosql {
@@ -41,6 +42,9 @@ class Evaluator {
 
   Value& slot(std::size_t index) { return slots_[index]; }
 
+  // Gives a summary to the sink that `Documents` got, in place of the documents that it stands for.
+  bool Offer(const SummaryPlan& plan, const Summary& summary, const RowSink& sink);
+
   // FROM, JOIN and WHERE: calls `next` with the aliases' slots set to each match.
   bool ForEachMatch(const Select& select, const Next& next);
 
@@ -53,6 +57,8 @@ class Evaluator {
 
  private:
   bool Join(const Select& select, std::size_t source_index, const Next& next);
+  bool Matches(const Select& select);
+  void Accumulate(const Select& select, std::vector<Accumulator>& accumulators);
   Value Call(const Expression& call);
   Value CallUser(const Expression& call);
   Value Construct(const Expression& constructor);
@@ -64,6 +70,8 @@ class Evaluator {
   std::vector<Value> arguments_;  // A stack, so that calls allocate nothing.
   Documents documents_;
   UserFunctions* user_functions_;
+  const SummaryPlan* summary_plan_ = nullptr;  // These two are set during Offer.
+  const Summary* summary_ = nullptr;
 };
 
 // Empty for undefined. Fails the context if JSON cannot spell the value.

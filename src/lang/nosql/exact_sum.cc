@@ -18,7 +18,7 @@ constexpr std::int32_t kTermsPerCarry = 1 << 30;
 
 }  // namespace
 
-void ExactSum::Add(double term) {
+void ExactSum::Add(double term, std::int64_t times) {
   if (!std::isfinite(term)) non_finite_ += term;
   if (!std::isfinite(term) || term == 0) return;
   constexpr std::uint64_t kHiddenBit = std::uint64_t{1} << kFractionBits;
@@ -33,9 +33,10 @@ void ExactSum::Add(double term) {
     first_place_ = place;
   }
   const std::size_t start = place - first_place_;
-  if (digits_.size() < start + kDigitsPerTerm) digits_.resize(start + kDigitsPerTerm);
-  Wide rest = Wide{mantissa} << (shift % kDigitBits);
-  for (std::size_t i = start; i < start + kDigitsPerTerm; ++i, rest >>= kDigitBits) {
+  const std::size_t end = start + kDigitsPerTerm + (times > 1 ? 1 : 0);
+  if (digits_.size() < end) digits_.resize(end);
+  Wide rest = (Wide{mantissa} * times) << (shift % kDigitBits);
+  for (std::size_t i = start; i < end; ++i, rest >>= kDigitBits) {
     const auto digit = static_cast<std::int64_t>(rest & (kBase - 1));
     digits_[i] += term < 0 ? -digit : digit;
   }

@@ -11,7 +11,7 @@ namespace parallax::lang::nosql {
 // matter, and adding a term's negation leaves no trace of it.
 class ExactSum {
  public:
-  void Add(double term);
+  void Add(double term, std::int64_t times = 1);  // Requires 0 < times < 2^40.
 
   // The double nearest to the sum, which may be an infinity.
   double Total();

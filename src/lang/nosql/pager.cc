@@ -65,7 +65,30 @@ class Pager {
  private:
   // --- Documents in.
 
+  // Nothing if the documents have to be read.
+  std::optional<bool> ScanSummaries(const Evaluator::RowSink& sink) {
+    const std::optional<SummaryPlan>& plan = program_.summary_plan;
+    if (!plan || options_.summaries == nullptr || HasFewCandidates()) return std::nullopt;
+    bool goes_on = true;
+    const Result<bool> is_done =
+        options_.summaries->Summarize(plan->request, [&](const Summary& summary) {
+          page_.documents_read += summary.documents;
+          return goes_on = evaluator_.Offer(*plan, summary, sink);
+        });
+    if (is_done == false) return std::nullopt;
+    if (!is_done) context_.Fail(std::unexpected(is_done.error()));
+    return goes_on && context_.ok();
+  }
+
+  bool HasFewCandidates() {
+    if (program_.condition.is_always_true()) return false;
+    std::size_t allowance = options_.summaries->break_even();
+    const auto count = [&](const Candidate& /*candidate*/) { return --allowance > 0; };
+    return source_.Scan(program_.condition, "", count) && allowance > 0;
+  }
+
   bool ScanDocuments(const Evaluator::RowSink& sink) {
+    if (const std::optional<bool> goes_on = ScanSummaries(sink)) return *goes_on;
     document::Parser parser =
         spare_parsers.empty() ? document::Parser() : std::move(spare_parsers.back());
     if (!spare_parsers.empty()) spare_parsers.pop_back();

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -9,6 +10,7 @@
 #include "lang/nosql/ast.h"
 #include "lang/nosql/query.h"
 #include "lang/nosql/settings.h"
+#include "lang/nosql/summary_plan.h"
 
 namespace parallax::lang::nosql {
 
@@ -24,6 +26,7 @@ struct Program {
   std::size_t slots = 0;
   Condition condition;
   std::vector<Ordering> order;
+  std::optional<SummaryPlan> summary_plan;
   bool copies_documents = false;  // Whether each row is the document, which `needs` then ignores.
   Needs needs = Needs::kNothing;
   const Expression* first_user_call = nullptr;

@@ -47,6 +47,7 @@ void Analyze(Program& program) {
   const Select& select = program.select;
   program.condition = ConditionOf(select);
   program.order = OrderOf(select);
+  program.summary_plan = SummaryPlan::Of(select);
   program.copies_documents = select.projection.is_document() && !select.is_distinct;
   const bool names_document = select.scans && select.sources[0].slot == kDocumentSlot;
   ForEachClause(select, [&](const Expression& clause) {
@@ -168,6 +169,8 @@ Result<bool> Query::Matches(const document::Value& document, const RunOptions& o
   ASSIGN_OR_RETURN(const std::vector<std::string> rows, Apply(document, options));
   return !rows.empty();
 }
+
+bool Query::takes_summaries() const { return program_->summary_plan.has_value(); }
 
 const Condition& Query::condition() const { return program_->condition; }
 

@@ -23,6 +23,7 @@
 namespace parallax::lang::nosql {
 
 class ReadAhead;
+class SummarySource;
 struct Program;
 
 // Where a client that merges an ORDER BY for itself wants one part of it to start.
@@ -37,6 +38,7 @@ struct RunOptions {
   std::string_view continuation;
   std::optional<ResumeFilter> resume_filter;
   UserFunctions* user_functions = nullptr;  // Without them, a query that calls one is refused.
+  SummarySource* summaries = nullptr;       // Of the same documents as the source has.
   // With this, later pages of a costly sort are worked out together. The name must differ between
   // requests that could have different results.
   ReadAhead* read_ahead = nullptr;
@@ -82,6 +84,7 @@ class Query {
 
   const Condition& condition() const;
   bool reads_documents() const;  // False if no FROM names the container.
+  bool takes_summaries() const;  // Whether Run may use RunOptions::summaries.
   bool is_ranked() const;        // Then Run gives all its rows in one page, of any size.
 
   // The `queryInfo` of a query plan, or if it is ranked the `hybridSearchQueryInfo`: the JSON that
