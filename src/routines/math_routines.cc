@@ -49,14 +49,14 @@ double RealModulo(double a, double b) {
 
 // In integers if both hold one, and otherwise in reals.
 Out CalculateDynamics(In a) {
-  const char operation = a.text(0)[0];
+  const std::string_view operation = a.text(0);
   const auto* left = a.dynamic(1).get<Integer>();
   const auto* right = a.dynamic(2).get<Integer>();
   if (left != nullptr && right != nullptr) {
-    if (operation == '+') return WrappingAdd(*left, *right);
-    if (operation == '-') return WrappingSubtract(*left, *right);
-    if (operation == '*') return WrappingMultiply(*left, *right);
-    return operation == '/' ? Quotient(*left, *right) : Modulo(*left, *right);
+    if (operation == "+") return WrappingAdd(*left, *right);
+    if (operation == "-") return WrappingSubtract(*left, *right);
+    if (operation == "*") return WrappingMultiply(*left, *right);
+    return operation == "/" ? Quotient(*left, *right) : Modulo(*left, *right);
   }
   const auto real = [](const Dynamic& value) {
     return value.number().or_else([&] { return ParseNumber<double>(value.ToString()); });
@@ -64,10 +64,10 @@ Out CalculateDynamics(In a) {
   const std::optional<double> x = real(a.dynamic(1));
   const std::optional<double> y = real(a.dynamic(2));
   if (!x || !y) return Dynamic();
-  if (operation == '+') return *x + *y;
-  if (operation == '-') return *x - *y;
-  if (operation == '*') return *x * *y;
-  return operation == '/' ? IeeeDivide(*x, *y) : RealModulo(*x, *y);
+  if (operation == "+") return *x + *y;
+  if (operation == "-") return *x - *y;
+  if (operation == "*") return *x * *y;
+  return operation == "/" ? IeeeDivide(*x, *y) : RealModulo(*x, *y);
 }
 
 double LogBeta(double a, double b) { return LogGamma(a) + LogGamma(b) - LogGamma(a + b); }
