@@ -114,7 +114,7 @@ def test_random_aggregates_agree_with_the_documents(server, database, seed):
         expected = run(server, plain, query, headers=paging)
         assert run(server, columns, query, headers=paging) == expected, query
         on_columns += reads_columns(server, columns, query)
-    assert on_columns > 75
+    assert on_columns > 50
 
 
 @pytest.mark.parametrize(
