@@ -38,6 +38,7 @@ JsonWriter& JsonWriter::Integer(std::int64_t value) {
 }
 
 JsonWriter& JsonWriter::Double(double value) {
+  if (value == 0 && std::signbit(value)) return Json("-0.0");  // "-0" reads back as the integer.
   // Past 2^53, the fixed form would spell out digits that are not significant.
   const double size = std::abs(value);
   const bool is_ordinary = size == 0 || (size >= 1e-6 && size < 0x1p53);

@@ -106,6 +106,12 @@ TEST_P(EachRepresentation, RandomDocumentsComeBackWhole) {
   }
 }
 
+TEST_P(EachRepresentation, ZeroKeepsItsSign) {
+  RoundTrip trip(GetParam());
+  trip.Add(R"({"at":[-0.0,0.0,1]})");
+  trip.Check();
+}
+
 TEST(Shredder, APropertyKeepsItsFirstType) {
   RoundTrip trip;
   for (const char* price : {"null", "9007199254740993", R"("free")", "0.5", "[1]"}) {
