@@ -220,6 +220,11 @@ def test_bad_requests_name_their_cause(server, things, headers, cause):
     assert cause in reply.json["message"]
 
 
+def test_an_error_that_quotes_a_header_is_still_utf8(server, things, database):
+    reply = server.cosmos("GET", f"/dbs/{database}/colls/things/docs", None, {"a-im": b"In\xff"})
+    assert "'In\ufffd' is not supported" in reply.json["message"]
+
+
 def test_a_policy_is_kept_and_checked(server, create, database):
     container = create(KEYS["v2"], change_feed_policy={"retentionDuration": 10})
     definition = container.read()

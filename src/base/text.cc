@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include <unicode/unistr.h>
 #include <utf8proc.h>
 
 namespace parallax {
@@ -61,7 +62,9 @@ std::string_view Utf8Prefix(std::string_view utf8, std::size_t bytes) {
 
 std::string Abbreviate(std::string_view utf8) {
   const std::string_view start = Utf8Prefix(utf8, 80);
-  return std::string(start) + (start.size() < utf8.size() ? "..." : "");
+  std::string shown;  // A header may have bytes that are not UTF-8, which become U+FFFD.
+  icu::UnicodeString::fromUTF8(start).toUTF8String(shown);
+  return start.size() < utf8.size() ? shown + "..." : shown;
 }
 
 }  // namespace parallax
