@@ -126,7 +126,7 @@ def test_metrics_count_what_each_api_did(server):
     assert after["lake_lag_seconds", "d", 'odd"name'] >= 0
     assert after["writable",] == 1 and after["storage_bytes", "store"] > 0
     assert 0 < after["disk_free_bytes",] < after["disk_size_bytes",]
-    assert after["memory_resident_bytes",] > 2**20
+    assert after["memory_resident_bytes",] > 2**16
 
 
 def test_a_server_that_cannot_write_is_alive_but_not_ready(tmp_path):

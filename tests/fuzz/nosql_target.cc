@@ -16,6 +16,10 @@ namespace {
 
 using lang::nosql::Query;
 
+struct StoppedClock final : Clock {
+  Timestamp Now() const override { return Timestamp(std::chrono::years(60)); }
+};
+
 lang::nosql::DocumentList LoadDocuments() {
   lang::nosql::DocumentList documents;
   const std::string lines = Contents("documents");
@@ -28,6 +32,7 @@ lang::nosql::DocumentList LoadDocuments() {
 Result<std::vector<std::string>> AllRows(const Query& query, std::size_t page_rows,
                                          std::string_view garbling = "") {
   static lang::nosql::DocumentList documents = LoadDocuments();
+  static const StoppedClock clock;
   constexpr int kMostPages = 20;
   std::vector<std::string> rows;
   std::string token;
@@ -35,6 +40,7 @@ Result<std::vector<std::string>> AllRows(const Query& query, std::size_t page_ro
     ASSIGN_OR_RETURN(const lang::nosql::Page page,
                      query.Run(documents, {.page_rows = page_rows,
                                            .continuation = token,
+                                           .clock = &clock,
                                            .time_limit = std::chrono::seconds(1)}));
     rows.append_range(page.rows);
     token = page.continuation;
@@ -59,8 +65,7 @@ void FuzzNoSql(std::string_view input) {
   for (const std::string& row : *whole) RequireJson(row);
   const std::string_view garbling = input.substr(std::min(text.size() + 1, input.size()));
   const auto paged = AllRows(*query, whole->size() / 3 + 1, garbling);
-  const std::string lower = AsciiLower(text);
-  const bool varies = lower.contains("rand") || lower.contains("getcurrent");
+  const bool varies = AsciiLower(text).contains("rand");
   Require(!paged || !garbling.empty() || varies || *paged == *whole, "the pages have other rows");
 }
 

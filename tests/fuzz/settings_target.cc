@@ -59,7 +59,7 @@ void FuzzSettings(std::string_view input) {
   document::Parser parser;
   if (const auto json = parser.Parse(input)) {
     std::ignore = flow::LinkedService::Read(**json);
-    if (!index::Policy::Of(**json)) return;
+    if (!(*json)->is(document::Type::kObject) || !index::Policy::Of(**json)) return;
     std::string spelt_out;
     document::JsonWriter writer(spelt_out);
     index::WriteWithDefaults(**json, writer);

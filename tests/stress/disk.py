@@ -9,6 +9,8 @@ from pathlib import Path
 from harness import BINARY
 
 LIBRARY = Path(BINARY).parent / "libfaulty_disk.so"
+# Or ASan's allocator reads the clock while the library, which stands in for that, is starting.
+ASAN_OPTIONS = ":verify_asan_link_order=0:allocator_release_to_os_interval_ms=-1"
 FOLDER = 0  # In a listing, in place of an inode.
 
 
@@ -37,7 +39,7 @@ class Disk:
             self.orders = Orders.from_buffer(mmap.mmap(file.fileno(), 0))
         self.environment = {
             "LD_PRELOAD": str(LIBRARY),
-            "ASAN_OPTIONS": os.environ.get("ASAN_OPTIONS", "") + ":verify_asan_link_order=0",
+            "ASAN_OPTIONS": os.environ.get("ASAN_OPTIONS", "") + ASAN_OPTIONS,
             "FAULTY_DISK_ROOT": str(self.root),
             "FAULTY_DISK_SHADOW": str(self.shadow),
         } | ({"FAULTY_DISK_NEVER_SYNCED": never_synced} if never_synced else {})
