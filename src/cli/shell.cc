@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <cerrno>
 #include <chrono>
 #include <csignal>
 #include <cstdio>
@@ -34,7 +35,9 @@ constexpr std::string_view kHelp =
 std::atomic<ClientSession*> running_session = nullptr;
 
 void OnInterrupt(int /*signal*/) {
+  const int earlier_error = errno;
   if (ClientSession* session = running_session) session->Interrupt();
+  errno = earlier_error;
 }
 
 std::string DescribeQuery(std::string_view table) {
