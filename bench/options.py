@@ -20,6 +20,9 @@ SUITES = (
     "updated",
     "dashboard",
     "isolation",
+    "nosql",
+    "small",
+    "growth",
     "tpch",
     "upkeep",
     "spark",
@@ -53,6 +56,7 @@ class Options:
     spark_documents: int
     flow_documents: int
     link_documents: int
+    growth_documents: int
 
 
 def positive(text: str) -> int:
@@ -111,6 +115,9 @@ def parse_options() -> Options:
 
     add = parser.add_argument_group("links").add_argument
     add("--link-documents", type=positive, default=500_000, help="telemetry documents")
+
+    add = parser.add_argument_group("growth").add_argument
+    add("--growth-documents", type=positive, default=30_000, help="orders, and ten times as many")
     given = parser.parse_args()
     given.suites = given.suites or SUITES
     return Options(**vars(given))

@@ -73,8 +73,8 @@ class Server:
                 user=user,
             )
 
-    def stop(self) -> None:
-        self._process.send_signal(self._stop_signal)
+    def stop(self, how: signal.Signals | None = None) -> None:
+        self._process.send_signal(how or self._stop_signal)
         self._process.wait()
 
     def wait_for_output(self, pattern: str) -> re.Match[str]:

@@ -47,7 +47,7 @@ def test_every_suite_runs_and_answers_equal_duckdbs(tool):
     sizes = "--keys 500 --seconds 1 --import-documents 2000 --documents 20000 --repeats 1"
     sizes += " --search-documents 1000 --search-growth 2 --view-documents 2000"
     sizes += " --updated-documents 2000 --idle-containers 5 --trickle-seconds 1 --scale 0.02"
-    sizes += " --flow-documents 2000 --link-documents 2000"
+    sizes += " --flow-documents 2000 --link-documents 2000 --growth-documents 100"
     command = [sys.executable, "-m", "bench", *sizes.split(), "--peers", "duckdb"]
     done = subprocess.run(command, cwd=TESTS.parent, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
@@ -56,6 +56,7 @@ def test_every_suite_runs_and_answers_equal_duckdbs(tool):
     assert "## MongoDB API" in done.stdout and "## Regions" in done.stdout
     assert "## Change feed" in done.stdout and "## Triggers" in done.stdout
     assert all(f"## {suite}" in done.stdout for suite in ("Updated", "Dashboard", "Isolation"))
+    assert all(f"## {suite}" in done.stdout for suite in ("NoSQL", "Small things", "Growth"))
     assert "## Views" in done.stdout and "## Backfill" in done.stdout
     assert "## Upkeep" in done.stdout and "## KQL" in done.stdout
     assert "## TPC-H" in done.stdout and "| 22. sales opportunity" in done.stdout

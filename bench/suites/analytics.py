@@ -22,6 +22,7 @@ from bench.tool import Dataset
 SYSTEMS: list[type[Warehouse]] = [Parallax, ClickHouse, DuckDb]
 TARGET_PEER = ClickHouse.name
 TARGET_RATIO = 2
+LEAST_RATIO = 0.7
 KQL_TARGET_RATIO = 1.2
 
 
@@ -104,32 +105,47 @@ def report_times(
     print_table(title, ["Query", *cells], list(zip(labels, *cells.values(), strict=True)))
     if TARGET_PEER in ratios:
         report.add_ratio_target(title, TARGET_PEER, ratios[TARGET_PEER][-1], target_ratio)
+        slowest = min(ratios[TARGET_PEER])
+        report.add_ratio_target(f"{title}, slowest query", TARGET_PEER, slowest, LEAST_RATIO)
 
 
-def compare_kql(context: Context, system: Parallax, dataset: Dataset) -> None:
-    """Runs the two languages by turns on one warm server."""
-    queries = SHAPES[dataset.shape](dataset.count)
-    names = [query.name for query in queries]
-    calls = [partial(system.query, system.translate(query)) for query in queries]
-    calls += [
-        partial(system.query_kql, as_kql(dataset.shape, name, dataset.count)) for name in names
-    ]
-    both, count = time_calls(calls, context.options.repeats), len(names)
-    answers = {Parallax.name: both.answers[:count], "KQL": both.answers[count:]}
+def compare_language(
+    context: Context,
+    language: str,
+    dataset: Dataset,
+    pairs: Mapping[str, tuple[Callable[[], Rows], Callable[[], Rows]]],
+    most_slowdown: float,
+) -> None:
+    """Runs each query in T-SQL and in another language, by turns on one warm server."""
+    names, count = list(pairs), len(pairs)
+    calls = [pair[side] for side in range(2) for pair in pairs.values()]
+    both = time_calls(calls, context.options.repeats)
+    answers = {Parallax.name: both.answers[:count], language: both.answers[count:]}
     results = {name: Result({}, each) for name, each in answers.items()}
     check_answers(context.report, dataset.shape, names, results)
 
     warm = both.seconds["warm median"]
-    sql, kql = ([*each, statistics.geometric_mean(each)] for each in (warm[:count], warm[count:]))
+    sql, other = ([*each, statistics.geometric_mean(each)] for each in (warm[:count], warm[count:]))
     rows = [
         [name, milliseconds(a), milliseconds(b), times(b / a)]
-        for name, a, b in zip([*names, "geometric mean"], sql, kql, strict=True)
+        for name, a, b in zip([*names, "geometric mean"], sql, other, strict=True)
     ]
-    title = f"KQL: {dataset.count:,} {dataset.shape} documents, warm median"
-    print_table(title, ["Query", "T-SQL, ms", "KQL, ms", "KQL's time"], rows)
-    ratio = kql[-1] / sql[-1]
-    measured, target = f"{times(ratio)} T-SQL's time", f"at most {KQL_TARGET_RATIO}x"
-    context.report.add_target(title, measured, target, met=ratio <= KQL_TARGET_RATIO)
+    title = f"{language}: {dataset.count:,} {dataset.shape} documents, warm median"
+    print_table(title, ["Query", "T-SQL, ms", f"{language}, ms", f"{language}'s time"], rows)
+    ratio = other[-1] / sql[-1]
+    measured, target = f"{times(ratio)} T-SQL's time", f"at most {most_slowdown}x"
+    context.report.add_target(title, measured, target, met=ratio <= most_slowdown)
+
+
+def compare_kql(context: Context, system: Parallax, dataset: Dataset) -> None:
+    pairs = {
+        query.name: (
+            partial(system.query, system.translate(query)),
+            partial(system.query_kql, as_kql(dataset.shape, query.name, dataset.count)),
+        )
+        for query in SHAPES[dataset.shape](dataset.count)
+    }
+    compare_language(context, "KQL", dataset, pairs, KQL_TARGET_RATIO)
 
 
 def run_dataset(context: Context, dataset: Dataset) -> None:

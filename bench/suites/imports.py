@@ -9,6 +9,7 @@ from bench.systems.system import System
 from bench.tool import Dataset
 
 SYSTEMS: list[type[System]] = [Parallax, Postgres, Mongo]
+TARGET_RATIO = 3
 
 
 def run(context: Context) -> None:
@@ -23,6 +24,9 @@ def run(context: Context) -> None:
             size = megabytes(system.stored_bytes(dataset.shape))
         ratio = times(took / seconds[Parallax.name])
         rows.append([kind.name, f"{took:.2f}", f"{dataset.count / took:,.0f}", size, ratio])
+    ours = seconds.pop(Parallax.name)
+    if best := min(seconds, key=seconds.__getitem__, default=None):
+        context.report.add_ratio_target("Import", best, seconds[best] / ours, TARGET_RATIO)
     print_table(
         f"Import: {dataset.count:,} telemetry documents",
         ["System", "Seconds", "Per second", "On disk, MB", "Parallax's speed"],

@@ -19,12 +19,7 @@ TABLE = "telemetry"  # The load generator knows it by this name.
 UPSERTS, READS, INDEXED_UPSERTS = "Durable upserts", "Point reads", "Upserts, every path indexed"
 WORK: dict[str, Workload] = {UPSERTS: "upsert", READS: "read", INDEXED_UPSERTS: "upsert"}
 TARGET_CONNECTIONS = 64
-TARGETS = {
-    (UPSERTS, Postgres.name): 1.2,
-    (UPSERTS, Mongo.name): 4,
-    (READS, Postgres.name): 1.2,
-    (INDEXED_UPSERTS, Postgres.name): 2,
-}
+TARGET_RATIO = 2  # With any other number of connections, it is 1.
 
 type Case = tuple[str, int]  # With the number of connections.
 
@@ -83,8 +78,12 @@ def run(context: Context) -> None:
             ratio = ours.per_second / theirs.per_second
             figures = [f"{theirs.per_second:,.0f}", *map(milliseconds, (theirs.p50, theirs.p99))]
             rows.append([work, str(connections), name, *figures, times(ratio)])
-            if connections == TARGET_CONNECTIONS and (target := TARGETS.get((work, name))):
-                context.report.add_ratio_target(work, name, ratio, target)
+        rates = {name: cases[work, connections].per_second for name, cases in results.items()}
+        del rates[Parallax.name]
+        if best := max(rates, key=rates.__getitem__, default=None):
+            target = TARGET_RATIO if connections == TARGET_CONNECTIONS else 1
+            title = f"{work}, {connections} connections"
+            context.report.add_ratio_target(title, best, ours.per_second / rates[best], target)
     print_table(
         f"Writes and reads: {options.keys:,} keys, {options.seconds} s a run",
         ["Work", "Connections", "System", "Per second", "p50, ms", "p99, ms", "Parallax's speed"],

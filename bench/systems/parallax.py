@@ -5,6 +5,7 @@ import copy
 import hmac
 import http.client
 import json
+import signal
 import time
 import urllib.parse
 from collections.abc import Iterator, Mapping, Sequence
@@ -28,20 +29,36 @@ class Parallax(Searchable, Warehouse):
         super().__init__(folder, cleanup)
         self._data = folder / "data"
         self._indexed: set[str] = set()
+        self._cleanup = cleanup
+        self.start()
+
+    def start(self) -> None:
         self.launched = time.monotonic()
         ports: Command = ["--port", 0, "--sql-port", 0, "--mongo-port", 0]
         self._server = Server(
             [PARALLAX, "serve", "--data", self._data, *ports, *self.options],
-            folder / "log",
-            environment={"XDG_STATE_HOME": str(folder / "state")},
+            self.folder / "log",
+            environment={"XDG_STATE_HOME": str(self.folder / "state")},
         )
-        cleanup.callback(self._server.stop)
+        self._cleanup.callback(self._server.stop)
         found = self._server.wait_for_output(
-            r"AccountEndpoint=http://127\.0\.0\.1:(\d+)/;AccountKey=([^;]+);"
+            r"AccountEndpoint=(http://127\.0\.0\.1:(\d+))/;AccountKey=([^;]+);"
         )
-        self._port, self._key = int(found[1]), found[2]
+        self.endpoint, self._port, self.key = found[1], int(found[2]), found[3]
         self._http = http.client.HTTPConnection(LOOPBACK, self._port, timeout=600)
-        cleanup.callback(self._http.close)
+        self._cleanup.callback(self._http.close)
+
+    def stop_cleanly(self) -> None:
+        self._server.stop(signal.SIGTERM)
+
+    def connect(self) -> Any:
+        """Over TDS."""
+        import pymssql  # Few suites need it.
+
+        port = self._server.wait_for_output(r"Server=.+,(\d+);")[1]
+        return pymssql.connect(
+            LOOPBACK, "parallax", self.key, "bench", port=port, autocommit=True, encryption="off"
+        )
 
     def version(self) -> str:
         return run([PARALLAX, "--version"])
@@ -50,15 +67,17 @@ class Parallax(Searchable, Warehouse):
         self._request("GET", "/healthz", None, {})
         self._cosmos("GET", "", "")
 
-    def create_for_upserts(self, table: str) -> None:
-        container = {
-            "id": table,
-            "partitionKey": {"paths": ["/id"], "kind": "Hash", "version": 2},
-            "indexingPolicy": {"indexingMode": "none", "automatic": False},
-            "analyticalStorageTtl": -1,
-        }
-        self._cosmos("POST", "", "dbs", {"id": "bench"})
+    def create_container(self, table: str, **settings: object) -> None:
+        key = {"paths": ["/id"], "kind": "Hash", "version": 2}
+        container = {"id": table, "partitionKey": key, "analyticalStorageTtl": -1, **settings}
         self._cosmos("POST", "dbs/bench", "colls", container)
+
+    def create_for_upserts(self, table: str) -> None:
+        self._cosmos("POST", "", "dbs", {"id": "bench"})
+        self.create_container(table, indexingPolicy={"indexingMode": "none", "automatic": False})
+
+    def read_any(self, table: str) -> None:
+        self._cosmos("GET", f"dbs/bench/colls/{table}", "docs", None, {"x-ms-max-item-count": "1"})
 
     def index_everything(self, table: str) -> None:
         self._indexed.add(table)
@@ -79,11 +98,11 @@ class Parallax(Searchable, Warehouse):
         return list(self._cosmos("POST", link, "docs", search.as_query(), headers)["Documents"])
 
     def load_arguments(self) -> Command:
-        return ["--protocol", "cosmos", "--port", self._port, "--key", self._key]
+        return ["--protocol", "cosmos", "--port", self._port, "--key", self.key]
 
     def follow_options(self) -> Command:
         """For a read region of this server."""
-        return ["--follow", f"http://{LOOPBACK}:{self._port}", "--follow-key", self._key]
+        return ["--follow", self.endpoint, "--follow-key", self.key]
 
     def sequence(self) -> int:
         return int(self._api("regions", method="GET")["sequence"])
@@ -109,7 +128,7 @@ class Parallax(Searchable, Warehouse):
             yield other
 
     def command(self, *arguments: str | Path) -> str:
-        server = {"PARALLAX_ENDPOINT": f"http://{LOOPBACK}:{self._port}", "PARALLAX_KEY": self._key}
+        server = {"PARALLAX_ENDPOINT": self.endpoint, "PARALLAX_KEY": self.key}
         return run([PARALLAX, *arguments], environment=server)
 
     def count_rows(self, table: str) -> int:
@@ -161,14 +180,14 @@ class Parallax(Searchable, Warehouse):
         return rows
 
     def query_kql(self, text: str) -> Rows:
-        headers = {"Authorization": f"Bearer {self._key}"}
+        headers = {"Authorization": f"Bearer {self.key}"}
         reply = self._request("POST", "/v2/rest/query", {"db": "bench", "csl": text}, headers)
         frames = json.loads(reply)
         rows: Rows = next(f["Rows"] for f in frames if f.get("TableKind") == "PrimaryResult")
         return rows
 
     def _api(self, path: str, body: object = None, method: str = "POST") -> Any:
-        headers = {"Authorization": f"Bearer {self._key}"}
+        headers = {"Authorization": f"Bearer {self.key}"}
         return json.loads(self._request(method, f"/api/{path}", body, headers))
 
     def _cosmos(
@@ -188,7 +207,7 @@ class Parallax(Searchable, Warehouse):
         kind = feed or (link.split("/")[-2] if link else "")
         date = formatdate(usegmt=True)
         text = f"{method.lower()}\n{kind}\n{link}\n{date.lower()}\n\n"
-        digest = hmac.digest(base64.b64decode(self._key), text.encode(), "sha256")
+        digest = hmac.digest(base64.b64decode(self.key), text.encode(), "sha256")
         token = f"type=master&ver=1.0&sig={base64.b64encode(digest).decode()}"
         signed = {"Authorization": urllib.parse.quote(token, safe=""), "x-ms-date": date, **headers}
         return self._request(method, "/" + f"{link}/{feed}".strip("/"), body, signed)

@@ -1,5 +1,6 @@
 """PostgreSQL, with documents in a JSONB column."""
 
+import importlib
 import os
 import shutil
 import signal
@@ -7,6 +8,7 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from pathlib import Path
+from typing import Any
 
 from bench.processes import CORES, LOOPBACK, MEMORY_BYTES, Command, Server, free_port, run
 from bench.systems.system import DocumentStore
@@ -34,24 +36,39 @@ class Postgres(DocumentStore):
 
     def __init__(self, folder: Path, cleanup: ExitStack) -> None:
         super().__init__(folder, cleanup)
-        data = folder / "data"
-        data.mkdir()
-        user = "nobody" if os.geteuid() == 0 else None  # It refuses to run as root.
-        if user:
-            shutil.chown(data, user)
+        self._cleanup = cleanup
+        self._data = folder / "data"
+        self._data.mkdir()
+        self._user = "nobody" if os.geteuid() == 0 else None  # It refuses to run as root.
+        if self._user:
+            shutil.chown(self._data, self._user)
         cluster = ["--username=bench", "--auth=trust", "--locale=C", "--encoding=UTF8"]
-        run([PEERS / "initdb", *cluster, data], user=user)
+        run([PEERS / "initdb", *cluster, self._data], user=self._user)
         self._port = free_port()
-        settings = [f"--{name}={value}" for name, value in SETTINGS.items()]
-        server = Server(
-            [PEERS / "postgres", "-D", data, "-p", self._port, *settings],
-            folder / "log",
-            stop_signal=signal.SIGQUIT,  # The quickest that also stops its children.
-            user=user,
-        )
-        cleanup.callback(server.stop)
-        server.wait_for_output("ready to accept connections")
+        self.start()
         self._sql("CREATE DATABASE bench", database="postgres")
+
+    def start(self) -> None:
+        settings = [f"--{name}={value}" for name, value in SETTINGS.items()]
+        self._server = Server(
+            [PEERS / "postgres", "-D", self._data, "-p", self._port, *settings],
+            self.folder / "log",
+            stop_signal=signal.SIGQUIT,  # The quickest that also stops its children.
+            user=self._user,
+        )
+        self._cleanup.callback(self._server.stop)
+        self._server.wait_for_output("ready to accept connections")
+
+    def stop_cleanly(self) -> None:
+        self._server.stop(signal.SIGINT)
+
+    def connect(self) -> Any:
+        psycopg = importlib.import_module("psycopg")  # Few suites need it.
+        return psycopg.connect(self._address("bench"), autocommit=True)
+
+    def read_any(self, table: str) -> None:
+        with self.connect() as connection:
+            connection.execute(f"SELECT doc FROM {table} LIMIT 1").fetchall()
 
     def version(self) -> str:
         return self._sql("SHOW server_version")
@@ -89,7 +106,9 @@ class Postgres(DocumentStore):
     def stored_bytes(self, table: str) -> int:
         return int(self._sql(f"SELECT pg_total_relation_size('{table}')"))
 
+    def _address(self, database: str) -> str:
+        return f"postgresql://bench@{LOOPBACK}:{self._port}/{database}?gssencmode=disable"
+
     def _sql(self, statement: str, database: str = "bench") -> str:
-        address = f"postgresql://bench@{LOOPBACK}:{self._port}/{database}"
         options = ["--no-psqlrc", "--no-align", "--tuples-only"]
-        return run([PEERS / "psql", *options, "--command", statement, address])
+        return run([PEERS / "psql", *options, "--command", statement, self._address(database)])
