@@ -66,6 +66,9 @@ test-slow: configure $(DEPS)/test.pip tests/node_modules $(DEPS)/java-jars \
 
 test-full: test test-slow
 
+# ThreadSanitizer holds back the signal that stops an endless script.
+test-tsan: export GTEST_FILTER := -Sandbox.StopsEveryKindOfEndlessWork:Sandbox.StaysSpentAfterAFailure
+test-tsan: export PYTEST_ADDOPTS += -k 'not endless_procedure'
 test-asan test-tsan: test-%:
 	tests/sanitizers/checked.sh build-$*/reports $(MAKE) test BUILD=build-$*
 
