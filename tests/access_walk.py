@@ -213,7 +213,7 @@ def http_steps(world):
     yield step("POST /api/spark/plan", READ, world.scan)
     yield step("POST /api/spark/rows", READ, world.scan | {"piece": world.piece})
     yield step("PUT /api/spark/catalog/*/*", ADMIN, world.spark_table, "marts", "new")
-    yield step("POST /api/spark/catalog/*/*/move/*", ADMIN, None, "marts", "new", "newer")
+    yield step("PUT /api/spark/catalog/*/*/from/*", ADMIN, world.spark_table, "marts", "u", "t")
     yield step("DELETE /api/spark/catalog/*/*", ADMIN, None, "marts", "old")
     yield step("DELETE /api/spark/catalog/*", ADMIN, None, "marts")
 

@@ -100,3 +100,31 @@ def test_a_table_needs_the_account_key_and_an_allowed_place(server):
     assert call(server, "GET", "catalog", None).json["tables"] == []
     assert call(server, "PUT", "catalog/made/t", table).status == 200
     assert server.sql("made", "SELECT COUNT(n) FROM t") == [[0]]
+
+
+@pytest.mark.parametrize(
+    ("calls", "expected"),
+    [
+        ("-t, u/from/t, t", [["u", "DENY"], ["u", "GRANT"]]),
+        ("-t, t/from/t", [["t", "DENY"], ["t", "GRANT"]]),
+        ("-t, u, t", [["t", "DENY"]]),
+        ("-t, v, -v, v/from/v, t", [["t", "DENY"]]),
+        ("-t, v, -v, t/from/v", [["t", "DENY"]]),
+        ("-, t", [["t", "DENY"]]),
+    ],
+)
+def test_no_other_table_gets_a_grant_and_no_denial_is_lost(server, database, calls, expected):
+    """`-t` drops a table, `-` the database, and anything else is put."""
+    warehouse = call(server, "GET", "catalog", None).json["warehouse"]
+    schema = {"fields": [{"name": "n", "type": "long"}]}
+    table = {"location": f"{warehouse}/t", "format": "parquet", "schema": schema}
+    name = database[-40:]
+    server.load(name, "c", [{"id": "1"}])
+    call(server, "PUT", f"catalog/{name}/t", table)
+    server.sql(name, "CREATE ROLE r; GRANT SELECT ON t TO r; DENY SELECT ON t TO public")
+    for step in calls.split(", "):
+        method, body = ("DELETE", None) if step.startswith("-") else ("PUT", table)
+        route = f"catalog/{name}/{step.lstrip('-')}".rstrip("/")
+        assert call(server, method, route, body).status == 200
+    listed = "SELECT OBJECT_NAME(major_id), state_desc FROM sys.database_permissions"
+    assert server.sql(name, f"{listed} WHERE major_id <> 0 ORDER BY 1, 2") == expected

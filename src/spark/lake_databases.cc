@@ -4,6 +4,7 @@
 #include <cctype>
 #include <optional>
 #include <utility>
+#include <vector>
 
 #include "base/text.h"
 #include "document/json_writer.h"
@@ -62,46 +63,53 @@ Status CheckIsFree(const Editor& editor, const sql::Database& home, std::string_
               current->object.name);
 }
 
-// The id that the permissions under a name refer to, if any table has or had that name.
-std::optional<metastore::Id> IdUnder(const Editor& editor, metastore::Id home,
-                                     std::string_view name) {
-  const auto find = [&](Kind kind) { return editor.Read().Find(kind, home, name, kTableSchema); };
-  return find(Kind::kExternalTable)
-      .or_else([&] { return find(Kind::kFormerTable); })
-      .transform(sql::ObjectIdOf);
+std::optional<Entry> FindTable(const Editor& editor, Kind kind, metastore::Id home,
+                               std::string_view name) {
+  return editor.Read().Find(kind, home, name, kTableSchema);
 }
 
-Status LeaveId(Editor& editor, const Entry& table, std::string_view name) {
-  const metastore::Id id = sql::ObjectIdOf(table);
-  if (sql::GrantsOn(editor.Read(), table.parent, id).empty()) return {};
-  return editor.Put({.kind = Kind::kFormerTable,
-                     .parent = table.parent,
-                     .schema = std::string(kTableSchema),
-                     .name = std::string(name),
-                     .options = {{std::string(sql::kObjectId), std::to_string(id)}}});
+std::vector<sql::Permission> GrantsOn(const Editor& editor, const Entry& table) {
+  return sql::GrantsOn(editor.Read(), table.parent, sql::ObjectIdOf(table));
 }
 
-// In this order, no crash leaves the id free for a second table.
-Status PutWithId(Editor& editor, Entry table, metastore::Id id) {
-  for (const Entry& former : editor.Read().List(Kind::kFormerTable, table.parent)) {
-    if (sql::ObjectIdOf(former) == id && !EqualsIgnoreAsciiCase(former.name, table.name))
-      RETURN_IF_ERROR(editor.Drop(former));
+Status Withdraw(Editor& editor, const Entry& table) {
+  if (!GrantsOn(editor, table).empty()) {
+    const std::string id = std::to_string(sql::ObjectIdOf(table));
+    RETURN_IF_ERROR(editor.Put({.kind = Kind::kFormerTable,
+                                .parent = table.parent,
+                                .schema = table.schema,
+                                .name = table.name,
+                                .options = {{std::string(sql::kObjectId), id}}}));
   }
-  table.options.emplace(sql::kObjectId, std::to_string(id));
-  RETURN_IF_ERROR(editor.Put(table));
-  const auto former =
-      editor.Read().Find(Kind::kFormerTable, table.parent, table.name, kTableSchema);
-  return former ? editor.Drop(*former) : Status();
+  return editor.Drop(table);
 }
 
-std::optional<std::pair<sql::Database, Entry>> FindSparkTable(const Editor& editor,
-                                                              std::string_view database,
-                                                              std::string_view name) {
-  const Result<sql::Database> home = sql::Directory(editor.Read(), {}).FindDatabase(database);
-  if (!home) return std::nullopt;
-  const auto table = editor.Read().Find(Kind::kExternalTable, home->id, name, kTableSchema);
-  if (!table || !IsFromSpark(*table)) return std::nullopt;
-  return std::pair(*home, *table);
+// Leaves `heir` with the denials of `table`. If they are one, it loses its grants.
+Status PassOnDenials(Editor& editor, const Entry& table, const Entry& heir) {
+  for (sql::Permission& each : GrantsOn(editor, table)) {
+    const Entry before = sql::GrantEntry(each.grantee, each);
+    each.target = sql::ObjectIdOf(heir);
+    RETURN_IF_ERROR(each.is_denied ? editor.Put(sql::GrantEntry(each.grantee, each))
+                                   : editor.Drop(before));
+  }
+  return {};
+}
+
+Status Publish(Editor& editor, Entry table, std::string_view former_name) {
+  const auto live = FindTable(editor, Kind::kExternalTable, table.parent, table.name);
+  const auto namesake = FindTable(editor, Kind::kFormerTable, table.parent, table.name);
+  const auto moved = FindTable(editor, Kind::kFormerTable, table.parent, former_name);
+  const std::optional<Entry>& before = live ? live : namesake;
+  const std::optional<Entry>& heir = moved ? moved : before;
+  if (!heir) return editor.Put(std::move(table));
+  const metastore::Id id = sql::ObjectIdOf(*heir);
+  if (before && (moved ? sql::ObjectIdOf(*before) != id : !live))
+    RETURN_IF_ERROR(PassOnDenials(editor, *before, *heir));
+  table.options.emplace(sql::kObjectId, std::to_string(id));
+  RETURN_IF_ERROR(editor.Put(std::move(table)));
+  // Last, so that a crash can leave a denial under too many names, but never under too few.
+  if (moved) RETURN_IF_ERROR(editor.Drop(*moved));
+  return namesake && (!moved || moved->id != namesake->id) ? editor.Drop(*namesake) : Status();
 }
 
 }  // namespace
@@ -124,7 +132,7 @@ std::string LakeDatabases::List() const {
 }
 
 Status LakeDatabases::PutTable(std::string_view database, std::string_view name,
-                               std::string_view definition) {
+                               std::string_view definition, std::string_view former_name) {
   RETURN_IF_ERROR(CheckSparkName(database));
   RETURN_IF_ERROR(CheckSparkName(name));
   ASSIGN_OR_RETURN(const auto described, external::SparkTable::Parse(definition));
@@ -142,45 +150,15 @@ Status LakeDatabases::PutTable(std::string_view database, std::string_view name,
   ASSIGN_OR_RETURN(const sql::Database home, FindOrMake(editor, database));
   RETURN_IF_ERROR(CheckIsFree(editor, home, name));
   table.parent = home.id;
-  const std::optional<metastore::Id> id = IdUnder(editor, home.id, name);
-  return id ? PutWithId(editor, std::move(table), *id) : editor.Put(std::move(table));
+  return Publish(editor, std::move(table), former_name);
 }
 
 Status LakeDatabases::DropTable(std::string_view database, std::string_view name) {
   Editor editor = metastore_.Edit();
-  const auto found = FindSparkTable(editor, database, name);
-  if (!found) return {};
-  const auto& [home, table] = *found;
-  for (const sql::Permission& each :
-       sql::GrantsOn(editor.Read(), home.id, sql::ObjectIdOf(table))) {
-    if (!each.is_denied) RETURN_IF_ERROR(editor.Drop(sql::GrantEntry(each.grantee, each)));
-  }
-  RETURN_IF_ERROR(LeaveId(editor, table, name));
-  return editor.Drop(table);
-}
-
-Status LakeDatabases::MoveTable(std::string_view database, std::string_view name,
-                                std::string_view new_name) {
-  RETURN_IF_ERROR(CheckSparkName(new_name));
-  Editor editor = metastore_.Edit();
-  const auto found = FindSparkTable(editor, database, name);
-  if (!found) return {};
-  const auto& [home, table] = *found;
-  RETURN_IF_ERROR(CheckIsFree(editor, home, new_name));
-  if (const auto replaced = IdUnder(editor, home.id, new_name)) {
-    for (sql::Permission& each : sql::GrantsOn(editor.Read(), home.id, *replaced)) {
-      each.target = sql::ObjectIdOf(table);
-      if (each.is_denied) RETURN_IF_ERROR(editor.Put(sql::GrantEntry(each.grantee, each)));
-    }
-  }
-  // Another session's table of the new name gives way, as it would to PutTable.
-  if (const auto other = FindSparkTable(editor, database, new_name);
-      other && other->second.id != table.id) {
-    RETURN_IF_ERROR(editor.Drop(other->second));
-  }
-  RETURN_IF_ERROR(LeaveId(editor, table, name));
-  RETURN_IF_ERROR(LeaveId(editor, table, new_name));
-  return editor.Drop(table);
+  const Result<sql::Database> home = sql::Directory(editor.Read(), {}).FindDatabase(database);
+  if (!home) return {};
+  const auto table = FindTable(editor, Kind::kExternalTable, home->id, name);
+  return table && IsFromSpark(*table) ? Withdraw(editor, *table) : Status();
 }
 
 Status LakeDatabases::DropDatabase(std::string_view database) {
@@ -188,10 +166,8 @@ Status LakeDatabases::DropDatabase(std::string_view database) {
   const Result<sql::Database> home = sql::Directory(editor.Read(), {}).FindDatabase(database);
   if (!home) return {};
   for (const Entry& table : editor.Read().List(Kind::kExternalTable, home->id)) {
-    if (IsFromSpark(table)) RETURN_IF_ERROR(editor.Drop(table));
+    if (IsFromSpark(table)) RETURN_IF_ERROR(Withdraw(editor, table));
   }
-  for (const Entry& former : editor.Read().List(Kind::kFormerTable, home->id))
-    RETURN_IF_ERROR(editor.Drop(former));
   const sql::Directory directory(editor.Read(), {});
   const auto made = directory.entries().Find(Kind::kDatabase, metastore::kServer, home->name);
   const bool is_unused = made && IsFromSpark(*made) && directory.Objects(*home).empty();

@@ -14,7 +14,7 @@ namespace parallax::spark {
 // outlive it.
 //
 // Spark overwrites a table by dropping it and making another, and renames one in two steps. So a
-// table with permissions leaves its id under a name, for the next table of that name to take.
+// table with permissions leaves its id under its name, for a later table to take.
 class LakeDatabases {
  public:
   LakeDatabases(metastore::Metastore& metastore, const external::Locations& locations)
@@ -23,16 +23,14 @@ class LakeDatabases {
   // {warehouse, tables: [{database, name, definition}]}
   std::string List() const;
 
-  // `definition` is as external::SparkTable takes it. Makes the database if need be.
+  // `definition` is as external::SparkTable takes it. Makes the database if need be. A table gets
+  // the denials that its name has had and, with `former_name`, all the permissions that it had when
+  // it was dropped under that.
   [[nodiscard]] Status PutTable(std::string_view database, std::string_view name,
-                                std::string_view definition);
+                                std::string_view definition, std::string_view former_name = {});
 
   // These do nothing if there is no such thing.
-  // The name keeps the table's denials.
   [[nodiscard]] Status DropTable(std::string_view database, std::string_view name);
-  // Drops it until it is put back under either name, with all of its permissions.
-  [[nodiscard]] Status MoveTable(std::string_view database, std::string_view name,
-                                 std::string_view new_name);
   [[nodiscard]] Status DropDatabase(std::string_view database);
 
  private:

@@ -116,6 +116,11 @@ def test_permissions_follow_a_rename_and_denials_outlast_a_drop(spark, server, d
     save("v")
     rename("v", "u")
     assert readable("denied") == ["t"]
+    spark.sql(f"DROP DATABASE {database} CASCADE")
+    spark.sql(f"CREATE DATABASE {database}")
+    for name in "tu":
+        save(name)
+    assert (readable("denied"), readable("granted")) == (["t"], [])
     server.sql(database, "REVOKE SELECT ON u FROM denied")
     assert readable("denied") == ["t", "u"]
 

@@ -250,7 +250,7 @@ constexpr auto kRoutes = std::to_array<Route>({
     {"GET", "api/spark/catalog", "", false, ForSpark<&SparkRoutes::ListTables>, KeyRole::kReadOnly},
     {"DELETE", "api/spark/catalog/*", "", false, ForSpark<&SparkRoutes::Drop>},
     {"PUT", "api/spark/catalog/*/*", "", false, ForSpark<&SparkRoutes::PutTable>},
-    {"POST", "api/spark/catalog/*/*/move/*", "", false, ForSpark<&SparkRoutes::MoveTable>},
+    {"PUT", "api/spark/catalog/*/*/from/*", "", false, ForSpark<&SparkRoutes::PutTable>},
     {"DELETE", "api/spark/catalog/*/*", "", false, ForSpark<&SparkRoutes::Drop>},
     {"POST", "api/spark/plan", "", true, ForSpark<&SparkRoutes::PlanScan>, KeyRole::kReadOnly},
     {"POST", "api/spark/rows", "", true, ForSpark<&SparkRoutes::ReadRows>, KeyRole::kReadOnly,

@@ -35,12 +35,7 @@ Result<std::string> SparkRoutes::ListTables(Names /*names*/, std::string_view /*
 }
 
 Result<std::string> SparkRoutes::PutTable(Names names, std::string_view body) {
-  RETURN_IF_ERROR(databases.PutTable(names[0], names[1], body));
-  return "{}";
-}
-
-Result<std::string> SparkRoutes::MoveTable(Names names, std::string_view /*body*/) {
-  RETURN_IF_ERROR(databases.MoveTable(names[0], names[1], names[2]));
+  RETURN_IF_ERROR(databases.PutTable(names[0], names[1], body, names.size() > 2 ? names[2] : ""));
   return "{}";
 }
 

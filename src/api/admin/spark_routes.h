@@ -20,7 +20,6 @@ struct SparkRoutes {
   [[nodiscard]] Result<std::string> ReadRows(Names names, std::string_view body);
   [[nodiscard]] Result<std::string> ListTables(Names names, std::string_view body) const;
   [[nodiscard]] Result<std::string> PutTable(Names names, std::string_view body);
-  [[nodiscard]] Result<std::string> MoveTable(Names names, std::string_view body);
   [[nodiscard]] Result<std::string> Drop(Names names, std::string_view body);
 
   spark::Snapshots snapshots;

@@ -53,6 +53,8 @@ final class LakeDatabases implements ExternalCatalogEventListener {
   private final Account account;
   private final ExternalCatalog catalog;
   private final ThreadLocal<CatalogTable> formerTable = new ThreadLocal<>(); // Of an ALTER.
+  // The name under which the statement in hand has withdrawn its table, if it has.
+  private final ThreadLocal<String> movingName = new ThreadLocal<>();
   private volatile String warehouse; // Null until the server has answered.
 
   private LakeDatabases(Account account, ExternalCatalog catalog) {
@@ -98,7 +100,8 @@ final class LakeDatabases implements ExternalCatalogEventListener {
     } else if (event instanceof AlterTableEvent changed) {
       altered(formerTable.get(), catalog.getTable(changed.database(), changed.name()));
     } else if (event instanceof RenameTablePreEvent old) {
-      tell(old.database(), old.name(), table -> beginMove(table, old.newName()));
+      movingName.remove();
+      tell(old.database(), old.name(), this::beginMove);
     } else if (event instanceof RenameTableEvent moved) {
       renamed(moved.database(), moved.name(), moved.newName());
     } else if (event instanceof DropTablePreEvent old) {
@@ -122,17 +125,18 @@ final class LakeDatabases implements ExternalCatalogEventListener {
 
   // If the new place is refused, T-SQL must not go on reading the old one.
   private void altered(CatalogTable former, CatalogTable table) {
+    movingName.remove();
     if (!former.storage().locationUri().equals(table.storage().locationUri()))
-      tell(former, moving -> beginMove(moving, moving.identifier().table()));
-    tell(table, this::publish);
+      tell(former, this::beginMove);
+    tell(table, this::endMove);
   }
 
   private void renamed(String database, String name, String newName) {
     try {
-      tell(database, newName, this::publish);
+      tell(database, newName, this::endMove);
     } catch (ParallaxException refusal) {
       catalog.renameTable(database, newName, name);
-      tell(database, name, this::publish);
+      tell(database, name, this::endMove);
       throw refusal;
     }
   }
@@ -182,27 +186,32 @@ final class LakeDatabases implements ExternalCatalogEventListener {
   }
 
   // The server's table of that name may be another session's, in another place.
-  private boolean isPublished(CatalogTable table) {
+  private boolean withdraw(CatalogTable table) {
+    String name = table.identifier().table();
     for (JsonNode known : listTables()) {
       if (known.get("database").asText().equalsIgnoreCase(table.database())
-          && known.get("name").asText().equalsIgnoreCase(table.identifier().table())
-          && known.at("/definition/location").asText().equals(locationOf(table)))
+          && known.get("name").asText().equalsIgnoreCase(name)
+          && known.at("/definition/location").asText().equals(locationOf(table))) {
+        account.call("DELETE", null, "spark", "catalog", table.database(), name);
         return true;
+      }
     }
     return false;
   }
 
-  private void withdraw(CatalogTable table) {
-    if (isPublished(table))
-      account.call(
-          "DELETE", null, "spark", "catalog", table.database(), table.identifier().table());
+  private void beginMove(CatalogTable table) {
+    if (withdraw(table))
+      movingName.set(table.identifier().table());
   }
 
-  // Withdraws the table, but has the server keep its permissions until it is published again.
-  private void beginMove(CatalogTable table, String newName) {
-    String name = table.identifier().table();
-    if (isPublished(table))
-      account.call("POST", null, "spark", "catalog", table.database(), name, "move", newName);
+  // The server gives the table the permissions that it had under the name that it is from.
+  private void endMove(CatalogTable table) {
+    if (movingName.get() == null) {
+      publish(table);
+      return;
+    }
+    account.call("PUT", definitionOf(table), "spark", "catalog", table.database(),
+        table.identifier().table(), "from", movingName.get());
   }
 
   // Publishing a table again changes nothing, but fails if the server would not hear of its end.
@@ -223,6 +232,10 @@ final class LakeDatabases implements ExternalCatalogEventListener {
 
   private void publish(CatalogTable table) {
     String name = table.identifier().table();
+    account.call("PUT", definitionOf(table), "spark", "catalog", table.database(), name);
+  }
+
+  private static ObjectNode definitionOf(CatalogTable table) {
     ObjectNode definition = Json.object()
                                 .put("location", locationOf(table))
                                 .put("uri", table.location().toString())
@@ -236,7 +249,7 @@ final class LakeDatabases implements ExternalCatalogEventListener {
       if (!CREDENTIAL.matcher(key).find())
         options.put(key, value);
     });
-    account.call("PUT", definition, "spark", "catalog", table.database(), name);
+    return definition;
   }
 
   private void restore(JsonNode tables) {
