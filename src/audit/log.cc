@@ -73,22 +73,23 @@ void Append(RollingFile& file, const Event& event, const Status& outcome, Log::M
 
 Log::~Log() {
   const std::scoped_lock lock(mutex_);
-  ReportOmitted(clock_.Now());
+  ReportOmitted();
 }
 
 void Log::Record(const Event& event, const Status& outcome) {
   const Timestamp now = clock_.Now();
   if (!outcome) {
-    if (AdmitFailure(event.actor, now)) Append(failures_, event, outcome, Stamp(now));
+    if (AdmitFailure(event.actor, now)) Append(failures_, event, outcome, Stamp());
   } else if (!event.is_routine || AdmitRoutine(event, now)) {
-    Append(actions_, event, outcome, Stamp(now));
+    Append(actions_, event, outcome, Stamp());
   }
 }
 
-Log::Moment Log::Stamp(Timestamp now) {
+Log::Moment Log::Stamp() {
   Moment last = last_stamp_.load();
   Moment next;
   do {
+    const Timestamp now = clock_.Now();  // After `last`, so that it cannot be older.
     const bool is_tied = std::chrono::floor<Timestamp::duration>(last) == now;
     next = is_tied ? last + Moment::duration(1) : Moment(now);
   } while (!last_stamp_.compare_exchange_weak(last, next));
@@ -122,25 +123,25 @@ bool Log::AdmitRoutine(const Event& event, Timestamp now) {
 void Log::EndMinute(Timestamp now) {
   const auto minute = std::chrono::floor<std::chrono::minutes>(now);
   if (std::exchange(minute_, minute) == minute) return;
-  ReportOmitted(now);
+  ReportOmitted();
   for (Allowance* allowance : {&of_strangers_, &of_known_}) {
     allowance->taken.clear();
     allowance->total = 0;
   }
 }
 
-void Log::ReportOmitted(Timestamp now) {
+void Log::ReportOmitted() {
   if (omitted_ == 0) return;
   Append(failures_,
          {.action = "others, past the rate limit",
           .details = {{"count", std::to_string(std::exchange(omitted_, 0))}}},
-         std::unexpected(Error{ErrorCode::kUnauthorized}), Stamp(now));
+         std::unexpected(Error{ErrorCode::kUnauthorized}), Stamp());
 }
 
 Result<std::vector<std::string>> Log::Last(std::size_t count) {
   {
     const std::scoped_lock lock(mutex_);
-    ReportOmitted(clock_.Now());
+    ReportOmitted();
   }
   ASSIGN_OR_RETURN(std::vector<std::string> lines, failures_.Last(count));
   ASSIGN_OR_RETURN(std::vector<std::string> done, actions_.Last(count));

@@ -58,11 +58,11 @@ class Log {
   };
 
   // Lines of one millisecond are put a microsecond apart, so that the two files merge in order.
-  Moment Stamp(Timestamp now);
+  Moment Stamp();
   bool AdmitFailure(const Actor& actor, Timestamp now);
   bool AdmitRoutine(const Event& event, Timestamp now);
-  void ReportOmitted(Timestamp now);  // Requires mutex_.
-  void EndMinute(Timestamp now);      // Likewise. Does nothing until the minute is over.
+  void ReportOmitted();           // Requires mutex_.
+  void EndMinute(Timestamp now);  // Likewise. Does nothing until the minute is over.
 
   const Clock& clock_;
   RollingFile actions_;
