@@ -136,6 +136,17 @@ def test_documents_are_read_where_columns_would_differ_or_be_slower(server, cont
     assert not reads_columns(server, container, query)
 
 
+@pytest.mark.parametrize("settings", [{}, ANALYTICAL], ids=["documents", "columns"])
+def test_signed_zeros_and_nan_do_not_depend_on_the_order_of_rows(server, database, settings):
+    documents = [{"id": str(n), "n": n % 7, "z": [-0.0, 0, 1.5][n % 3]} for n in range(1200)]
+    container = create_container(server, database, "c", ["/id"], documents, **settings)
+    for _ in range(2):
+        assert run(server, container, "SELECT VALUE COUNTIF(1 / c.z > 0) FROM c") == [800]
+        for aggregate in ("MAX(c.n / c.n)", "MIN(SQRT(3 - c.n))"):
+            assert "NaN" in page(server, container, f"SELECT VALUE {aggregate} FROM c").text
+        server.api(f"lake/{database}/c/flush")
+
+
 def test_a_request_for_part_of_a_container_counts_that_part(server, container):
     ranges = [{"x-ms-documentdb-partitionkeyrangeid": str(number)} for number in range(4)]
     assert sum(run(server, container, COUNT, headers=each)[0] for each in ranges) == 1500

@@ -198,6 +198,13 @@ bool SummaryQuery::AddKey(const Path& path, bool is_spelt) {
   if (property == nullptr || (is_spelt && property->value->type.is_floating())) return false;
   Key& key = keys_.emplace_back(GroupBy(property->value));
   if (property->is_null != nullptr) key.is_null = GroupBy(property->is_null);
+  if (const ExpressionPtr& value = property->value; value->type.is_floating()) {
+    const ExpressionPtr inverse =
+        plan::Call({.kind = plan::TypeKind::kDouble, .is_ieee = true}, Function::kIeeeDivide,
+                   {plan::Literal(plan::kDouble, 1.0), value});
+    key.is_negative =
+        GroupBy(plan::Test(Function::kLess, {inverse, plan::Literal(plan::kDouble, 0.0)}));
+  }
   return true;
 }
 
@@ -241,11 +248,14 @@ std::size_t SummaryQuery::Output(const plan::Type& type, plan::ColumnId column) 
 
 void SummaryQuery::Read(std::span<const plan::Value> row, lang::nosql::Summary& summary) const {
   const auto count_at = [&](Position at) { return at ? std::get<std::int64_t>(row[*at]) : 0; };
+  const auto is_true = [&](Position at) { return at && row[*at] == plan::Value(true); };
   summary.documents = count_at(documents_);
   summary.keys.clear();
   for (const Key& key : keys_) {
-    const bool is_null = key.is_null && row[*key.is_null] == plan::Value(true);
-    summary.keys.push_back(is_null ? Value::Null() : ValueOf(row[key.value]));
+    Value value = is_true(key.is_null) ? Value::Null() : ValueOf(row[key.value]);
+    if (row[key.value] == plan::Value(0.0))
+      value = Value::Number(is_true(key.is_negative) ? -0.0 : 0.0);
+    summary.keys.push_back(std::move(value));
   }
   summary.tallies.resize(tallies_.size());
   for (std::size_t i = 0; i < tallies_.size(); ++i) {

@@ -37,6 +37,7 @@ class SummaryQuery {
   struct Key {
     std::size_t value = 0;
     Position is_null;
+    Position is_negative;  // The engine would take -0 for 0.
   };
   struct Tally {
     Position nulls;

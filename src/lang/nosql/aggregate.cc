@@ -1,6 +1,7 @@
 #include "lang/nosql/aggregate.h"
 
 #include <array>
+#include <cmath>
 #include <utility>
 
 namespace parallax::lang::nosql {
@@ -56,8 +57,10 @@ void Accumulator::Add(const Value& value, std::int64_t times) {
     if (!seen_ || seen_->Insert(value)) list_->Add(value.Owned());
   } else if (aggregate_ == Aggregate::kMin || aggregate_ == Aggregate::kMax) {
     const std::partial_ordering order = Compare(value, extreme_);
+    // NaN is beyond every number, or the result would depend on the order of the rows.
     const bool is_beyond =
-        count_ == times || (aggregate_ == Aggregate::kMin ? order < 0 : order > 0);
+        count_ == times || (aggregate_ == Aggregate::kMin ? order < 0 : order > 0) ||
+        (order == std::partial_ordering::unordered && std::isnan(value.number()));
     is_spoilt_ = is_spoilt_ || !value.is_primitive();
     if (is_beyond && !is_spoilt_) extreme_ = value.Owned();
   } else if (aggregate_ == Aggregate::kSum || aggregate_ == Aggregate::kAverage) {
