@@ -29,13 +29,15 @@ def page(server, container, query, parameters=(), headers=None, **body):
     return server.cosmos("POST", f"{container}/docs", body, QUERY | (headers or {}))
 
 
-def documents_read(server, container, text, headers=None):
+def metrics_of(server, container, text, headers=None):
     asking = {"x-ms-documentdb-populatequerymetrics": "true"} | (headers or {})
     reply = page(server, container, text, headers=asking)
-    metrics = dict(
-        pair.split("=") for pair in reply.headers["x-ms-documentdb-query-metrics"].split(";")
-    )
-    return int(metrics["retrievedDocumentCount"])
+    pairs = reply.headers["x-ms-documentdb-query-metrics"].split(";")
+    return dict(pair.split("=") for pair in pairs)
+
+
+def documents_read(server, container, text, headers=None):
+    return int(metrics_of(server, container, text, headers)["retrievedDocumentCount"])
 
 
 def run(server, container, query, parameters=(), headers=None, **body):

@@ -6,7 +6,7 @@ import time
 
 import pytest
 from azure.cosmos import CosmosClient
-from nosql_client import create_container, page, run
+from nosql_client import create_container, metrics_of, page, run
 
 COUNT = "SELECT VALUE COUNT(1) FROM c"
 ANALYTICAL = {"analyticalStorageTtl": -1}
@@ -69,7 +69,7 @@ def random_query(rng):
 
     conditions = " AND ".join(condition() for _ in range(rng.choice([0, 1, 1, 2])))
     rows = f"FROM c WHERE {conditions}" if conditions else "FROM c"
-    keys = list({value() for _ in range(rng.randint(1, 3))})
+    keys = list(dict.fromkeys(value() for _ in range(rng.randint(1, 3))))
     shown = [f"{each} AS v{n}" for n, each in enumerate([aggregate(), aggregate(), *keys])]
     return rng.choice(
         [
@@ -82,11 +82,9 @@ def random_query(rng):
     )
 
 
-def reads_columns(server, container, query, headers=None):
-    asking = {"x-ms-documentdb-populatequerymetrics": "true"} | (headers or {})
-    reply = page(server, container, query, headers=asking)
-    metrics = reply.headers["x-ms-documentdb-query-metrics"]
-    return "retrievedDocumentSize=0;" in metrics and "retrievedDocumentCount=0;" not in metrics
+def reads_columns(server, container, query):
+    metrics = metrics_of(server, container, query)
+    return metrics["retrievedDocumentSize"] == "0" and metrics["retrievedDocumentCount"] != "0"
 
 
 @pytest.fixture

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from bench.context import Context
 from bench.report import milliseconds, print_table, progress, times
+from bench.suites.small import fetch
 from bench.systems.mongo_api import ParallaxWithColumns
 from bench.tool import Dataset
 
@@ -81,12 +82,7 @@ class Interfaces(ParallaxWithColumns):
         with closing(self.connect()) as connection:
 
             def query(sql: str) -> Callable[[], object]:
-                def fetch() -> object:
-                    cursor = connection.cursor()
-                    cursor.execute(sql)
-                    return cursor.fetchall()
-
-                return fetch
+                return lambda: fetch(connection, sql)
 
             yield "every row", query("SELECT id, total, customer FROM orders")
             yield "a join", query("SELECT COUNT(*) FROM orders a JOIN flat b ON a.id = b.id")
