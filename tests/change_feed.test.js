@@ -1,21 +1,15 @@
 import assert from "node:assert/strict";
-import { after, test } from "node:test";
+import { test } from "node:test";
 import {
   ChangeFeedMode,
   ChangeFeedPolicy,
   ChangeFeedRetentionTimeSpan,
   ChangeFeedStartFrom,
-  CosmosClient,
 } from "@azure/cosmos";
-import { startServer } from "./harness.js";
+import { startWithClient } from "./cosmos_client.js";
 
-const server = await startServer();
-const client = new CosmosClient({ endpoint: server.endpoint, key: server.key });
+const { client } = await startWithClient();
 const { database } = await client.databases.create({ id: "feed" });
-after(async () => {
-  client.dispose();
-  await server.stop();
-});
 
 // All that the feed has now, and where to go on from.
 async function drain(container, changeFeedStartFrom, changeFeedMode) {

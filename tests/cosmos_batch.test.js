@@ -1,15 +1,10 @@
 // Bulk requests and sessions through the official JavaScript SDK, unmodified.
 import assert from "node:assert/strict";
-import { after, test } from "node:test";
+import { test } from "node:test";
 import { CosmosClient } from "@azure/cosmos";
-import { startServer } from "./harness.js";
+import { startWithClient } from "./cosmos_client.js";
 
-const server = await startServer();
-const client = new CosmosClient({ endpoint: server.endpoint, key: server.key });
-after(() => {
-  client.dispose();
-  return server.stop();
-});
+const { server, client } = await startWithClient();
 const { database } = await client.databases.create({ id: "d" });
 
 async function makeContainer(id, partitionKey = "/pk") {

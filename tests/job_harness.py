@@ -37,18 +37,11 @@ class Post:
         return json.loads(self.body)["changes"]
 
 
-class Endpoint(ThreadingHTTPServer):
-    """`answer` gives the status for a post, or None to hang up."""
+class LoopbackServer(ThreadingHTTPServer):
+    """Serves on a free port while it is entered."""
 
-    def __init__(self, answer=lambda _: 200, tls=None):
-        super().__init__(("127.0.0.1", 0), Handler)
-        if tls:
-            self.socket = tls.wrap_socket(self.socket, server_side=True)
-        self.url = f"http{'s' if tls else ''}://127.0.0.1:{self.server_port}"
-        self.answer = answer
-        self.reply_headers = {}
-        self.reply_body = b""
-        self.posts = []
+    def __init__(self, handler):
+        super().__init__(("127.0.0.1", 0), handler)
 
     def __enter__(self):
         threading.Thread(target=self.serve_forever, args=[0.01]).start()
@@ -57,6 +50,20 @@ class Endpoint(ThreadingHTTPServer):
     def __exit__(self, *_):
         self.shutdown()
         self.server_close()
+
+
+class Endpoint(LoopbackServer):
+    """`answer` gives the status for a post, or None to hang up."""
+
+    def __init__(self, answer=lambda _: 200, tls=None):
+        super().__init__(Handler)
+        if tls:
+            self.socket = tls.wrap_socket(self.socket, server_side=True)
+        self.url = f"http{'s' if tls else ''}://127.0.0.1:{self.server_port}"
+        self.answer = answer
+        self.reply_headers = {}
+        self.reply_body = b""
+        self.posts = []
 
     def accepted(self):
         return [change for post in self.posts if post.status == 200 for change in post.changes]

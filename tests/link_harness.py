@@ -4,13 +4,12 @@ import http.client
 import itertools
 import json
 import random
-import threading
 import time
 from contextlib import closing, suppress
 from dataclasses import dataclass, replace
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
 
-from job_harness import Source, eventually
+from job_harness import LoopbackServer, Source, eventually
 
 RANGE = "x-ms-documentdb-partitionkeyrangeid"
 
@@ -46,11 +45,11 @@ class Range:
     parents: tuple = ()
 
 
-class CosmosProxy(ThreadingHTTPServer):
+class CosmosProxy(LoopbackServer):
     """Has partition key ranges of its own, which split and merge, for one container."""
 
     def __init__(self, source, *, all_versions, seed=0):
-        super().__init__(("127.0.0.1", 0), ProxyHandler)
+        super().__init__(ProxyHandler)
         self.source, self.all_versions = source, all_versions
         self.dice, self.ids = random.Random(seed), map(str, itertools.count(100))
         self.fault_rate = 0
@@ -62,14 +61,6 @@ class CosmosProxy(ThreadingHTTPServer):
         )
         real = source.server.cosmos("GET", f"{source.path}/pkranges").json["PartitionKeyRanges"]
         self.ranges = [Range(r["id"], r["minInclusive"], r["maxExclusive"], r["id"]) for r in real]
-
-    def __enter__(self):
-        threading.Thread(target=self.serve_forever, args=[0.01]).start()
-        return self
-
-    def __exit__(self, *_):
-        self.shutdown()
-        self.server_close()
 
     def split(self):
         index = self.dice.randrange(len(self.ranges))

@@ -2,18 +2,12 @@
 // the SDK from the server's query plan.
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
-import { after, test } from "node:test";
-import { CosmosClient } from "@azure/cosmos";
-import { startServer } from "./harness.js";
+import { test } from "node:test";
+import { startWithClient } from "./cosmos_client.js";
 
 const QUERIES = JSON.parse(readFileSync(new URL("queries/nosql/paging.json", import.meta.url)));
 
-const server = await startServer();
-const client = new CosmosClient({ endpoint: server.endpoint, key: server.key });
-after(() => {
-  client.dispose();
-  return server.stop();
-});
+const { client } = await startWithClient();
 
 let seed = 11;
 function pick(choices) {
