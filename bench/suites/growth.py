@@ -1,5 +1,6 @@
 """Each interface's bulk work at one and at ten times a size, to find what outgrows its job."""
 
+import gc
 import json
 import time
 from collections import deque
@@ -17,6 +18,7 @@ TABLE = "orders"
 FACTOR = 10
 MOST_GROWTH = 15  # A sort may grow a little faster than its input.
 PAGE = 1000
+UPLOAD_PIECE_BYTES = 4 * 2**20
 
 type Steps = Iterator[tuple[str, Callable[[], object]]]
 
@@ -101,6 +103,21 @@ class Interfaces(ParallaxWithColumns):
         headers = {"Authorization": f"Bearer {self.key}"}
         yield ".set", lambda: self._request("POST", "/v1/rest/mgmt", store, headers)
 
+    def studio_steps(self, file: Path) -> Steps:
+        """What its page asks of the routes that no other client uses."""
+
+        def upload() -> None:
+            name = self._api("studio/uploads", {"name": file.name})["id"]
+            with file.open("rb") as source:
+                while piece := source.read(UPLOAD_PIECE_BYTES):
+                    self._api(f"studio/uploads/{name}", piece)
+            target = {"name": file.name, "database": "bench", "container": "uploaded"}
+            headers = {"Authorization": f"Bearer {self.key}"}
+            self._request("POST", f"/api/studio/imports/{name}", target, headers)
+            self.check_count("uploaded", self.count(TABLE))
+
+        yield "upload", upload
+
     def mongo_steps(self, file: Path) -> Steps:
         with ExitStack() as cleanup, file.open() as lines:
             orders = self.create(cleanup, "collection")
@@ -124,15 +141,18 @@ class Interfaces(ParallaxWithColumns):
             "Jobs": self.job_steps(),
             "TDS": self.tds_steps(),
             "Kusto": self.kusto_steps(),
+            "Studio": self.studio_steps(file),
             "MongoDB": self.mongo_steps(file),
         }
         seconds = {}
         for interface, steps in interfaces.items():
             for name, step in steps:
+                self._server.wait_until_idle()
+                gc.freeze()  # Or the client's time grows with all that it holds.
                 start = time.perf_counter()
                 step()
                 seconds[interface, name] = time.perf_counter() - start
-            self._server.wait_until_idle()
+                gc.unfreeze()
         return seconds
 
 
