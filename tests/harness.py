@@ -154,6 +154,12 @@ class Server:
         assert reply.status == 200, reply.text
         return reply.json["rows"]
 
+    def metrics(self):
+        reply = self.request("GET", "/metrics", headers={"Authorization": f"Bearer {self.key}"})
+        assert reply.headers.get_all("Content-Type") == ["text/plain; version=0.0.4; charset=utf-8"]
+        samples = [line for line in reply.text.splitlines() if not line.startswith("#")]
+        return {name: float(value) for name, value in (line.rsplit(" ", 1) for line in samples)}
+
     def flush(self, database, container):
         reply = self.api(f"lake/{database}/{container}/flush")
         assert reply.status == 200, reply.text

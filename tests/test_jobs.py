@@ -19,13 +19,6 @@ def source(server, database, endpoint):
     made.delete_jobs()
 
 
-def read_metrics(server):
-    reply = server.request("GET", "/metrics", headers={"Authorization": f"Bearer {server.key}"})
-    assert reply.headers.get_all("Content-Type") == ["text/plain; version=0.0.4; charset=utf-8"]
-    samples = [line for line in reply.text.splitlines() if not line.startswith("#")]
-    return {name: float(value) for name, value in (line.rsplit(" ", 1) for line in samples)}
-
-
 def test_apply_creates_and_updates(source, endpoint, tmp_path):
     file = tmp_path / "jobs.json"
 
@@ -152,7 +145,7 @@ def test_status_and_metrics_show_lag_and_errors(source, endpoint):
     status = json.loads(source.server.run("status", "--format", "json").stdout)
     assert [job["name"] for job in status["jobs"]] == [name]
 
-    metrics = read_metrics(source.server)
+    metrics = source.server.metrics()
     job = r'name="tax \"é\"",kind="trigger"'
     assert metrics[f"parallax_job_lag_transactions{{{job}}}"] == 1
     assert metrics[f"parallax_job_lag_seconds{{{job}}}"] > 0
@@ -164,7 +157,7 @@ def test_status_and_metrics_show_lag_and_errors(source, endpoint):
     for path in ("/metrics", "/api/status", "/api/jobs"):
         assert source.server.request("GET", path).status == 401
     refusals = 'parallax_requests_total{api="admin",outcome="client_error"}'
-    assert read_metrics(source.server)[refusals] == metrics[refusals] + 3
+    assert source.server.metrics()[refusals] == metrics[refusals] + 3
 
 
 def test_secrets_are_never_shown(tmp_path, endpoint, capfd):
@@ -175,7 +168,7 @@ def test_secrets_are_never_shown(tmp_path, endpoint, capfd):
         fields = {"headers": {"Authorization": "hush"}, "maxItems": 5}
         shown = [source.trigger(url, **fields)]
         source.put("a")
-        shown += [source.wait_for(lambda job: job["errors"]), read_metrics(server)]
+        shown += [source.wait_for(lambda job: job["errors"]), server.metrics()]
         shown += [server.run("status", "--format", form).stdout for form in ("table", "json")]
         for bad in ({"url": "hush"}, {"headers": {"A": "hush\n"}}, {"secret": "whsec_hush!"}):
             shown.append(server.api("jobs", source.define_trigger(**{"url": url} | bad)).text)

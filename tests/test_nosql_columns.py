@@ -13,7 +13,7 @@ ANALYTICAL = {"analyticalStorageTtl": -1}
 VALUES = {
     "n": [0, 1, 2, -3, 40, 2**53 - 1],
     "x": [0.1, 0.2, -0.0, 0, 1, 2.5, 1e15, -1e15, 1e-9, 1e-150, 5e-324],
-    "s": ["", "a", "A", "a ", "ab", "é", "\U0001f600", "\uffff", "it's"],
+    "s": ["", "a", "A", "a ", "ab", "é", "\U0001f600", "\uffff", "it's", "a%b", "a\\_", "[a]"],
     "b": [True, False],
     "o.n": [1, 2, 3],
     "o.S": ["a", "b"],
@@ -21,6 +21,7 @@ VALUES = {
     "all": [1, 2, 3, 4],
 }
 CONSTANTS = [0, 1, 2, 2.5, 0.1, -1, 1e300, 2**63, "a", "é", "\uffff", "", True, False, None]
+SOUGHT = ["", "a", "A", "a ", "b", "é", "%", "%a%", "a%", "%b", "_", "%\\%", "[a]", "'", "\0", 1]
 
 
 def random_document(rng, number):
@@ -48,6 +49,12 @@ def random_query(rng):
         forms = [path()] * 4 + [f"{path()} * 0.1", f"LOWER({path()})", f"{path()} ?? 'none'"]
         return rng.choice(forms)
 
+    def search():
+        text, sought = rng.choice(["c.s", "c.s", path()]), json.dumps(rng.choice(SOUGHT))
+        name = rng.choice(["CONTAINS", "STARTSWITH", "ENDSWITH"])
+        forms = [f"{name}({text}, {sought})", f"{name}({text}, {sought}, true)"]
+        return rng.choice([*forms, f"{text} LIKE {sought}"])
+
     def condition():
         operator = rng.choice(["=", "!=", "<", "<=", ">", ">="])
         simple = f"{path()} {operator} {constant()}"
@@ -59,7 +66,8 @@ def random_query(rng):
                 f"{path()} IN ({constant()}, {constant()}, {constant()})",
                 f"({simple} OR {path()} >= {constant()})",
                 f"NOT ({simple})",
-                rng.choice(["c.b", "NOT c.b", "c.s LIKE '%a%'", f"IS_DEFINED({path()})"]),
+                rng.choice(["c.b", "NOT c.b", f"IS_DEFINED({path()})"]),
+                search(),
             ]
         )
 
@@ -115,6 +123,17 @@ def test_random_aggregates_agree_with_the_documents(server, database, seed):
     assert on_columns > 50
 
 
+def test_searches_for_text_agree_with_the_documents(server, container):
+    for sought in map(json.dumps, SOUGHT):
+        calls = [f"{name}(c.s, {sought})" for name in ("CONTAINS", "STARTSWITH", "ENDSWITH")]
+        for search in [*calls, f"c.s LIKE {sought}"]:
+            # No index serves the other choice, which is never true.
+            rows = f"FROM c WHERE {search} OR ENDSWITH(c.id, 'x')"
+            found = run(server, container, f"SELECT VALUE 1 {rows}")
+            assert run(server, container, f"SELECT VALUE COUNT(1) {rows}") == [len(found)], search
+    assert reads_columns(server, container, f"{COUNT} WHERE CONTAINS(c.s, 'a')")
+
+
 @pytest.mark.parametrize(
     "query",
     [
@@ -126,6 +145,7 @@ def test_random_aggregates_agree_with_the_documents(server, database, seed):
         "SELECT VALUE MAKELIST(c.n) FROM c",
         "SELECT VALUE COUNT(1) FROM c WHERE c.n * RAND() < 0.5",
         "SELECT VALUE COUNT(c.n) FROM c WHERE c.id = '7'",
+        "SELECT VALUE COUNT(c.n) FROM c WHERE c.n = 40 AND c.b",
         "SELECT VALUE SUM(v) FROM (SELECT DISTINCT TOP 2 VALUE c.n FROM c) v",
     ],
 )

@@ -1,7 +1,6 @@
 """Aggregates that reuse segments' shares, against a server that computes each from the rows."""
 
 import random
-import re
 
 import pytest
 from harness import Server
@@ -56,8 +55,7 @@ def answer(server, database, query):
 
 
 def reused(server):
-    text = server.request("GET", "/metrics", None, {"Authorization": f"Bearer {server.key}"}).text
-    return float(re.search(r"^parallax_segments_reused_total (.+)", text, re.M)[1])
+    return server.metrics()["parallax_segments_reused_total"]
 
 
 class Pair:

@@ -44,6 +44,7 @@ MemoryShares MemoryShares::Of(std::size_t memory_bytes) {
           .column_cache_bytes = memory_bytes / 4,
           .page_cache_bytes = memory_bytes / 8,
           .reuse_bytes = memory_bytes / 32,
+          .code_bytes = memory_bytes / 16,
           .connections = MostConnections(memory_bytes)};
 }
 

@@ -27,6 +27,7 @@ struct MemoryShares {
   std::size_t column_cache_bytes = 0;
   std::size_t page_cache_bytes = 0;
   std::size_t reuse_bytes = 0;
+  std::size_t code_bytes = 0;
 
   std::size_t connections = 0;  // Of HTTP, and as many of MongoDB.
 };

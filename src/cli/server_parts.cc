@@ -150,7 +150,8 @@ Status AnalyticsParts::Open(const ServerSettings& settings, StorageParts& storag
           {.memory_bytes = settings.shares.engine_bytes,
            .spill_folder = data / "spill",
            .time_limit = std::chrono::seconds(settings.arguments.query_timeout_seconds),
-           .reuse_bytes = settings.arguments.reuses_aggregates ? settings.shares.reuse_bytes : 0}));
+           .reuse_bytes = settings.arguments.reuses_aggregates ? settings.shares.reuse_bytes : 0,
+           .code_bytes = settings.shares.code_bytes}));
 
   const auto find_key = [&keys = *storage.key](std::string_view text) {
     const api::Key* key = keys.Find(text);

@@ -21,6 +21,7 @@ struct EngineOptions {
   std::filesystem::path spill_folder;                   // Made when first needed.
   std::chrono::milliseconds time_limit = std::chrono::minutes(10);
   std::size_t reuse_bytes = 0;  // For segments' shares of repeated aggregates.
+  std::size_t code_bytes = 0;   // For the codes by which text is grouped.
 };
 
 // Takes one row of a result, whose text is valid only during the call. A failure stops the query,
@@ -49,6 +50,8 @@ class Engine {
 
   // How often, so far, a query has taken a segment's share of an aggregate in place of its rows.
   virtual std::uint64_t segments_reused() const = 0;
+  // And how often one has read a column of text as codes.
+  virtual std::uint64_t columns_coded() const = 0;
 
   // Interrupts running queries and refuses new ones, with kUnavailable. Does not wait.
   virtual void Shutdown() = 0;

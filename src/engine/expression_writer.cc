@@ -135,9 +135,7 @@ void ExpressionWriter::WriteCall(const Expression& call) {
     sql_ += "(";  // Only when it is spelled so can a join hash it.
     WriteList(arguments[0]->arguments, " IS NOT DISTINCT FROM ");
     sql_ += ")";
-  } else if (call.function == Function::kCoalesce && arguments.size() == 2 &&
-             call.type.is(plan::TypeKind::kText) &&
-             arguments[1]->literal == plan::OwnedValue(std::string())) {
+  } else if (plan::IsOrEmpty(call)) {
     sql_.append(kOrEmpty).append("(");
     WriteValue(*arguments[0]);
     sql_ += ")";

@@ -16,6 +16,7 @@
 #include "base/format.h"
 #include "base/limits.h"
 #include "base/memory.h"
+#include "engine/code_functions.h"
 #include "engine/dictionary_memo.h"
 #include "engine/errors.h"
 #include "engine/kernels.h"
@@ -442,6 +443,7 @@ void RegisterConstant(duckdb::ExtensionLoader& loader, std::string_view name,
 }  // namespace
 
 std::string_view KernelName(const plan::Expression& call) {
+  if (call.function == Function::kTextOfCode) return kTextOfCodeFunction;
   if (call.function == Function::kRoutine) {
     return kRoutineNames.at(std::to_underlying(call.type.representation()));
   }

@@ -13,8 +13,8 @@
 namespace parallax::engine {
 namespace {
 
-constexpr std::size_t kLeastSegmentRows = 8192;  // Fewer are read faster than a share is planned.
-constexpr std::size_t kLeastRowsPerPartial = 8;
+constexpr std::size_t kLeastSegmentRows = 8192;   // Fewer are read faster than a share is planned.
+constexpr std::size_t kLeastRowsPerPartial = 32;  // Fewer are grouped faster than it is merged.
 constexpr std::size_t kLeastSharesHeld = 16;
 // After this, a query leaves the other segments' shares to the next one.
 constexpr std::chrono::milliseconds kTimeForShares(250);

@@ -6,6 +6,7 @@
 #include <span>
 #include <vector>
 
+#include "engine/coded_column.h"
 #include "engine/engine.h"
 #include "lake/table_version.h"
 #include "plan/plan.h"
@@ -16,6 +17,7 @@ namespace parallax::engine {
 struct PrunedTable {
   std::shared_ptr<const lake::TableVersion> version;  // Of a container's.
   std::vector<std::size_t> files;                     // Of a set of files, in order.
+  Coding coding;
 };
 
 std::vector<std::size_t> AllFilesOf(const plan::FileSet& set);

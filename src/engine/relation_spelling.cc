@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/format.h"
+#include "engine/code_functions.h"
 #include "engine/exact_sum.h"
 
 namespace parallax::engine {
@@ -47,6 +48,7 @@ std::string_view AggregateName(plan::AggregateFunction function) {
     case kSampleSkewness: return "skewness";
     case kPopulationKurtosis: return "kurtosis_pop";
     case kExactSum: return kExactSumFunction;
+    case kCountCodes: return kCountCodesFunction;
     case kIsLeftOut: return "grouping";
     case kRowNumber: return "row_number";
     case kRank: return "rank";

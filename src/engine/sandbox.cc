@@ -5,6 +5,7 @@
 
 #include <duckdb.hpp>
 
+#include "engine/code_functions.h"
 #include "engine/exact_sum.h"
 #include "engine/expansions.h"
 #include "engine/functions.h"
@@ -52,6 +53,7 @@ Result<std::unique_ptr<duckdb::DuckDB>> OpenSandbox(const EngineOptions& options
     RegisterKernels(*database->instance);
     RegisterExpansions(*database->instance);
     RegisterExactSum(*database->instance);
+    RegisterCodeFunctions(*database->instance);
     duckdb::Connection connection(*database);
     RegisterScanFunction(connection);
     // Only on a running database does this leave the spill folder open.

@@ -90,6 +90,21 @@ const duckdb::DynamicFilterData* FindCutoff(const duckdb::Expression& condition,
   return found;
 }
 
+// The lists of choices, such as IN, that `condition` offers for skipping blocks. DuckDB tests each
+// row against them later, which is much slower than to test a dictionary.
+void FindChoices(const duckdb::Expression& condition,
+                 std::vector<const duckdb::Expression*>& choices) {
+  using enum duckdb::ExpressionType;
+  if (condition.GetExpressionType() == CONJUNCTION_AND) {
+    duckdb::ExpressionIterator::EnumerateChildren(
+        condition, [&](const duckdb::Expression& part) { FindChoices(part, choices); });
+  }
+  const auto inner = ExpressionFilter::GetOptionalFilterChild(condition);
+  if (!inner || inner->CanThrow() || FindCutoff(*inner, true) != nullptr) return;
+  if (inner->GetExpressionType() == COMPARE_IN || inner->GetExpressionType() == CONJUNCTION_OR)
+    choices.push_back(inner.get());
+}
+
 // An ordinary condition for where the cut-off stands now.
 duckdb::unique_ptr<ExpressionFilter> PassesCutoff(const duckdb::DynamicFilterData& cutoff,
                                                   const LogicalType& type) {
@@ -160,6 +175,12 @@ class Scanner final : public duckdb::LocalTableFunctionState {
           AddFilter(entry.GetIndex(), PassesCutoff(*cutoff, TypeAt(entry.GetIndex())));
           filters_.back().cutoff = cutoff;
         }
+        std::vector<const duckdb::Expression*> choices;
+        FindChoices(*condition.expr, choices);
+        for (const duckdb::Expression* each : choices) {
+          AddFilter(entry.GetIndex(), duckdb::make_uniq<ExpressionFilter>(each->Copy()));
+          filters_.back().column_filter.is_optional = true;
+        }
       }
     }
     if (bound_.scan->snapshot.oldest_visible_second > 0) HideExpiredRows();
@@ -191,6 +212,8 @@ class Scanner final : public duckdb::LocalTableFunctionState {
         }
       }
       output.SetChildCardinality(rows.count);
+      for (const auto& credit : bound_.scan->coding.credits)
+        credit->fetch_add(static_cast<std::int64_t>(rows.count), std::memory_order_relaxed);
       return;
     }
   }

@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "engine/coded_column.h"
 #include "engine/file_scan.h"
 #include "lake/lake.h"
 #include "plan/table.h"
@@ -21,6 +22,7 @@ struct TableScan {
   lake::Snapshot snapshot;
   std::vector<plan::Table::Column> columns;
   FileScan files;
+  Coding coding;
 };
 
 // The table function by which DuckDB reads the lake. `lake_scan(N)` gives scan N of its connection,

@@ -76,10 +76,12 @@ void GatherNulls(const arrow::Array& values, const Rows& rows, Vector& out) {
   }
 }
 
-void GatherCodes(const arrow::Array& values, const Rows& rows, sel_t* codes) {
-  switch (static_cast<const arrow::DictionaryType&>(*values.type()).bit_width()) {
-    case 8: return GatherNumbers<std::uint8_t>(values, rows, codes);
-    case 16: return GatherNumbers<std::uint16_t>(values, rows, codes);
+// From a dictionary array, or one of unsigned integers.
+template <typename T>
+void GatherCodes(const arrow::Array& values, const Rows& rows, T* codes) {
+  switch (values.type()->byte_width()) {
+    case 1: return GatherNumbers<std::uint8_t>(values, rows, codes);
+    case 2: return GatherNumbers<std::uint16_t>(values, rows, codes);
     default: return GatherNumbers<std::uint32_t>(values, rows, codes);
   }
 }
@@ -119,6 +121,7 @@ void ScanColumn::Filter(ColumnFilter& filter, Rows& rows, Vector& scratch) {
     FilterByDictionary(filter, rows);
     return;
   }
+  if (filter.is_optional) return;
   Emit(rows, scratch);
   duckdb::SelectionVector passed;
   const idx_t tried = rows.count;
@@ -133,14 +136,16 @@ void ScanColumn::Filter(ColumnFilter& filter, Rows& rows, Vector& scratch) {
 
 void ScanColumn::FilterByDictionary(ColumnFilter& filter, Rows& rows) {
   const idx_t size = dictionary_->data.size();
-  std::vector<std::uint8_t>& entry_passes = passing_entries_[&filter];
-  if (entry_passes.empty()) {
+  const auto [known, is_new] = passing_entries_.try_emplace(&filter);
+  std::vector<std::uint8_t>& entry_passes = known->second;
+  if (is_new) {
     duckdb::SelectionVector passed;
     idx_t count = size;
     duckdb::ColumnSegment::FilterSelection(passed, dictionary_->data, *filter.state, size, count);
-    entry_passes.resize(size);
-    for (idx_t i = 0; i < count; ++i) entry_passes[passed.get_index(i)] = 1;
+    entry_passes.resize(count < size ? size : 0);
+    for (idx_t i = 0; i < count && count < size; ++i) entry_passes[passed.get_index(i)] = 1;
   }
+  if (entry_passes.empty()) return;
   duckdb::SelectionVector narrowed(rows.count);
   sel_t* kept = narrowed.data();
   GatherCodes(*values_, rows, kept);
@@ -201,6 +206,8 @@ void GatherValues(const std::shared_ptr<arrow::Array>& values, const Rows& rows,
   } else if (values->type_id() == arrow::Type::DECIMAL128) {
     GatherNumbers<duckdb::hugeint_t>(*values, rows,
                                      FlatVector::GetDataMutable<duckdb::hugeint_t>(out));
+  } else if (arrow::is_unsigned_integer(values->type_id())) {
+    GatherCodes(*values, rows, FlatVector::GetDataMutable<std::int64_t>(out));
   } else if (out.GetType() == LogicalType::DOUBLE) {
     GatherNumbers<std::int64_t>(*values, rows, FlatVector::GetDataMutable<double>(out));
   } else {

@@ -34,6 +34,7 @@ struct Rows {
 struct ColumnFilter {
   duckdb::unique_ptr<duckdb::ExpressionFilter> condition;
   duckdb::unique_ptr<duckdb::TableFilterState> state;
+  bool is_optional = false;  // Then it is tried only on a dictionary.
 };
 
 // One column of one block. Not thread-safe.
@@ -55,6 +56,7 @@ class ScanColumn {
   std::shared_ptr<arrow::Array> values_;  // Null if every row is, or computed_ is used.
   std::optional<lake::ComputedColumn> computed_;
   duckdb::buffer_ptr<duckdb::DictionaryEntry> dictionary_;  // If values_ has one.
+  // Empty if all entries pass.
   std::map<const ColumnFilter*, std::vector<std::uint8_t>> passing_entries_;
 };
 

@@ -20,25 +20,6 @@ using plan::RelationPtr;
 constexpr plan::ColumnId kFirstPartialColumn = 1U << 30;
 constexpr plan::ColumnId kFirstMergedColumn = 1U << 31;
 
-// Null for an operator that has no input, or several.
-const Relation* InputOf(const Relation& relation) {
-  return std::visit(
-      [](const auto& node) -> const Relation* {
-        if constexpr (requires { node.input; }) return node.input.get();
-        return nullptr;
-      },
-      relation.node);
-}
-
-RelationPtr WithInput(Relation relation, RelationPtr input) {
-  std::visit(
-      [&](auto& node) {
-        if constexpr (requires { node.input; }) node.input = std::move(input);
-      },
-      relation.node);
-  return std::make_shared<const Relation>(std::move(relation));
-}
-
 bool AreRepeatable(const plan::Expressions& values) {
   return std::ranges::all_of(values, [](const ExpressionPtr& each) { return IsRepeatable(*each); });
 }
@@ -71,7 +52,8 @@ ExpressionPtr Relaxed(const ExpressionPtr& condition, const SplitAggregate::Cond
 
 std::optional<SplitAggregate> SplitAggregate::Find(const plan::Query& query) {
   std::vector<const Relation*> path;
-  for (const Relation* at = query.root.get(); at != nullptr; at = InputOf(*at)) path.push_back(at);
+  for (const Relation* at = query.root.get(); at != nullptr; at = InputOf(*at).get())
+    path.push_back(at);
   const auto lowest = std::ranges::find_last_if(
       path, [](const Relation* at) { return std::holds_alternative<plan::Aggregate>(at->node); });
   if (lowest.empty()) return std::nullopt;
@@ -84,7 +66,7 @@ std::optional<SplitAggregate> SplitAggregate::Find(const plan::Query& query) {
 
 bool SplitAggregate::TakeInput(const Relation& input) {
   const Relation* at = &input;
-  for (; !std::holds_alternative<plan::Scan>(at->node); at = InputOf(*at)) {
+  for (; !std::holds_alternative<plan::Scan>(at->node); at = InputOf(*at).get()) {
     if (const auto* filter = std::get_if<plan::Filter>(&at->node)) {
       conjuncts_.append_range(plan::Conjuncts(filter->condition));
     } else if (const auto* project = std::get_if<plan::Project>(&at->node);
@@ -194,7 +176,7 @@ RelationPtr SplitAggregate::PartialOf(std::size_t table, const Conditions& settl
                ? plan::MakeRelation(plan::Filter{rows, Relaxed(filter->condition, settled)})
                : WithInput(*step, rows);
   }
-  return WithInput({partial_}, rows);
+  return plan::WithInput({partial_}, rows);
 }
 
 plan::Query SplitAggregate::Partial(const Conditions& settled) const {
@@ -214,8 +196,8 @@ plan::Query SplitAggregate::Merged(std::shared_ptr<const plan::FileSet> partials
     both.columns.push_back(columns_[column.position]->column);
     query.tables.back().file_columns.push_back({both.columns.back(), std::move(column)});
   }
-  query.root = WithInput({merged_}, plan::MakeRelation(std::move(both)));
-  if (!finished_.columns.empty()) query.root = WithInput({finished_}, query.root);
+  query.root = plan::WithInput({merged_}, plan::MakeRelation(std::move(both)));
+  if (!finished_.columns.empty()) query.root = plan::WithInput({finished_}, query.root);
   for (const Relation* step : above_ | std::views::reverse)
     query.root = WithInput(*step, query.root);
   return query;

@@ -1,5 +1,6 @@
 #include "engine/sql_writer.h"
 
+#include <algorithm>
 #include <span>
 #include <utility>
 
@@ -41,7 +42,7 @@ class SqlWriter final : public ExpressionWriter {
   };
 
   Statement FillInScans() const {
-    Statement statement;
+    Statement statement{.most_measures = most_measures_};
     std::vector<std::string> selects;
     for (const plan::Table& table : tables_) {
       TableScan& scan = statement.scans.emplace_back(table.snapshot);
@@ -166,6 +167,7 @@ class SqlWriter final : public ExpressionWriter {
   }
 
   void WriteNode(const plan::Aggregate& aggregate) {
+    most_measures_ = std::max(most_measures_, aggregate.measures.size());
     if (!aggregate.sets.empty()) return WriteGroupingSets(aggregate);
     sql_ += "SELECT ";
     WriteDefinitions(aggregate.keys);
@@ -281,6 +283,7 @@ class SqlWriter final : public ExpressionWriter {
   std::span<const plan::Table> tables_;
   std::vector<PendingScan> pending_scans_;
   std::vector<FileScan> constant_scans_;  // Numbered after those of the tables.
+  std::size_t most_measures_ = 0;
 };
 
 }  // namespace

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <string>
 #include <vector>
 
@@ -12,6 +13,7 @@ struct Statement {
   std::string sql;
   // One per table, with only the columns that `sql` reads, and then any of constant rows.
   std::vector<TableScan> scans;
+  std::size_t most_measures = 0;  // Of any one aggregate.
 };
 
 // Spells a plan in DuckDB's SQL. No name of the user's appears in it, and no character of theirs

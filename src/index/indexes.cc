@@ -14,6 +14,7 @@
 #include "feed/follower.h"
 #include "index/collection_reader.h"
 #include "index/index.h"
+#include "index/lookup.h"
 #include "index/search.h"
 
 namespace parallax::index {
@@ -75,15 +76,22 @@ class FollowedIndexes final : public Indexes {
   Status Search(ContainerId container, const Request& request, const Visitor& visit) override {
     ASSIGN_OR_RETURN(const bool is_worthwhile,
                      MayRepayIndex(store_, container, request, options_.costs));
-    const std::shared_ptr<Index> index = is_worthwhile ? Find(container).serving.index : nullptr;
-    const std::optional<View> view = index != nullptr ? index->Read() : std::nullopt;
+    const std::optional<View> view = is_worthwhile ? ViewOf(container) : std::nullopt;
     if (view) return index::Search(*view, request, options_.costs, visit);
     return store_.Scan(container, request.spans, AsCandidates(visit));
   }
 
+  bool FindsFew(ContainerId container, const Request& request, std::size_t most) override {
+    if (request.is_narrow && HoldAtMost(store_, container, request.spans, most) == true)
+      return true;
+    const std::optional<View> view = ViewOf(container);
+    const std::optional<Lookup> lookup =
+        view ? Lookup::Plan(*view, request.condition, options_.costs) : std::nullopt;
+    return lookup && lookup->entries() <= most;
+  }
+
   std::unique_ptr<CollectionReader> ReadCollection(ContainerId container) override {
-    const std::shared_ptr<Index> index = Find(container).serving.index;
-    std::optional<View> view = index != nullptr ? index->Read() : std::nullopt;
+    std::optional<View> view = ViewOf(container);
     return view ? std::make_unique<CollectionReader>(*std::move(view)) : nullptr;
   }
 
@@ -116,6 +124,11 @@ class FollowedIndexes final : public Indexes {
   }
 
  private:
+  std::optional<View> ViewOf(ContainerId container) {
+    const std::shared_ptr<Index> index = Find(container).serving.index;
+    return index != nullptr ? index->Read() : std::nullopt;
+  }
+
   // Gives true if it must run again even with no commit.
   bool Step() {
     bool has_more = false;

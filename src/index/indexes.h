@@ -76,6 +76,10 @@ class Indexes {
   [[nodiscard]] virtual Status Search(store::ContainerId container, const Request& request,
                                       const Visitor& visit) = 0;
 
+  // Whether the request's partitions, or the sizes of ranges in the index, show that Search would
+  // visit no more than about `most`.
+  virtual bool FindsFew(store::ContainerId container, const Request& request, std::size_t most) = 0;
+
   // A collection's indexes, with every write acknowledged before the call. Null if none is built.
   virtual std::unique_ptr<CollectionReader> ReadCollection(store::ContainerId container) = 0;
 

@@ -24,6 +24,7 @@ class Lookup {
                                     const Costs& costs);
 
   std::size_t cost() const { return cost_; }
+  std::size_t entries() const { return entries_; }  // About the most that Collect adds.
 
   // Adds each version that may meet the condition, in no order. Some are dead, and some repeat.
   [[nodiscard]] Status Collect(std::vector<Posting>& postings) const;

@@ -10,6 +10,10 @@
 // changes over. So it takes at most a small multiple of the best way's time.
 namespace parallax::index {
 
+// Whether the spans have no more than `most` documents. It reads no more than that.
+[[nodiscard]] Result<bool> HoldAtMost(const store::Store& store, store::ContainerId container,
+                                      std::span<const store::KeySpan> spans, std::size_t most);
+
 // False if a scan is surely as quick: nothing is asked of the documents, or there are only a few.
 [[nodiscard]] Result<bool> MayRepayIndex(const store::Store& store, store::ContainerId container,
                                          const Request& request, const Costs& costs);

@@ -27,19 +27,32 @@ Status IndexedSource::ScanInOrder(const lang::nosql::Condition& condition,
                 visit);
 }
 
+bool IndexedSource::OffersFew(const lang::nosql::Condition& condition, std::size_t most) {
+  if (condition.is_always_true()) return false;
+  Request request{condition};
+  const std::vector<store::KeySpan> spans = Confine(request, {});
+  return indexes_.FindsFew(container().id, request, most);
+}
+
 Status IndexedSource::Search(Request request, std::string_view from_key, const Visitor& visit) {
+  const std::vector<store::KeySpan> spans = Confine(request, from_key);
+  return indexes_.Search(container().id, request, visit);
+}
+
+std::vector<store::KeySpan> IndexedSource::Confine(Request& request,
+                                                   std::string_view from_key) const {
   const store::ContainerSettings& settings = container().settings;
   // A collection's keys are not made from partition keys.
   const auto targets =
       settings.collection ? std::nullopt : TargetsOf(request.condition, settings.partitioning);
   const store::KeySpan rest{std::string(std::max<std::string_view>(scope_.start, from_key)),
                             scope_.end};
-  const std::vector<store::KeySpan> spans =
+  std::vector<store::KeySpan> spans =
       SpansOf(targets.value_or(std::vector<Target>{{.span = scope_}}), rest);
   request.spans = spans;
   // The ends of one partition's keys differ only in the last byte.
   request.is_narrow = targets || (!scope_.start.empty() && scope_.end.starts_with(scope_.start));
-  return indexes_.Search(container().id, request, visit);
+  return spans;
 }
 
 }  // namespace parallax::index

@@ -4,6 +4,7 @@
 #include <string>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 #include "index/indexes.h"
 #include "lang/nosql/access.h"
@@ -38,8 +39,11 @@ class IndexedSource final : public ItemSource {
   Status ScanInOrder(const lang::nosql::Condition& condition,
                      std::span<const lang::nosql::Ordering> order, std::string_view from_position,
                      const Visitor& visit) override;
+  bool OffersFew(const lang::nosql::Condition& condition, std::size_t most) override;
 
  private:
+  // Confines `request` to the keys that could match. It then points into the result.
+  std::vector<store::KeySpan> Confine(Request& request, std::string_view from_key) const;
   [[nodiscard]] Status Search(Request request, std::string_view from_key, const Visitor& visit);
 
   Indexes& indexes_;

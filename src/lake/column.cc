@@ -40,22 +40,10 @@ constexpr auto kSuffixes = std::to_array<Suffix>({
     {"timestamp", ColumnType::kNull},
 });
 
-ColumnType TypeOf(Type type) {
-  switch (type) {
-    case Type::kNull: return ColumnType::kNull;
-    case Type::kBoolean: return ColumnType::kBoolean;
-    case Type::kInteger: return ColumnType::kInteger;
-    case Type::kDouble: return ColumnType::kDouble;
-    case Type::kArray:
-    case Type::kObject: return ColumnType::kJson;
-    default: return ColumnType::kString;
-  }
-}
-
 std::optional<Suffix> FindSuffix(const Field& root, std::string_view name) {
   for (const TaggedType& tagged : TaggedTypes()) {
     if (root.holds_bson && EqualsIgnoreAsciiCase(tagged.suffix, name))
-      return Suffix{tagged.suffix, TypeOf(tagged.field_type)};
+      return Suffix{tagged.suffix, ColumnTypeOf(tagged.field_type)};
   }
   const auto* found = std::ranges::find_if(
       kSuffixes, [&](const Suffix& suffix) { return EqualsIgnoreAsciiCase(suffix.name, name); });
@@ -94,7 +82,7 @@ const Field* FindSibling(const Field& object, const Field& field, std::string_vi
 Column Into(Column column, const Field& field) {
   column.fields.push_back(&field);
   column.name = field.name;
-  column.type = TypeOf(field.type);
+  column.type = ColumnTypeOf(field.type);
   column.view = field.is_wrapper                   ? View::kWrapped
                 : column.type == ColumnType::kJson ? View::kOneType
                                                    : View::kStored;
@@ -189,6 +177,18 @@ std::optional<Column> FindInObject(Column column, const Field& object, PropertyP
 }
 
 }  // namespace
+
+ColumnType ColumnTypeOf(Type type) {
+  switch (type) {
+    case Type::kNull: return ColumnType::kNull;
+    case Type::kBoolean: return ColumnType::kBoolean;
+    case Type::kInteger: return ColumnType::kInteger;
+    case Type::kDouble: return ColumnType::kDouble;
+    case Type::kArray:
+    case Type::kObject: return ColumnType::kJson;
+    default: return ColumnType::kString;
+  }
+}
 
 std::vector<Column> TopLevelColumns(const Field& root) {
   std::vector<Column> columns;

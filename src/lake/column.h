@@ -21,6 +21,8 @@ enum class ColumnType : std::uint8_t {
   kAny,   // A property that a limit left with no field: a value of any type, as text.
 };
 
+ColumnType ColumnTypeOf(document::Type type);
+
 // Something that a query can read from each row. Points into the schema that it came from.
 struct Column {
   // What the column makes of the value at its path.

@@ -208,7 +208,8 @@ class DeltaLake final : public Lake {
 
   Snapshot SnapshotOf(const Found& found, std::shared_ptr<const TableVersion> version) const {
     return {version->schema, std::move(version),
-            OldestVisibleSecond(*found.container, store_.clock().Now()), found.container->name};
+            OldestVisibleSecond(*found.container, store_.clock().Now()), found.container->name,
+            found.container->id};
   }
 
   std::string LocationOf(const Table& table) const {

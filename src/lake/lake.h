@@ -63,6 +63,7 @@ struct Snapshot {
   // Rows whose _ts is lower are past the analytical TTL, and hidden.
   std::int64_t oldest_visible_second = 0;
   std::string name;  // The container's.
+  store::ContainerId container = 0;
 };
 
 // A Delta version, or a time.

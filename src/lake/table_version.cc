@@ -45,7 +45,36 @@ Result<roaring::Roaring64Map> FindLateDeaths(const DeadRows& now, const TableVer
   return sequences;
 }
 
+// A field of doubles may have integers in some parts.
+Bounds::Limit Outermost(Bounds::Limit a, Bounds::Limit b, bool is_greatest) {
+  if (a.index() != b.index()) {
+    for (Bounds::Limit* limit : {&a, &b}) {
+      if (const auto* integer = std::get_if<std::int64_t>(limit))
+        *limit = static_cast<double>(*integer);
+    }
+  }
+  if (a.index() != b.index()) return {};
+  return (a < b) == is_greatest ? b : a;
+}
+
 }  // namespace
+
+Bounds TableVersion::BoundsOf(FieldPath path) const {
+  Bounds all{.has_nulls = false, .has_values = false};
+  for (const LivePart& live : parts) {
+    const Result<std::vector<Block>> blocks = live.part->Blocks();
+    if (!blocks) return {};
+    for (const Block& block : *blocks) {
+      const Bounds one = live.part->BoundsOf(block, path).value_or(Bounds());
+      all.has_nulls |= one.has_nulls;
+      if (!one.has_values) continue;
+      all.min = all.has_values ? Outermost(all.min, one.min, /*is_greatest=*/false) : one.min;
+      all.max = all.has_values ? Outermost(all.max, one.max, /*is_greatest=*/true) : one.max;
+      all.has_values = true;
+    }
+  }
+  return all;
+}
 
 const Segment& LivePart::segment() const { return static_cast<const Segment&>(*part); }
 

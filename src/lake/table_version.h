@@ -37,6 +37,9 @@ struct TableVersion {
   std::span<const LivePart> segments() const { return std::span(parts).first(segment_count); }
   std::span<const LivePart> tail() const { return std::span(parts).subspan(segment_count); }
 
+  // Of a scalar field in every part. If a file cannot be read, nothing is known.
+  Bounds BoundsOf(FieldPath path) const;
+
   // Puts new segments in the place of some parts. Requires that no tail is left.
   void Replace(std::span<const LivePart> replaced, std::span<const LivePart> segments);
 };

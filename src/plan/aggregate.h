@@ -32,7 +32,8 @@ enum class AggregateFunction : std::uint8_t {
   kFirst,               // In the measure's order, even if it is null.
   kSampleSkewness,      // Of doubles.
   kPopulationKurtosis,  // Likewise. Less 3.
-  kExactSum,  // Of doubles within ±2^53: the bytes of a few that add up to it with no rounding.
+  kExactSum,    // Of doubles within ±2^53: the bytes of a few that add up to it with no rounding.
+  kCountCodes,  // (integer from 0, a constant above them all): how many distinct ones are not 0.
 
   // Only in an Aggregate with sets.
   kIsLeftOut,  // (the column of a key): 1 if the row's set lacks that key, and otherwise 0.

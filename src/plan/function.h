@@ -219,6 +219,9 @@ enum class Function : std::uint8_t {
   kMatchText,
   kRandom,   // From 0 to 1. Differs for each row.
   kRoutine,  // (its number in routines/routine.h, argument...)
+
+  // Only the engine makes this. (code, the number of a scan, that of one of its coded columns)
+  kTextOfCode,
 };
 
 }  // namespace parallax::plan

@@ -77,6 +77,30 @@ RelationPtr WithEachRow(RelationPtr left, const Values& values, ColumnId spare) 
 
 }  // namespace
 
+bool IsOrEmpty(const Expression& value) {
+  return value.kind == Expression::Kind::kCall && value.function == Function::kCoalesce &&
+         value.arguments.size() == 2 && value.type.is(TypeKind::kText) &&
+         value.arguments[1]->literal == OwnedValue(std::string());
+}
+
+RelationPtr InputOf(const Relation& relation) {
+  return std::visit(
+      [](const auto& node) -> RelationPtr {
+        if constexpr (requires { node.input; }) return node.input;
+        return nullptr;
+      },
+      relation.node);
+}
+
+RelationPtr WithInput(Relation relation, RelationPtr input) {
+  std::visit(
+      [&](auto& node) {
+        if constexpr (requires { node.input; }) node.input = std::move(input);
+      },
+      relation.node);
+  return std::make_shared<const Relation>(std::move(relation));
+}
+
 Expressions Conjuncts(const ExpressionPtr& condition) {
   Expressions conjuncts;
   CollectConjuncts(condition, conjuncts);

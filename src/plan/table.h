@@ -35,6 +35,16 @@ struct Table {
   std::vector<ColumnInFiles> file_columns;
 };
 
+inline Type TypeOfColumn(lake::ColumnType type, Collation collation = kText.collation) {
+  switch (type) {
+    case lake::ColumnType::kNull: return {};
+    case lake::ColumnType::kBoolean: return kBoolean;
+    case lake::ColumnType::kInteger: return kInt64;
+    case lake::ColumnType::kDouble: return kDouble;
+    default: return {.kind = TypeKind::kText, .collation = collation};
+  }
+}
+
 [[nodiscard]] inline std::unexpected<Error> TooLongForColumn(std::string_view name,
                                                              std::size_t length) {
   return QueryError(2628, "a value of '{}' would be truncated: give it a length above {}", name,

@@ -47,53 +47,17 @@ std::optional<lake::Column> ScalarColumnAt(const lake::Field& root, const Path& 
     if (field == nullptr) return std::nullopt;
     column.fields.push_back(field);
   }
-  switch (field->type) {
-    case Type::kBoolean: column.type = lake::ColumnType::kBoolean; return column;
-    case Type::kInteger: column.type = lake::ColumnType::kInteger; return column;
-    case Type::kDouble: column.type = lake::ColumnType::kDouble; return column;
-    case Type::kString: column.type = lake::ColumnType::kString; return column;
-    default: return std::nullopt;
-  }
+  column.type = lake::ColumnTypeOf(field->type);
+  if (column.type == lake::ColumnType::kNull || column.type == lake::ColumnType::kJson)
+    return std::nullopt;
+  return column;
 }
-
-plan::Type PlanTypeOf(lake::ColumnType type) {
-  switch (type) {
-    case lake::ColumnType::kBoolean: return plan::kBoolean;
-    case lake::ColumnType::kInteger: return plan::kInt64;
-    case lake::ColumnType::kDouble: return plan::kDouble;
-    default: return plan::kText;
-  }
-}
-
-// What a column may have, in any row. If its files cannot be read, that is anything.
-struct Contents {
-  bool has_nulls = false;
-  bool has_values = false;
-  bool has_huge_numbers = false;
-};
 
 bool IsSmallNumber(const lake::Bounds::Limit& limit) {
   if (const auto* integer = std::get_if<std::int64_t>(&limit))
     return std::abs(static_cast<double>(*integer)) < kExactIntegers;
   const auto* fraction = std::get_if<double>(&limit);
   return fraction != nullptr && std::abs(*fraction) < kExactIntegers;
-}
-
-Contents ContentsOf(const lake::TableVersion& version, const lake::Column& column) {
-  Contents contents;
-  for (const lake::LivePart& live : version.parts) {
-    const Result<std::vector<lake::Block>> blocks = live.part->Blocks();
-    if (!blocks) return {true, true, true};
-    for (const lake::Block& block : *blocks) {
-      const lake::Bounds bounds =
-          live.part->BoundsOf(block, column.fields).value_or(lake::Bounds());
-      contents.has_nulls |= bounds.has_nulls;
-      contents.has_values |= bounds.has_values;
-      contents.has_huge_numbers |=
-          bounds.has_values && !(IsSmallNumber(bounds.min) && IsSmallNumber(bounds.max));
-    }
-  }
-  return contents;
 }
 
 ExpressionPtr AsDouble(const ExpressionPtr& number) {
@@ -148,15 +112,17 @@ const SummaryQuery::Property* SummaryQuery::Find(const Path& path) {
   const lake::Snapshot& snapshot = query_.tables[0].snapshot;
   const std::optional<lake::Column> column = ScalarColumnAt(*snapshot.schema, path);
   if (!column) return nullptr;
-  const plan::Type type = PlanTypeOf(column->type);
-  const Contents contents = ContentsOf(*snapshot.version, *column);
-  if (type.is_number() && contents.has_huge_numbers) return nullptr;
-  Property property{.value = AddColumn(*column, type), .is_everywhere = !contents.has_nulls};
+  const plan::Type type = plan::TypeOfColumn(column->type);
+  const lake::Bounds bounds = snapshot.version->BoundsOf(column->fields);
+  const bool is_small = IsSmallNumber(bounds.min) && IsSmallNumber(bounds.max);
+  if (type.is_number() && bounds.has_values && !is_small) return nullptr;
+  Property property{.value = AddColumn(*column, type), .is_everywhere = !bounds.has_nulls};
 
   // Where the column has nothing, all that the residual can have is a null.
   const lake::Column residual{
       .type = lake::ColumnType::kString, .fields = {&lake::ResidualField()}, .root = column->root};
-  if (contents.has_nulls && ContentsOf(*snapshot.version, residual).has_values) {
+  if (bounds.has_nulls &&
+      (residual_ != nullptr || snapshot.version->BoundsOf(residual.fields).has_values)) {
     if (residual_ == nullptr) residual_ = AddColumn(residual, plan::kText);
     plan::JsonPath place;
     for (const lang::nosql::Step& step : path) place.steps.emplace_back(step.property);
@@ -173,8 +139,9 @@ ExpressionPtr SummaryQuery::AddColumn(lake::Column source, const plan::Type& typ
 }
 
 ExpressionPtr SummaryQuery::TestOf(const Comparison& comparison) {
-  constexpr std::array kFunctions = {Function::kEqual, Function::kLess, Function::kLessOrEqual,
-                                     Function::kGreater, Function::kGreaterOrEqual};
+  constexpr std::array kFunctions = {Function::kEqual,          Function::kLess,
+                                     Function::kLessOrEqual,    Function::kGreater,
+                                     Function::kGreaterOrEqual, Function::kSimpleLike};
   const Property* property = Find(comparison.path);
   if (property == nullptr) return nullptr;
   const auto test = [&](ExpressionPtr value, ExpressionPtr constant) {

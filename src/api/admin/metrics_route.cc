@@ -170,6 +170,8 @@ std::string MetricsRoute::Text() const {
   AddRequestMetrics(text, listeners);
   text.Begin("segments_reused_total", "Files that queries did not read, thanks to earlier ones.")
       .Add({}, static_cast<double>(engine.segments_reused()));
+  text.Begin("columns_coded_total", "Columns of text that queries grouped by their codes.")
+      .Add({}, static_cast<double>(engine.columns_coded()));
   AddStorageMetrics(text, *this);
   AddRegionMetrics(text, vitals.node, vitals.store);
   AddContainerMetrics(text, *this);

@@ -104,12 +104,8 @@ class SnapshotReader {
 
   Value ReadScalar(FieldPath path, const FieldPath& rest) {
     path.append_range(rest);
-    const Type type{KindOfJson(path.back()->type)};
-    const lake::ColumnType stored = type.is(Kind::kBoolean)  ? lake::ColumnType::kBoolean
-                                    : type.is(Kind::kLong)   ? lake::ColumnType::kInteger
-                                    : type.is(Kind::kDouble) ? lake::ColumnType::kDouble
-                                                             : lake::ColumnType::kString;
-    return Read({path.back()->name, stored, path}, type);
+    const lake::Field& field = *path.back();
+    return Read({field.name, lake::ColumnTypeOf(field.type), path}, {KindOfJson(field.type)});
   }
 
   // The text view has every value as JSON but strings, which it does not quote.

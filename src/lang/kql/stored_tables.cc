@@ -26,15 +26,6 @@ std::string_view BsonSuffixOf(const Field& root, std::span<const Field* const> p
   return root.holds_bson && path.size() > 1 ? path.back()->key : std::string_view();
 }
 
-ColumnType ColumnTypeOf(const Field& scalar) {
-  switch (scalar.type) {
-    case Json::kBoolean: return ColumnType::kBoolean;
-    case Json::kInteger: return ColumnType::kInteger;
-    case Json::kDouble: return ColumnType::kDouble;
-    default: return ColumnType::kString;
-  }
-}
-
 Type TypeOfColumn(ColumnType type) {
   switch (type) {
     case ColumnType::kBoolean: return Type::kBool;
@@ -171,7 +162,7 @@ ExpressionPtr StoredTables::Read(std::size_t table, lake::Column source) {
 ExpressionPtr StoredTables::ReadField(std::size_t table, Path path) {
   const Field& field = *path.back();
   const std::string_view suffix = BsonSuffixOf(*planner_.tables()[table].snapshot.schema, path);
-  ExpressionPtr value = Read(table, {field.name, ColumnTypeOf(field), std::move(path)});
+  ExpressionPtr value = Read(table, {field.name, lake::ColumnTypeOf(field.type), std::move(path)});
   if (suffix == lake::kDateSuffix) return Convert(std::move(value), Type::kDateTime);
   return suffix == lake::kDecimalSuffix ? Convert(std::move(value), Type::kDecimal) : value;
 }

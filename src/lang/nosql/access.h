@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <functional>
 #include <span>
@@ -122,6 +123,9 @@ class DocumentSource {
                                            const Visitor& visit) {
     return Scan(condition, {}, visit);
   }
+
+  // True if Scan would offer no more than about `most` candidates, and that is quick to tell.
+  virtual bool OffersFew(const Condition& /*condition*/, std::size_t /*most*/) { return false; }
 
   // Appends the document as clients see it, with its system properties.
   virtual void AppendDocument(std::string& out, const Candidate& candidate) const {

@@ -5,7 +5,8 @@
 #include <optional>
 #include <string>
 #include <string_view>
-#include <unordered_set>
+
+#include <boost/unordered/unordered_flat_set.hpp>
 
 #include "lang/nosql/context.h"
 #include "lang/nosql/exact_sum.h"
@@ -44,7 +45,7 @@ class ValueSet {
 
  private:
   Context& context_;
-  std::unordered_set<std::string> identities_;
+  boost::unordered_flat_set<std::string> identities_;
   std::size_t held_bytes_ = 0;
 };
 

@@ -68,7 +68,10 @@ class Pager {
   // Nothing if the documents have to be read.
   std::optional<bool> ScanSummaries(const Evaluator::RowSink& sink) {
     const std::optional<SummaryPlan>& plan = program_.summary_plan;
-    if (!plan || options_.summaries == nullptr || HasFewCandidates()) return std::nullopt;
+    if (!plan || options_.summaries == nullptr ||
+        source_.OffersFew(program_.condition, options_.summaries->break_even())) {
+      return std::nullopt;
+    }
     bool goes_on = true;
     const Result<bool> is_done =
         options_.summaries->Summarize(plan->request, [&](const Summary& summary) {
@@ -78,13 +81,6 @@ class Pager {
     if (is_done == false) return std::nullopt;
     if (!is_done) context_.Fail(std::unexpected(is_done.error()));
     return goes_on && context_.ok();
-  }
-
-  bool HasFewCandidates() {
-    if (program_.condition.is_always_true()) return false;
-    std::size_t allowance = options_.summaries->break_even();
-    const auto count = [&](const Candidate& /*candidate*/) { return --allowance > 0; };
-    return source_.Scan(program_.condition, "", count) && allowance > 0;
   }
 
   bool ScanDocuments(const Evaluator::RowSink& sink) {

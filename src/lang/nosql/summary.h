@@ -17,7 +17,8 @@ namespace parallax::lang::nosql {
 // False for a value of any other kind than the constant, which is a boolean, a finite number or a
 // string.
 struct Comparison {
-  enum class Op : std::uint8_t { kEqual, kLess, kLessOrEqual, kGreater, kGreaterOrEqual };
+  // For kLike, the constant is a string with no NUL and no '_', in which '%' stands for any text.
+  enum class Op : std::uint8_t { kEqual, kLess, kLessOrEqual, kGreater, kGreaterOrEqual, kLike };
 
   Path path;
   Op op = Op::kEqual;

@@ -15,6 +15,7 @@ namespace {
 // A larger query would cost its source more to plan than to run.
 constexpr std::size_t kMostComparisons = 1000;
 constexpr std::size_t kMostSummaryPaths = 64;
+constexpr std::size_t kMostSoughtBytes = 256;  // A source's search for text may not be linear.
 
 using Choices = std::vector<Comparison>;
 
@@ -42,6 +43,30 @@ bool AddComparison(const Expression& left, Comparison::Op op, const Expression& 
   return right.op == Expression::Op::kConstant && AddComparison(left, op, right.constant, choices);
 }
 
+// The pattern for Comparison::Op::kLike that a call comes to, if any.
+std::optional<std::string> PatternOf(const Expression& call) {
+  using namespace std::string_view_literals;
+  struct Search {
+    std::string_view function;
+    std::string_view before;
+    std::string_view after;
+    std::string_view barred;
+  };
+  constexpr auto kSearches = std::to_array<Search>({{"LIKE", "", "", "_[\0"sv},
+                                                    {"CONTAINS", "%", "%", "_%\0"sv},
+                                                    {"STARTSWITH", "", "%", "_%\0"sv},
+                                                    {"ENDSWITH", "%", "", "_%\0"sv}});
+  for (const auto& [function, before, after, barred] : kSearches) {
+    if (!call.calls(function) || call.operands.size() != 2) continue;
+    const Expression& operand = call.operands[1];
+    if (operand.op != Expression::Op::kConstant || !operand.constant.is(Kind::kString)) break;
+    const std::string_view sought = operand.constant.string();
+    if (sought.size() <= kMostSoughtBytes && sought.find_first_of(barred) == std::string_view::npos)
+      return std::string(before).append(sought).append(after);
+  }
+  return std::nullopt;
+}
+
 // False unless `predicate` is true just when one of the comparisons that it adds is.
 bool AddChoices(const Expression& predicate, Choices& choices) {
   using enum Comparison::Op;
@@ -61,6 +86,8 @@ bool AddChoices(const Expression& predicate, Choices& choices) {
     return AddComparison(operands[0], op, operands[1], choices) ||
            AddComparison(operands[1], mirrored, operands[0], choices);
   }
+  if (std::optional<std::string> pattern = PatternOf(predicate))
+    return AddComparison(operands[0], kLike, Value::String(*std::move(pattern)), choices);
   if (predicate.op == Expression::Op::kOr) {
     return std::ranges::all_of(operands,
                                [&](const Expression& each) { return AddChoices(each, choices); });

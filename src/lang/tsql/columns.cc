@@ -6,19 +6,6 @@
 #include "lake/column.h"
 
 namespace parallax::lang::tsql {
-namespace {
-
-plan::Type TypeOf(lake::ColumnType type, plan::Collation collation) {
-  switch (type) {
-    case lake::ColumnType::kNull: return {};
-    case lake::ColumnType::kBoolean: return plan::kBoolean;
-    case lake::ColumnType::kInteger: return plan::kInt64;
-    case lake::ColumnType::kDouble: return plan::kDouble;
-    default: return {.kind = plan::TypeKind::kText, .collation = collation};
-  }
-}
-
-}  // namespace
 
 std::optional<std::size_t> FindByProperty(std::span<const NamedColumn> columns,
                                           std::string_view name) {
@@ -88,7 +75,7 @@ plan::ExpressionPtr ColumnRegistry::Read(std::size_t table, const lake::Column& 
     return column.source == source && column.most_characters == most_characters;
   });
   if (found == columns.end()) found = columns.insert(found, {NewId(), source, most_characters});
-  return plan::Reference(TypeOf(source.type, collations_[table]), found->id);
+  return plan::Reference(plan::TypeOfColumn(source.type, collations_[table]), found->id);
 }
 
 std::size_t ColumnRegistry::AddFiles(std::shared_ptr<const plan::FileSet> files) {
