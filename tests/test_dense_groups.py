@@ -112,3 +112,14 @@ def test_text_that_would_fill_the_cache_is_grouped_as_text(tmp_path):
         for _ in range(2):
             assert server.sql("d", "SELECT COUNT(DISTINCT text) FROM c") == [[1200]]
         assert server.metrics()[CODED] == 0
+
+
+@pytest.mark.parametrize("count", [2, 7, 3000])
+def test_a_list_of_choices_keeps_just_its_rows(table, count):
+    table.write(range(9000))
+    table.server.flush(table.database, "c")
+    wanted = {f"one of {n}" for n in range(0, 2 * count, 2)}
+    choices = ", ".join(f"'{each}'" for each in sorted(wanted))
+    query = f"SELECT n FROM c WHERE many IN ({choices}) AND (few = 7 OR few IS NULL) ORDER BY n"
+    rows = [row for row in table.rows.values() if row["many"] in wanted and row["few"] in (7, None)]
+    assert table.server.sql(table.database, query) == [[row["n"]] for row in rows]

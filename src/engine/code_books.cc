@@ -12,7 +12,7 @@
 #include <optional>
 #include <shared_mutex>
 #include <span>
-#include <thread>
+#include <system_error>
 #include <utility>
 #include <vector>
 
@@ -150,7 +150,7 @@ class CodeBooks::Book {
   std::size_t bytes() const { return texts_.bytes() + code_bytes_; }
   bool has_overflowed() const { return texts_.size() > kMostCodes || bytes() > most_bytes_; }
 
-  std::shared_ptr<const CodedColumn> CodeAll(const Request& request, const std::stop_token& stop) {
+  std::shared_ptr<const CodedColumn> CodeAll(const Request& request, const Usage& usage) {
     std::erase_if(parts_, [&](const auto& entry) {
       const bool is_gone = entry.second.part.expired();
       if (is_gone) code_bytes_ -= BytesOf(*entry.second.codes);
@@ -162,7 +162,7 @@ class CodeBooks::Book {
       if (!parts_.contains(live.part.get())) missing.push_back(live);
     }
     if (!Afford(RowsOf(missing), RowsOf(parts), request.is_filtered) ||
-        !AddParts(missing, request, stop)) {
+        !AddParts(missing, request, usage)) {
       return nullptr;
     }
     auto column = std::make_shared<CodedColumn>();
@@ -199,8 +199,7 @@ class CodeBooks::Book {
     return true;
   }
 
-  bool AddParts(std::span<const lake::LivePart> parts, const Request& request,
-                const std::stop_token& stop) {
+  bool AddParts(std::span<const lake::LivePart> parts, const Request& request, const Usage& usage) {
     std::vector<PartCodes> codes(parts.size());
     std::vector<Task> tasks;
     for (std::size_t i = 0; i < parts.size(); ++i) {
@@ -210,7 +209,7 @@ class CodeBooks::Book {
       for (const lake::Block& block : *blocks)
         tasks.push_back({parts[i].part.get(), block, &codes[i][block.index]});
     }
-    if (!RunTasks(tasks, RowsOf(parts) / kRowsPerCodingThread, request, stop)) return false;
+    if (!RunTasks(tasks, RowsOf(parts) / kRowsPerCodingThread, request, usage)) return false;
     for (std::size_t i = 0; i < parts.size(); ++i) {
       code_bytes_ += BytesOf(codes[i]);
       parts_[parts[i].part.get()] = {parts[i].part,
@@ -221,16 +220,20 @@ class CodeBooks::Book {
 
   // The threads inherit the caller's priority.
   bool RunTasks(std::span<const Task> tasks, std::size_t most_threads, const Request& request,
-                const std::stop_token& stop) {
+                const Usage& usage) {
     std::atomic<std::size_t> next = 0;
     const auto work = [&] {
       for (std::size_t i = next++; i < tasks.size(); i = next++) {
-        if (stop.stop_requested() || !Run(tasks[i], request)) next = tasks.size();
+        if (usage.stop.stop_requested() || !Run(tasks[i], request)) next = tasks.size();
       }
     };
     std::vector<std::future<void>> helpers;
-    while (helpers.size() + 1 < std::min<std::size_t>(most_threads, kCores))
-      helpers.push_back(std::async(std::launch::async, work));
+    try {
+      while (helpers.size() + 1 < std::min(most_threads, usage.threads))
+        helpers.push_back(std::async(std::launch::async, work));
+    } catch (const std::system_error&) {
+      next = tasks.size();  // The system is out of threads.
+    }
     work();
     helpers.clear();
     return std::ranges::all_of(tasks, [](const Task& task) { return *task.codes != nullptr; });
@@ -273,8 +276,6 @@ class CodeBooks::Book {
     return codes;
   }
 
-  static inline const std::size_t kCores = std::thread::hardware_concurrency();
-
   const std::size_t most_bytes_;
   const std::shared_ptr<std::atomic<std::int64_t>> credit_;
   std::timed_mutex mutex_;
@@ -291,30 +292,33 @@ CodeBooks::CodeBooks(std::size_t capacity_bytes)
       }) {}
 
 std::shared_ptr<const CodedColumn> CodeBooks::Code(const Request& request, Coding& coding,
-                                                   const std::stop_token& stop) {
+                                                   Usage& usage) {
   const std::int64_t rows = RowsOf(request.snapshot.version->parts);
-  if (rows < kLeastRowsToCode || rows * sizeof(TextCode) > capacity_bytes_ / 2) return nullptr;
+  if (rows < kLeastRowsToCode || rows * sizeof(TextCode) > most_book_bytes() / 2 ||
+      usage.bytes > most_book_bytes())
+    return nullptr;
   const std::string key = Formatted("{} {} {}", request.snapshot.container, request.is_null_empty,
                                     lake::PathName(request.column.fields));
   const std::shared_ptr<Book> book = Open(key);
   coding.credits.push_back(book->credit());
   const std::unique_lock lock(book->mutex(), kPatienceForBook);
   if (!lock || book->has_overflowed()) return nullptr;
-  std::shared_ptr<const CodedColumn> column = book->CodeAll(request, stop);
+  std::shared_ptr<const CodedColumn> column = book->CodeAll(request, usage);
   if (book->has_overflowed()) {
-    Put(key, std::make_shared<Book>(capacity_bytes_, -kPassesAfterOverflow * rows), 0);
+    Put(key, std::make_shared<Book>(most_book_bytes(), -kPassesAfterOverflow * rows), 0);
   } else {
     Put(key, book, book->bytes());
   }
   if (column == nullptr) return nullptr;
   ++columns_coded_;
+  usage.bytes += book->bytes();
   return coding.columns.emplace_back(std::move(column));
 }
 
 std::shared_ptr<CodeBooks::Book> CodeBooks::Open(const std::string& key) {
   const std::scoped_lock lock(mutex_);
   if (const std::shared_ptr<Book>* book = books_.Find(key)) return *book;
-  auto book = std::make_shared<Book>(capacity_bytes_);
+  auto book = std::make_shared<Book>(most_book_bytes());
   books_.Put(key, book, sizeof(Book));
   return book;
 }

@@ -24,6 +24,13 @@ namespace parallax::engine {
 // Thread-safe.
 class CodeBooks {
  public:
+  // One for each query.
+  struct Usage {
+    std::size_t threads = 1;
+    std::stop_token stop;
+    std::size_t bytes = 0;  // Of the books that it holds, which all fit in the cache together.
+  };
+
   struct Request {
     const lake::Snapshot& snapshot;  // With the parts that will be scanned.
     const lake::Column& column;      // A stored one, of text.
@@ -35,14 +42,14 @@ class CodeBooks {
 
   // Null if coding would not repay or fit, or a file cannot be read, or after a stop. Either way,
   // `coding` gains what the scan needs.
-  std::shared_ptr<const CodedColumn> Code(const Request& request, Coding& coding,
-                                          const std::stop_token& stop);
+  std::shared_ptr<const CodedColumn> Code(const Request& request, Coding& coding, Usage& usage);
 
   std::uint64_t columns_coded() const { return columns_coded_; }
 
  private:
   class Book;
 
+  std::size_t most_book_bytes() const { return capacity_bytes_ / 2; }
   std::shared_ptr<Book> Open(const std::string& key);
   void Put(const std::string& key, std::shared_ptr<Book> book, std::size_t bytes);
 

@@ -69,13 +69,13 @@ struct AggregatedTable {
 class DenseAggregate {
  public:
   DenseAggregate(const AggregatedTable& input, plan::Table table, PrunedTable pruned,
-                 CodeBooks& books, ColumnId& next_column, const std::stop_token& stop)
+                 CodeBooks& books, ColumnId& next_column, DenseBudget& budget)
       : input_(input),
         table_(std::move(table)),
         pruned_(std::move(pruned)),
         books_(books),
         next_column_(next_column),
-        stop_(stop) {
+        budget_(budget) {
     table_.snapshot.version = pruned_.version;
     for (const lake::LivePart& live : pruned_.version->parts) rows_ += live.live_rows();
   }
@@ -84,7 +84,7 @@ class DenseAggregate {
     return input_.is_filtered ? rows_ / kFilteredRowsPerGroup : 2 * rows_;
   }
 
-  RelationPtr Rewrite(plan::Aggregate aggregate, std::size_t set_bytes, plan::Query& query,
+  RelationPtr Rewrite(plan::Aggregate aggregate, plan::Query& query,
                       std::vector<PrunedTable>& tables) && {
     plan::Project texts;
     double groups = 1;
@@ -92,7 +92,9 @@ class DenseAggregate {
         aggregate.keys.size() == 1 &&
         std::ranges::none_of(aggregate.measures, &plan::Measure::is_distinct);
     for (plan::Definition& key : aggregate.keys) {
-      const Dense dense = DenseOf(*key.value, may_use_dictionary);
+      // Once there could be more groups than rows, no array will do.
+      const Dense dense =
+          groups <= static_cast<double>(rows_) ? DenseOf(*key.value, may_use_dictionary) : Dense();
       groups *= dense.size;
       if (!dense.coded) continue;
       const ColumnId code = next_column_++;
@@ -103,7 +105,7 @@ class DenseAggregate {
                        plan::Integer(static_cast<std::int64_t>(*dense.coded))})});
       key = {code, dense.number};
     }
-    CountInSets(aggregate.measures, groups, std::min(set_bytes, rows_ * kSetBytesPerRow));
+    CountInSets(aggregate.measures, groups);
 
     aggregate.input = plan::MakeRelation(plan::Scan{tables.size()});
     for (const plan::Relation* step : input_.steps | std::views::reverse)
@@ -115,7 +117,8 @@ class DenseAggregate {
   }
 
  private:
-  void CountInSets(std::vector<plan::Measure>& measures, double groups, std::size_t most_bytes) {
+  void CountInSets(std::vector<plan::Measure>& measures, double groups) {
+    const std::size_t most_bytes = std::min(budget_.set_bytes, rows_ * kSetBytesPerRow);
     double bits_left = 8.0 * static_cast<double>(most_bytes) / groups;
     for (plan::Measure& measure : measures) {
       if (measure.function != AggregateFunction::kCount || !measure.is_distinct || bits_left < 1)
@@ -123,6 +126,7 @@ class DenseAggregate {
       const Dense dense = DenseOf(*measure.arguments[0]);
       if (dense.number != nullptr && dense.size <= bits_left) {
         bits_left -= dense.size;
+        budget_.set_bytes -= static_cast<std::size_t>(dense.size * groups / 8);
         const ExpressionPtr size = plan::Integer(static_cast<std::int64_t>(dense.size));
         measure = {
             measure.column, measure.type, AggregateFunction::kCountCodes, {dense.number, size}};
@@ -186,7 +190,7 @@ class DenseAggregate {
     Coding& coding = pruned_.coding;
     if (column.most_characters > 0 || coding.credits.size() == kMostCodedColumns) return {};
     const auto coded = books_.Code(
-        {table_.snapshot, column.source, is_null_empty, input_.is_filtered}, coding, stop_);
+        {table_.snapshot, column.source, is_null_empty, input_.is_filtered}, coding, budget_.books);
     if (coded == nullptr) return {};
     table_.columns.push_back({next_column_, coded->column()});
     return {plan::Reference(plan::kInt64, next_column_++), static_cast<double>(coded->size),
@@ -198,7 +202,7 @@ class DenseAggregate {
   PrunedTable pruned_;
   CodeBooks& books_;
   ColumnId& next_column_;
-  const std::stop_token& stop_;
+  DenseBudget& budget_;
   std::size_t rows_ = 0;
 };
 
@@ -206,8 +210,8 @@ class DenseAggregate {
 class DenseRewriter {
  public:
   DenseRewriter(const plan::Query& query, std::vector<PrunedTable>& tables, CodeBooks& books,
-                std::size_t set_bytes, const std::stop_token& stop)
-      : query_(query), tables_(tables), books_(books), set_bytes_(set_bytes), stop_(stop) {}
+                DenseBudget budget)
+      : query_(query), tables_(tables), books_(books), budget_(std::move(budget)) {}
 
   DenseQuery Finish() && {
     query_.root = Visit(query_.root);
@@ -243,9 +247,9 @@ class DenseRewriter {
 
   RelationPtr Rewrite(const plan::Aggregate& aggregate, const AggregatedTable& input) {
     DenseAggregate dense(input, query_.tables[input.table], tables_[input.table], books_,
-                         next_column_, stop_);
+                         next_column_, budget_);
     most_groups_ = std::min(dense.most_groups(), most_groups_.value_or(dense.most_groups()));
-    return std::move(dense).Rewrite(aggregate, set_bytes_, query_, tables_);
+    return std::move(dense).Rewrite(aggregate, query_, tables_);
   }
 
   void NoteTested(const Expression& value) {
@@ -267,8 +271,7 @@ class DenseRewriter {
   plan::Query query_;
   std::vector<PrunedTable>& tables_;
   CodeBooks& books_;
-  const std::size_t set_bytes_;
-  const std::stop_token& stop_;
+  DenseBudget budget_;
   std::set<ColumnId> tested_;  // By the filters met so far.
   ColumnId next_column_ = kFirstCodeColumn;
   std::optional<std::size_t> most_groups_;
@@ -277,8 +280,8 @@ class DenseRewriter {
 }  // namespace
 
 DenseQuery MakeDense(const plan::Query& query, std::vector<PrunedTable>& tables, CodeBooks& books,
-                     std::size_t set_bytes, const std::stop_token& stop) {
-  return DenseRewriter(query, tables, books, set_bytes, stop).Finish();
+                     DenseBudget budget) {
+  return DenseRewriter(query, tables, books, std::move(budget)).Finish();
 }
 
 }  // namespace parallax::engine

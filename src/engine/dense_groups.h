@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstddef>
-#include <stop_token>
 #include <vector>
 
 #include "engine/code_books.h"
@@ -9,6 +8,12 @@
 #include "plan/plan.h"
 
 namespace parallax::engine {
+
+// What all of a query's aggregates may take between them.
+struct DenseBudget {
+  std::size_t set_bytes = 0;  // On each thread.
+  CodeBooks::Usage books;
+};
 
 struct DenseQuery {
   plan::Query query;
@@ -18,9 +23,8 @@ struct DenseQuery {
 };
 
 // A query with the same result, in which aggregates of one table group text by its codes, and count
-// distinct values in sets of bits. `tables` gains what its extra tables read. The sets of an
-// aggregate take at most `set_bytes` on each thread.
+// distinct values in sets of bits. `tables` gains what its extra tables read.
 DenseQuery MakeDense(const plan::Query& query, std::vector<PrunedTable>& tables, CodeBooks& books,
-                     std::size_t set_bytes, const std::stop_token& stop);
+                     DenseBudget budget);
 
 }  // namespace parallax::engine

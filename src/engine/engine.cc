@@ -105,11 +105,12 @@ class DuckDbEngine final : public Engine {
     ASSIGN_OR_RETURN(const std::optional<plan::Query> shorter,
                      partials_.Shorten(query, tables, run));
     // Each thread has arrays and sets of its own, as has the result, and they cannot spill.
-    const std::size_t dense_bytes = options_.memory_bytes / 8 / (database.NumberOfThreads() + 1);
+    const std::size_t threads = database.NumberOfThreads();
+    const std::size_t dense_bytes = options_.memory_bytes / 8 / (threads + 1);
     const DenseQuery dense =
-        MakeDense(shorter ? *shorter : query, tables, books_, dense_bytes, stop);
+        MakeDense(shorter ? *shorter : query, tables, books_, {dense_bytes, {threads, stop}});
     Statement statement = Prepare(dense.query, std::move(tables));
-    const std::size_t fitting = dense_bytes / (kBytesPerMeasure * statement.most_measures + 1);
+    const std::size_t fitting = dense_bytes / (kBytesPerMeasure * statement.measures + 1);
     return Execute(database, std::move(statement), sink, stop,
                    std::min(dense.most_groups, fitting));
   }

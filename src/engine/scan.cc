@@ -91,7 +91,7 @@ const duckdb::DynamicFilterData* FindCutoff(const duckdb::Expression& condition,
 }
 
 // The lists of choices, such as IN, that `condition` offers for skipping blocks. DuckDB tests each
-// row against them later, which is much slower than to test a dictionary.
+// row against them later, which for a short list is much slower than to test a dictionary.
 void FindChoices(const duckdb::Expression& condition,
                  std::vector<const duckdb::Expression*>& choices) {
   using enum duckdb::ExpressionType;
@@ -103,6 +103,13 @@ void FindChoices(const duckdb::Expression& condition,
   if (!inner || inner->CanThrow() || FindCutoff(*inner, true) != nullptr) return;
   if (inner->GetExpressionType() == COMPARE_IN || inner->GetExpressionType() == CONJUNCTION_OR)
     choices.push_back(inner.get());
+}
+
+std::size_t CountTerms(const duckdb::Expression& value) {
+  std::size_t terms = 1;
+  duckdb::ExpressionIterator::EnumerateChildren(
+      value, [&](const duckdb::Expression& part) { terms += CountTerms(part); });
+  return terms;
 }
 
 // An ordinary condition for where the cut-off stands now.
@@ -179,7 +186,7 @@ class Scanner final : public duckdb::LocalTableFunctionState {
         FindChoices(*condition.expr, choices);
         for (const duckdb::Expression* each : choices) {
           AddFilter(entry.GetIndex(), duckdb::make_uniq<ExpressionFilter>(each->Copy()));
-          filters_.back().column_filter.is_optional = true;
+          filters_.back().column_filter.optional_terms = CountTerms(*each);
         }
       }
     }

@@ -1,5 +1,7 @@
 #include "engine/scan_column.h"
 
+#include <utility>
+
 #include <arrow/array.h>
 #include <arrow/util/bit_util.h>
 #include <arrow/util/bitmap_ops.h>
@@ -116,12 +118,15 @@ void ScanColumn::LoadDictionary(const LogicalType& type) {
 }
 
 void ScanColumn::Filter(ColumnFilter& filter, Rows& rows, Vector& scratch) {
+  if (filter.optional_terms > 0 &&
+      (!dictionary_ ||
+       std::cmp_greater(filter.optional_terms * dictionary_->data.size(), values_->length())))
+    return;
   // A condition that can fail must not be tried on a value that only unwanted rows have.
   if (dictionary_ && !filter.condition->expr->CanThrow()) {
     FilterByDictionary(filter, rows);
     return;
   }
-  if (filter.is_optional) return;
   Emit(rows, scratch);
   duckdb::SelectionVector passed;
   const idx_t tried = rows.count;

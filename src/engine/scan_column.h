@@ -34,7 +34,8 @@ struct Rows {
 struct ColumnFilter {
   duckdb::unique_ptr<duckdb::ExpressionFilter> condition;
   duckdb::unique_ptr<duckdb::TableFilterState> state;
-  bool is_optional = false;  // Then it is tried only on a dictionary.
+  // The size of a condition that need not be tried, and otherwise 0. It is, if that is cheap.
+  std::size_t optional_terms = 0;
 };
 
 // One column of one block. Not thread-safe.

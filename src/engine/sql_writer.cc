@@ -1,6 +1,5 @@
 #include "engine/sql_writer.h"
 
-#include <algorithm>
 #include <span>
 #include <utility>
 
@@ -42,7 +41,7 @@ class SqlWriter final : public ExpressionWriter {
   };
 
   Statement FillInScans() const {
-    Statement statement{.most_measures = most_measures_};
+    Statement statement{.measures = measures_};
     std::vector<std::string> selects;
     for (const plan::Table& table : tables_) {
       TableScan& scan = statement.scans.emplace_back(table.snapshot);
@@ -167,7 +166,7 @@ class SqlWriter final : public ExpressionWriter {
   }
 
   void WriteNode(const plan::Aggregate& aggregate) {
-    most_measures_ = std::max(most_measures_, aggregate.measures.size());
+    measures_ += aggregate.measures.size() + 1;
     if (!aggregate.sets.empty()) return WriteGroupingSets(aggregate);
     sql_ += "SELECT ";
     WriteDefinitions(aggregate.keys);
@@ -283,7 +282,7 @@ class SqlWriter final : public ExpressionWriter {
   std::span<const plan::Table> tables_;
   std::vector<PendingScan> pending_scans_;
   std::vector<FileScan> constant_scans_;  // Numbered after those of the tables.
-  std::size_t most_measures_ = 0;
+  std::size_t measures_ = 0;
 };
 
 }  // namespace

@@ -13,7 +13,7 @@ struct Statement {
   std::string sql;
   // One per table, with only the columns that `sql` reads, and then any of constant rows.
   std::vector<TableScan> scans;
-  std::size_t most_measures = 0;  // Of any one aggregate.
+  std::size_t measures = 0;  // Of all its aggregates, each of which counts one more.
 };
 
 // Spells a plan in DuckDB's SQL. No name of the user's appears in it, and no character of theirs
