@@ -1,7 +1,6 @@
 """Exits with status 1 if a system failed or answers differed. A missed target is only reported."""
 
 import os
-import resource
 import signal
 import sys
 
@@ -63,8 +62,6 @@ SUITES = {
 def main() -> int:
     context = Context(parse_options(), Report())
     os.environ["AWS_EC2_METADATA_DISABLED"] = "true"  # ClickHouse holds a cloud SDK.
-    most_files = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
-    resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))  # It has several a path.
     for number in (signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, signal.default_int_handler)  # Clean up as for Ctrl-C.
     try:

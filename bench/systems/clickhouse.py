@@ -27,10 +27,12 @@ class ClickHouse(Warehouse):
         return str(self.query("SELECT version()")[0][0])
 
     def import_files(self, table: str, files: Sequence[Path]) -> None:
+        # A wide part has several files for each path, and only one such part can be open at once.
         self.query(
             f"CREATE TABLE {table} {self.layout} "
-            "SETTINGS fsync_after_insert = 1, fsync_part_directory = 1"
+            "SETTINGS fsync_after_insert = 1, fsync_part_directory = 1, min_level_for_wide_part = 1"
         )
+        self.query(f"SYSTEM STOP MERGES {table}")
         for file in files:
             self.add_file(table, file)
 
@@ -39,6 +41,7 @@ class ClickHouse(Warehouse):
         self.query(f"INSERT INTO {table} SELECT * FROM file('{path}', JSONAsObject)")
 
     def settle(self, table: str) -> None:
+        self.query(f"SYSTEM START MERGES {table}")
         self.query(f"OPTIMIZE TABLE {table} FINAL")
 
     def stored_bytes(self, table: str) -> int:

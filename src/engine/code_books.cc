@@ -254,10 +254,11 @@ class CodeBooks::Book {
 
   // With no texts, it gives the code of one null. Nothing if the book overflows.
   std::optional<std::vector<TextCode>> LookUp(const arrow::StringArray* texts, bool is_null_empty) {
-    std::vector<string_t> wanted(texts != nullptr ? texts->length() : 1, string_t(""));
+    std::vector<string_t> wanted(texts != nullptr ? texts->length() : 1);
     const auto is_text = [&](std::int64_t i) { return texts != nullptr && texts->IsValid(i); };
     for (std::int64_t i = 0; i < std::ssize(wanted); ++i) {
-      if (is_text(i)) wanted[i] = string_t(texts->GetView(i).data(), texts->value_length(i));
+      const std::string_view text = is_text(i) ? texts->GetView(i) : "";
+      wanted[i] = string_t(text.data(), static_cast<std::uint32_t>(text.size()));
     }
     std::vector<TextCode> codes(wanted.size());
     {
